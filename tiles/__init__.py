@@ -1,0 +1,1 @@
+"""Files and arrays as pyramids of 256x256 tiles."""

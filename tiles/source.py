@@ -1,0 +1,81 @@
+"""Images as sources of regions."""
+
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up
+from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pyramid import halve
+
+
+class Source(Protocol):
+    """An upright image. Level 0 is full resolution, and each further level halves both sides."""
+
+    name: str
+    width: int
+    height: int
+    levels: int
+    format: PixelFormat
+    revision: int
+    """Rises whenever the pixels change."""
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...
+
+
+def bounds_of(source: Source, level: int = 0) -> Rect:
+    return Rect(0, 0, divide_up(source.width, 2**level), divide_up(source.height, 2**level))
+
+
+class ArraySource:
+    """An image that lies whole in host memory. Its reduced levels are computed as they are read."""
+
+    def __init__(
+        self,
+        pixels: Pixels,
+        name: str = "array",
+        *,
+        has_alpha: bool | None = None,
+        bit_depth: int | None = None,
+    ) -> None:
+        if pixels.ndim not in (2, 3) or not pixels.size:
+            raise ImageError(
+                f"an image is shaped (height, width) or (height, width, channels), "
+                f"with no side of 0; this one is {pixels.shape}"
+            )
+        self._pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
+        self.name = name
+        self.height, self.width = self._pixels.shape[:2]
+        self.levels = 1 + (divide_up(max(self.width, self.height), TILE_SIZE) - 1).bit_length()
+        self.format = PixelFormat.of(self._pixels, has_alpha, bit_depth)
+        self.revision = 0
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        region, bounds = Rect(x, y, width, height), bounds_of(self, level)
+        if not (0 <= level < self.levels and bounds.contains(region)):
+            raise ImageError(f"{region} at level {level} lies outside {self.name}")
+        if level == 0:
+            return self._pixels[region.slices_in(bounds)]
+        finer = Rect(*(2 * side for side in region)).clipped(bounds_of(self, level - 1))
+        return halve(self.read(*finer, level - 1), self.format)
+
+
+class RepeatedSource:
+    """Another source's pixels, repeated or cropped to a size. It has level 0 only."""
+
+    def __init__(self, original: Source, width: int, height: int) -> None:
+        self.name, self.format = original.name, original.format
+        self.width, self.height = width, height
+        self.levels, self.revision = 1, 0
+        self._original = original
+
+    @cached_property
+    def _pixels(self) -> Pixels:
+        kept = bounds_of(self._original).clipped(bounds_of(self))
+        padding = (0, self.height - kept.height), (0, self.width - kept.width), (0, 0)
+        return np.pad(self._original.read(*kept), padding, "wrap")
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        return self._pixels[Rect(x, y, width, height).slices_in(bounds_of(self))]
