@@ -1,0 +1,1 @@
+"""Filters, chains, and their evaluation by CUDA, OpenGL or the CPU."""

@@ -1,0 +1,1 @@
+"""The `cuda` backend: kernels compiled by NVRTC and run through the driver API."""

@@ -1,0 +1,49 @@
+"""Checked calls into the CUDA driver."""
+
+from typing import Any
+
+from tileloupe.kernels.errors import GpuError, NoDriverError
+
+_OUT_OF_MEMORY = 2
+# After one of these, every call in the process fails.
+_STICKY = frozenset({700, 702, *range(714, 720)})
+
+
+class CudaError(GpuError):
+    def __init__(self, function: str, code: int, name: str) -> None:
+        cure = ""
+        if code == _OUT_OF_MEMORY:
+            cure = "; zoom in or close other programs that use the GPU"
+        elif code in _STICKY:
+            cure = "; restart tileloupe to use CUDA again"
+        super().__init__(f"{function} failed with {name} ({code}){cure}")
+        self.code = code
+
+
+class Driver:
+    """Wraps `cuda.bindings.driver`, or anything with its functions, to raise on failure."""
+
+    def __init__(self, api: Any = None) -> None:
+        if api is None:
+            try:
+                from cuda.bindings import driver as api
+            except ImportError as error:
+                raise NoDriverError("cuda-bindings is not installed on this platform") from error
+        self.api: Any = api
+
+    def call(self, function: str, *arguments: object) -> Any:
+        """Return the function's one output, a list of them if it has several, or None."""
+        status, *outputs = getattr(self.api, function)(*arguments)
+        if status:
+            raise CudaError(function, int(status), getattr(status, "name", "a CUDA error"))
+        return outputs if len(outputs) > 1 else next(iter(outputs), None)
+
+    def release(self, function: str, *arguments: object) -> None:
+        """For clean-up, which must go on even when the context has failed."""
+        getattr(self.api, function)(*arguments)
+
+    def start(self) -> None:
+        try:
+            self.call("cuInit", 0)
+        except RuntimeError as error:
+            raise NoDriverError("no NVIDIA driver is installed") from error

@@ -1,0 +1,15 @@
+"""What can go wrong between a typed filter and its pixels."""
+
+from tileloupe.tiles.errors import TileloupeError
+
+
+class FilterError(TileloupeError):
+    """A filter's name or values are wrong, or a chain is past a limit."""
+
+
+class GpuError(TileloupeError):
+    """CUDA or OpenGL is absent, or refused some work."""
+
+
+class NoDriverError(GpuError):
+    """The machine has no CUDA at all, so there is nothing for its user to mend."""

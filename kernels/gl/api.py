@@ -1,0 +1,20 @@
+"""PyOpenGL, loaded with its error checking off."""
+
+import OpenGL
+
+from tileloupe.kernels.errors import GpuError
+
+# Checking makes the driver synchronous, which would distort every timing. It is read on import.
+OpenGL.ERROR_CHECKING = False
+
+from OpenGL import GL  # noqa: E402
+
+__all__ = ["GL", "check_errors"]
+
+
+def check_errors(doing: str) -> None:
+    code = GL.glGetError()
+    if code == GL.GL_OUT_OF_MEMORY:
+        raise GpuError(f"OpenGL ran out of memory while {doing}; zoom in or close other programs")
+    if code != GL.GL_NO_ERROR:
+        raise GpuError(f"OpenGL reported error {int(code):#06x} while {doing}")

@@ -1,0 +1,130 @@
+"""Evaluating a chain with fragment shaders."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from tileloupe.kernels import shaders
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.texture import Texture, full_scale
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.passes import SCRATCH_DTYPE, SOURCE, Pass, portable_passes
+from tileloupe.kernels.resident import ResidentSource
+from tileloupe.tiles.grid import Rect
+
+_PLANE_COUNT = 3
+
+
+@lru_cache(maxsize=256)
+def fragment_code(each: Pass, may_wrap: bool) -> str:
+    scales = [full_scale(dtype) for dtype in each.input_dtypes] + [1.0] * _PLANE_COUNT
+    return "\n".join(
+        (
+            shaders.defines_of(each),
+            *(f"#define SCALE_{index} {scales[index]}" for index in range(_PLANE_COUNT)),
+            f"#define OUTPUT_SCALE {full_scale(each.output_dtype)}",
+            f"#define MAY_WRAP {int(may_wrap)}",
+            shaders.read_source("tileloupe.kernels.gl", "prelude.glsl"),
+            shaders.portable_code(each),
+            shaders.read_source("tileloupe.kernels.gl", "main.glsl"),
+        )
+    )
+
+
+class BoundPass:
+    """A pass whose program and inputs are bound, until the next use of the backend."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def draw(self, region: Rect, target: Texture, x: int, y: int) -> None:
+        """Compute `region` into `target` from texel (x, y) on, wrapping at the target's edges."""
+        target.bind_framebuffer()
+        GL.glUniform4i(self._program["region"], *region)
+        GL.glUniform4i(self._program["placement"], x, y, target.width, target.height)
+        left, width = (x, region.width) if x + region.width <= target.width else (0, target.width)
+        top, rows = (y, region.height) if y + region.height <= target.height else (0, target.height)
+        self._program.cover(left, top, width, rows)
+
+
+class GlBackend:
+    def __init__(self) -> None:
+        self.resident = ResidentSource(Texture)
+        self._scratch: dict[int, Texture] = {}
+        self._programs: dict[str, Program] = {}
+        GL.glDisable(GL.GL_DITHER)
+
+    def prepare(self, job: Job) -> None:
+        """Upload, compile and allocate, so that `begin` only draws."""
+        self.resident.load(job)
+        for each in portable_passes(job.plan):
+            self._program(each, may_wrap=False)
+            if each.output is not None:
+                self._reserve(each.output, [each.region_for(r, job.bounds) for r in job.regions])
+
+    def begin(self, job: Job, region: Rect, may_wrap: bool = False) -> BoundPass:
+        """Draw all passes but the last, which the caller aims at its own textures."""
+        *earlier, last = portable_passes(job.plan)
+        planes = {SOURCE: (self.resident.storage, self.resident.region)}
+        for each in earlier:
+            assert each.output is not None
+            covered, scratch = each.region_for(region, job.bounds), self._scratch[each.output]
+            self._bind(each, planes, may_wrap=False).draw(covered, scratch, 0, 0)
+            planes[each.output] = scratch, covered
+        return self._bind(last, planes, may_wrap)
+
+    def _bind(
+        self, each: Pass, planes: dict[int, tuple[Texture, Rect]], may_wrap: bool
+    ) -> BoundPass:
+        program = self._program(each, may_wrap)
+        program.use()
+        # In reverse, so that unit 0 is left active for everyone else.
+        for unit, buffer in reversed(list(enumerate(each.inputs))):
+            texture, held = planes[buffer]
+            GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
+            texture.bind()
+            last_pixel = held.right - 1, held.bottom - 1
+            GL.glUniform4i(program[f"extents[{unit}]"], held.x, held.y, *last_pixel)
+        GL.glUniform4f(program["range"], *shaders.range_of(each))
+        if each.points:
+            _set_floats(program["constants"], shaders.constants_of(each))
+        if each.sweep:
+            GL.glUniform1i(program["radius"], max(each.sweep.reach))
+            _set_floats(program["table"], each.sweep.table)
+        return BoundPass(program)
+
+    def _program(self, each: Pass, may_wrap: bool) -> Program:
+        code = fragment_code(each, may_wrap)
+        if code not in self._programs:
+            program = self._programs[code] = Program(code)
+            program.use()
+            for unit in range(_PLANE_COUNT):
+                GL.glUniform1i(program[f"planes[{unit}]"], unit)
+        return self._programs[code]
+
+    def _reserve(self, buffer: int, regions: Sequence[Rect]) -> None:
+        width, height = max(r.width for r in regions), max(r.height for r in regions)
+        if held := self._scratch.get(buffer):
+            if held.width >= width and held.height >= height:
+                return
+            width, height = max(width, held.width), max(height, held.height)
+            self._scratch.pop(buffer).close()
+        self._scratch[buffer] = Texture(width, height, SCRATCH_DTYPE)
+
+    def release_images(self) -> None:
+        self.resident.close()
+        while self._scratch:
+            self._scratch.popitem()[1].close()
+
+    def close(self) -> None:
+        self.release_images()
+        while self._programs:
+            self._programs.popitem()[1].close()
+
+
+def _set_floats(location: int, values: Sequence[float]) -> None:
+    packed = np.zeros(-(-len(values) // 4) * 4, np.float32)
+    packed[: len(values)] = values
+    GL.glUniform4fv(location, len(packed) // 4, packed)

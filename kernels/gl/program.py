@@ -1,0 +1,59 @@
+"""A fragment shader that runs once for every pixel of the viewport."""
+
+from typing import Any
+
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.shaders import read_source
+
+_VERSION_LINE = "#version 410 core\n"
+
+
+class Program:
+    def __init__(self, fragment_code: str) -> None:
+        self._locations: dict[str, int] = {}
+        self._name = int(GL.glCreateProgram())
+        # A core profile draws nothing without a vertex array, even an empty one.
+        self._vertex_array = int(GL.glGenVertexArrays(1))
+        try:
+            self._attach(GL.GL_VERTEX_SHADER, read_source("tileloupe.kernels.gl", "cover.glsl"))
+            self._attach(GL.GL_FRAGMENT_SHADER, fragment_code)
+            GL.glLinkProgram(self._name)
+            if not GL.glGetProgramiv(self._name, GL.GL_LINK_STATUS):
+                raise GpuError(f"a shader did not link: {_log(GL.glGetProgramInfoLog(self._name))}")
+        except GpuError:
+            self.close()
+            raise
+
+    def _attach(self, kind: int, code: str) -> None:
+        shader = GL.glCreateShader(kind)
+        GL.glShaderSource(shader, _VERSION_LINE + code)
+        GL.glCompileShader(shader)
+        GL.glAttachShader(self._name, shader)
+        GL.glDeleteShader(shader)  # It lives on for as long as it is attached.
+        if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
+            raise GpuError(f"a shader did not compile: {_log(GL.glGetShaderInfoLog(shader))}")
+
+    def __getitem__(self, uniform: str) -> int:
+        """A uniform's location. One that the compiler dropped is -1, which GL ignores."""
+        if uniform not in self._locations:
+            self._locations[uniform] = int(GL.glGetUniformLocation(self._name, uniform))
+        return self._locations[uniform]
+
+    def use(self) -> None:
+        GL.glUseProgram(self._name)
+        GL.glBindVertexArray(self._vertex_array)
+
+    def cover(self, x: int, y: int, width: int, height: int) -> None:
+        GL.glViewport(x, y, width, height)
+        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+
+    def close(self) -> None:
+        if self._name:
+            GL.glDeleteProgram(self._name)
+            GL.glDeleteVertexArrays(1, [self._vertex_array])
+        self._name = 0
+
+
+def _log(log: Any) -> str:
+    return log.decode(errors="replace") if isinstance(log, bytes) else str(log)

@@ -1,0 +1,38 @@
+"""What stands behind the current GL context."""
+
+from dataclasses import dataclass
+
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.api import GL
+
+MINIMUM_VERSION = (4, 1)
+_SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+
+
+@dataclass(frozen=True)
+class Renderer:
+    name: str
+    version: str
+    max_texture_size: int
+
+    @classmethod
+    def current(cls) -> "Renderer":
+        name, version = _text(GL.GL_RENDERER), _text(GL.GL_VERSION)
+        if (_number(GL.GL_MAJOR_VERSION), _number(GL.GL_MINOR_VERSION)) < MINIMUM_VERSION:
+            raise GpuError(
+                f"{name} offers OpenGL {version}, and 4.1 is needed; update the graphics driver "
+                f"or set LIBGL_ALWAYS_SOFTWARE=1"
+            )
+        return cls(name, version, _number(GL.GL_MAX_TEXTURE_SIZE))
+
+    @property
+    def is_software(self) -> bool:
+        return any(mark in self.name.lower() for mark in _SOFTWARE_NAMES)
+
+
+def _text(name: int) -> str:
+    return (GL.glGetString(name) or b"unknown").decode(errors="replace")
+
+
+def _number(name: int) -> int:
+    return int(GL.glGetIntegerv(name))

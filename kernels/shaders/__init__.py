@@ -1,0 +1,61 @@
+"""Pass code that is written once, in the part of GLSL that cuda/glsl.cu also gives to CUDA.
+
+That part is `vec4` and `bvec4` with components x, y, z and w, scalars, loops and functions.
+Each backend supplies `centre`, `fetch`, `fetch_second`, `radius`, `black`, `white`, `lowest`,
+`highest`, `CONSTANT(i)` and `TABLE(i)`, and calls `result_at` for every pixel.
+"""
+
+from functools import cache
+from importlib.resources import files
+
+from tileloupe.kernels.passes import Pass
+
+
+@cache
+def read_source(package: str, name: str) -> str:
+    return files(package).joinpath(name).read_text(encoding="utf-8")
+
+
+def constants_of(each: Pass) -> list[float]:
+    """The values behind `CONSTANT(i)`. Never empty, since GLSL and C have no empty arrays."""
+    return [value for point in each.points for value in point.formula.constants.values()] or [0.0]
+
+
+def range_of(each: Pass) -> tuple[float, float, float, float]:
+    """The values of `black`, `white`, `lowest` and `highest`."""
+    limits = (0.0, 0.0) if each.format.is_float else each.format.float32_limits
+    return each.format.black, each.format.white, *limits
+
+
+def defines_of(each: Pass) -> str:
+    defines = {
+        "HAS_WINDOW": each.sweep is not None,
+        "HAS_ALPHA": each.format.has_alpha,
+        "MAY_BE_MISSING": each.format.is_float,
+        "ROUNDS": each.output is None and not each.format.is_float,
+        "CONSTANT_COUNT": len(constants_of(each)),
+        "TABLE_CAPACITY": each.sweep.table_capacity if each.sweep else 1,
+        **dict(each.sweep.defines if each.sweep else ()),
+    }
+    return "".join(f"#define {name} {int(value)}\n" for name, value in defines.items())
+
+
+def portable_code(each: Pass) -> str:
+    """Everything up to `result_at`. It depends on the chain's shape, not on its values."""
+    window = read_source(__name__, f"{each.sweep.shader}.glsl") if each.sweep else ""
+    common, result = (read_source(__name__, name) for name in ("common.glsl", "result.glsl"))
+    return "\n".join((common, window, _fused_points(each), result))
+
+
+def _fused_points(each: Pass) -> str:
+    lines, index = ["vec4 apply_points(vec4 v, vec4 window) {"], 0
+    for point in each.points:
+        lines.append("    {")
+        for name in point.formula.constants:
+            lines.append(f"        float {name} = CONSTANT({index});")
+            index += 1
+        lanes = ", ".join(str(lane).lower() for lane in point.lanes)
+        lines.append(f"        v = changed(v, vec4({point.formula.expression}), bvec4({lanes}));")
+        lines.append("    }")
+    lines.append("    return v;\n}" if each.points or not each.sweep else "    return window;\n}")
+    return "\n".join(lines)

@@ -1,0 +1,16 @@
+// Only a chain's last pass rounds and clamps.
+vec4 finished(vec4 v, vec4 window) {
+    v = apply_points(v, window);
+#if ROUNDS
+    v = rounded(clamp(v, lowest, highest));
+#endif
+    return v;
+}
+
+vec4 result_at(int x, int y) {
+#if HAS_WINDOW
+    return finished(centre(x, y), window_at(x, y));
+#else
+    return finished(centre(x, y), vec4(0.0));
+#endif
+}
