@@ -1,0 +1,1 @@
+"""What CUDA and OpenGL share, the strategies for sharing it, and their race."""

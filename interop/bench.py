@@ -1,0 +1,111 @@
+"""The race with no window, on whichever GL context is current."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.report import Measured, Result, Unavailable
+from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.timing import milliseconds_since
+from tileloupe.kernels import cpu
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.texture import Texture
+from tileloupe.kernels.job import Job
+from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up, merge_tiles, tiles_touching
+from tileloupe.tiles.pixels import Pixels, to_rgba
+from tileloupe.tiles.source import RepeatedSource, Source, bounds_of
+
+DRAW_SIZE = (1920, 1080)
+_DRAW_REPEATS = 3
+
+
+def job_of_tiles(source: Source, chain: Chain, count: int) -> Job:
+    """Exactly `count` full tiles in a near square, with the image repeated to fill them."""
+    columns = math.isqrt(count - 1) + 1
+    rows = divide_up(count, columns)
+    repeated = RepeatedSource(source, columns * TILE_SIZE, rows * TILE_SIZE)
+    bounds = bounds_of(repeated)
+    chosen = (np.arange(rows * columns) < count).reshape(rows, columns)
+    return Job(repeated, 0, chain, bounds, merge_tiles(chosen, tiles_touching(bounds), bounds))
+
+
+def run_bench(
+    engine: Engine,
+    jobs: Iterable[Job],
+    names: Sequence[str],
+    announce: Callable[[str], None] = lambda _: None,
+) -> list[Result]:
+    results: list[Result] = [
+        Unavailable(name, engine.unavailable[name]) for name in names if name in engine.unavailable
+    ]
+    runners = [name for name in names if name in engine.strategies]
+    for job in jobs if runners else ():
+        try:
+            results += _race_on(engine, job, runners, announce)
+        finally:
+            engine.release_images()
+    return results
+
+
+def _race_on(
+    engine: Engine, job: Job, names: Sequence[str], announce: Callable[[str], None]
+) -> Iterator[Result]:
+    race = Race(names)
+    while (name := race.current) is not None:
+        announce(f"{name}, {job.tile_count} tiles")
+        strategy = engine.strategies[name]
+        try:
+            strategy.prepare(job)
+            race.record(engine.timer.run(strategy, job))
+        except GpuError as error:
+            race.withdraw()
+            strategy.release()
+            yield Unavailable(name, f"at {job.tile_count} tiles: {error}")
+
+    announce(f"checking the pixels of {job.tile_count} tiles")
+    expected = [to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions]
+    for name, frames in race.frames.items():
+        strategy = engine.strategies[name]
+        difference = max(
+            max_difference(strategy.results.read(region), pixels)
+            for region, pixels in zip(job.regions, expected, strict=True)
+        )
+        stages = {"draw_ms": _time_drawing(engine, strategy, job)}
+        yield Measured(name, job.tile_count, Summary.of(frames), difference, stages)
+
+
+def max_difference(found: Pixels, expected: Pixels) -> float:
+    """The largest difference between samples; infinite if they differ on which are missing."""
+    if found.dtype.kind == "f":
+        present = np.isfinite(expected)
+        if not np.array_equal(np.isfinite(found), present):
+            return math.inf
+        found, expected = found[present], expected[present]
+    return float((np.maximum(found, expected) - np.minimum(found, expected)).max(initial=0))
+
+
+def _time_drawing(engine: Engine, strategy: Strategy[Any], job: Job) -> float:
+    screen = Rect(0, 0, *DRAW_SIZE)
+    zoom = min(screen.width / job.view.width, screen.height / job.view.height)
+    viewport = Viewport(screen.width, screen.height, 0, 0, zoom)
+    times_ms = []
+    with closing(Texture(screen.width, screen.height, np.dtype(np.uint8))) as target:
+        target.bind_framebuffer()
+        for _ in range(1 + _DRAW_REPEATS):
+            GL.glFinish()
+            start = perf_counter()
+            engine.mosaic.clear()
+            engine.mosaic.draw(strategy.results, job, viewport)
+            GL.glFinish()
+            times_ms.append(milliseconds_since(start))
+    return median(times_ms[1:])

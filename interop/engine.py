@@ -1,0 +1,61 @@
+"""Everything that lives in one GL context, for the window and the benchmark alike."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+from tileloupe.interop.devices import Devices
+from tileloupe.interop.mosaic import Mosaic
+from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
+from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.timing import FrameTimer
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.errors import GpuError
+
+
+class Engine:
+    """Make it, use it and close it with the same GL context current."""
+
+    def __init__(self, driver: Driver | None = None) -> None:
+        self.strategies: dict[str, Strategy[Any]] = {}
+        self.unavailable: dict[str, str] = {}
+        """The reason for each strategy that cannot run."""
+        with ExitStack() as stack:
+            self.devices = stack.enter_context(closing(Devices(driver)))
+            self.mosaic = stack.enter_context(closing(Mosaic(self.devices.renderer)))
+            self.timer = stack.enter_context(closing(FrameTimer(self.devices)))
+            for name, kind in STRATEGIES.items():
+                try:
+                    self.strategies[name] = kind(self.devices)
+                except GpuError as error:
+                    self.unavailable[name] = str(error)
+            stack.callback(self.release_results)
+            self._owned = stack.pop_all()
+
+    def find(self, name: str) -> Strategy[Any] | None:
+        """`auto` takes the best that runs. A named strategy never falls back."""
+        candidates = AUTO_ORDER if name == AUTO else (name,)
+        return next((self.strategies[n] for n in candidates if n in self.strategies), None)
+
+    def choose(self, name: str) -> Strategy[Any]:
+        """Like `find`, but raises GpuError with the reason."""
+        if strategy := self.find(name):
+            return strategy
+        name = AUTO_ORDER[-1] if name == AUTO else name
+        raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
+
+    def retire(self, name: str, reason: str) -> None:
+        """Stop offering a strategy that has failed."""
+        self.strategies.pop(name).release()
+        self.unavailable[name] = reason
+
+    def release_results(self, keep: Strategy[Any] | None = None) -> None:
+        for strategy in self.strategies.values():
+            if strategy is not keep:
+                strategy.release()
+
+    def release_images(self) -> None:
+        self.release_results()
+        self.devices.release_images()
+
+    def close(self) -> None:
+        self._owned.close()

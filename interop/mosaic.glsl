@@ -1,0 +1,63 @@
+// Shows one patch of results. Magnified texels stay sharp squares; minified ones are averaged.
+
+uniform sampler2D results;
+uniform ivec4 region;       // The patch: x, y, width, height.
+uniform ivec2 first_texel;
+uniform vec4 camera;        // The image point at the top left, texels per pixel, viewport height.
+uniform vec2 contrast;      // Black as the texture gives it, and 1 / (white - black).
+uniform bool has_alpha;
+uniform bool shows_grid;
+
+out vec4 colour;
+
+const int TILE_SIZE = 256;
+const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
+const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
+
+// Premultiplied, from 0 to 1.
+vec4 shown(ivec2 position) {
+    vec4 v = texelFetch(results, position - region.xy + first_texel, 0);
+    if (!has_alpha) v.a = 0.0;
+    if (any(equal(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u)))) return MISSING_MARKER;
+    v = clamp((v - contrast.x) * contrast.y, 0.0, 1.0);
+    return has_alpha ? vec4(v.rgb * v.a, v.a) : vec4(v.rgb, 1.0);
+}
+
+// The footprint slides to stay inside its tile: another tile may be another texture, and every
+// strategy must give the same picture.
+vec4 averaged(vec2 point, ivec2 tile_start) {
+    vec2 tile_size = vec2(min(region.xy + region.zw - tile_start, TILE_SIZE));
+    vec2 footprint = min(vec2(camera.z), tile_size);
+    vec2 low = clamp(point - vec2(tile_start) - footprint / 2.0, vec2(0.0), tile_size - footprint);
+    // Past MAX_TAPS, one texel stands for a square cell of them.
+    int cell = int(ceil(camera.z / MAX_TAPS));
+    vec2 from = low / cell, to = (low + footprint) / cell;
+    vec4 sum = vec4(0.0);
+    for (int row = int(from.y); row < to.y; ++row) {
+        float height = min(to.y, row + 1.0) - max(from.y, float(row));
+        for (int column = int(from.x); column < to.x; ++column) {
+            float width = min(to.x, column + 1.0) - max(from.x, float(column));
+            // Varying the choice keeps fine regular patterns from turning into one solid colour.
+            vec2 within = floor(fract(vec2(row, column) * 0.618 + vec2(column, row) * 0.37) * cell);
+            ivec2 texel = min(ivec2(column, row) * cell + ivec2(within), ivec2(tile_size) - 1);
+            sum += width * height * shown(tile_start + texel);
+        }
+    }
+    return sum / ((to.x - from.x) * (to.y - from.y));
+}
+
+void main() {
+    vec2 screen = vec2(gl_FragCoord.x, camera.w - gl_FragCoord.y);
+    vec2 point = camera.xy + screen * camera.z;
+    ivec2 position = ivec2(floor(point));
+    if (any(lessThan(position, region.xy)) || any(greaterThanEqual(position, region.xy + region.zw))) {
+        discard;
+    }
+    ivec2 tile_start = position & ~(TILE_SIZE - 1);
+    vec4 v = camera.z > 1.0 ? averaged(point, tile_start) : shown(position);
+
+    ivec2 square = ivec2(screen) >> 3;
+    vec3 chequer = vec3(((square.x + square.y) & 1) == 0 ? 0.8 : 0.6);
+    colour = vec4(v.rgb + (1.0 - v.a) * chequer, 1.0);
+    if (shows_grid && any(lessThan(point - vec2(tile_start), vec2(camera.z)))) colour.rgb = GRID_COLOUR;
+}

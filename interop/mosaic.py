@@ -1,0 +1,87 @@
+"""Drawing result tiles into the bound framebuffer."""
+
+import math
+from dataclasses import dataclass
+
+from tileloupe.interop.results import Results
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.renderer import Renderer
+from tileloupe.kernels.gl.texture import full_scale
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.shaders import read_source
+from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
+
+BACKGROUND = (30, 31, 34)
+
+
+@dataclass(frozen=True)
+class Viewport:
+    """A screen area in device pixels, and the part of the image that it looks at."""
+
+    width: int
+    height: int
+    left: float
+    top: float
+    zoom: float
+    """Device pixels for each image pixel."""
+
+    def at_level(self, level: int) -> "Viewport":
+        scale = 1 << level
+        return Viewport(
+            self.width, self.height, self.left / scale, self.top / scale, self.zoom * scale
+        )
+
+    def image_point(self, x: float, y: float) -> tuple[float, float]:
+        return self.left + x / self.zoom, self.top + y / self.zoom
+
+    @property
+    def image_region(self) -> Rect:
+        right, bottom = self.image_point(self.width, self.height)
+        return Rect.from_edges(
+            math.floor(self.left), math.floor(self.top), math.ceil(right), math.ceil(bottom)
+        )
+
+    def screen_region(self, region: Rect) -> Rect:
+        return Rect.from_edges(
+            math.floor((region.x - self.left) * self.zoom),
+            math.floor((region.y - self.top) * self.zoom),
+            math.ceil((region.right - self.left) * self.zoom),
+            math.ceil((region.bottom - self.top) * self.zoom),
+        ).clipped(Rect(0, 0, self.width, self.height))
+
+
+class Mosaic:
+    def __init__(self, renderer: Renderer) -> None:
+        # Zoomed out, a pixel averages up to this many texels a side. Software affords few.
+        taps = 4 if renderer.is_software else 8
+        code = read_source("tileloupe.interop", "mosaic.glsl")
+        self._program = Program(f"#define MAX_TAPS {taps}\n{code}")
+
+    def clear(self) -> None:
+        GL.glClearColor(*(level / 255 for level in BACKGROUND), 1)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+
+    def draw(self, results: Results, job: Job, viewport: Viewport, grid: bool = False) -> None:
+        """Draw every tile of the job's view that has a result."""
+        program, view, pixel_format = self._program, job.view, job.source.format
+        viewport = viewport.at_level(job.level)
+        program.use()
+        # Positions count from the view's corner, so that float32 is exact enough in any image.
+        corner = viewport.left - view.x, viewport.top - view.y
+        GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
+        scale = full_scale(results.dtype)
+        span = pixel_format.white - pixel_format.black
+        GL.glUniform2f(program["contrast"], pixel_format.black / scale, scale / span)
+        GL.glUniform1i(program["has_alpha"], pixel_format.has_alpha)
+        GL.glUniform1i(program["shows_grid"], grid)
+        for region in merge_tiles(results.ledger.filled(view), tiles_touching(view), job.bounds):
+            for patch in results.patches(region):
+                patch.texture.bind()
+                GL.glUniform4i(program["region"], *patch.region.moved(-view.x, -view.y))
+                GL.glUniform2i(program["first_texel"], patch.x, patch.y)
+                box = viewport.screen_region(patch.region)
+                program.cover(box.x, viewport.height - box.bottom, box.width, box.height)
+
+    def close(self) -> None:
+        self._program.close()

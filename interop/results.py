@@ -1,0 +1,90 @@
+"""The GL textures that hold filtered tiles: one atlas, or a texture for each."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tileloupe.interop.slots import Ledger, Slots
+from tileloupe.kernels.gl.texture import Texture
+from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles
+from tileloupe.tiles.pixels import LANES, Pixels
+
+
+class Patch(NamedTuple):
+    """A region of the image that lies in one texture in one piece, from texel (x, y) on."""
+
+    region: Rect
+    texture: Texture
+    x: int
+    y: int
+
+    @property
+    def texels(self) -> Rect:
+        return Rect(self.x, self.y, self.region.width, self.region.height)
+
+
+class Results(ABC):
+    def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
+        self.slots = slots
+        self.dtype = dtype
+        self.ledger = Ledger(slots)
+
+    @abstractmethod
+    def reserve(self, region: Rect) -> None:
+        """Make sure that the region's tiles have storage."""
+
+    @abstractmethod
+    def patches(self, region: Rect) -> Iterator[Patch]:
+        """Cut a reserved region that starts on a tile corner into patches."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def read(self, region: Rect) -> Pixels:
+        rgba = np.empty((region.height, region.width, LANES), self.dtype)
+        for patch in self.patches(region):
+            rgba[patch.region.slices_in(region)] = patch.texture.read(patch.texels)
+        return rgba
+
+
+class Atlas(Results):
+    def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
+        super().__init__(slots, dtype)
+        self.texture = Texture(slots.width, slots.height, dtype)
+
+    def reserve(self, region: Rect) -> None:
+        """The atlas is allocated whole."""
+
+    def patches(self, region: Rect) -> Iterator[Patch]:
+        width, height = self.slots.width, self.slots.height
+        for top in range(region.y - region.y % height, region.bottom, height):
+            for left in range(region.x - region.x % width, region.right, width):
+                piece = region.clipped(Rect(left, top, width, height))
+                yield Patch(piece, self.texture, piece.x - left, piece.y - top)
+
+    def close(self) -> None:
+        self.texture.close()
+
+
+class TileTextures(Results):
+    def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
+        super().__init__(slots, dtype)
+        self._textures: dict[int, Texture] = {}
+
+    def reserve(self, region: Rect) -> None:
+        for slot in self.slots.indices_of(region).ravel().tolist():
+            if slot not in self._textures:
+                self._allocate(slot)
+
+    def _allocate(self, slot: int) -> None:
+        self._textures[slot] = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
+
+    def patches(self, region: Rect) -> Iterator[Patch]:
+        for tile in split_into_tiles(region):
+            yield Patch(tile, self._textures[self.slots.index_of(tile)], 0, 0)
+
+    def close(self) -> None:
+        while self._textures:
+            self._textures.popitem()[1].close()

@@ -1,0 +1,76 @@
+"""Which tile each result slot holds.
+
+Tile (x, y) always lives in slot (x mod columns, y mod rows). So neighbours stay neighbours, a pan
+overwrites only tiles that have left the view, and no kernel needs a list of tiles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.job import Job
+from tileloupe.tiles.grid import TILE_SIZE, Rect, tiles_touching
+
+
+class Slots(NamedTuple):
+    columns: int
+    rows: int
+
+    @property
+    def width(self) -> int:
+        return self.columns * TILE_SIZE
+
+    @property
+    def height(self) -> int:
+        return self.rows * TILE_SIZE
+
+    def texel_of(self, region: Rect) -> tuple[int, int]:
+        return region.x % self.width, region.y % self.height
+
+    def index_of(self, tile: Rect) -> int:
+        return tile.y // TILE_SIZE % self.rows * self.columns + tile.x // TILE_SIZE % self.columns
+
+    def indices_of(self, region: Rect) -> NDArray[np.intp]:
+        """The slot of each of the region's tiles, shaped (rows, columns)."""
+        columns, rows = _tile_coordinates(region)
+        return rows % self.rows * self.columns + columns % self.columns
+
+
+class Ledger:
+    def __init__(self, slots: Slots) -> None:
+        self._slots = slots
+        self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
+        self._made_by_chain = np.zeros(len(self._tiles), bool)
+        self._chain: Chain | None = None
+
+    def record(self, job: Job) -> None:
+        if job.chain != self._chain:
+            self._chain = job.chain
+            self._made_by_chain[:] = False
+        for region in job.regions:
+            indices = self._slots.indices_of(region)
+            self._tiles[indices] = _tile_numbers(region)
+            self._made_by_chain[indices] = True
+
+    def filled(self, view: Rect) -> NDArray[np.bool_]:
+        """Which of the view's tiles have a result, by whatever chain."""
+        matches: NDArray[np.bool_] = self._tiles[self._slots.indices_of(view)] == _tile_numbers(
+            view
+        )
+        return matches
+
+    def stale(self, view: Rect, chain: Chain) -> NDArray[np.bool_]:
+        current = self._made_by_chain[self._slots.indices_of(view)] & (chain == self._chain)
+        return ~(self.filled(view) & current)
+
+
+def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    tiles = tiles_touching(region)
+    return np.arange(tiles.x, tiles.right), np.arange(tiles.y, tiles.bottom)[:, None]
+
+
+def _tile_numbers(region: Rect) -> NDArray[np.intp]:
+    columns, rows = _tile_coordinates(region)
+    return rows << 32 | columns

@@ -1,0 +1,41 @@
+"""The NumPy and SciPy reference, uploaded.
+
+Copies: into RGBA order on the host, unless the image has it, then across the bus into the atlas.
+Waits: for the filters on the host, and for the driver to take the pixels.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.devices import Devices
+from tileloupe.interop.results import Atlas
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.strategy import Strategy
+from tileloupe.kernels import cpu
+from tileloupe.kernels.job import Job
+from tileloupe.tiles.pixels import Pixels, to_rgba
+
+
+class Cpu(Strategy[Atlas]):
+    name = "cpu"
+    summary = "The NumPy and SciPy reference, uploaded"
+    computes_on_host = True
+
+    def __init__(self, devices: Devices) -> None:
+        super().__init__(devices)
+        self._computed: list[Pixels] = []
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Atlas:
+        return Atlas(slots, dtype)
+
+    def compute(self, job: Job) -> None:
+        self._computed = [
+            to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions
+        ]
+
+    def render(self, job: Job) -> None:
+        computed, self._computed = self._computed, []
+        for region, rgba in zip(job.regions, computed, strict=True):
+            for patch in self.results.patches(region):
+                patch.texture.upload(patch.texels, rgba[patch.region.slices_in(region)])

@@ -1,0 +1,32 @@
+"""All tiles in one large texture.
+
+Copies: none; the last pass writes into the atlas.
+Waits: the GPU changes hands once, for one resource, however many tiles there are.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.shared_results import SharedAtlas
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.job import Job
+
+
+class CudaAtlas(CudaStrategy[SharedAtlas]):
+    name = "cuda-atlas"
+    summary = "All tiles in one texture; one map, one launch per pass"
+    sink = SinkKind.SURFACE
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> SharedAtlas:
+        return SharedAtlas(self.sharing, slots, dtype)
+
+    def render(self, job: Job) -> None:
+        registration, slots = self.results.registration, self.results.slots
+        with self.sharing.mapped(registration.resources):
+            surface = registration.surface()
+            for region in job.regions:
+                atlas = Sink(surface, 0, *slots.texel_of(region), slots.width, slots.height)
+                self.backend.begin(job, region, self.sink).launch(region, atlas)

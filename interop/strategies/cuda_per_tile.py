@@ -1,0 +1,35 @@
+"""A texture for each tile, each mapped on its own.
+
+Copies: none; the last pass writes into the texture.
+Waits: the GPU changes hands from GL to CUDA and back once for every tile.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.shared_results import SharedTileTextures
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.job import Job
+from tileloupe.tiles.grid import TILE_SIZE, split_into_tiles
+
+
+class CudaPerTile(CudaStrategy[SharedTileTextures]):
+    name = "cuda-per-tile"
+    summary = "A texture per tile; map, launch and unmap for each"
+    sink = SinkKind.SURFACE
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> SharedTileTextures:
+        return SharedTileTextures(self.sharing, slots, dtype)
+
+    def render(self, job: Job) -> None:
+        results = self.results
+        for region in job.regions:
+            last_pass = self.backend.begin(job, region, self.sink)
+            for tile in split_into_tiles(region):
+                registration = results.registrations[results.slots.index_of(tile)]
+                with self.sharing.mapped(registration.resources):
+                    surface = Sink(registration.surface(), width=TILE_SIZE, height=TILE_SIZE)
+                    last_pass.launch(tile, surface)

@@ -1,0 +1,29 @@
+"""Fragment shaders into one large texture.
+
+Copies: none; the last pass draws into the atlas.
+Waits: none.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.results import Atlas
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.strategy import GlStrategy
+from tileloupe.kernels.job import Job
+
+
+class GlBatched(GlStrategy[Atlas]):
+    name = "gl-batched"
+    summary = "Fragment shaders, one draw per pass"
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Atlas:
+        return Atlas(slots, dtype)
+
+    def render(self, job: Job) -> None:
+        atlas = self.results
+        for region in job.regions:
+            wraps = len(list(atlas.patches(region))) > 1
+            last_pass = self.devices.gl.begin(job, region, may_wrap=wraps)
+            last_pass.draw(region, atlas.texture, *atlas.slots.texel_of(region))
