@@ -1,0 +1,66 @@
+"""Where the view looks. All screen positions are device pixels."""
+
+from tileloupe.interop.mosaic import Viewport
+
+MAX_ZOOM = 128.0
+_MAX_FIT_ZOOM = 16.0
+_MIN_SHARE_OF_FIT = 0.25
+
+
+class Camera:
+    def __init__(self) -> None:
+        self.zoom = 1.0
+        self._screen = (1, 1)
+        self._image = (1, 1)
+        self._centre = (0.5, 0.5)
+        self._keeps_fitting = True
+
+    @property
+    def viewport(self) -> Viewport:
+        width, height = self._screen
+        # On whole device pixels, so that at 100% a texel is a pixel.
+        left = round(self._centre[0] * self.zoom - width / 2) / self.zoom
+        top = round(self._centre[1] * self.zoom - height / 2) / self.zoom
+        return Viewport(width, height, left, top, self.zoom)
+
+    def resize(self, width: int, height: int) -> None:
+        self._screen = (max(width, 1), max(height, 1))
+        if self._keeps_fitting:
+            self.fit()
+
+    def show_image(self, width: int, height: int) -> None:
+        self._image = (width, height)
+        self.fit()
+
+    def fit(self) -> None:
+        self.zoom = self._fit_zoom()
+        self._centre = (self._image[0] / 2, self._image[1] / 2)
+        self._keeps_fitting = True
+
+    def pan(self, across: float, down: float) -> None:
+        self._look_at(self._centre[0] - across / self.zoom, self._centre[1] - down / self.zoom)
+
+    def zoom_to(self, zoom: float, anchor: tuple[float, float] | None = None) -> None:
+        """Keep the image point under `anchor`, or else under the view's centre, where it is."""
+        zoom = min(max(zoom, min(self._fit_zoom() * _MIN_SHARE_OF_FIT, 1)), MAX_ZOOM)
+        width, height = self._screen
+        x, y = anchor or (width / 2, height / 2)
+        shift = 1 / self.zoom - 1 / zoom
+        self.zoom = zoom
+        self._look_at(
+            self._centre[0] + (x - width / 2) * shift, self._centre[1] + (y - height / 2) * shift
+        )
+
+    def _look_at(self, x: float, y: float) -> None:
+        # The image may go almost out of sight, but never get lost.
+        reach_x, reach_y = (max(side / 2 - 16, 0) / self.zoom for side in self._screen)
+        width, height = self._image
+        self._centre = (
+            min(max(x, -reach_x), width + reach_x),
+            min(max(y, -reach_y), height + reach_y),
+        )
+        self._keeps_fitting = False
+
+    def _fit_zoom(self) -> float:
+        shares = (screen / image for screen, image in zip(self._screen, self._image, strict=True))
+        return min(*shares, _MAX_FIT_ZOOM)

@@ -1,0 +1,33 @@
+"""The recent frames behind the chart and its table."""
+
+from collections import deque
+
+from tileloupe.interop.race import Summary
+from tileloupe.interop.timing import FrameTime
+from tileloupe.kernels.job import Job
+
+CAPACITY = 600
+
+
+class FrameLog:
+    def __init__(self) -> None:
+        self.recent: deque[FrameTime] = deque(maxlen=CAPACITY)
+        self.total = 0
+        self._workload: object = None
+        self._comparable: dict[str, deque[FrameTime]] = {}
+
+    def add(self, frame: FrameTime, job: Job) -> None:
+        self.recent.append(frame)
+        self.total += 1
+        # Only frames that did the same work may stand in one table.
+        workload = job.content, job.chain, frame.tiles
+        if workload != self._workload:
+            self._workload, self._comparable = workload, {}
+        self._comparable.setdefault(frame.strategy, deque(maxlen=CAPACITY)).append(frame)
+
+    def summaries(self) -> dict[str, Summary]:
+        return {name: Summary.of(frames) for name, frames in self._comparable.items()}
+
+    def clear(self) -> None:
+        self.recent.clear()
+        self.total, self._workload, self._comparable = 0, None, {}

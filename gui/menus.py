@@ -1,0 +1,64 @@
+"""The window's actions, in its menus and its toolbar."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu, QToolButton
+
+from tileloupe.gui.canvas import ZOOM_STEP
+
+if TYPE_CHECKING:
+    from tileloupe.gui.window import MainWindow
+
+
+def _add(menu: QMenu, text: str, keys: str, tip: str, run: Callable[[], object]) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcuts([QKeySequence(key) for key in keys.split()])
+    action.setToolTip(f"{tip} ({keys.split()[0]})")
+    action.triggered.connect(lambda: run())
+    return action
+
+
+def build_menus(window: "MainWindow") -> None:
+    canvas, opener, bar = window.canvas, window.opener, window.menuBar()
+
+    file = bar.addMenu("&File")
+    open_file = _add(file, "&Open…", "Ctrl+O", "Open images", window.ask_for_files)
+    _add(file, "&Next file", "PgDown", "Show the next file opened", lambda: opener.step(1))
+    _add(file, "&Previous file", "PgUp", "Show the file before", lambda: opener.step(-1))
+    file.addSeparator()
+    _add(file, "&Quit", "Ctrl+Q", "Close the window", window.close)
+
+    def zoom_by(factor: float) -> Callable[[], None]:
+        return lambda: canvas.zoom_to(canvas.camera.zoom * factor)
+
+    view = bar.addMenu("&View")
+    fit = _add(view, "&Fit", "F 0 Ctrl+0", "Show the whole image", canvas.fit)
+    actual = _add(view, "&100%", "1 Ctrl+1", "One pixel for each", lambda: canvas.zoom_to(1))
+    _add(view, "Zoom &in", "+ = Ctrl++", "Magnify", zoom_by(ZOOM_STEP**2))
+    _add(view, "Zoom &out", "- Ctrl+-", "Reduce", zoom_by(ZOOM_STEP**-2))
+    grid: QAction = _add(
+        view, "Tile &grid", "G", "Draw the tile borders", lambda: canvas.show_grid(grid.isChecked())
+    )
+    grid.setCheckable(True)
+    view.addSeparator()
+    view.addActions([window.chain_dock.toggleViewAction(), window.chart_dock.toggleViewAction()])
+
+    bar.addMenu(window.chain_dock.add_menu)
+    strategies = window.strategy_menu
+    strategies.addSeparator()
+    strategies.addActions([window.chart_dock.continuous, window.chart_dock.race])
+    bar.addMenu(strategies)
+
+    picker = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    picker.setMenu(strategies)
+    picker.setText(f"Strategy: {canvas.settings.strategy} ")
+    strategies.chosen.connect(lambda name: picker.setText(f"Strategy: {name} "))
+    toolbar = window.addToolBar("Toolbar")
+    toolbar.setMovable(False)
+    toolbar.addAction(open_file)
+    toolbar.addSeparator()
+    toolbar.addActions([fit, actual, grid])
+    toolbar.addSeparator()
+    toolbar.addWidget(picker)

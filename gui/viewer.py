@@ -1,0 +1,105 @@
+"""Running the window as a program, attended or not."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
+
+from tileloupe.gui.application import NO_GL_CONTEXT, application
+from tileloupe.gui.pane import Progress, Settings
+from tileloupe.gui.window import MainWindow
+from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.report import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.strategies import AUTO
+from tileloupe.kernels.syntax import format_step
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.source import Source
+
+_GL_START_TIMEOUT_MS = 10_000
+
+
+class Viewer:
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        paths: Sequence[Path],
+        *,
+        race: bool,
+        screenshot: Path | None,
+    ) -> None:
+        self._application = application()
+        self._window = MainWindow(source, settings, paths)
+        self._wants_race = race
+        self._race: Race | None = None
+        self._screenshot = screenshot
+        self._has_shown_image = False
+        self._failure = ""
+        self._window.progressed.connect(self._on_progress)
+        queued = Qt.ConnectionType.QueuedConnection
+        self._window.canvas.could_not_start.connect(self._fail, queued)
+
+    def run(self) -> None:
+        """Returns once the window has closed. Raises TileloupeError if it could not do as asked."""
+        # Python would see Ctrl+C only at the next event, and an idle window has none.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        self._window.show()
+        QTimer.singleShot(_GL_START_TIMEOUT_MS, self._window, self._check_gl_started)
+        self._application.exec()
+        if self._failure:
+            raise TileloupeError(self._failure)
+
+    def _check_gl_started(self) -> None:
+        if self._window.windowHandle().isExposed() and not self._window.canvas.isValid():
+            self._fail(NO_GL_CONTEXT)
+
+    def _on_progress(self, progress: Progress) -> None:
+        canvas = self._window.canvas
+        assert canvas.pane
+        is_named = canvas.settings.strategy != AUTO
+        gave_up = progress.failure and (is_named or not canvas.pane.wants_frame)
+        if gave_up and not canvas.pane.race and (self._screenshot or not self._has_shown_image):
+            self._fail(progress.failure)
+        elif self._wants_race:
+            self._wants_race = False
+            self._window.chart_dock.race.trigger()
+            self._race = canvas.pane.race
+        elif canvas.is_settled and not canvas.pane.race:
+            self._has_shown_image = True
+            if self._race:
+                self._report(self._race).print_table()
+                self._race = None
+            if self._screenshot:
+                self._save_and_close(self._screenshot)
+
+    def _report(self, race: Race) -> Report:
+        pane = self._window.canvas.pane
+        assert pane
+        results: list[Result] = [
+            Measured(name, frames[-1].tiles, Summary.of(frames))
+            for name, frames in race.frames.items()
+            if frames
+        ]
+        results += [Unavailable(*refusal) for refusal in pane.engine.unavailable.items()]
+        filters = [format_step(step) for step in pane.settings.chain]
+        return Report(describe_machine(pane.engine.devices), pane.source.name, filters, results)
+
+    def _save_and_close(self, path: Path) -> None:
+        self._screenshot = None
+        self._window.chart_dock.show_log()
+        # Labels that have just changed get their room only through a posted event.
+        self._application.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        file = QSaveFile(str(path))
+        kind = path.suffix.removeprefix(".") or "png"
+        if not (
+            file.open(QSaveFile.OpenModeFlag.WriteOnly)
+            and self._window.grab().save(file, kind)
+            and file.commit()
+        ):
+            self._failure = f"cannot write {path}: {file.errorString()}"
+        self._window.close()
+
+    def _fail(self, message: str) -> None:
+        self._failure = message
+        self._window.close()

@@ -1,0 +1,132 @@
+"""The main window. It only wires its parts together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow
+
+from tileloupe.gui.canvas import Canvas
+from tileloupe.gui.chain_dock import ChainDock
+from tileloupe.gui.chart_dock import ChartDock
+from tileloupe.gui.menus import build_menus
+from tileloupe.gui.notice import NoticeBar
+from tileloupe.gui.opener import Opener
+from tileloupe.gui.pane import Progress, Settings
+from tileloupe.gui.status_bar import StatusBar
+from tileloupe.gui.strategy_menu import StrategyMenu
+from tileloupe.interop.race import Race
+from tileloupe.interop.strategies import AUTO
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.tiles.source import Source
+
+_FILE_TYPES = "Images (*.png *.jpg *.jpeg *.tif *.tiff *.PNG *.JPG *.JPEG *.TIF *.TIFF);;All (*)"
+# Canvas signals are sent while it paints, when the window's layout must not change.
+_AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
+
+
+class MainWindow(QMainWindow):
+    progressed = Signal(object)
+    """Carries a paint's Progress, once the docks and the status bar show it."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        paths: Sequence[Path] = (),
+        driver: Driver | None = None,
+    ) -> None:
+        super().__init__()
+        self.canvas = Canvas(source, settings, driver)
+        self.opener = Opener(paths, self)
+        self.chain_dock = ChainDock(settings.chain, source.format)
+        self.chart_dock = ChartDock(lambda: bool(self.canvas.pane and self.canvas.pane.is_timing))
+        self.strategy_menu = StrategyMenu(settings.strategy, self)
+        self.notice = NoticeBar()
+        self.status = StatusBar()
+        self._lay_out()
+        self._connect()
+        self._show_source(source)
+
+    def _lay_out(self) -> None:
+        # Only the docks may float: moving a GL view to another window destroys its context.
+        self.setCentralWidget(self.canvas)
+        self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.chain_dock)
+        self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.chart_dock)
+        build_menus(self)
+        self.addToolBarBreak()
+        self.addToolBar(self.notice)
+        self.setStatusBar(self.status)
+        self.setAcceptDrops(True)
+        screen = self.screen().availableSize()
+        self.resize(min(1280, screen.width()), min(900, screen.height() - 40))
+        self.resizeDocks([self.chain_dock], [320], Qt.Orientation.Horizontal)
+        self.resizeDocks([self.chart_dock], [210], Qt.Orientation.Vertical)
+        self.canvas.setFocus()
+
+    def _connect(self) -> None:
+        canvas = self.canvas
+        canvas.started.connect(self._on_started, _AFTER_PAINTING)
+        canvas.could_not_start.connect(self.notice.report, _AFTER_PAINTING)
+        canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
+        canvas.pointed_at.connect(lambda pixel: self.status.show_pixel(canvas.source, pixel))
+        self.opener.opened.connect(self._show_source)
+        self.opener.failed.connect(self.notice.report)
+        self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
+        self.chain_dock.refused.connect(self.notice.report)
+        self.strategy_menu.chosen.connect(lambda name: canvas.change(strategy=name))
+        self.chart_dock.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
+        self.chart_dock.race.triggered.connect(self._on_race_switched)
+
+    def ask_for_files(self) -> None:
+        folder = str(self.opener.paths[0].parent) if self.opener.paths else ""
+        names, _ = QFileDialog.getOpenFileNames(self, "Open images", folder, _FILE_TYPES)
+        self.opener.open([Path(name) for name in names])
+
+    def _show_source(self, source: Source) -> None:
+        self.notice.hide()
+        self.canvas.show_source(source)
+        self.chain_dock.set_format(source.format)
+        self.status.show_pixel(source, None)
+        # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
+        self.setWindowTitle(f"{source.name.replace('[*]', '[*][*]')} - tileloupe")
+
+    def _on_started(self) -> None:
+        if not (pane := self.canvas.pane):
+            return
+        self.strategy_menu.grey_out(pane.engine.unavailable)
+        if pane.engine.devices.advice and self.canvas.settings.strategy == AUTO:
+            self.notice.report(f"Falling back to OpenGL. {pane.engine.devices.advice}")
+
+    def _on_painted(self, progress: Progress) -> None:
+        if not (pane := self.canvas.pane):
+            return
+        if progress.frame and progress.job:
+            self.chart_dock.add(progress.frame, progress.job)
+        if progress.failure:
+            self.notice.report(progress.failure)
+            self.strategy_menu.grey_out(pane.engine.unavailable)
+        self.chart_dock.race.setChecked(pane.race is not None)
+        self.status.show_pane(pane, self.canvas.camera.zoom)
+        self.progressed.emit(progress)
+
+    def _on_race_switched(self, on: bool) -> None:
+        if pane := self.canvas.pane:
+            pane.race = Race(list(pane.engine.strategies)) if on else None
+            if on:
+                self.chart_dock.log.clear()
+            self.canvas.refresh()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.opener.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+        event.acceptProposedAction()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.canvas.release()
+        super().closeEvent(event)

@@ -1,0 +1,5 @@
+import sys
+
+from tileloupe.cli import main
+
+sys.exit(main())

@@ -1,0 +1,63 @@
+"""The command line. Commands import the layers only when they run, so that --help is quick."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from tileloupe import __version__
+from tileloupe.commands.bench import bench
+from tileloupe.commands.view import view
+from tileloupe.kernels.errors import FilterError
+from tileloupe.tiles.errors import TileloupeError
+
+_FAILED, _WRONG_CALL = 1, 2
+_COMMANDS = {"view": view, "bench": bench}
+_OWN_FLAGS = ("--help", "-h", "--version")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tileloupe {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Filter images on the GPU as you look at them. With no command, `view` runs."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in (*_COMMANDS, *_OWN_FLAGS):
+        words.insert(0, "view")
+    app = typer.Typer(
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["--help", "-h"]},
+    )
+    app.callback()(_root)
+    for name, command in _COMMANDS.items():
+        app.command(name)(command)
+    try:
+        return int(app(words, prog_name="tileloupe", standalone_mode=False) or 0)
+    except TileloupeError as error:
+        return _report(str(error), _WRONG_CALL if isinstance(error, FilterError) else _FAILED)
+    except MemoryError:
+        return _report("there is not enough memory; try a smaller image or fewer tiles", _FAILED)
+    except Exception as error:
+        # Typer's usage errors have no public class in common across its versions.
+        if not hasattr(error, "format_message"):
+            raise
+        cause = error.format_message().removeprefix("Invalid value: ").rstrip(".")
+        return _report(f"{cause}; see tileloupe --help", _WRONG_CALL)
+
+
+def _report(message: str, status: int) -> int:
+    print("tileloupe:", *message.split(), file=sys.stderr)
+    return status
