@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+from PySide6.QtGui import QOpenGLContext
+
+from tileloupe.gui.application import application, offscreen_context
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.strategies import STRATEGIES
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-gpu", action="store_true", help="fail the GPU tests that would be skipped"
+    )
+
+
+def pytest_configure(config):
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp"]
+        # Xvfb ends itself after its last client. Ending it under Qt would crash the exit.
+        server = subprocess.Popen(
+            [*command, "-terminate", "5"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
+        os.environ["QT_QPA_PLATFORM"] = "xcb"
+    application()
+
+
+@pytest.fixture(scope="session")
+def offscreen():
+    with offscreen_context():
+        context = QOpenGLContext.currentContext()
+        surface = context.surface()
+        with closing(Engine()) as engine:
+            yield context, surface, engine
+            context.makeCurrent(surface)
+
+
+@pytest.fixture
+def engine(offscreen):
+    """The shared engine, with its context current. It keeps compiled kernels between tests."""
+    context, surface, engine = offscreen
+    context.makeCurrent(surface)
+    yield engine
+    context.makeCurrent(surface)
+    engine.release_images()
+
+
+@pytest.fixture(autouse=True)
+def gpu_probe(request):
+    if request.node.get_closest_marker("gpu"):
+        reason = request.getfixturevalue("engine").unavailable.get("cuda-atlas")
+        if reason:
+            (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
+
+
+@pytest.fixture(
+    params=[
+        pytest.param(name, marks=[pytest.mark.gpu] if name.startswith("cuda") else [])
+        for name in STRATEGIES
+    ]
+)
+def strategy_name(request):
+    return request.param
+
+
+@pytest.fixture
+def strategy(engine, strategy_name):
+    return engine.strategies[strategy_name]

@@ -1,0 +1,129 @@
+"""Stand-ins for `cuda.bindings.driver`."""
+
+import ctypes
+from collections import Counter
+from itertools import count
+from types import SimpleNamespace
+
+from cuda.bindings import driver as bindings
+from PySide6.QtGui import QOpenGLContext
+
+from tileloupe.kernels.gl.api import GL
+
+_ARRAY_FORMATS = {GL.GL_RGBA8: 1, GL.GL_RGBA16: 2, GL.GL_RGBA16F: 0x10, GL.GL_RGBA32F: 0x20}
+_NEEDS_GL = ("cuGraphics", "cuGL")
+
+
+class Recorder:
+    """Passes calls on to a driver, real or fake, and notes them. `failures` replaces results."""
+
+    def __init__(self, api, **failures):
+        self.api = api
+        self.failures = failures
+        self.calls = []
+        self.arguments = {}
+        self.calls_without_gl = []
+
+    def __getattr__(self, name):
+        if not name.startswith("cu"):
+            return getattr(bindings, name)
+
+        def call(*arguments):
+            self.calls.append(name)
+            self.arguments[name] = arguments
+            if name.startswith(_NEEDS_GL) and QOpenGLContext.currentContext() is None:
+                self.calls_without_gl.append(name)
+            if name in self.failures:
+                return (bindings.CUresult(self.failures[name]),)
+            return getattr(self.api, name)(*arguments)
+
+        return call
+
+    def take_counts(self):
+        counts, self.calls = Counter(self.calls), []
+        return counts
+
+
+def _numbers_at(address, length):
+    return list((ctypes.c_uint64 * length).from_address(address))
+
+
+class FakeDriver:
+    """Computes nothing, but holds its caller to the rules that cuda.h sets for shared resources."""
+
+    def __init__(self):
+        self.registered = {}
+        self.mapped = set()
+        self.surfaces = set()
+        self.allocations = set()
+        self.arrays_move = False
+        self.channels = 4
+        self._arrays = {}
+        self._handles = count(0x1000, 0x1000)
+
+    def __getattr__(self, name):
+        if not name.startswith("cu"):
+            return getattr(bindings, name)
+        outputs = {
+            "cuDeviceGetName": [b"Stand-in\0"],
+            "cuDriverGetVersion": [13000],
+            "cuGLGetDevices": [1, [0]],
+        }
+        gives_handle = name.endswith(("Retain", "Create", "LoadData", "GetFunction"))
+        return lambda *_: (0, *outputs.get(name, [next(self._handles)] * gives_handle))
+
+    def cuDeviceGetAttribute(self, attribute, _device):
+        return 0, 9 if attribute.name.endswith("MAJOR") else 0
+
+    def cuMemAlloc(self, _size):
+        self.allocations.add(address := next(self._handles))
+        return 0, address
+
+    def cuMemFree(self, address):
+        self.allocations.remove(address)
+        return (0,)
+
+    def cuGraphicsGLRegisterImage(self, texture, target, flags):
+        assert flags == 4
+        GL.glBindTexture(target, texture)
+        properties = GL.GL_TEXTURE_WIDTH, GL.GL_TEXTURE_HEIGHT, GL.GL_TEXTURE_INTERNAL_FORMAT
+        layout = [int(GL.glGetTexLevelParameteriv(target, 0, each)) for each in properties]
+        self.registered[resource := next(self._handles)] = texture, *layout
+        return 0, resource
+
+    def cuGraphicsUnregisterResource(self, resource):
+        assert resource not in self.mapped, "unregistered while mapped"
+        assert GL.glIsTexture(self.registered.pop(resource)[0]), "deleted while registered"
+        return (0,)
+
+    def cuGraphicsMapResources(self, length, address, _stream):
+        resources = set(_numbers_at(address, length))
+        assert len(resources) == length, "a resource is listed twice"
+        assert resources <= self.registered.keys() - self.mapped
+        self.mapped |= resources
+        return (0,)
+
+    def cuGraphicsUnmapResources(self, length, address, _stream):
+        resources = set(_numbers_at(address, length))
+        assert resources <= self.mapped
+        self.mapped -= resources
+        return (0,)
+
+    def cuGraphicsSubResourceGetMappedArray(self, resource, _layer, _level):
+        assert resource in self.mapped
+        array = next(self._handles) if self.arrays_move else resource + 1
+        self._arrays[array] = resource
+        return 0, array
+
+    def cuArrayGetDescriptor(self, array):
+        _, width, height, storage = self.registered[self._arrays[array]]
+        layout = {"Width": width, "Height": height, "NumChannels": self.channels}
+        return 0, SimpleNamespace(**layout, Format=_ARRAY_FORMATS[storage])
+
+    def cuSurfObjectCreate(self, _description):
+        self.surfaces.add(surface := next(self._handles))
+        return 0, surface
+
+    def cuSurfObjectDestroy(self, surface):
+        self.surfaces.remove(surface)
+        return (0,)

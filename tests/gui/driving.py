@@ -1,0 +1,80 @@
+"""Opening the window and reading its pixels."""
+
+import time
+
+import numpy as np
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QImage, QMouseEvent, QWheelEvent
+from PySide6.QtWidgets import QApplication
+
+from tileloupe.gui.pane import Settings
+from tileloupe.gui.window import MainWindow
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.source import ArraySource
+
+
+def wait_until(condition, timeout_s=60):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline, "the window never got there"
+        QApplication.processEvents()
+        time.sleep(0.001)
+
+
+def idle_for(seconds):
+    end = time.monotonic() + seconds
+    wait_until(lambda: time.monotonic() > end)
+
+
+def settle(window):
+    for _ in range(2):  # The second round takes in whatever the first one's signals changed.
+        wait_until(lambda: window.canvas.is_settled and not window.opener.is_busy)
+        QApplication.processEvents()
+
+
+def open_window(pixels, *filters, strategy="auto", api=None, size=None):
+    settings = Settings(parse_chain(filters), strategy)
+    window = MainWindow(ArraySource(pixels), settings, driver=api and Driver(api))
+    if size:
+        window.canvas.setFixedSize(*size)
+    window.show()
+    window.activateWindow()
+    settle(window)
+    return window
+
+
+def array_of(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    shape = image.height(), image.width(), 4
+    return np.frombuffer(image.constBits(), np.uint8).reshape(shape)[..., :3].copy()
+
+
+def picture(window):
+    settle(window)
+    return array_of(window.canvas.grabFramebuffer())
+
+
+def picture_on_screen(window):
+    """The canvas as the X server has it, which a healthy framebuffer alone does not prove."""
+    settle(window)
+    idle_for(0.2)
+    area = window.canvas.geometry().getRect()
+    return array_of(window.screen().grabWindow(window.winId(), *area).toImage())
+
+
+def hover(canvas, x, y):
+    point, none = QPointF(x, y), Qt.MouseButton.NoButton
+    plain = Qt.KeyboardModifier.NoModifier
+    QApplication.sendEvent(
+        canvas, QMouseEvent(QEvent.Type.MouseMove, point, point, none, none, plain)
+    )
+
+
+def turn_wheel(canvas, x, y, notches):
+    point, plain = QPointF(x, y), Qt.KeyboardModifier.NoModifier
+    turn = QPoint(), QPoint(0, 120 * notches)
+    event = QWheelEvent(
+        point, point, *turn, Qt.MouseButton.NoButton, plain, Qt.ScrollPhase.NoScrollPhase, False
+    )
+    QApplication.sendEvent(canvas, event)

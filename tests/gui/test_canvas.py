@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, Qt
+
+from tests.gui.driving import (
+    hover,
+    idle_for,
+    picture,
+    picture_on_screen,
+    settle,
+    turn_wheel,
+    wait_until,
+)
+from tests.support import noise, run_python
+from tileloupe.interop.mosaic import BACKGROUND
+
+
+def test_at_100_percent_every_colour_reaches_the_screen_unchanged(show, qtbot, strategy_name):
+    pixels = noise(301, 513)
+    window = show(pixels, strategy=strategy_name, size=(601, 401))
+    qtbot.keyClick(window.canvas, "1")
+    expected = np.full((401, 601, 3), BACKGROUND, np.uint8)
+    expected[50:351, 44:557] = pixels
+    np.testing.assert_array_equal(picture_on_screen(window), expected)
+
+
+@pytest.mark.parametrize("zoom", [0.11, 0.37, 2.3])
+def test_switching_strategy_keeps_the_picture(show, strategy_name, zoom):
+    window = show(noise(700, 900, 4), strategy="cpu", size=(400, 300))
+    window.canvas.zoom_to(zoom)
+    before = picture(window)
+    window.strategy_menu.choices[strategy_name].trigger()
+    np.testing.assert_array_equal(picture(window), before)
+    renderer = window.canvas.pane.engine.devices.renderer.name
+    assert window.status.strategy.text() == f"{strategy_name} on {renderer}"
+
+
+def test_zoomed_out_a_pixel_is_the_mean_of_its_texels(show):
+    pixels = noise(600, 600)
+    shown = picture(show(pixels, size=(300, 300)))
+    assert np.abs(shown - pixels.reshape(300, 2, 300, 2, 3).mean((1, 3))).max() <= 1
+
+
+def test_dragging_pans_and_fit_comes_back(show, qtbot):
+    pixels = noise(1500, 1500)
+    window = show(pixels, size=(300, 200))
+    fitted = picture(window)
+    qtbot.keyClick(window.canvas, "1")
+    qtbot.mousePress(window.canvas, Qt.MouseButton.LeftButton, pos=QPoint(250, 150))
+    hover(window.canvas, 30, 20)
+    qtbot.mouseRelease(window.canvas, Qt.MouseButton.LeftButton, pos=QPoint(30, 20))
+    np.testing.assert_array_equal(picture(window), pixels[780:980, 820:1120])
+    qtbot.keyClick(window.canvas, "f")
+    np.testing.assert_array_equal(picture(window), fitted)
+
+
+def test_the_wheel_zooms_at_the_cursor(show):
+    window = show(noise(200, 300), size=(300, 200))
+    turn_wheel(window.canvas, 40, 170, 8)
+    viewport = window.canvas.camera.viewport
+    assert viewport.zoom == pytest.approx(4)
+    assert viewport.image_point(40, 170) == pytest.approx((40, 170), abs=0.2)
+
+
+def test_the_grid_marks_tile_borders_only(show, qtbot):
+    window = show(np.zeros((300, 600), np.uint8), size=(600, 300))
+    qtbot.keyClick(window.canvas, "g")
+    marked = picture(window).any(axis=2)
+    assert np.flatnonzero(marked[100]).tolist() == [0, 256, 512]
+    assert np.flatnonzero(marked[:, 100]).tolist() == [0, 256]
+
+
+def test_missing_pixels_are_marked_and_floats_span_0_to_1(show):
+    window = show(np.array([[np.nan, -1, 0.2, 7]], np.float32), size=(64, 64))
+    assert picture(window)[32, 8::16].tolist() == [[255, 0, 255], [0] * 3, [51] * 3, [255] * 3]
+
+
+def test_an_image_wider_than_any_texture_is_a_marked_preview_with_full_detail_close_up(show):
+    pixels = noise(8, 40_000)
+    window = show(pixels, size=(400, 100))
+    assert "preview" in window.status.image.text()
+    window.canvas.zoom_to(1)
+    np.testing.assert_array_equal(picture(window)[46:54], pixels[:, 19_800:20_200])
+    assert "preview" not in window.status.image.text()
+
+
+def test_an_idle_window_draws_nothing(show):
+    window, paints = show(noise(300, 300), "gaussian"), []
+    idle_for(0.3)
+    window.canvas.painted.connect(paints.append)
+    idle_for(0.4)
+    assert not paints
+
+
+def test_docks_float_and_return_without_harming_the_picture(show):
+    window = show(noise(200, 300), "invert", size=(300, 200))
+    before = picture_on_screen(window)
+    for dock in [window.chain_dock, window.chart_dock] * 3:
+        dock.setFloating(True)
+        dock.move(window.x() + 700, window.y() + 600)
+        np.testing.assert_array_equal(picture_on_screen(window), before)
+        dock.setFloating(False)
+        np.testing.assert_array_equal(picture_on_screen(window), before)
+
+
+def test_a_new_gl_context_gets_a_new_engine(show):
+    window = show(noise(200, 300), "invert", size=(300, 200))
+    before, engine = picture(window), window.canvas.pane.engine
+    canvas = window.takeCentralWidget()
+    canvas.show()
+    window.setCentralWidget(canvas)
+    wait_until(lambda: canvas.pane and canvas.pane.engine is not engine)
+    settle(window)
+    np.testing.assert_array_equal(picture(window), before)
+
+
+SCALED = """
+import numpy as np
+from tests.gui.driving import hover, open_window, picture
+from tests.support import noise
+from tileloupe.gui.application import application
+
+application()
+pixels = noise(400, 400)
+window = open_window(pixels, size=(201, 101))
+window.canvas.zoom_to(1)
+np.testing.assert_array_equal(picture(window), pixels[124:276, 49:351])
+hover(window.canvas, 200, 100)
+samples = ", ".join(map(str, pixels[274, 349]))
+assert window.status.probe.text() == f"x 349, y 274: source {samples}", window.status.probe.text()
+window.close()
+"""
+
+
+def test_fractional_scaling_paints_every_pixel_even_with_a_stray_wayland_variable():
+    process = run_python(
+        "-c", SCALED, QT_SCALE_FACTOR="1.5", WAYLAND_DISPLAY="dummy", QT_QPA_PLATFORM="xcb"
+    )
+    assert process.returncode == 0, process.stderr

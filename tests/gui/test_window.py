@@ -1,0 +1,170 @@
+import time
+
+import numpy as np
+import pytest
+import tifffile
+from cuda.bindings import driver as bindings
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from tests.fake_driver import FakeDriver, Recorder
+from tests.gui.driving import idle_for, picture, settle, wait_until
+from tests.support import assert_agrees, noise, reference
+from tileloupe.gui.chart_dock import REPAINT_INTERVAL_MS
+from tileloupe.kernels.syntax import format_step
+from tileloupe.tiles.source import ArraySource
+
+SIZE = (300, 200)
+PIXELS = noise(200, 300)
+
+
+def drop(window, path):
+    data = QMimeData()
+    data.setUrls([QUrl.fromLocalFile(str(path))])
+    rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+    for kind in (QDragEnterEvent, QDropEvent):
+        QApplication.sendEvent(window, kind(QPointF(50, 90), *rest))
+
+
+def type_into(qtbot, control, text):
+    control.field.selectAll()
+    qtbot.keyClicks(control.field, text)
+    qtbot.keyClick(control.field, Qt.Key.Key_Return)
+
+
+def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
+    window = show(PIXELS, "gaussian", "levels", strategy=strategy_name, size=SIZE)
+    blur, levels = window.chain_dock.cards
+    blur.controls["sigma"].slider.setValue(250)
+    type_into(qtbot, levels.controls["low"], "51")
+    assert blur.controls["sigma"].field.text() == "1"
+    assert levels.controls["low"].slider.value() == 200
+    expected = reference(ArraySource(PIXELS), "gaussian:sigma=1", "levels:low=51")
+    assert_agrees(picture(window), expected[..., :3])
+
+
+def test_filters_are_added_moved_and_removed(show):
+    window = show(PIXELS, "levels:low=9", size=SIZE)
+    dock = window.chain_dock
+    next(action for action in dock.add_menu.actions() if action.text() == "invert").trigger()
+    dock.cards[1].up.click()
+    assert [step.filter.name for step in window.canvas.settings.chain] == ["invert", "levels"]
+    dock.cards[1].remove.click()
+    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
+
+
+def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
+    window = show(PIXELS, "gaussian:sigma=3")
+    control = window.chain_dock.cards[0].controls["sigma"]
+    type_into(qtbot, control, "99")
+    assert "from 0 to 64" in window.notice.text
+    assert control.field.text() == "3"
+    assert format_step(window.canvas.settings.chain[0]) == "gaussian:sigma=3"
+
+
+def test_files_open_by_drop_and_by_dialog_and_keep_the_chain(show, qtbot, tmp_path, monkeypatch):
+    window = show(PIXELS, "invert", size=SIZE)
+    images = {tmp_path / f"<b>{seed} [*].tif": noise(200, 300, seed=seed) for seed in (1, 2)}
+    for path, pixels in images.items():
+        tifffile.imwrite(path, pixels)
+    first, second = images
+    drop(window, second)
+    np.testing.assert_array_equal(picture(window), 255 - images[second])
+    assert window.windowHandle().title() == "<b>2 [*].tif - tileloupe"
+
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (list(map(str, images)), ""))
+    qtbot.keyClick(window.canvas, "o", Qt.KeyboardModifier.ControlModifier)
+    np.testing.assert_array_equal(picture(window), 255 - images[first])
+    qtbot.keyClick(window.canvas, Qt.Key.Key_PageDown)
+    np.testing.assert_array_equal(picture(window), 255 - images[second])
+
+
+def test_an_unreadable_file_gives_one_line_and_the_image_stays(show, tmp_path):
+    window = show(PIXELS, size=SIZE)
+    (tmp_path / "notes.png").write_text("words")
+    drop(window, tmp_path / "notes.png")
+    np.testing.assert_array_equal(picture(window), PIXELS)
+    assert "notes.png" in window.notice.text
+    assert "\n" not in window.notice.text
+
+
+def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
+    window = show(PIXELS, api=Recorder(FakeDriver(), cuGLGetDevices=304), size=SIZE)
+    renderer = window.canvas.pane.engine.devices.renderer.name
+    np.testing.assert_array_equal(picture(window), PIXELS)
+    assert window.status.strategy.text() == f"gl-batched (auto, fallback: no CUDA) on {renderer}"
+    assert renderer in window.notice.text
+    assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
+    choice = window.strategy_menu.choices["cuda-batched"]
+    assert not choice.isEnabled()
+    assert "cannot share" in choice.text()
+    assert "(304)" in choice.toolTip()
+
+
+def test_auto_moves_on_when_cuda_fails_in_a_frame(show):
+    window = show(PIXELS, api=Recorder(FakeDriver(), cuGraphicsMapResources=999), size=SIZE)
+    np.testing.assert_array_equal(picture(window), PIXELS)
+    assert "cuda-atlas failed" in window.notice.text
+    assert window.status.strategy.text().startswith("gl-batched (auto, fallback")
+
+
+def test_a_named_strategy_that_fails_never_falls_back(show):
+    api = Recorder(FakeDriver(), cuGraphicsMapResources=999)
+    window = show(PIXELS, strategy="cuda-batched", api=api, size=SIZE)
+    assert window.status.strategy.text().startswith("cuda-batched (failed)")
+    assert not window.chart_dock.log.recent
+
+
+def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show, monkeypatch):
+    window, repaints = show(PIXELS), []
+    chart = window.chart_dock
+    monkeypatch.setattr(chart.plot, "show", lambda _log: repaints.append(time.monotonic()))
+    chart.continuous.trigger()
+    wait_until(lambda: len(repaints) > 5)
+    assert {frame.tiles for frame in chart.log.recent} == {2}
+    assert np.diff(repaints).min() > 0.98 * REPAINT_INTERVAL_MS / 1000
+    chart.continuous.trigger()
+    settle(window)
+    total = chart.log.total
+    idle_for(0.2)
+    assert chart.log.total == total
+
+
+def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
+    window = show(PIXELS, "invert", strategy="gl-per-tile", size=SIZE)
+    chart, runners = window.chart_dock, window.canvas.pane.engine.strategies
+    chart.race.trigger()
+    wait_until(lambda: not chart.race.isChecked())
+    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
+    chart.show_log()
+    assert chart.plot.widget.getPlotItem().getAxis("left").logMode
+    for name, row in chart.rows.items():
+        times_ms = [frame.elapsed_ms for frame in chart.log.recent if frame.strategy == name]
+        assert bool(times_ms) == bool(row.text(1)) == (name in runners)
+        if times_ms:
+            assert chart.plot.curves[name].yData.tolist() == times_ms
+            assert float(row.text(1)) == pytest.approx(np.median(times_ms), rel=0.01, abs=1e-3)
+    assert window.status.strategy.text().startswith("gl-per-tile on")
+
+
+def test_the_table_holds_only_frames_that_did_the_same_work(show):
+    window = show(PIXELS, "levels", strategy="gl-batched")
+    window.strategy_menu.choices["gl-per-tile"].trigger()
+    settle(window)
+    assert window.chart_dock.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
+    window.chain_dock.cards[0].remove.click()
+    settle(window)
+    assert window.chart_dock.log.summaries().keys() == {"gl-per-tile"}
+
+
+@pytest.mark.parametrize("kind", ["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
+def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind):
+    recorder = Recorder(FakeDriver() if kind == "stand-in" else bindings)
+    window = show(PIXELS, api=recorder)
+    window.chart_dock.race.trigger()
+    wait_until(lambda: window.chart_dock.log.total > 12)
+    window.close()
+    counts = recorder.take_counts()
+    assert counts["cuGraphicsGLRegisterImage"] == counts["cuGraphicsUnregisterResource"] > 4
+    assert not recorder.calls_without_gl

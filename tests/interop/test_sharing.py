@@ -1,0 +1,109 @@
+"""The calls that the CUDA strategies make: to a stand-in, and with a GPU to the real driver too."""
+
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+from cuda.bindings import driver as bindings
+
+from tests.fake_driver import FakeDriver, Recorder
+from tests.support import filtered, noise, reference, run_frame
+from tileloupe.interop.engine import Engine
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.chart import chart_source
+from tileloupe.tiles.source import ArraySource
+
+MAP, UNMAP, LAUNCH = "cuGraphicsMapResources", "cuGraphicsUnmapResources", "cuLaunchKernel"
+REGISTER, UNREGISTER = "cuGraphicsGLRegisterImage", "cuGraphicsUnregisterResource"
+CUDA_STRATEGIES = ["cuda-per-tile", "cuda-batched", "cuda-atlas"]
+
+
+@pytest.fixture
+def start(engine):
+    """Make a second engine, on a given driver, in the shared GL context."""
+    with ExitStack() as stack:
+        yield lambda api: stack.enter_context(closing(Engine(Driver(api))))
+
+
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
+def recorder(request):
+    return Recorder(FakeDriver() if request.param == "stand-in" else bindings)
+
+
+@pytest.mark.parametrize(
+    ("name", "maps", "textures"),
+    [("cuda-per-tile", 64, 64), ("cuda-batched", 1, 64), ("cuda-atlas", 1, 1)],
+)
+def test_the_order_and_count_of_calls_for_64_tiles(start, recorder, name, maps, textures):
+    engine, job = start(recorder), Job.whole(chart_source(), ())
+    recorder.take_counts()
+    run_frame(engine, engine.strategies[name], job)
+    assert recorder.take_counts()[REGISTER] == textures
+
+    frame = run_frame(engine, engine.strategies[name], job)
+    assert [c for c in recorder.calls if c in (MAP, LAUNCH, UNMAP)] == [MAP, LAUNCH, UNMAP] * maps
+    assert frame.maps == maps
+    assert recorder.calls[-1] == "cuStreamSynchronize", "the clock must stop at finished work"
+    counts = recorder.take_counts()
+    assert counts["cuGraphicsSubResourceGetMappedArray"] == textures
+    assert not counts.keys() & {REGISTER, "cuSurfObjectCreate", "cuMemAlloc", "cuMemcpy2DAsync"}
+
+
+@pytest.mark.parametrize("name", ["cuda-batched", "cuda-atlas"])
+def test_a_chain_is_one_map_and_one_launch_a_pass(start, name):
+    engine = start(recorder := Recorder(FakeDriver()))
+    job = Job.whole(chart_source(), parse_chain(["unsharp:sigma=30", "levels", "invert"]))
+    run_frame(engine, engine.strategies[name], job)
+    assert [c for c in recorder.calls if c in (MAP, LAUNCH, UNMAP)] == [MAP, LAUNCH, LAUNCH, UNMAP]
+    assert recorder.arguments["cuModuleLoadData"][0].startswith(b"\x7fELF")
+
+
+@pytest.mark.parametrize("name", CUDA_STRATEGIES)
+def test_surfaces_are_rebuilt_when_a_mapped_array_moves(start, name):
+    engine = start(fake := FakeDriver())
+    job = Job.whole(ArraySource(noise(10, 300)), ())
+    run_frame(engine, engine.strategies[name], job)
+    first, fake.arrays_move = set(fake.surfaces), True
+    run_frame(engine, engine.strategies[name], job)
+    assert len(fake.surfaces) == len(first)
+    assert fake.surfaces.isdisjoint(first)
+
+
+@pytest.mark.parametrize("name", CUDA_STRATEGIES)
+def test_a_mismatched_array_is_a_clear_error_and_is_unmapped(start, name):
+    engine = start(fake := FakeDriver())
+    fake.channels = 2
+    with pytest.raises(GpuError, match=r"RGBA float32 texture as .* 2 channels"):
+        filtered(engine, engine.strategies[name], ArraySource(noise(2, 2, 4, "float32")))
+    assert not fake.mapped
+
+
+@pytest.mark.parametrize(("name", "textures"), [*zip(CUDA_STRATEGIES, (2, 2, 1), strict=True)])
+def test_changing_images_leaves_no_registration_behind(start, name, textures):
+    engine = start(fake := FakeDriver())
+    for source in [ArraySource(noise(512, 512)), ArraySource(noise(200, 300))] * 50:
+        run_frame(engine, engine.strategies[name], Job.whole(source, ()))
+    assert len(fake.registered) == engine.devices.sharing.live_registrations == textures
+    engine.close()
+    assert (fake.registered, fake.surfaces, fake.allocations) == ({}, set(), set())
+
+
+@pytest.mark.parametrize("code", [304, 999, 219, 100])
+@pytest.mark.parametrize("call", ["cuGLGetDevices", REGISTER])
+def test_refused_sharing_explains_itself_and_auto_falls_back(start, call, code):
+    engine = start(Recorder(FakeDriver(), **{call: code}))
+    for name in CUDA_STRATEGIES:
+        with pytest.raises(GpuError) as refusal:
+            engine.choose(name)
+        for part in (engine.devices.renderer.name, f"({code})", "__NV_PRIME_RENDER_OFFLOAD=1"):
+            assert part in str(refusal.value)
+    fallback, source = engine.choose("auto"), ArraySource(noise(9, 300))
+    assert fallback.name == "gl-batched"
+    np.testing.assert_array_equal(filtered(engine, fallback, source), reference(source))
+
+
+def test_auto_takes_the_atlas_where_sharing_works(start, recorder):
+    assert start(recorder).choose("auto").name == "cuda-atlas"

@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pytest
+import tifffile
+
+from tests.support import noise, run_python
+from tileloupe.cli import main
+from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.tiles.readers import open_image
+from tileloupe.tiles.source import bounds_of
+
+NO_DISPLAY = {"DISPLAY": None, "WAYLAND_DISPLAY": None, "QT_QPA_PLATFORM": None}
+
+
+def tileloupe(*arguments, **options):
+    return run_python("-m", "tileloupe", *arguments, **options)
+
+
+def assert_one_line(process, status, *parts):
+    assert (process.returncode, process.stdout) == (status, "")
+    assert len(process.stderr.splitlines()) == 1, process.stderr
+    assert all(part in process.stderr for part in parts), process.stderr
+
+
+@pytest.mark.parametrize("screen", [{}, NO_DISPLAY], ids=["display", "no display"])
+def test_bench_json(engine, screen):
+    process = tileloupe("bench", "--tiles", "1,3", "-f", "invert", "--json", **screen)
+    assert process.returncode == 0, process.stderr
+    report = json.loads(process.stdout)
+    assert report["version"] == 1
+    assert report["machine"]["gl_renderer"]
+    assert {result["strategy"] for result in report["results"]} == set(STRATEGIES)
+    measured = [result for result in report["results"] if "unavailable" not in result]
+    assert len(measured) >= 2 * len(engine.strategies)
+    for result in measured:
+        maps = {"cuda-per-tile": result["tiles"], "cuda-batched": 1, "cuda-atlas": 1}
+        assert result["maps_per_frame"] == maps.get(result["strategy"], 0)
+        assert 0 < result["median_ms"] <= result["p95_ms"]
+        assert result["max_difference"] == 0
+        assert result["stages"]["draw_ms"] > 0
+
+
+def test_bench_table_keeps_a_file_name_as_text(tmp_path):
+    path = tmp_path / "[bold]a:smile:.tif"
+    tifffile.imwrite(path, noise(9, 9))
+    process = tileloupe("bench", path, "--tiles", "2", "--strategy", "cpu")
+    assert process.stdout.splitlines()[0] == "[bold]a:smile:.tif: plain copy"
+    assert process.stdout.splitlines()[-1].split()[:2] == ["cpu", "2"]
+
+
+def test_a_screenshot_shows_the_whole_window_with_the_finished_chain(tmp_path, strategy_name):
+    tifffile.imwrite(tmp_path / "in.tif", np.full((600, 900, 3), (250, 130, 10), np.uint8))
+    options = "-f", "gaussian", "-f", "invert", "--strategy", strategy_name
+    process = tileloupe("in.tif", *options, "--screenshot", "out.png", cwd=tmp_path)
+    assert process.returncode == 0, process.stderr
+    picture = open_image(tmp_path / "out.png")
+    filled = (picture.read(*bounds_of(picture))[..., :3] == (5, 125, 245)).all(axis=2)
+    rows, columns = np.nonzero(filled)
+    assert filled.sum() == (np.ptp(rows) + 1) * (np.ptp(columns) + 1)
+    assert np.ptp(columns) / np.ptp(rows) == pytest.approx(1.5, abs=0.01)
+    assert 0.3 < filled.mean() < 0.7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "part"),
+    [
+        (["absent.png"], 1, "absent.png"),
+        (["-f", "blur"], 2, "gaussian"),
+        (["--strategy", "fast"], 2, "cuda-atlas"),
+        (["--no-such-flag"], 2, "--no-such-flag"),
+        (["--screenshot", "absent/out.png"], 1, "no folder"),
+        (["bench", "--tiles", "0"], 2, "1 to 4096"),
+        (["bench", "--tiles", "64,many"], 2, "1 to 4096"),
+    ],
+)
+def test_an_error_is_one_line(capsys, arguments, status, part):
+    assert main(arguments) == status
+    output = capsys.readouterr()
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    assert part in output.err
+
+
+def test_a_screenshot_never_replaces_its_input(tmp_path):
+    (path := tmp_path / "a.png").write_bytes(b"kept")
+    assert main([str(path), "--screenshot", str(path)]) == 2
+    assert path.read_bytes() == b"kept"
+
+
+def test_a_named_strategy_that_cannot_run_is_an_error(tmp_path):
+    options = "--strategy", "cuda-batched", "--screenshot", "out.png"
+    process = tileloupe(*options, cwd=tmp_path, CUDA_VISIBLE_DEVICES="")
+    assert_one_line(process, 1, "cuda-batched is unavailable")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_window_without_a_display():
+    assert_one_line(tileloupe(**NO_DISPLAY), 1, "no display", "bench")
+
+
+def test_qt_that_cannot_start():
+    assert_one_line(tileloupe(QT_QPA_PLATFORM="absent"), 1, "Qt cannot start", "absent")
+
+
+CLOSE_WHILE_BUSY = """
+import threading, time
+from PySide6.QtCore import QTimer
+from tileloupe.cli import main
+from tileloupe.gui.application import application
+from tileloupe.kernels import cpu
+
+app, is_busy = application(), threading.Event()
+cpu.evaluate = lambda *_: (is_busy.set(), time.sleep(3600))
+timer = QTimer(interval=10, timeout=lambda: is_busy.is_set() and app.closeAllWindows())
+timer.start()
+raise SystemExit(main(["--strategy", "cpu"]))
+"""
+
+
+def test_exit_does_not_wait_for_a_worker():
+    process = run_python("-c", CLOSE_WHILE_BUSY)
+    assert process.returncode == 0, process.stderr
