@@ -43,5 +43,5 @@ def system_libraries() -> Iterator[None]:
         yield
     except (ImportError, OSError, AttributeError) as error:
         raise GpuError(
-            f"a system library for OpenGL or Qt is missing ({error}); the README lists them"
+            f"a system library for OpenGL or Qt is missing ({error}); scripts/run installs it"
         ) from error
