@@ -66,7 +66,8 @@ class ChartDock(QDockWidget):
         self.setWidget(content)
 
     def _build_table(self) -> QTreeWidget:
-        table = QTreeWidget(rootIsDecorated=False)
+        table = QTreeWidget()
+        table.setRootIsDecorated(False)
         table.setHeaderLabels(_HEADINGS)
         table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -59,7 +59,8 @@ class Mosaic:
         self._program = Program(f"#define MAX_TAPS {taps}\n{code}")
 
     def clear(self) -> None:
-        GL.glClearColor(*(level / 255 for level in BACKGROUND), 1)
+        red, green, blue = (level / 255 for level in BACKGROUND)
+        GL.glClearColor(red, green, blue, 1)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
 
     def draw(self, results: Results, job: Job, viewport: Viewport, grid: bool = False) -> None:

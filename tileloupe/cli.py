@@ -1,7 +1,7 @@
 """The command line. Commands import the layers only when they run, so that --help is quick."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -13,7 +13,7 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.errors import TileloupeError
 
 _FAILED, _WRONG_CALL = 1, 2
-_COMMANDS = {"view": view, "bench": bench}
+_COMMANDS: dict[str, Callable[..., None]] = {"view": view, "bench": bench}
 _OWN_FLAGS = ("--help", "-h", "--version")
 
 

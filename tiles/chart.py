@@ -41,7 +41,8 @@ def _star_and_rings() -> Pixels:
     grain = np.random.default_rng(0).integers(-8, 9, radius.shape, np.int8)
     background = gradient * rings[..., None] + grain[..., None]
     spokes = 128 + 110 * np.clip(np.sin(24 * np.arctan2(y, x)) * radius * 40, -1, 1)
-    return np.where((radius < 0.5)[..., None], spokes[..., None], background)
+    pattern: Pixels = np.where((radius < 0.5)[..., None], spokes[..., None], background)
+    return pattern
 
 
 def _slanted_bars() -> Pixels:

@@ -26,9 +26,10 @@ class Driver:
     def __init__(self, api: Any = None) -> None:
         if api is None:
             try:
-                from cuda.bindings import driver as api
+                from cuda.bindings import driver
             except ImportError as error:
                 raise NoDriverError("cuda-bindings is not installed on this platform") from error
+            api = driver
         self.api: Any = api
 
     def call(self, function: str, *arguments: object) -> Any:

@@ -1,6 +1,9 @@
 """PyOpenGL, loaded with its error checking off."""
 
+from typing import Any
+
 import OpenGL
+from numpy.typing import NDArray
 
 from tileloupe.kernels.errors import GpuError
 
@@ -9,7 +12,12 @@ OpenGL.ERROR_CHECKING = False
 
 from OpenGL import GL  # noqa: E402
 
-__all__ = ["GL", "check_errors"]
+__all__ = ["GL", "as_buffer", "check_errors"]
+
+
+def as_buffer(array: NDArray[Any]) -> Any:
+    """For the type checker only, which does not know an array as a buffer before Python 3.12."""
+    return array
 
 
 def check_errors(doing: str) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from tileloupe.kernels import shaders
-from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
@@ -127,4 +127,4 @@ class GlBackend:
 def _set_floats(location: int, values: Sequence[float]) -> None:
     packed = np.zeros(-(-len(values) // 4) * 4, np.float32)
     packed[: len(values)] = values
-    GL.glUniform4fv(location, len(packed) // 4, packed)
+    GL.glUniform4fv(location, len(packed) // 4, as_buffer(packed))

@@ -25,7 +25,7 @@ def headless_context() -> Iterator[None]:
         from OpenGL.error import Error
 
         devices, count = (EGL.EGLDeviceEXT * _MAX_DEVICES)(), ctypes.c_int32()
-        eglQueryDevicesEXT(_MAX_DEVICES, devices, ctypes.byref(count))
+        eglQueryDevicesEXT(_MAX_DEVICES, devices, ctypes.pointer(count))
     except Exception as error:  # PyOpenGL reports a missing library in many ways.
         raise GpuError(_NO_CONTEXT) from error
 

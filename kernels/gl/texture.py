@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, check_errors
+from tileloupe.kernels.gl.api import GL, as_buffer, check_errors
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 
@@ -56,7 +56,7 @@ class Texture:
 
     def upload(self, region: Rect, rgba: Pixels) -> None:
         self.bind()
-        samples = np.ascontiguousarray(rgba, self.dtype)
+        samples = as_buffer(np.ascontiguousarray(rgba, self.dtype))
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *region, GL.GL_RGBA, self._sample_type, samples)
 
     def copy_from(self, other: "Texture", region: Rect, x: int, y: int) -> None:
@@ -67,7 +67,7 @@ class Texture:
     def read(self, region: Rect) -> Pixels:
         rgba = np.empty((region.height, region.width, LANES), self.dtype)
         self.bind_framebuffer(GL.GL_READ_FRAMEBUFFER)
-        GL.glReadPixels(*region, GL.GL_RGBA, self._sample_type, rgba)
+        GL.glReadPixels(*region, GL.GL_RGBA, self._sample_type, as_buffer(rgba))
         return rgba
 
     def close(self) -> None:
