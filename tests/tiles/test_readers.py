@@ -88,7 +88,9 @@ def test_a_fourth_band_is_not_alpha_and_byte_order_does_not_matter(tmp_path):
     assert not open_image(tmp_path / "a.tif").format.has_alpha
 
 
-@pytest.mark.parametrize("name", ["Größe 1.JPG", "no extension", "wrong.tif", "frame%04d #.png"])
+@pytest.mark.parametrize(
+    "name", ["Größe 1.JPG", "no extension", "wrong.tif", "frame%04d #.png", "caf\udce9.png"]
+)
 def test_the_content_decides_the_format(tmp_path, name):
     pixels = noise(5, 7)
     np.testing.assert_array_equal(
@@ -140,3 +142,14 @@ def test_a_png_with_a_flipped_byte_is_refused_quietly(tmp_path, capfd):
     with pytest.raises(ImageError, match="damaged"):
         open_image(tmp_path / "a.png")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("quirk", [b"\0\0", b"\xff\xe1\0\x0cExif\0\0junk"])
+def test_a_jpeg_with_a_harmless_quirk_opens_unless_it_is_cut_off_too(tmp_path, quirk):
+    path = save(tmp_path / "a.jpg", noise(99, 99))
+    clean, content = pixels_in(path), path.read_bytes().replace(b"\xff\xdb", quirk + b"\xff\xdb", 1)
+    path.write_bytes(content)
+    np.testing.assert_array_equal(pixels_in(path), clean)
+    path.write_bytes(content[: len(content) // 2])
+    with pytest.raises(ImageError, match="cut off"):
+        open_image(path)

@@ -25,7 +25,7 @@ def open_image(path: str | os.PathLike[str]) -> Source:
         raise ImageError(f"cannot open {path}: {error.strerror or error}") from error
     except MemoryError as error:
         raise ImageError(f"cannot open {path}: not enough memory to decode it") from error
-    except ImageError as error:
+    except Exception as error:  # Ours, or whatever a codec makes of a strange file.
         raise ImageError(f"cannot open {path}: {error}") from error
 
 

@@ -1,19 +1,30 @@
 """PNG, JPEG and whatever else OpenImageIO reads."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import OpenImageIO as oiio
 
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.readers import jpeg
 from tileloupe.tiles.readers.decoded import Decoded, refuse_oversize, straighten_alpha
 
 _PREMULTIPLIED_FORMATS = ("openexr",)
 
 
 def read(path: Path) -> Decoded:
-    # A cut-off JPEG must fail rather than be filled with grey.
-    oiio.attribute("imageinput:strict", 1)
+    try:
+        str(path).encode()
+    except UnicodeEncodeError:  # OpenImageIO takes only names that are valid UTF-8.
+        with TemporaryDirectory() as folder:
+            link = Path(folder, "image" + path.suffix.encode(errors="ignore").decode())
+            link.symlink_to(path.absolute())
+            return _read(link)
+    return _read(path)
+
+
+def _read(path: Path) -> Decoded:
     hints = oiio.ImageSpec()
     hints.attribute("oiio:UnassociatedAlpha", 1)
     file = oiio.ImageInput.open(str(path), hints)
@@ -23,8 +34,9 @@ def read(path: Path) -> Decoded:
         spec = file.spec()
         refuse_oversize((spec.height, spec.width, spec.nchannels), spec.format.size())
         pixels = file.read_image(0, 0, 0, spec.nchannels, spec.format)
-        if pixels is None or file.has_error:
-            raise ImageError(_explain(file.geterror()))
+        complaint = file.geterror()
+        if pixels is None or (complaint and not jpeg.is_harmless(complaint, path)):
+            raise ImageError(_explain(complaint))
         premultiplied = file.format_name() in _PREMULTIPLIED_FORMATS
     finally:
         file.close()
