@@ -9,7 +9,7 @@ from PySide6.QtGui import QMouseEvent, QWheelEvent
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from tileloupe.gui.camera import Camera
-from tileloupe.gui.pane import Pane, Settings
+from tileloupe.gui.pane import Pane, Settings, Status
 from tileloupe.interop.engine import Engine
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
@@ -49,7 +49,7 @@ class Canvas(QOpenGLWidget):
     @property
     def is_settled(self) -> bool:
         """Whether what is on the screen is the whole result of the current settings."""
-        return bool(self.pane and not self._is_changed and not self.pane.has_stale_tiles)
+        return bool(self.pane and not self._is_changed and self.pane.status is Status.SETTLED)
 
     def show_source(self, source: Source) -> None:
         self.source = source
@@ -104,6 +104,7 @@ class Canvas(QOpenGLWidget):
             self.pane.show(self.source)
         self.pane.settings = self.settings
         progress = self.pane.advance(self.camera.viewport)
+        self.settings = self.pane.settings
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
         self.pane.draw(self.camera.viewport, self._shows_grid)
         self._is_changed = False

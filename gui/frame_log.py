@@ -19,10 +19,8 @@ class FrameLog:
     def add(self, frame: FrameTime, job: Job) -> None:
         self.recent.append(frame)
         self.total += 1
-        # Only frames that did the same work may stand in one table.
-        workload = job.content, job.chain, frame.tiles
-        if workload != self._workload:
-            self._workload, self._comparable = workload, {}
+        if job.workload != self._workload:
+            self._workload, self._comparable = job.workload, {}
         self._comparable.setdefault(frame.strategy, deque(maxlen=CAPACITY)).append(frame)
 
     def summaries(self) -> dict[str, Summary]:

@@ -23,6 +23,7 @@ class Opener(QObject):
     def __init__(self, paths: Sequence[Path], parent: QObject) -> None:
         super().__init__(parent)
         self.paths = list(paths)
+        self._requested = self.paths
         self._index = 0
         self._decoding: Future[Source] | None = None
         self._poll = QTimer(self, interval=_POLL_MS)
@@ -32,20 +33,18 @@ class Opener(QObject):
     def is_busy(self) -> bool:
         return self._decoding is not None
 
-    def open(self, paths: Sequence[Path]) -> None:
+    def open(self, paths: Sequence[Path], index: int = 0) -> None:
         if paths:
-            self.paths, self._index = list(paths), 0
-            self._decode()
+            # The newest request replaces any other, whose result is then never looked at.
+            self._decoding = in_background(partial(open_image, paths[index]))
+            self._requested = list(paths)
+            if len(paths) > 1:  # So that the user can step past a bad one among them.
+                self.paths, self._index = list(paths), index
+            self._poll.start()
 
     def step(self, by: int) -> None:
         if len(self.paths) > 1:
-            self._index = (self._index + by) % len(self.paths)
-            self._decode()
-
-    def _decode(self) -> None:
-        # The newest request replaces any other, whose result is then never looked at.
-        self._decoding = in_background(partial(open_image, self.paths[self._index]))
-        self._poll.start()
+            self.open(self.paths, (self._index + by) % len(self.paths))
 
     def _deliver(self) -> None:
         if self._decoding is None or not self._decoding.done():
@@ -57,4 +56,5 @@ class Opener(QObject):
         except ImageError as error:
             self.failed.emit(str(error))
         else:
+            self.paths = self._requested
             self.opened.emit(source)

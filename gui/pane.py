@@ -1,7 +1,9 @@
 """One image, its chain and its strategy, brought up to date a frame at a time."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -23,12 +25,23 @@ from tileloupe.tiles.background import in_background
 from tileloupe.tiles.grid import tiles_touching
 from tileloupe.tiles.source import Source
 
+_LONGEST_FREEZE_MS = 4000
+
 
 @dataclass(frozen=True)
 class Settings:
     chain: Chain = ()
     strategy: str = AUTO
     continuous: bool = False
+
+
+class Status(Enum):
+    WORKING = auto()
+    RACING = auto()
+    SETTLED = auto()
+    """Every visible tile shows the current settings."""
+    FAILED = auto()
+    """Nothing more is tried until something changes."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +51,7 @@ class Progress:
     frame: FrameTime | None = None
     job: Job | None = None
     failure: str = ""
+    finished_race: Race | None = None
 
 
 @dataclass(frozen=True)
@@ -48,25 +62,31 @@ class _HostWork:
 
 
 class Pane:
-    """It lives as long as its engine, whose GL context must be current for every method."""
+    """It lives as long as its engine, whose GL context must be current to show, advance or draw."""
 
     def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
         self.engine = engine
         self.source = source
         self.settings = settings
-        self.race: Race | None = None
+        self.status = Status.WORKING
         self.shown: Strategy[Any] | None = None
         """The strategy whose results are drawn. It changes once the next one has a frame."""
         self.level = 0
-        self.has_stale_tiles = True
-        self.wants_frame = True
-        self._awaited: list[Future[Any]] = []
+        self._race: Race | None = None
+        self._race_workload: object = None
+        self._awaited: Sequence[Future[Any]] = ()
         self._host_work: _HostWork | None = None
         self._allowances: dict[str, Allowance] = {}
 
     @property
+    def wants_frame(self) -> bool:
+        if self.status is Status.SETTLED:
+            return self.settings.continuous
+        return self.status is not Status.FAILED
+
+    @property
     def is_waiting(self) -> bool:
-        """Whether a worker has to finish before `advance` can do more."""
+        """Whether only a worker or a change can bring the next step."""
         return not all(future.done() for future in self._awaited)
 
     @property
@@ -77,24 +97,31 @@ class Pane:
         self.engine.release_images()
         self.source = source
 
+    def start_race(self) -> None:
+        self._race, self._race_workload = Race(list(self.engine.strategies)), None
+        self.status = Status.RACING
+
+    def stop_race(self) -> None:
+        self._race, self.status = None, Status.WORKING
+
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
-        self.has_stale_tiles = self.wants_frame = True
-        if self.is_waiting:
-            return Progress()
+        self.status, self._awaited = Status.RACING if self._race else Status.WORKING, ()
         visible, strategy = self._visible(viewport), None
         self.level = visible.level
-        work, self._host_work = self._host_work, None
+        self._keep_race_fair(visible)
         try:
-            strategy = self._chosen()
-            # Work for an older chain is kept: while a slider moves, it is all there is to show.
-            if work and work.strategy is strategy and strategy.results_showing(work.job):
-                progress = self._run(strategy, work.job, perf_counter(), work.elapsed_ms.result())
-            else:
-                progress = self._start(strategy, visible)
+            racer = self._race.current if self._race else None
+            strategy = self.engine.choose(racer or self.settings.strategy)
+            progress = self._finish_host_work(strategy) or self._start(strategy, visible)
         except (GpuError, MemoryError) as error:
-            return self._fail(strategy, str(error) or "there is not enough memory")
-        self._settle(visible)
+            progress = self._fail(strategy, str(error) or "there is not enough memory")
+        if self._race and not self._race.current:
+            progress = replace(progress, finished_race=self._race)
+            self.stop_race()
+        elif self.status is Status.WORKING and self._is_complete(visible):
+            self.status = Status.SETTLED
+            self.engine.release_results(keep=self.shown)
         return progress
 
     def draw(self, viewport: Viewport, grid: bool) -> None:
@@ -107,17 +134,33 @@ class Pane:
         limit = self.engine.devices.renderer.max_texture_size
         return view_job(self.source, self.settings.chain, viewport, limit)
 
-    def _chosen(self) -> Strategy[Any]:
-        return self.engine.choose((self.race and self.race.current) or self.settings.strategy)
+    def _keep_race_fair(self, visible: Job) -> None:
+        if self._race and self._race_workload not in (None, visible.workload):
+            self.start_race()
+            self._host_work = None
+        self._race_workload = visible.workload
+
+    def _finish_host_work(self, strategy: Strategy[Any]) -> Progress | None:
+        work, self._host_work = self._host_work, None
+        # Work for an older chain is kept: while a slider moves, it is all there is to show.
+        if not (work and work.strategy is strategy and strategy.results_showing(work.job)):
+            return None
+        if work.elapsed_ms.done():
+            return self._run(strategy, work.job, perf_counter(), work.elapsed_ms.result())
+        self._host_work, self._awaited = work, [work.elapsed_ms]
+        return Progress()
 
     def _start(self, strategy: Strategy[Any], job: Job) -> Progress:
-        if job.regions and not (self.settings.continuous or self.race):
-            regions = self._allowance(strategy).regions(_stale_tiles(strategy, job), job)
+        if self._race or self.settings.continuous:
+            if objection := self._objection_to_whole_frame(strategy, job):
+                return self._decline(strategy, objection)
+        elif job.regions:
+            regions = self._allowance(strategy).regions(_staleness(strategy, job), job)
             job = replace(job, regions=regions)
         if not job.regions:
             self.shown = strategy
             return Progress()
-        self._awaited = list(strategy.compiling(job))
+        self._awaited = strategy.compiling(job)
         if self._awaited:
             return Progress()
         start = perf_counter()
@@ -128,6 +171,26 @@ class Pane:
         self._host_work, self._awaited = _HostWork(strategy, job, elapsed_ms), [elapsed_ms]
         return Progress()
 
+    def _objection_to_whole_frame(self, strategy: Strategy[Any], job: Job) -> str:
+        if not job.regions:
+            return "no tile is in view"
+        # Software GL draws in the window's own time, and a frame cannot be interrupted.
+        if self.engine.devices.renderer.is_software and not strategy.computes_on_host:
+            expected_ms = self._allowance(strategy).expected_ms(job)
+            if expected_ms > _LONGEST_FREEZE_MS:
+                return (
+                    f"all {job.tile_count} tiles in one frame would hold the window for about "
+                    f"{expected_ms / 1000:.0f} s; zoom in, or use tileloupe bench"
+                )
+        return ""
+
+    def _decline(self, strategy: Strategy[Any], reason: str) -> Progress:
+        if self._race:
+            self._race.withdraw(reason)
+            return Progress(failure=f"{strategy.name} left the race: {reason}")
+        self.settings = replace(self.settings, continuous=False)
+        return Progress(failure=f"Continuous has stopped: {reason}")
+
     def _run(
         self, strategy: Strategy[Any], job: Job, start: float, compute_ms: float | None = None
     ) -> Progress:
@@ -135,44 +198,37 @@ class Pane:
         # Uploads hold the window too, although they are no part of a frame's time.
         self._allowance(strategy).learn(job, milliseconds_since(start) + (compute_ms or 0))
         self.shown = strategy
-        if self.race and not self.race.record(frame):
+        if self._race and not self._race.record(frame):
             return Progress()
         return Progress(frame, job)
 
     def _fail(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
         if strategy:
             strategy.release()
-        if self.race and self.race.current:
-            self.race.withdraw()
+        if self._race:
+            self._race.withdraw(reason)
         elif strategy and self.settings.strategy == AUTO:
             self.engine.retire(strategy.name, reason)
-        else:  # A named strategy never falls back. The next change tries it again.
-            self.shown = None
-            self.has_stale_tiles = self.wants_frame = False
+        else:  # A named strategy never falls back.
+            self.shown, self.status = None, Status.FAILED
         return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
 
-    def _settle(self, visible: Job) -> None:
-        if self.race and self.race.current:
-            return
-        self.race = None
+    def _is_complete(self, visible: Job) -> bool:
         chosen = self.engine.find(self.settings.strategy)
-        if chosen is None or chosen is not self.shown:
-            return
-        if not self._host_work:
-            self.engine.release_results(keep=chosen)
-        self.has_stale_tiles = bool(_stale_tiles(chosen, visible).any())
-        self.wants_frame = self.has_stale_tiles or self.settings.continuous or self.is_timing
+        if chosen is None or chosen is not self.shown or self._awaited:
+            return False
+        return not _staleness(chosen, visible).any()
 
     def _allowance(self, strategy: Strategy[Any]) -> Allowance:
         if strategy.name not in self._allowances:
             is_slow = strategy.computes_on_host or self.engine.devices.renderer.is_software
-            self._allowances[strategy.name] = Allowance(16 if is_slow else MAX_VIEW_TILES)
+            self._allowances[strategy.name] = Allowance(32 if is_slow else MAX_VIEW_TILES)
         return self._allowances[strategy.name]
 
 
-def _stale_tiles(strategy: Strategy[Any], job: Job) -> NDArray[np.bool_]:
+def _staleness(strategy: Strategy[Any], job: Job) -> NDArray[np.int64]:
     if results := strategy.results_showing(job):
-        stale: NDArray[np.bool_] = results.ledger.stale(job.view, job.chain)
-        return stale
+        behind: NDArray[np.int64] = results.ledger.staleness(job.view, job.chain)
+        return behind
     tiles = tiles_touching(job.view)
-    return np.ones((tiles.height, tiles.width), bool)
+    return np.ones((tiles.height, tiles.width), np.int64)

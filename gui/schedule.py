@@ -41,14 +41,17 @@ class Allowance:
     def __init__(self, first_tiles: int) -> None:
         self._work = float(first_tiles)
 
-    def regions(self, stale: NDArray[np.bool_], job: Job) -> tuple[Rect, ...]:
-        """As many of the stale tiles as are allowed, middle rows first."""
+    def regions(self, staleness: NDArray[np.int64], job: Job) -> tuple[Rect, ...]:
+        """As many stale tiles as are allowed: the oldest first, so that a drag reaches them all."""
         allowed = max(int(self._work / _work_per_tile(job)), 1)
-        rows, columns = np.nonzero(stale)
-        first = np.argsort(abs(rows - len(stale) // 2), kind="stable")[:allowed]
-        chosen = np.zeros_like(stale)
+        rows, columns = np.nonzero(staleness)
+        first = np.lexsort((abs(rows - len(staleness) // 2), -staleness[rows, columns]))[:allowed]
+        chosen = np.zeros(staleness.shape, bool)
         chosen[rows[first], columns[first]] = True
         return merge_tiles(chosen, tiles_touching(job.view), job.bounds)
+
+    def expected_ms(self, job: Job) -> float:
+        return job.tile_count * _work_per_tile(job) / self._work * FRAME_BUDGET_MS
 
     def learn(self, job: Job, elapsed_ms: float) -> None:
         affordable = job.tile_count * _work_per_tile(job) * FRAME_BUDGET_MS / max(elapsed_ms, 1e-3)
@@ -59,4 +62,5 @@ class Allowance:
 
 
 def _work_per_tile(job: Job) -> float:
-    return len(job.plan.stages) + job.plan.halo / 2
+    """In plain copies, roughly. A tile of a reduced level is made from many full ones."""
+    return job.plan.cost + (1 << 2 * job.level) - 1

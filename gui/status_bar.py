@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QSizePolicy, QStatusBar
 
-from tileloupe.gui.pane import Pane
+from tileloupe.gui.pane import Pane, Status
 from tileloupe.gui.text import plain_label, plain_tooltip
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER
 from tileloupe.tiles.source import Source
@@ -37,9 +37,9 @@ class StatusBar(QStatusBar):
         strategy = pane.shown or pane.engine.find(pane.settings.strategy)
         name, remark = strategy.name if strategy else pane.settings.strategy, ""
         reason = pane.engine.unavailable.get(AUTO_ORDER[0] if strategy else name, "")
-        if pane.race:
+        if pane.status is Status.RACING:
             remark = " (race)"
-        elif not pane.shown and not pane.wants_frame:
+        elif pane.status is Status.FAILED:
             remark = " (failed)"
         elif pane.settings.strategy == AUTO:
             remark = " (auto, fallback: no CUDA)" if reason else " (auto)"

@@ -7,11 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
-from tileloupe.gui.pane import Progress, Settings
+from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.report import Measured, Report, Result, Unavailable, describe_machine
-from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.source import Source
@@ -32,7 +31,7 @@ class Viewer:
         self._application = application()
         self._window = MainWindow(source, settings, paths)
         self._wants_race = race
-        self._race: Race | None = None
+        self._prints_races = race
         self._screenshot = screenshot
         self._has_shown_image = False
         self._failure = ""
@@ -57,19 +56,16 @@ class Viewer:
     def _on_progress(self, progress: Progress) -> None:
         canvas = self._window.canvas
         assert canvas.pane
-        is_named = canvas.settings.strategy != AUTO
-        gave_up = progress.failure and (is_named or not canvas.pane.wants_frame)
-        if gave_up and not canvas.pane.race and (self._screenshot or not self._has_shown_image):
+        has_failed = canvas.pane.status is Status.FAILED
+        if progress.finished_race and self._prints_races:
+            self._report(progress.finished_race).print_table()
+        if has_failed and progress.failure and (self._screenshot or not self._has_shown_image):
             self._fail(progress.failure)
-        elif self._wants_race:
+        elif canvas.is_settled and self._wants_race:
             self._wants_race = False
             self._window.chart_dock.race.trigger()
-            self._race = canvas.pane.race
-        elif canvas.is_settled and not canvas.pane.race:
+        elif canvas.is_settled:
             self._has_shown_image = True
-            if self._race:
-                self._report(self._race).print_table()
-                self._race = None
             if self._screenshot:
                 self._save_and_close(self._screenshot)
 
@@ -79,9 +75,9 @@ class Viewer:
         results: list[Result] = [
             Measured(name, frames[-1].tiles, Summary.of(frames))
             for name, frames in race.frames.items()
-            if frames
         ]
-        results += [Unavailable(*refusal) for refusal in pane.engine.unavailable.items()]
+        refusals = race.withdrawn | pane.engine.unavailable
+        results += [Unavailable(*refusal) for refusal in refusals.items()]
         filters = [format_step(step) for step in pane.settings.chain]
         return Report(describe_machine(pane.engine.devices), pane.source.name, filters, results)
 

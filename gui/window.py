@@ -13,10 +13,9 @@ from tileloupe.gui.chart_dock import ChartDock
 from tileloupe.gui.menus import build_menus
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.opener import Opener
-from tileloupe.gui.pane import Progress, Settings
+from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.strategy_menu import StrategyMenu
-from tileloupe.interop.race import Race
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.tiles.source import Source
@@ -74,6 +73,7 @@ class MainWindow(QMainWindow):
         self.opener.opened.connect(self._show_source)
         self.opener.failed.connect(self.notice.report)
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
+        self.chain_dock.changed.connect(self.notice.hide)
         self.chain_dock.refused.connect(self.notice.report)
         self.strategy_menu.chosen.connect(lambda name: canvas.change(strategy=name))
         self.chart_dock.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
@@ -107,15 +107,18 @@ class MainWindow(QMainWindow):
         if progress.failure:
             self.notice.report(progress.failure)
             self.strategy_menu.grey_out(pane.engine.unavailable)
-        self.chart_dock.race.setChecked(pane.race is not None)
+        self.chart_dock.race.setChecked(pane.status is Status.RACING)
+        self.chart_dock.continuous.setChecked(self.canvas.settings.continuous)
         self.status.show_pane(pane, self.canvas.camera.zoom)
         self.progressed.emit(progress)
 
     def _on_race_switched(self, on: bool) -> None:
         if pane := self.canvas.pane:
-            pane.race = Race(list(pane.engine.strategies)) if on else None
             if on:
                 self.chart_dock.log.clear()
+                pane.start_race()
+            else:
+                pane.stop_race()
             self.canvas.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:

@@ -68,9 +68,9 @@ def _race_on(
             strategy.prepare(job)
             race.record(engine.timer.run(strategy, job))
         except GpuError as error:
-            race.withdraw()
+            race.withdraw(f"at {job.tile_count} tiles: {error}")
             strategy.release()
-            yield Unavailable(name, f"at {job.tile_count} tiles: {error}")
+    yield from (Unavailable(*withdrawal) for withdrawal in race.withdrawn.items())
 
     announce(f"checking the pixels of {job.tile_count} tiles")
     expected = [to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions]

@@ -31,6 +31,8 @@ class Race:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.frames: dict[str, list[FrameTime]] = {name: [] for name in names}
+        self.withdrawn: dict[str, str] = {}
+        """The reason for each strategy that left the race."""
         self._warmed_up: set[str] = set()
         self._order = self._turns(names)
         self.current: str | None = next(self._order, None)
@@ -44,10 +46,11 @@ class Race:
         self.current = next(self._order, None)
         return counts
 
-    def withdraw(self) -> None:
+    def withdraw(self, reason: str) -> None:
         """Go on without the current strategy."""
         if self.current is not None:
             del self.frames[self.current]
+            self.withdrawn[self.current] = reason
             self.current = next(self._order, None)
 
     def _turns(self, names: Sequence[str]) -> Iterator[str]:

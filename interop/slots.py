@@ -42,17 +42,18 @@ class Ledger:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
-        self._made_by_chain = np.zeros(len(self._tiles), bool)
+        self._generations = np.zeros(len(self._tiles), np.int64)
+        self._generation = 0
         self._chain: Chain | None = None
 
     def record(self, job: Job) -> None:
         if job.chain != self._chain:
             self._chain = job.chain
-            self._made_by_chain[:] = False
+            self._generation += 1
         for region in job.regions:
             indices = self._slots.indices_of(region)
             self._tiles[indices] = _tile_numbers(region)
-            self._made_by_chain[indices] = True
+            self._generations[indices] = self._generation
 
     def filled(self, view: Rect) -> NDArray[np.bool_]:
         """Which of the view's tiles have a result, by whatever chain."""
@@ -61,9 +62,11 @@ class Ledger:
         )
         return matches
 
-    def stale(self, view: Rect, chain: Chain) -> NDArray[np.bool_]:
-        current = self._made_by_chain[self._slots.indices_of(view)] & (chain == self._chain)
-        return ~(self.filled(view) & current)
+    def staleness(self, view: Rect, chain: Chain) -> NDArray[np.int64]:
+        """How many chains each of the view's tiles is behind. One with no result is furthest."""
+        made_in = np.where(self.filled(view), self._generations[self._slots.indices_of(view)], -1)
+        behind: NDArray[np.int64] = self._generation + (chain != self._chain) - made_in
+        return behind
 
 
 def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

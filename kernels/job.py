@@ -9,7 +9,7 @@ from tileloupe.tiles.grid import Rect, tiles_touching
 from tileloupe.tiles.source import Source, bounds_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     source: Source
     level: int
@@ -39,3 +39,8 @@ class Job:
     def content(self) -> tuple[Source, int, int]:
         """Equal for two jobs that read the same pixels."""
         return self.source, self.source.revision, self.level
+
+    @property
+    def workload(self) -> object:
+        """Equal for two jobs whose times may be compared."""
+        return self.content, self.chain, self.tile_count

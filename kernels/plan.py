@@ -36,6 +36,11 @@ class Plan:
     """Never empty: the empty chain is one stage that copies."""
     halo: int
 
+    @property
+    def cost(self) -> float:
+        """A rough guess, in plain copies."""
+        return len(self.stages) + self.halo
+
 
 @lru_cache(maxsize=64)
 def plan_chain(chain: Chain, pixel_format: PixelFormat, level: int = 0) -> Plan:

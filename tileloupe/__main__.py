@@ -1,5 +1,3 @@
-import sys
+from tileloupe.cli import run
 
-from tileloupe.cli import main
-
-sys.exit(main())
+run()

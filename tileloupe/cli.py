@@ -1,8 +1,9 @@
 """The command line. Commands import the layers only when they run, so that --help is quick."""
 
+import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -10,6 +11,7 @@ from tileloupe import __version__
 from tileloupe.commands.bench import bench
 from tileloupe.commands.view import view
 from tileloupe.kernels.errors import FilterError
+from tileloupe.tiles.background import has_running_work
 from tileloupe.tiles.errors import TileloupeError
 
 _FAILED, _WRONG_CALL = 1, 2
@@ -56,6 +58,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         cause = error.format_message().removeprefix("Invalid value: ").rstrip(".")
         return _report(f"{cause}; see tileloupe --help", _WRONG_CALL)
+
+
+def run() -> NoReturn:
+    """The program's entry point."""
+    status = main()
+    if has_running_work():
+        # A codec's C++ aborts the process if the interpreter shuts down around it.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    sys.exit(status)
 
 
 def _report(message: str, status: int) -> int:

@@ -5,6 +5,7 @@ Waits: for the filters on the host, and for the driver to take the pixels.
 """
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,18 +25,18 @@ class Cpu(Strategy[Atlas]):
 
     def __init__(self, devices: Devices) -> None:
         super().__init__(devices)
-        self._computed: list[Pixels] = []
+        # By job, so that a worker whose job was abandoned can overwrite nothing.
+        self._computed: WeakKeyDictionary[Job, list[Pixels]] = WeakKeyDictionary()
 
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Atlas:
         return Atlas(slots, dtype)
 
     def compute(self, job: Job) -> None:
-        self._computed = [
+        self._computed[job] = [
             to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions
         ]
 
     def render(self, job: Job) -> None:
-        computed, self._computed = self._computed, []
-        for region, rgba in zip(job.regions, computed, strict=True):
+        for region, rgba in zip(job.regions, self._computed.pop(job), strict=True):
             for patch in self.results.patches(region):
                 patch.texture.upload(patch.texels, rgba[patch.region.slices_in(region)])

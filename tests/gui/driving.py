@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from tileloupe.gui.pane import Settings
+from tileloupe.gui.pane import Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.syntax import parse_chain
@@ -28,8 +28,12 @@ def idle_for(seconds):
 
 
 def settle(window):
+    def is_at_rest():
+        pane = window.canvas.pane
+        return window.canvas.is_settled or (pane and pane.status is Status.FAILED)
+
     for _ in range(2):  # The second round takes in whatever the first one's signals changed.
-        wait_until(lambda: window.canvas.is_settled and not window.opener.is_busy)
+        wait_until(lambda: is_at_rest() and not window.opener.is_busy)
         QApplication.processEvents()
 
 

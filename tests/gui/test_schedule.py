@@ -20,12 +20,14 @@ def test_the_level_is_the_finest_within_the_tile_limit():
 
 
 def test_the_allowance_follows_the_measured_cost_and_the_chain():
-    job, stale, allowance = Job.whole(blank(2048, 2048), ()), np.ones((8, 8), bool), Allowance(64)
+    job, stale, allowance = Job.whole(blank(2048, 2048), ()), np.ones((8, 8), int), Allowance(64)
     assert allowance.regions(stale, job) == job.regions
     allowance.learn(job, 8 * FRAME_BUDGET_MS)
     assert allowance.regions(stale, job) == ((0, 1024, 2048, 256),)
     heavy = Job.whole(job.source, parse_chain(["gaussian:sigma=64"]))
     assert allowance.regions(stale, heavy) == ((0, 1024, 256, 256),)
+    stale[0, 7] = 2
+    assert allowance.regions(stale, heavy) == ((1792, 0, 256, 256),)
 
 
 def test_the_camera_cannot_lose_the_image():

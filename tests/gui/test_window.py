@@ -1,3 +1,4 @@
+import threading
 import time
 
 import numpy as np
@@ -12,6 +13,8 @@ from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import idle_for, picture, settle, wait_until
 from tests.support import assert_agrees, noise, reference
 from tileloupe.gui.chart_dock import REPAINT_INTERVAL_MS
+from tileloupe.gui.pane import Status
+from tileloupe.kernels import cpu
 from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.source import ArraySource
 
@@ -61,6 +64,8 @@ def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
     assert "from 0 to 64" in window.notice.text
     assert control.field.text() == "3"
     assert format_step(window.canvas.settings.chain[0]) == "gaussian:sigma=3"
+    type_into(qtbot, control, "4")
+    assert not window.notice.text
 
 
 def test_files_open_by_drop_and_by_dialog_and_keep_the_chain(show, qtbot, tmp_path, monkeypatch):
@@ -164,7 +169,40 @@ def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind
     window = show(PIXELS, api=recorder)
     window.chart_dock.race.trigger()
     wait_until(lambda: window.chart_dock.log.total > 12)
+    assert window.canvas.pane.status is Status.RACING
     window.close()
     counts = recorder.take_counts()
     assert counts["cuGraphicsGLRegisterImage"] == counts["cuGraphicsUnregisterResource"] > 4
     assert not recorder.calls_without_gl
+
+
+def test_a_race_starts_again_when_its_work_changes(show):
+    window, steps = show(noise(600, 600), size=SIZE), []
+    window.progressed.connect(steps.append)
+    window.chart_dock.race.trigger()
+    wait_until(lambda: window.chart_dock.log.total > 12)
+    window.canvas.zoom_to(8)
+    settle(window)
+    (race,) = (step.finished_race for step in steps if step.finished_race)
+    assert {frame.tiles for frames in race.frames.values() for frame in frames} == {1}
+
+
+def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
+    window, release = show(PIXELS, strategy="cpu", size=SIZE), threading.Event()
+    monkeypatch.setattr(cpu, "evaluate", lambda *_: release.wait())
+    window.chart_dock.continuous.trigger()
+    wait_until(lambda: window.canvas.pane.is_timing)
+    window.strategy_menu.choices["gl-batched"].trigger()
+    window.canvas.show_source(ArraySource(255 - PIXELS))
+    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
+    release.set()
+
+
+def test_continuous_declines_a_frame_that_would_freeze_the_window(show, monkeypatch):
+    window = show(PIXELS, strategy="gl-batched", size=SIZE)
+    monkeypatch.setattr("tileloupe.gui.pane._LONGEST_FREEZE_MS", 0)
+    monkeypatch.setattr("tileloupe.kernels.gl.renderer.Renderer.is_software", True)
+    window.chart_dock.continuous.trigger()
+    wait_until(lambda: "zoom in" in window.notice.text)
+    assert not window.chart_dock.continuous.isChecked()
+    np.testing.assert_array_equal(picture(window), PIXELS)

@@ -92,7 +92,8 @@ def test_a_pan_computes_only_new_tiles_and_wraps_around_the_slots(engine, strate
     for x, y in [(0, 0), (1, 1), (2, 2), (3, 3), (6, 5)]:
         tiles = Rect(x, y, 2, 2)
         view = pixels_of(tiles, bounds)
-        stale = strategy.results_for(Job(source, 0, chain, view, ())).ledger.stale(view, chain)
+        results = strategy.results_for(Job(source, 0, chain, view, ()))
+        stale = results.ledger.staleness(view, chain) > 0
         job = Job(source, 0, chain, view, merge_tiles(stale, tiles, bounds))
         computed.append(run_frame(engine, strategy, job).tiles)
         assert_agrees(strategy.results.read(view), expected[view.slices_in(bounds)])

@@ -38,7 +38,7 @@ def test_a_slow_strategy_gets_only_its_least_number_of_frames():
 
 def test_a_withdrawn_strategy_gets_no_more_turns():
     race = Race(["a", "b"])
-    race.withdraw()
+    race.withdraw("it failed")
     assert set(order_of(race, {"b": 1})) == set(race.frames) == {"b"}
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.support import noise, run_python
+from tests.support import ROOT, noise, run_python
 from tileloupe.cli import main
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.tiles.readers import open_image
@@ -102,21 +102,26 @@ def test_qt_that_cannot_start():
     assert_one_line(tileloupe(QT_QPA_PLATFORM="absent"), 1, "Qt cannot start", "absent")
 
 
-CLOSE_WHILE_BUSY = """
-import threading, time
+CLOSE_WHILE_DECODING = """
+import sys
 from PySide6.QtCore import QTimer
-from tileloupe.cli import main
+from tileloupe import cli
 from tileloupe.gui.application import application
-from tileloupe.kernels import cpu
+from tileloupe.tiles.background import in_background
+from tileloupe.tiles.readers import open_image
 
-app, is_busy = application(), threading.Event()
-cpu.evaluate = lambda *_: (is_busy.set(), time.sleep(3600))
-timer = QTimer(interval=10, timeout=lambda: is_busy.is_set() and app.closeAllWindows())
+def decode_for_ever():
+    while True:
+        open_image(sys.argv[1])
+
+in_background(decode_for_ever)
+app = application()
+timer = QTimer(interval=300, timeout=app.closeAllWindows)
 timer.start()
-raise SystemExit(main(["--strategy", "cpu"]))
+cli.run()
 """
 
 
-def test_exit_does_not_wait_for_a_worker():
-    process = run_python("-c", CLOSE_WHILE_BUSY)
+def test_exit_neither_waits_for_a_decoder_nor_trips_over_it():
+    process = run_python("-c", CLOSE_WHILE_DECODING, ROOT / "docs" / "images" / "window.png")
     assert process.returncode == 0, process.stderr

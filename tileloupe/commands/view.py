@@ -22,7 +22,7 @@ def view(
         str, typer.Option(metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched.")
     ] = "auto",
     race: Annotated[
-        bool, typer.Option("--race", help="Race the strategies at once, and print the table.")
+        bool, typer.Option("--race", help="Race the strategies, and print the table.")
     ] = False,
     screenshot: Annotated[
         Path | None,
