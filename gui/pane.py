@@ -160,7 +160,7 @@ class Pane:
         if not job.regions:
             self.shown = strategy
             return Progress()
-        self._awaited = strategy.compiling(job)
+        self._awaited = strategy.compiling(job, tuned=bool(self._race))
         if self._awaited:
             return Progress()
         start = perf_counter()

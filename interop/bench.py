@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import wait
 from contextlib import closing
 from statistics import median
 from time import perf_counter
@@ -65,6 +66,7 @@ def _race_on(
         announce(f"{name}, {job.tile_count} tiles")
         strategy = engine.strategies[name]
         try:
+            wait(strategy.compiling(job, tuned=True))
             strategy.prepare(job)
             race.record(engine.timer.run(strategy, job))
         except GpuError as error:

@@ -39,8 +39,8 @@ class Strategy(ABC, Generic[R]):
     @abstractmethod
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> R: ...
 
-    def compiling(self, job: Job) -> list[Future[bytes]]:
-        """Start the compilers that the job needs, and return those that are still running."""
+    def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
+        """Start compiling, and return what a frame waits for: with `tuned`, the fastest kernels."""
         return []
 
     def prepare(self, job: Job) -> None:
@@ -109,8 +109,8 @@ class CudaStrategy(Strategy[R]):
         self.sharing = devices.require_sharing()
         self.backend = self.sharing.backend
 
-    def compiling(self, job: Job) -> list[Future[bytes]]:
-        return self.backend.compiling(job, self.sink)
+    def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
+        return self.backend.compiling(job, self.sink, tuned)
 
     def prepare(self, job: Job) -> None:
         self.backend.prepare(job, self.sink)

@@ -1,50 +1,99 @@
 """Filters with their values, as immutable steps of a chain."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tileloupe.kernels.declaration import Filter
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.parameters import Value
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.parameters import Parameter
+from tileloupe.kernels.parameters.common import CHANNELS, ENABLED
+
+
+def spelling_key(name: str) -> str:
+    """Equal for names that differ in letter case, or in a space, hyphen or underscore."""
+    return "".join(name.lower().replace("_", " ").replace("-", " ").split())
+
+
+def all_parameters(declared: Filter) -> tuple[Parameter, ...]:
+    return (*declared.parameters, CHANNELS, ENABLED)
 
 
 @dataclass(frozen=True)
 class Step:
     filter: Filter
-    values: tuple[Value, ...]
-    """One for each of the filter's parameters, in their order."""
+    values: tuple[Any, ...]
+    """One for each of `all_parameters`, in their order."""
+    found: tuple[tuple[str, Any], ...] = ()
+    """What measuring the step's whole input has given."""
 
     @classmethod
     def with_defaults(cls, declared: Filter) -> "Step":
-        return cls(declared, tuple(parameter.default for parameter in declared.parameters))
+        return cls(declared, tuple(parameter.default for parameter in all_parameters(declared)))
+
+    @property
+    def settings(self) -> dict[Parameter, Any]:
+        return dict(zip(all_parameters(self.filter), self.values, strict=True))
+
+    @property
+    def is_enabled(self) -> bool:
+        return bool(self.values[-1])
 
     def updated(self, changes: Mapping[str, object]) -> "Step":
         """Raises FilterError, listing what is valid, for an unknown name or a wrong value."""
+        settings, seen = self.settings, set()
+        by_key = {spelling_key(parameter.name): parameter for parameter in settings}
+        with self.named_in_errors():
+            for name, given in changes.items():
+                parameter = by_key.get(spelling_key(name))
+                if parameter is None:
+                    valid = ", ".join(each.name for each in settings)
+                    raise FilterError(f"there is no parameter {name!r}; the parameters are {valid}")
+                if parameter in seen:
+                    raise FilterError(f"{parameter.name} is given twice")
+                seen.add(parameter)
+                settings[parameter] = parameter.check(given)
+        return Step(self.filter, tuple(settings.values()))
+
+    def resolved(self, image: ImageInfo) -> dict[str, Any]:
+        """The filter's own values in the image's units, with lengths scaled to its level."""
+        own = zip(self.filter.parameters, self.values, strict=False)
+        with self.named_in_errors():
+            values = {parameter.name: parameter.resolve(value, image) for parameter, value in own}
+        return values | dict(self.found)
+
+    def changed_channels(self, image: ImageInfo) -> tuple[int, ...]:
+        with self.named_in_errors():
+            chosen = CHANNELS.resolve(self.values[-2], image)
+        return self.filter.scope.channels(image.format, chosen)
+
+    @property
+    def unknowns(self) -> list[str]:
+        """The values that only measuring the whole image can give."""
+        known = {parameter.name: value for parameter, value in self.settings.items()}
+        known.update(self.found)
+        return [name for name in self.filter.finds if known.get(name) is None]
+
+    def with_found(self, found: Mapping[str, object]) -> "Step":
+        return replace(self, found=tuple((name, found[name]) for name in self.unknowns))
+
+    def frozen(self) -> "Step":
+        """Keep the levels that were found as the step's own, so that other images get them too."""
         names = [parameter.name for parameter in self.filter.parameters]
-        values = list(self.values)
-        for name, given in changes.items():
-            if name not in names:
-                valid = f"its parameters are {', '.join(names)}" if names else "it takes none"
-                raise FilterError(f"{self.filter.name} has no parameter {name!r}; {valid}")
-            index = names.index(name)
-            try:
-                values[index] = self.filter.parameters[index].check(given)
-            except FilterError as error:
-                raise FilterError(f"{self.filter.name}: {name} {error}") from None
-        return replace(self, values=tuple(values))
+        return self.updated({name: value for name, value in self.found if name in names})
 
-    def resolved(self, pixel_format: PixelFormat, level: int) -> dict[str, float]:
-        """The values in the image's units, with lengths scaled to a pyramid level."""
-        return {
-            parameter.name: parameter.resolve(value, pixel_format, level)
-            for parameter, value in zip(self.filter.parameters, self.values, strict=True)
-        }
-
-    def changed_channels(self, pixel_format: PixelFormat) -> tuple[int, ...]:
-        if self.filter.changes_alpha:
-            return tuple(range(pixel_format.channels))
-        return tuple(range(pixel_format.colour_channels))
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except FilterError as error:
+            raise FilterError(f"{self.filter.name}: {error}") from None
 
 
 Chain = tuple[Step, ...]
+
+
+def enabled_steps(chain: Chain) -> Chain:
+    return tuple(step for step in chain if step.is_enabled)

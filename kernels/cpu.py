@@ -5,33 +5,41 @@ from functools import partial
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.evaluator import Evaluator
+from tileloupe.kernels.image_info import Excerpt
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.grid import Rect, divide_up
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
+from tileloupe.tiles.pixels import Pixels, quantize
 
 _MIN_BAND_ROWS = 64
 
 
-def apply_chain(pixels: Pixels, pixel_format: PixelFormat, chain: Chain, level: int = 0) -> Pixels:
-    """Filter a whole image in one piece."""
-    if not chain:
-        return pixels
+def can_run(chain: Chain) -> bool:
+    return all(step.filter.reference for step in enabled_steps(chain))
+
+
+def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
+    """Filter in one piece, to unrounded float32."""
     with np.errstate(all="ignore"):
         values = pixels.astype(np.float32)
-        for step in chain:
-            result = step.filter.reference(
-                values, pixel_format, **step.resolved(pixel_format, level)
-            )
-            changed = np.isin(range(pixel_format.channels), step.changed_channels(pixel_format))
-            np.copyto(values, result, where=changed & np.isfinite(values))
-    return quantize(values, pixel_format)
+        for step in enabled_steps(chain):
+            if step.filter.reference is None:
+                raise FilterError(f"{step.filter.name} is a GPU kernel; use cuda or gl, not cpu")
+            settings, channels = step.resolved(image), step.changed_channels(image)
+            if channels:
+                with step.named_in_errors():
+                    result = step.filter.reference(values, image, **settings)
+                changed = np.isin(range(image.format.channels), channels)
+                np.copyto(values, result, where=changed & np.isfinite(values))
+    return values
 
 
 def evaluate(job: Job, region: Rect) -> Pixels:
     """Filter one region, in a band for each core."""
-    if not job.chain:
+    if not (enabled_steps(job.chain) or job.unrounded):
         return job.source.read(*region, job.level)
     # A band much thinner than its halo would mostly repeat its neighbours' work.
     rows = max(divide_up(region.height, os.cpu_count() or 1), _MIN_BAND_ROWS, 2 * job.plan.halo)
@@ -44,6 +52,15 @@ def evaluate(job: Job, region: Rect) -> Pixels:
 
 
 def _evaluate_band(job: Job, band: Rect) -> Pixels:
-    padded = band.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
-    pixels = job.source.read(*padded, job.level)
-    return apply_chain(pixels, job.source.format, job.chain, job.level)[band.slices_in(padded)]
+    source, padded = job.source, band.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
+    image = Excerpt(source.format, source.width, source.height, job.level, region=padded)
+    values = apply_chain(source.read(*padded, job.level), image, job.chain)[band.slices_in(padded)]
+    return values if job.unrounded else quantize(values, source.format)
+
+
+class CpuEvaluator(Evaluator):
+    name = "cpu"
+    block_size = 2048
+
+    def evaluate(self, job: Job) -> Pixels:
+        return evaluate(job, job.view)

@@ -1,11 +1,12 @@
-"""How a filter is declared. Controls, parsing and test cases all derive from this."""
+"""How a filter is declared. Controls, parsing, recipes, the docs and tests all derive from this."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from tileloupe.kernels.parameters import Parameter
 from tileloupe.kernels.windows import Window
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 
 @dataclass(frozen=True)
@@ -16,16 +17,42 @@ class Formula:
     """GLSL over the pixel `v`, `black`, `white`, the constants and, if there is one, `window`."""
     constants: Mapping[str, float] = field(default_factory=dict)
     """These reach the kernel as arguments, so a new value compiles nothing."""
-    window: Window | None = None
+    mixes_lanes: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+class Scope(Enum):
+    """The channels that a filter changes when it is not told which."""
+
+    COLOUR = auto()
+    WITH_ALPHA = auto()
+    RGB = auto()
+    """The first three and no others; none of an image that has fewer."""
+
+    def channels(
+        self, pixel_format: PixelFormat, chosen: tuple[int, ...] | None
+    ) -> tuple[int, ...]:
+        if self is Scope.RGB:
+            rgb = range(3 if pixel_format.colour_channels >= 3 else 0)
+            return tuple(channel for channel in rgb if chosen is None or channel in chosen)
+        with_alpha = self is Scope.WITH_ALPHA and pixel_format.has_alpha
+        return chosen or tuple(range(pixel_format.colour_channels + with_alpha))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Filter:
+    """Each function takes the resolved parameters as keywords, after the arguments named here."""
+
     name: str
     summary: str
-    parameters: tuple[Parameter, ...]
-    formula: Callable[..., Formula]
-    """Takes the resolved parameters as keywords."""
-    reference: Callable[..., Pixels]
-    """Takes float32 samples, their PixelFormat and the same keywords. Shares no GPU arithmetic."""
-    changes_alpha: bool = False
+    parameters: tuple[Parameter, ...] = ()
+    window: Callable[..., Window] | None = None
+    """The neighbourhood to read, which sets the halo."""
+    formula: Callable[..., Formula] = lambda _image, **_values: Formula("window")
+    """Takes an ImageInfo."""
+    reference: Callable[..., Pixels] | None
+    """Takes float32 samples and their Excerpt. It shares no arithmetic with the GPU backends."""
+    scope: Scope = Scope.COLOUR
+    measure: Callable[..., Mapping[str, object]] | None = None
+    """Takes the Samples of the filter's whole input, and returns the values named in `finds`."""
+    finds: tuple[str, ...] = ()
+    """Those that are parameters too can be frozen, and are found only while they are None."""

@@ -13,3 +13,9 @@ class GpuError(TileloupeError):
 
 class NoDriverError(GpuError):
     """The machine has no CUDA at all, so there is nothing for its user to mend."""
+
+
+class CompileError(GpuError):
+    def __init__(self, language: str, log: str, code: str) -> None:
+        super().__init__(f"a {language} kernel did not compile: {log}")
+        self.language, self.log, self.code = language, log, code

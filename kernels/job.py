@@ -1,9 +1,10 @@
 """One piece of work for a backend."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.plan import Plan, plan_chain
 from tileloupe.tiles.grid import Rect, tiles_touching
 from tileloupe.tiles.source import Source, bounds_of
@@ -18,27 +19,35 @@ class Job:
     """The whole tiles that are on show, in the level's pixels."""
     regions: tuple[Rect, ...]
     """The whole tiles of the view to compute now, merged into rectangles."""
+    group: int = 0
+    unrounded: bool = False
 
     @classmethod
-    def whole(cls, source: Source, chain: Chain) -> "Job":
-        return cls(source, 0, chain, bounds_of(source), (bounds_of(source),))
+    def whole(cls, source: Source, chain: Chain, level: int = 0) -> "Job":
+        return cls(source, level, chain, bounds_of(source, level), (bounds_of(source, level),))
 
     @cached_property
     def bounds(self) -> Rect:
         return bounds_of(self.source, self.level)
 
     @cached_property
+    def image(self) -> ImageInfo:
+        source = self.source
+        pixel_format = replace(source.format, group=self.group) if self.group else source.format
+        return ImageInfo(pixel_format, source.width, source.height, self.level)
+
+    @cached_property
     def plan(self) -> Plan:
-        return plan_chain(self.chain, self.source.format, self.level)
+        return plan_chain(self.chain, self.image, self.unrounded)
 
     @cached_property
     def tile_count(self) -> int:
         return sum(tiles_touching(region).area for region in self.regions)
 
     @property
-    def content(self) -> tuple[Source, int, int]:
+    def content(self) -> tuple[Source, int, int, int]:
         """Equal for two jobs that read the same pixels."""
-        return self.source, self.source.revision, self.level
+        return self.source, self.source.revision, self.level, self.group
 
     @property
     def workload(self) -> object:

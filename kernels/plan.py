@@ -1,19 +1,23 @@
 """From a chain to its stages: each window, fused with the point expressions that follow it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.chain import Chain, Step, enabled_steps
 from tileloupe.kernels.declaration import Formula
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.windows import Window
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.windows import Sweep, Window
 from tileloupe.tiles.pixels import PixelFormat
 
 MAX_HALO = 1024
-# A kernel's arguments must fit in 4 KiB.
-_MAX_FUSED = 32
+# What is left of a CUDA kernel's 4 KiB of arguments for a table and the points' constants.
+_MAX_VALUES = 970
+_MAX_FUSED = 64
+_TAPS_PER_COPY = 4
+_ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,14 @@ class Point:
 
 @dataclass(frozen=True)
 class Stage:
-    window: Window | None
-    points: tuple[Point, ...]
+    window: Window | None = None
+    sweeps: tuple[Sweep, ...] = ()
+    points: tuple[Point, ...] = ()
+
+    def has_room_for(self, point: Point) -> bool:
+        table = self.sweeps[-1].table_capacity if self.sweeps else 0
+        constants = sum(len(each.formula.constants) for each in (*self.points, point))
+        return len(self.points) < _MAX_FUSED and table + constants <= _MAX_VALUES
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,33 +45,45 @@ class Plan:
     stages: tuple[Stage, ...]
     """Never empty: the empty chain is one stage that copies."""
     halo: int
+    unrounded: bool
+    """Whether the result stays float32, as the next filter would get it."""
 
     @property
     def cost(self) -> float:
         """A rough guess, in plain copies."""
-        return len(self.stages) + self.halo
+        taps = sum(stage.window.taps for stage in self.stages if stage.window)
+        return len(self.stages) + taps / _TAPS_PER_COPY
 
 
-@lru_cache(maxsize=64)
-def plan_chain(chain: Chain, pixel_format: PixelFormat, level: int = 0) -> Plan:
+@lru_cache(maxsize=16)
+def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
+    """Raises FilterError if the chain does not suit the image."""
     stages: list[Stage] = []
-    for step in chain:
-        formula = step.filter.formula(**step.resolved(pixel_format, level))
-        changed = step.changed_channels(pixel_format)
-        point = Point(formula, tuple(channel in changed for channel in pixel_format.lane_channels))
-        if formula.window or not stages or len(stages[-1].points) == _MAX_FUSED:
-            stages.append(Stage(formula.window, (point,)))
-        else:
-            stages[-1] = Stage(stages[-1].window, (*stages[-1].points, point))
+    for step in enabled_steps(chain):
+        assert not step.unknowns, "a whole-image filter is measured before it is planned"
+        values, changed = step.resolved(image), step.changed_channels(image)
+        lanes = tuple(channel in changed for channel in image.format.lane_channels)
+        with step.named_in_errors():
+            point = Point(step.filter.formula(image, **values), lanes)
+            window = step.filter.window(**values) if step.filter.window else None
+            if window or not stages or not stages[-1].has_room_for(point):
+                stages.append(Stage(window, window.sweeps(image) if window else ()))
+        stages[-1] = replace(stages[-1], points=(*stages[-1].points, point))
     halo = sum(stage.window.halo for stage in stages if stage.window)
+    return Plan(image.format, tuple(stages) or (Stage(),), halo, unrounded)
+
+
+def check_halo(chain: Chain) -> None:
+    """Refuse a chain that reaches too far. That does not depend on the image."""
+    halo = sum(map(_halo_of, enabled_steps(chain)))
     if halo > MAX_HALO:
         raise FilterError(
             f"the chain reads {halo} pixels around each pixel, and the limit is {MAX_HALO}; "
             f"use fewer filters or smaller radii"
         )
-    return Plan(pixel_format, tuple(stages) or (Stage(None, ()),), halo)
 
 
-def check_halo(chain: Chain) -> None:
-    """Refuse a chain that reaches too far. That does not depend on the image."""
-    plan_chain(chain, PixelFormat(np.dtype(np.uint8), 1, False, 0, 255))
+def _halo_of(step: Step) -> int:
+    if step.filter.window is None:
+        return 0
+    return step.filter.window(**dict.fromkeys(step.unknowns) | step.resolved(_ANY_IMAGE)).halo

@@ -1,11 +1,14 @@
-"""The part of a source that lies in GPU memory."""
+"""The parts of a source and its side images that lie in GPU memory."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.passes import SOURCE, Buffer
+from tileloupe.kernels.windows import Side
 from tileloupe.tiles.grid import Rect, merge_tiles, pixels_of, tiles_touching
 from tileloupe.tiles.pixels import Pixels, to_rgba
 
@@ -13,7 +16,8 @@ from tileloupe.tiles.pixels import Pixels, to_rgba
 class Storage(Protocol):
     """RGBA pixels on the GPU. Rectangles count from its own corner."""
 
-    def upload(self, region: Rect, rgba: Pixels) -> None: ...
+    def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
+        """Put a region of the job's source at (x, y)."""
 
     def copy_from(self, other: Self, region: Rect, x: int, y: int) -> None: ...
 
@@ -21,6 +25,10 @@ class Storage(Protocol):
 
 
 S = TypeVar("S", bound=Storage)
+
+
+def read_rgba(job: Job, region: Rect) -> Pixels:
+    return to_rgba(job.source.read(*region, job.level), job.image.format)
 
 
 class ResidentSource(Generic[S]):
@@ -42,12 +50,12 @@ class ResidentSource(Generic[S]):
         assert self._storage is not None, "load() comes first"
         return self._storage
 
-    def load(self, job: Job) -> None:
+    def load(self, job: Job, halo: int) -> None:
         """Upload whatever the job reads that is not there yet."""
         if job.content != self._content:
             self.close()
         # Always a ring of tiles, so that raising a radius from 0 uploads nothing.
-        reach = max(job.plan.halo, 1)
+        reach = max(halo, 1)
         wanted = tiles_touching(job.view.grown(reach, reach).clipped(job.bounds))
         if not tiles_touching(self.region).contains(wanted):
             self._move_to(wanted, job)
@@ -60,8 +68,7 @@ class ResidentSource(Generic[S]):
         if not needed.any():
             return
         for region in merge_tiles(needed, held, job.bounds):
-            rgba = to_rgba(job.source.read(*region, job.level), job.source.format)
-            self.storage.upload(region.moved(-self.region.x, -self.region.y), rgba)
+            self.storage.fill(job, region, region.x - self.region.x, region.y - self.region.y)
         self._loaded |= needed
         self.uploaded_tiles += int(needed.sum())
 
@@ -84,3 +91,32 @@ class ResidentSource(Generic[S]):
         self._content, self.region = None, Rect(0, 0, 0, 0)
         if storage is not None:
             storage.close()
+
+
+class Residents(Generic[S]):
+    """Everything that the latest job reads."""
+
+    def __init__(self, allocate: Callable[[int, int, np.dtype[Any]], S]) -> None:
+        self._allocate = allocate
+        self.source = ResidentSource(allocate)
+        self._sides: dict[Side, ResidentSource[S]] = {}
+
+    def load(self, job: Job) -> None:
+        self.source.load(job, job.plan.halo)
+        reads = {read for stage in job.plan.stages for each in stage.sweeps for read in each.reads}
+        for side in self._sides.keys() - reads:
+            self._sides.pop(side).close()
+        for side in (read for read in reads if isinstance(read, Side)):
+            wanted = Job.whole(side.source, ()) if side.is_table else job
+            resident = self._sides.setdefault(side, ResidentSource(self._allocate))
+            resident.load(replace(wanted, source=side.source, group=job.group), job.plan.halo)
+
+    def planes(self) -> dict[Buffer, tuple[S, Rect]]:
+        held: dict[Buffer, ResidentSource[S]] = {SOURCE: self.source}
+        held.update(self._sides.items())
+        return {buffer: (each.storage, each.region) for buffer, each in held.items()}
+
+    def close(self) -> None:
+        self.source.close()
+        while self._sides:
+            self._sides.popitem()[1].close()

@@ -10,6 +10,8 @@ from PySide6.QtGui import QOpenGLContext
 from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.kernels.cuda import backend
+from tileloupe.kernels.passes import portable_passes
 
 settings.register_profile(
     "seeded",
@@ -28,6 +30,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # Compiled kernels go here, not into the user's own cache.
+    os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache" / "xdg")
     if sys.platform == "linux" and not os.environ.get("DISPLAY"):
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp"]
         # Xvfb ends itself after its last client. Ending it under Qt would crash the exit.
@@ -80,3 +84,13 @@ def strategy_name(request):
 @pytest.fixture
 def strategy(engine, strategy_name):
     return engine.strategies[strategy_name]
+
+
+@pytest.fixture(
+    params=["gl", *(pytest.param(n, marks=pytest.mark.gpu) for n in ("cuda", "cuda-general"))]
+)
+def gpu_backend(request, monkeypatch):
+    """`process` waits for the tuned kernels, so the general ones need a run of their own."""
+    if request.param == "cuda-general":
+        monkeypatch.setattr(backend, "tuned_passes", lambda plan, _: portable_passes(plan))
+    return request.param.removesuffix("-general")

@@ -73,7 +73,7 @@ class FakeDriver:
         return lambda *_: (0, *outputs.get(name, [next(self._handles)] * gives_handle))
 
     def cuDeviceGetAttribute(self, attribute, _device):
-        return 0, 9 if attribute.name.endswith("MAJOR") else 0
+        return 0, {"MAJOR": 9, "MINOR": 0, "OPTIN": 227 * 1024}[attribute.name.rpartition("_")[2]]
 
     def cuMemAlloc(self, _size):
         self.allocations.add(address := next(self._handles))

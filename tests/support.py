@@ -3,14 +3,17 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import wait
 from pathlib import Path
 
 import numpy as np
 
-from tileloupe.kernels.cpu import apply_chain
+from tileloupe.kernels.cpu import CpuEvaluator, apply_chain
+from tileloupe.kernels.image_info import Excerpt
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.measure import Measurements
 from tileloupe.kernels.syntax import parse_chain
-from tileloupe.tiles.pixels import to_rgba
+from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of
 
 ROOT = Path(__file__).parents[1]
@@ -25,21 +28,31 @@ def noise(height, width, channels=3, dtype="uint8", seed=0):
 
 
 def run_frame(engine, strategy, job):
+    wait(strategy.compiling(job, tuned=True))
     strategy.prepare(job)
     return engine.timer.run(strategy, job)
 
 
+def measured_chain(source, filters):
+    return Measurements(source).measured(parse_chain(filters), CpuEvaluator())
+
+
 def filtered(engine, strategy, source, *filters):
     """The RGBA tiles that a strategy makes of a whole image."""
-    job = Job.whole(source, parse_chain(filters))
+    job = Job.whole(source, measured_chain(source, filters))
     run_frame(engine, strategy, job)
     return strategy.results.read(job.view)
 
 
+def untiled(source, *filters):
+    """The cpu backend's result on the image in one piece."""
+    image = Excerpt(source.format, source.width, source.height, region=bounds_of(source))
+    values = apply_chain(source.read(*image.region), image, measured_chain(source, filters))
+    return quantize(values, source.format)
+
+
 def reference(source, *filters):
-    """The RGBA result of the cpu backend on the untiled image."""
-    pixels = apply_chain(source.read(*bounds_of(source)), source.format, parse_chain(filters))
-    return to_rgba(pixels, source.format)
+    return to_rgba(untiled(source, *filters), source.format)
 
 
 def assert_agrees(found, expected, dtype=None):

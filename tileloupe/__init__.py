@@ -1,11 +1,25 @@
 """A tiled image viewer that filters on the GPU and measures what CUDA-OpenGL sharing costs."""
 
+from importlib import import_module as _import_module
 from pathlib import Path as _Path
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["TileloupeError", "__version__", "freeze", "load_recipe", "process", "save_recipe"]
 
 # In a checkout the layers lie beside this package; an install puts them inside it.
 _package = _Path(__file__).parent
 if not (_package / "kernels" / "__init__.py").exists():
     __path__.append(str(_package.parent))
+
+if TYPE_CHECKING:
+    from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
+    from tileloupe.tiles.errors import TileloupeError
+else:
+
+    def __getattr__(name):
+        """Load a public name on first use, so that importing the package stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module 'tileloupe' has no attribute {name!r}")
+        home = "tiles.errors" if name == "TileloupeError" else "kernels.process"
+        return getattr(_import_module(f"tileloupe.{home}"), name)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
-_THREAD_NAME = "tileloupe worker"
+THREAD_NAME = "tileloupe worker"
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
@@ -20,9 +20,9 @@ def in_background(work: Callable[[], T]) -> Future[T]:
             future.set_exception(error)
 
     future.set_running_or_notify_cancel()
-    threading.Thread(target=run, name=_THREAD_NAME, daemon=True).start()
+    threading.Thread(target=run, name=THREAD_NAME, daemon=True).start()
     return future
 
 
 def has_running_work() -> bool:
-    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
+    return any(thread.name.startswith(THREAD_NAME) for thread in threading.enumerate())

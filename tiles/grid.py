@@ -75,12 +75,16 @@ def pixels_of(tiles: Rect, bounds: Rect) -> Rect:
     return Rect(*(side * TILE_SIZE for side in tiles)).clipped(bounds)
 
 
+def split_into_blocks(pixels: Rect, size: int) -> Iterator[Rect]:
+    right, bottom = pixels.right, pixels.bottom
+    for y in range(pixels.y, bottom, size):
+        for x in range(pixels.x, right, size):
+            yield Rect(x, y, min(size, right - x), min(size, bottom - y))
+
+
 def split_into_tiles(pixels: Rect) -> Iterator[Rect]:
     """Cut a region that starts on a tile corner into its tiles, row by row."""
-    right, bottom = pixels.right, pixels.bottom
-    for y in range(pixels.y, bottom, TILE_SIZE):
-        for x in range(pixels.x, right, TILE_SIZE):
-            yield Rect(x, y, min(TILE_SIZE, right - x), min(TILE_SIZE, bottom - y))
+    return split_into_blocks(pixels, TILE_SIZE)
 
 
 def merge_tiles(chosen: NDArray[np.bool_], tiles: Rect, bounds: Rect) -> tuple[Rect, ...]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.grid import divide_up
 
 Pixels = NDArray[Any]
 """Samples shaped (height, width, channels)."""
@@ -23,6 +24,8 @@ class PixelFormat:
     """Whether the last channel is straight alpha."""
     black: float
     white: float
+    group: int = 0
+    """Which channels a tile holds, where there are more than four."""
 
     @classmethod
     def of(
@@ -30,10 +33,12 @@ class PixelFormat:
     ) -> "PixelFormat":
         """Describe `pixels`. Unless told, only the last of four uint8 channels counts as alpha."""
         dtype, channels = pixels.dtype, pixels.shape[2]
-        if dtype.kind not in "uif":
+        if dtype.kind not in "uif" or dtype.itemsize > 8:
             raise ImageError(f"samples of type {dtype} are not supported; use integers or floats")
         if has_alpha is None:
             has_alpha = channels == LANES and dtype == np.uint8
+        if has_alpha and channels == 1:
+            raise ImageError("an image with one channel cannot have alpha")
         if dtype.kind == "f":
             return cls(dtype, channels, has_alpha, 0.0, 1.0)
         limits = np.iinfo(dtype)
@@ -52,14 +57,22 @@ class PixelFormat:
     def tile_dtype(self) -> np.dtype[Any]:
         return self.dtype if self.dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
 
+    @property
+    def group_count(self) -> int:
+        return divide_up(self.colour_channels, LANES - self.has_alpha)
+
     @cached_property
     def lane_channels(self) -> tuple[int | None, ...]:
         """The channel in each of a tile's R, G, B and A lanes; None marks padding."""
-        colours = self.colour_channels
-        first = [0, 0, 0] if colours == 1 else [i if i < colours else None for i in range(3)]
-        if self.has_alpha:
-            return (*first, colours)
-        return (*first, 3 if colours > 3 else None)
+        room = LANES - self.has_alpha
+        colours = list(range(self.colour_channels))[self.group * room :][:room]
+        lanes = [*(colours * 3 if len(colours) == 1 else colours), None, None][:room]
+        return (*lanes, self.colour_channels) if self.has_alpha else tuple(lanes)
+
+    @cached_property
+    def channel_lanes(self) -> dict[int, int]:
+        lanes = self.lane_channels
+        return {channel: lanes.index(channel) for channel in lanes if channel is not None}
 
     @cached_property
     def float32_limits(self) -> tuple[float, float]:
@@ -86,6 +99,7 @@ def to_rgba(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
 def quantize(values: Pixels, pixel_format: PixelFormat) -> Pixels:
     """Round (ties to even) and clamp to the image's type. Floats are never clamped."""
     if not pixel_format.is_float:
-        values = np.clip(np.rint(values), *pixel_format.float32_limits)
+        lowest, highest = pixel_format.float32_limits
+        values = np.fmin(np.fmax(np.rint(values), lowest), highest)
     with np.errstate(over="ignore"):
         return values.astype(pixel_format.dtype)

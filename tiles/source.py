@@ -29,6 +29,14 @@ def bounds_of(source: Source, level: int = 0) -> Rect:
     return Rect(0, 0, divide_up(source.width, 2**level), divide_up(source.height, 2**level))
 
 
+def check_shape(shape: tuple[int, ...]) -> None:
+    if len(shape) not in (2, 3) or 0 in shape:
+        raise ImageError(
+            f"an image is shaped (height, width) or (height, width, channels), with no side of 0; "
+            f"this one is {shape}"
+        )
+
+
 class ArraySource:
     """An image that lies whole in host memory. Its reduced levels are computed as they are read."""
 
@@ -40,11 +48,7 @@ class ArraySource:
         has_alpha: bool | None = None,
         bit_depth: int | None = None,
     ) -> None:
-        if pixels.ndim not in (2, 3) or not pixels.size:
-            raise ImageError(
-                f"an image is shaped (height, width) or (height, width, channels), "
-                f"with no side of 0; this one is {pixels.shape}"
-            )
+        check_shape(pixels.shape)
         self._pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
         self.name = name
         self.height, self.width = self._pixels.shape[:2]

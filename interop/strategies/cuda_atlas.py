@@ -29,4 +29,4 @@ class CudaAtlas(CudaStrategy[SharedAtlas]):
             surface = registration.surface()
             for region in job.regions:
                 atlas = Sink(surface, 0, *slots.texel_of(region), slots.width, slots.height)
-                self.backend.begin(job, region, self.sink).launch(region, atlas)
+                self.backend.begin(job, region).launch(region, atlas)

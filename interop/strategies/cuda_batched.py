@@ -54,4 +54,4 @@ class CudaBatched(CudaStrategy[TabledTileTextures]):
             table = results.surface_table(wanted)
             for region in job.regions:
                 surfaces = Sink(table, 0, *slots.texel_of(region), slots.width, slots.height)
-                self.backend.begin(job, region, self.sink).launch(region, surfaces)
+                self.backend.begin(job, region).launch(region, surfaces)

@@ -27,7 +27,7 @@ class CudaPerTile(CudaStrategy[SharedTileTextures]):
     def render(self, job: Job) -> None:
         results = self.results
         for region in job.regions:
-            last_pass = self.backend.begin(job, region, self.sink)
+            last_pass = self.backend.begin(job, region)
             for tile in split_into_tiles(region):
                 registration = results.registrations[results.slots.index_of(tile)]
                 with self.sharing.mapped(registration.resources):

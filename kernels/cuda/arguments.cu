@@ -2,12 +2,12 @@
 
 template <class Pixel>
 struct Plane {
-    const char* corner;
+    const typename Pixel::Bits* corner;
     long long pitch;
     int left, top, last_x, last_y;  // In image coordinates.
 
     const typename Pixel::Bits* address(int x, int y) const {
-        return reinterpret_cast<const typename Pixel::Bits*>(corner + (y - top) * pitch) + (x - left);
+        return row_address(corner + (x - left), y - top, pitch);
     }
 
     // Clamping repeats the image's edge: a plane ends early only where no pass reads beyond it.
@@ -38,6 +38,7 @@ struct Arguments {
     Plane<CentrePixel> centre;
     Plane<FirstPixel> first;
     Plane<SecondPixel> second;
+    Plane<ThirdPixel> third;
     int radius;
     float black, white, lowest, highest;
     float constants[CONSTANT_COUNT];
@@ -63,5 +64,6 @@ struct Inputs {
     vec4 centre(int x, int y) const { return arguments.centre.load(x, y); }
     vec4 fetch(int x, int y) const { return arguments.first.load(x, y); }
     vec4 fetch_second(int x, int y) const { return arguments.second.load(x, y); }
+    vec4 fetch_third(int x, int y) const { return arguments.third.load(x, y); }
     static vec4 rounded(vec4 v) { return OutputPixel::packing_rounds ? v : roundEven(v); }
 };

@@ -1,9 +1,13 @@
 """NVRTC, in worker threads."""
 
+import os
+from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.cuda.cubin_cache import CubinCache
+from tileloupe.kernels.errors import CompileError, GpuError
+from tileloupe.tiles.background import THREAD_NAME
 
 
 def _load_nvrtc(extra: str) -> Any:
@@ -23,7 +27,11 @@ class Compiler:
         # CUDA 13 dropped everything before Turing.
         extra = "cu13" if driver_version >= 13000 and architecture >= 75 else "cu12"
         self._nvrtc = _load_nvrtc(extra)
-        self._architecture = architecture
+        self._options = [
+            f"--gpu-architecture=sm_{architecture}".encode(),
+            b"--std=c++17",
+            b"--device-as-default-execution-space",
+        ]
         _, major, minor = self._nvrtc.nvrtcVersion()
         self.version = f"{major}.{minor}"
         if major > driver_version // 1000:
@@ -36,21 +44,44 @@ class Compiler:
                 f"NVRTC {self.version} cannot compile for this GPU (sm_{architecture}); install "
                 f"tileloupe with its [{extra}] extra"
             )
-        self._workers = ThreadPoolExecutor(2, "nvrtc")
+        self._cache = CubinCache(f"{self.version} {self._options}")
+        self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), THREAD_NAME)
+        # A worker of their own, so that wishes never hold up a request.
+        self._wish_worker = ThreadPoolExecutor(1, THREAD_NAME)
         self._cubins: dict[str, Future[bytes]] = {}
+        self._wishes: set[str] = set()
 
     def request(self, code: str) -> Future[bytes]:
+        self._withdraw_wishes(self._wishes & {code})
         if code not in self._cubins:
-            self._cubins[code] = self._workers.submit(self._compile, code)
+            self._cubins[code] = self._workers.submit(self._cubin_of, code)
         return self._cubins[code]
 
+    def wish_for(self, codes: Collection[str]) -> None:
+        """Compile these when there is time, in place of earlier wishes that have not started."""
+        self._withdraw_wishes(self._wishes.difference(codes))
+        for code in codes:
+            if code not in self._cubins:
+                self._cubins[code] = self._wish_worker.submit(self._cubin_of, code)
+                self._wishes.add(code)
+
+    def has(self, code: str) -> bool:
+        return code in self._cubins and self._cubins[code].done()
+
+    def _withdraw_wishes(self, codes: set[str]) -> None:
+        self._wishes -= codes
+        for code in codes:
+            if self._cubins[code].cancel():
+                del self._cubins[code]
+
+    def _cubin_of(self, code: str) -> bytes:
+        cubin = self._cache.load(code)
+        if cubin is None:
+            self._cache.store(code, cubin := self._compile(code))
+        return cubin
+
     def _compile(self, code: str) -> bytes:
-        nvrtc = self._nvrtc
-        options = [
-            f"--gpu-architecture=sm_{self._architecture}".encode(),
-            b"--std=c++17",
-            b"--device-as-default-execution-space",
-        ]
+        nvrtc, options = self._nvrtc, self._options
         _, program = nvrtc.nvrtcCreateProgram(code.encode(), b"pass.cu", 0, [], [])
         try:
             (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
@@ -58,7 +89,7 @@ class Compiler:
                 log = bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1])
                 nvrtc.nvrtcGetProgramLog(program, log)
                 message = log.rstrip(b"\0").decode(errors="replace")
-                raise GpuError(f"a CUDA kernel did not compile: {message}")
+                raise CompileError("CUDA", message, code)
             cubin = bytearray(nvrtc.nvrtcGetCUBINSize(program)[1])
             nvrtc.nvrtcGetCUBIN(program, cubin)
             return bytes(cubin)
@@ -66,4 +97,5 @@ class Compiler:
             nvrtc.nvrtcDestroyProgram(program)
 
     def close(self) -> None:
-        self._workers.shutdown(wait=False, cancel_futures=True)
+        for workers in (self._workers, self._wish_worker):
+            workers.shutdown(wait=False, cancel_futures=True)

@@ -1,12 +1,16 @@
 """One CUDA device: its context, a stream, and the kernels loaded on it."""
 
+import ctypes
 from contextlib import ExitStack, suppress
 from typing import Any
 
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.driver import CudaError, Driver
+from tileloupe.kernels.cuda.kernel import Kernel
+from tileloupe.tiles.grid import Rect, divide_up
 
-KERNEL_NAME = b"run_pass"
+_ENTRY_POINT = b"run"
+_MAX_ARGUMENT_BYTES = 4096
 
 
 class Device:
@@ -16,11 +20,12 @@ class Device:
         self.name = raw_name.partition(b"\0")[0].decode(errors="replace")
         self.driver_version: int = driver.call("cuDriverGetVersion")
         attributes = driver.api.CUdevice_attribute
-        major, minor = (
+        major, minor, self.max_shared_bytes = (
             driver.call("cuDeviceGetAttribute", attribute, handle)
             for attribute in (
                 attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
                 attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                attributes.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
             )
         )
         self._has_queued_work = False
@@ -40,13 +45,17 @@ class Device:
     def make_current(self) -> None:
         self.driver.call("cuCtxSetCurrent", self._context)
 
-    def function(self, code: str) -> Any:
-        """The kernel in `code`. The first call waits for the compiler."""
-        if code not in self._functions:
-            module = self.driver.call("cuModuleLoadData", self.compiler.request(code).result())
-            self._owned.callback(self.driver.release, "cuModuleUnload", module)
-            self._functions[code] = self.driver.call("cuModuleGetFunction", module, KERNEL_NAME)
-        return self._functions[code]
+    def function(self, kernel: Kernel) -> Any:
+        """The first call for a kernel waits for the compiler."""
+        if kernel.code not in self._functions:
+            driver, cubin = self.driver, self.compiler.request(kernel.code).result()
+            module = driver.call("cuModuleLoadData", cubin)
+            self._owned.callback(driver.release, "cuModuleUnload", module)
+            function = driver.call("cuModuleGetFunction", module, _ENTRY_POINT)
+            limit = driver.api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+            driver.call("cuFuncSetAttribute", function, limit, kernel.shared_bytes)
+            self._functions[kernel.code] = function
+        return self._functions[kernel.code]
 
     @property
     def stream(self) -> Any:
@@ -67,3 +76,28 @@ class Device:
     def close(self) -> None:
         self._functions.clear()
         self._owned.close()
+
+
+class Launcher:
+    """Queues a kernel that takes one struct."""
+
+    def __init__(self, device: Device, kernel: Kernel) -> None:
+        self._device, self._kernel = device, kernel
+        self._function = device.function(kernel)
+        # The driver reads the whole struct, of which the caller may fill only the start.
+        self._arguments = ctypes.create_string_buffer(_MAX_ARGUMENT_BYTES)
+        self._argument_list = ctypes.c_void_p(ctypes.addressof(self._arguments))
+
+    def launch(self, region: Rect, arguments: bytes) -> None:
+        self._arguments.raw = arguments
+        across, down = self._kernel.block_pixels
+        self._device.driver.call(
+            "cuLaunchKernel",
+            self._function,
+            *(divide_up(region.width, across), divide_up(region.height, down), 1),
+            *(*self._kernel.threads, 1),
+            self._kernel.shared_bytes,
+            self._device.stream,
+            ctypes.addressof(self._argument_list),
+            0,
+        )

@@ -1,6 +1,6 @@
 // Runs any pass with any parameter values. A thread computes RUN neighbouring pixels of a row.
 
-extern "C" __global__ void __launch_bounds__(256) run_pass(KERNEL_ARGUMENTS arguments) {
+extern "C" __global__ void __launch_bounds__(256) run(KERNEL_ARGUMENTS arguments) {
     int x = (blockIdx.x * blockDim.x + threadIdx.x) * RUN;
     int y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= arguments.width || y >= arguments.height) return;

@@ -1,4 +1,5 @@
-// As much of GLSL as the portable pass code uses. No header is included, so NVRTC alone is enough.
+// As much of GLSL as pass code and users' kernels may use; docs/kernels.md lists it. No header is
+// included, so NVRTC alone is enough.
 
 struct bvec4 {
     bool x, y, z, w;
@@ -6,42 +7,94 @@ struct bvec4 {
     explicit bvec4(bool all) : bvec4(all, all, all, all) {}
 };
 
+struct vec2 {
+    union { struct { float x, y; }; struct { float r, g; }; };
+    vec2() = default;
+    vec2(float x, float y) : x(x), y(y) {}
+    vec2(float all) : vec2(all, all) {}
+};
+
+struct vec3 {
+    union { struct { float x, y, z; }; struct { float r, g, b; }; vec2 xy, rg; };
+    vec3() = default;
+    vec3(float x, float y, float z) : x(x), y(y), z(z) {}
+    vec3(vec2 first, float z) : vec3(first.x, first.y, z) {}
+    vec3(float all) : vec3(all, all, all) {}
+};
+
 struct vec4 {
-    float x, y, z, w;
+    union { struct { float x, y, z, w; }; struct { float r, g, b, a; }; vec2 xy, rg; vec3 xyz, rgb; };
     vec4() = default;
     vec4(float x, float y, float z, float w) : x(x), y(y), z(z), w(w) {}
+    vec4(vec3 first, float w) : vec4(first.x, first.y, first.z, w) {}
     vec4(float all) : vec4(all, all, all, all) {}
 };
 
-#define ARITHMETIC(op)                                           \
-    inline vec4 operator op(vec4 a, vec4 b) {                    \
-        return {a.x op b.x, a.y op b.y, a.z op b.z, a.w op b.w}; \
-    }                                                            \
-    inline vec4& operator op##=(vec4& a, vec4 b) { return a = a op b; }
-ARITHMETIC(+)
-ARITHMETIC(-)
-ARITHMETIC(*)
-ARITHMETIC(/)
+inline float sign(float a) { return float(a > 0.0f) - float(a < 0.0f); }
+inline float fract(float a) { return a - floorf(a); }
+inline float step(float edge, float a) { return float(a >= edge); }
+inline float mod(float a, float b) { return a - b * floorf(a / b); }
+inline float atan(float y, float x) { return atan2f(y, x); }
+inline float uintBitsToFloat(unsigned bits) { return __uint_as_float(bits); }
+inline int clamp(int a, int low, int high) { return min(max(a, low), high); }
 
-#define UNARY(name, scalar) \
-    inline vec4 name(vec4 a) { return {scalar(a.x), scalar(a.y), scalar(a.z), scalar(a.w)}; }
-#define BINARY(name, scalar)                                                             \
-    inline vec4 name(vec4 a, vec4 b) {                                                   \
-        return {scalar(a.x, b.x), scalar(a.y, b.y), scalar(a.z, b.z), scalar(a.w, b.w)}; \
+// The hardware's own, without the library's handling of denormals, as in a GL shader.
+inline float quick_exp2(float a) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a)); return a; }
+inline float quick_log2(float a) { asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(a)); return a; }
+inline float quick_pow(float a, float b) { return quick_exp2(b * quick_log2(a)); }
+
+#define LANES_2(f, ...) {f(x, __VA_ARGS__), f(y, __VA_ARGS__)}
+#define LANES_3(f, ...) {f(x, __VA_ARGS__), f(y, __VA_ARGS__), f(z, __VA_ARGS__)}
+#define LANES_4(f, ...) {f(x, __VA_ARGS__), f(y, __VA_ARGS__), f(z, __VA_ARGS__), f(w, __VA_ARGS__)}
+#define OF_ONE(lane, scalar) scalar(a.lane)
+#define OF_TWO(lane, scalar) scalar(a.lane, b.lane)
+#define BETWEEN(lane, op) a.lane op b.lane
+
+#define UNARY(n, name, scalar) inline vec##n name(vec##n a) { return LANES_##n(OF_ONE, scalar); }
+#define BINARY(n, name, scalar) \
+    inline vec##n name(vec##n a, vec##n b) { return LANES_##n(OF_TWO, scalar); }
+#define ARITHMETIC(n, op)                                                            \
+    inline vec##n operator op(vec##n a, vec##n b) { return LANES_##n(BETWEEN, op); } \
+    inline vec##n& operator op##=(vec##n& a, vec##n b) { return a = a op b; }
+
+#define BLENDS(T)                                                      \
+    inline T clamp(T a, T low, T high) { return min(max(a, low), high); } \
+    inline T mix(T a, T b, T share) { return a + (b - a) * share; }    \
+    inline T smoothstep(T low, T high, T a) {                          \
+        a = clamp((a - low) / (high - low), T(0.0f), T(1.0f));         \
+        return a * a * (3.0f - 2.0f * a);                              \
     }
-UNARY(operator-, -)
-UNARY(roundEven, rintf)
-BINARY(min, fminf)
-BINARY(max, fmaxf)
-BINARY(pow, __powf)
 
-inline vec4 clamp(vec4 v, vec4 low, vec4 high) { return min(max(v, low), high); }
-inline bvec4 greaterThan(vec4 a, vec4 b) { return {a.x > b.x, a.y > b.y, a.z > b.z, a.w > b.w}; }
+inline float dot(vec2 a, vec2 b) { return a.x * b.x + a.y * b.y; }
+inline float dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+inline float dot(vec4 a, vec4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
 
+#define FUNCTIONS(n)                                                                           \
+    ARITHMETIC(n, +) ARITHMETIC(n, -) ARITHMETIC(n, *) ARITHMETIC(n, /) UNARY(n, operator-, -) \
+    UNARY(n, abs, fabsf) UNARY(n, sign, sign) UNARY(n, floor, floorf) UNARY(n, ceil, ceilf)    \
+    UNARY(n, roundEven, rintf) UNARY(n, fract, fract) UNARY(n, sqrt, sqrtf)                    \
+    UNARY(n, exp, expf) UNARY(n, exp2, quick_exp2) UNARY(n, log, logf)                         \
+    UNARY(n, log2, quick_log2) UNARY(n, sin, sinf) UNARY(n, cos, cosf) UNARY(n, tan, tanf)     \
+    BINARY(n, min, fminf) BINARY(n, max, fmaxf) BINARY(n, pow, quick_pow)                      \
+    BINARY(n, step, step) BINARY(n, mod, mod) BINARY(n, atan, atan2f) BLENDS(vec##n)           \
+    inline float length(vec##n a) { return sqrtf(dot(a, a)); }                                 \
+    inline float distance(vec##n a, vec##n b) { return length(a - b); }                        \
+    inline vec##n normalize(vec##n a) { return a / length(a); }
+
+BLENDS(float)
+FUNCTIONS(2)
+FUNCTIONS(3)
+FUNCTIONS(4)
+
+inline bvec4 greaterThan(vec4 a, vec4 b) { return LANES_4(BETWEEN, >); }
+inline bvec4 lessThan(vec4 a, vec4 b) { return LANES_4(BETWEEN, <); }
+inline bool any(bvec4 a) { return a.x | a.y | a.z | a.w; }
+inline bool all(bvec4 a) { return a.x & a.y & a.z & a.w; }
+
+// The rest has its twin in gl/prelude.glsl.
 inline vec4 pick(bvec4 first, vec4 a, vec4 b) {
     return {first.x ? a.x : b.x, first.y ? a.y : b.y, first.z ? a.z : b.z, first.w ? a.w : b.w};
 }
 inline vec4 power(vec4 v, float exponent) { return exponent == 1.0f ? v : pow(v, exponent); }
-inline bvec4 finite_lanes(vec4 v) {
-    return bvec4(isfinite(v.x), isfinite(v.y), isfinite(v.z), isfinite(v.w));
-}
+inline vec4 quick_quotient(vec4 a, vec4 b) { return LANES_4(OF_TWO, __fdividef); }
+inline bvec4 finite_lanes(vec4 a) { return LANES_4(OF_ONE, (bool)isfinite); }

@@ -8,13 +8,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from tileloupe.kernels import shaders
+from tileloupe.kernels.cuda.tuned import TunedSweep
 from tileloupe.kernels.passes import Pass
 from tileloupe.tiles.pixels import LANES
 
-PLANE_COUNT = 3
 _VECTOR_BYTES = 16
+_LOOKUP_ROWS = 4
 _PIXEL_TYPES = {"uint8": "Rgba8", "uint16": "Rgba16", "float16": "Rgba16F", "float32": "Rgba32F"}
-_DOUBLE_LITERAL = re.compile(r"(?<![\w.])((\d+\.\d*|\.\d+)(e[+-]?\d+)?|\d+e[+-]?\d+)(?![\w.])")
+_ROLES = ("Centre", "First", "Second", "Third", "Output")
+_DOUBLE_LITERAL = re.compile(
+    r"(?<![\w.])((\d+\.\d*|\.\d+)([eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])"
+)
 
 
 class SinkKind(Enum):
@@ -43,40 +47,65 @@ class Kernel:
     threads: tuple[int, int]
     block_pixels: tuple[int, int]
     """The part of the region that one block computes."""
-    values: bytes
+    shared_bytes: int = 0
+    values: bytes = b""
     """The tail of `Arguments` in arguments.cu, from `radius` on."""
 
 
-@lru_cache(maxsize=256)
+def cuda_files(*names: str) -> str:
+    return "\n".join(shaders.read_source("tileloupe.kernels.cuda", name) for name in names)
+
+
+@lru_cache(maxsize=64)
 def kernel_for(each: Pass, sink: SinkKind) -> Kernel:
-    widest = max(dtype.itemsize for dtype in (*each.input_dtypes, each.output_dtype))
-    run = 1 if each.sweep else _VECTOR_BYTES // (LANES * widest)
+    body = _body(each)
+    types = zip(_ROLES, (*each.input_dtypes, each.output_dtype), strict=True)
     code = "\n".join(
         (
             shaders.defines_of(each),
-            f"#define RUN {run}",
-            *(_cuda_file(name) for name in ("glsl.cu", "pixels.cu", "sinks.cu")),
-            _type_names(each, sink),
-            _cuda_file("arguments.cu"),
+            f"#define CHANGED_LANES {_changed_lanes(each)}",
+            f"#define COLOUR_LANES {_colour_lanes(each)}",
+            cuda_files("glsl.cu", "pixels.cu", "sinks.cu"),
+            *(f"using {role}Pixel = {_PIXEL_TYPES[dtype.name]};" for role, dtype in types),
+            f"using Sink = {sink.value};",
+            cuda_files("arguments.cu"),
             "struct Shader : Inputs {",
             # In C++ a literal without a suffix is a double, which most GPUs are very slow at.
             _DOUBLE_LITERAL.sub(r"\1f", shaders.portable_code(each)),
             "};",
-            _cuda_file("general.cu"),
+            body.code,
         )
     )
-    return Kernel(code, (32, 8), (32 * run, 8), _packed_values(each))
+    return Kernel(code, body.threads, body.block_pixels, body.shared_bytes, _packed_values(each))
 
 
-def _cuda_file(name: str) -> str:
-    return shaders.read_source("tileloupe.kernels.cuda", name)
+def _body(each: Pass) -> Kernel:
+    sweep = each.sweep
+    if isinstance(sweep, TunedSweep):
+        code = cuda_files(*(f"tuned/{name}" for name in sweep.files))
+        return Kernel(code, sweep.threads, sweep.block_pixels, sweep.shared_bytes)
+    widest = max(dtype.itemsize for dtype in (*each.input_dtypes, each.output_dtype))
+    run = 1 if sweep else _VECTOR_BYTES // (LANES * widest)
+    if run == 4 and each.points and not any(point.formula.mixes_lanes for point in each.points):
+        code = f"#define ROWS {_LOOKUP_ROWS}\n{cuda_files('lookup.cu')}"
+        return Kernel(code, (32, 8), (32 * run, 8 * _LOOKUP_ROWS))
+    return Kernel(f"#define RUN {run}\n{cuda_files('general.cu')}", (32, 8), (32 * run, 8))
 
 
-def _type_names(each: Pass, sink: SinkKind) -> str:
-    inputs = (each.input_dtypes * PLANE_COUNT)[:PLANE_COUNT]
-    names = zip(("Centre", "First", "Second", "Output"), (*inputs, each.output_dtype), strict=True)
-    lines = [f"using {role}Pixel = {_PIXEL_TYPES[dtype.name]};" for role, dtype in names]
-    return "\n".join((*lines, f"using Sink = {sink.value};"))
+def _changed_lanes(each: Pass) -> int:
+    """As bits. A sweep with no points feeds another, which may want any lane."""
+    flags = [
+        any(point.lanes[lane] for point in each.points) or not each.points for lane in range(4)
+    ]
+    return sum(flag << lane for lane, flag in enumerate(flags))
+
+
+def _colour_lanes(each: Pass) -> int:
+    """How many lanes differ, not counting alpha."""
+    first, second, _, last = each.format.lane_channels
+    if first == second:
+        return 1
+    return 3 if last is None or each.format.has_alpha else 4
 
 
 def _packed_values(each: Pass) -> bytes:

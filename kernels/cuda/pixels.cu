@@ -82,3 +82,11 @@ union Run {
     typename Pixel::Bits pixels[length];
     Word word;
 };
+
+// A 32-bit offset in pixels reaches far enough, and takes half the instructions of one in bytes.
+template <class T>
+inline T* row_address(T* top, unsigned row, unsigned pitch) {
+    asm("" : "+l"(top));  // Or the compiler takes the sum apart again, and adds in 64 bits.
+    __builtin_assume(__isGlobal(top));
+    return top + row * (pitch / unsigned(sizeof(T)));
+}

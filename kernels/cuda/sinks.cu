@@ -15,7 +15,7 @@ struct LinearSink {
     template <class Pixel, int length>
     static void write(const Target& target, int x, int y, const Run<Pixel, length>& run, int inside) {
         using Word = typename Run<Pixel, length>::Word;
-        auto* first = reinterpret_cast<typename Pixel::Bits*>(target.handle + y * target.pitch) + x;
+        auto* first = row_address(reinterpret_cast<typename Pixel::Bits*>(target.handle) + x, y, target.pitch);
         if (length == 1 || (inside >= length && reinterpret_cast<size_t>(first) % sizeof(Word) == 0)) {
             *reinterpret_cast<Word*>(first) = run.word;
             return;

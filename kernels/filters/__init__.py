@@ -4,16 +4,35 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from tileloupe.kernels.declaration import Filter
-from tileloupe.kernels.filters import sharpen, smooth, tone
+from tileloupe.kernels.filters import (
+    calibrate,
+    clahe,
+    colour,
+    edges,
+    find_levels,
+    flat_field,
+    shape,
+    smooth,
+    tone,
+)
 
-FILTERS: Mapping[str, Filter] = MappingProxyType(
+KINDS: Mapping[str, tuple[Filter, ...]] = MappingProxyType(
     {
-        declared.name: declared
-        for declared in (
-            tone.LEVELS,
-            tone.INVERT,
-            smooth.GAUSSIAN,
-            sharpen.UNSHARP,
-        )
+        "Tone": (
+            *(tone.LEVELS, tone.INVERT, tone.THRESHOLD, tone.LINEAR, tone.LOG, tone.CURVES),
+            *(colour.WHITE_BALANCE, colour.SATURATION, tone.TONEMAP),
+        ),
+        "Smooth": (smooth.GAUSSIAN, smooth.BOX, smooth.MEDIAN, smooth.BILATERAL),
+        "Sharpen and edges": (edges.UNSHARP, edges.SOBEL, edges.LAPLACIAN, edges.CONVOLVE),
+        "Shape": (shape.ERODE, shape.DILATE, shape.OPEN, shape.CLOSE, shape.TOP_HAT),
+        "Calibrate": (
+            flat_field.FLAT_FIELD,
+            calibrate.SUBTRACT_BACKGROUND,
+            calibrate.REMOVE_OUTLIERS,
+        ),
+        "Whole image": (find_levels.AUTO_LEVELS, find_levels.OTSU, clahe.CLAHE),
     }
+)
+FILTERS: Mapping[str, Filter] = MappingProxyType(
+    {declared.name: declared for kind in KINDS.values() for declared in kind}
 )

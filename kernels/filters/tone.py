@@ -1,43 +1,134 @@
-"""Filters that look at one pixel at a time."""
+"""Filters that map each sample on its own."""
+
+import math
+from itertools import pairwise
 
 import numpy as np
 
 from tileloupe.kernels.declaration import Filter, Formula
-from tileloupe.kernels.parameters import Intensity, Number, Percent
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.parameters import Curve, Intensity, Number, Percent
+from tileloupe.kernels.parameters.tables import Rows
+from tileloupe.tiles.pixels import Pixels
 
 _STEEPEST_SLOPE = 1e30
 
 
-def _levels_formula(low: float, high: float, gamma: float) -> Formula:
-    slope = 1 / (high - low) if abs(high - low) * _STEEPEST_SLOPE > 1 else _STEEPEST_SLOPE
+def _slope(rise: float, run: float) -> float:
+    return rise / run if abs(run) * _STEEPEST_SLOPE > abs(rise) else _STEEPEST_SLOPE
+
+
+def levels_formula(image: ImageInfo, low: float, high: float, gamma: float = 1) -> Formula:
     return Formula(
-        "black + (white - black) * power(clamp((v - low) * slope, 0.0, 1.0), exponent)",
-        {"low": low, "slope": slope, "exponent": 1 / gamma},
+        "black + span * power(clamp((v - low) * slope, 0.0, 1.0), exponent)",
+        {"span": image.span, "low": low, "slope": _slope(1, high - low), "exponent": 1 / gamma},
     )
 
 
-def _levels(v: Pixels, image: PixelFormat, low: float, high: float, gamma: float) -> Pixels:
+def levels(v: Pixels, image: ImageInfo, low: float, high: float, gamma: float = 1) -> Pixels:
     share = np.clip((v - low) / (high - low), 0, 1) if high != low else v > low
-    return image.black + (image.white - image.black) * share ** (1 / gamma)
+    return image.black + image.span * share ** (1 / gamma)
 
 
 LEVELS = Filter(
-    "levels",
-    "Stretch a range of values from black to white",
-    (
+    name="levels",
+    summary="Black to white by clip((v - low) / (high - low), 0, 1) ** (1 / gamma)",
+    parameters=(
         Intensity("low", Percent(0), "The value that becomes black"),
         Intensity("high", Percent(100), "The value that becomes white"),
-        Number("gamma", 1, 0.01, 10, "Above 1 brightens the middle tones"),
+        Number("gamma", 1, "Above 1 brightens the middle tones", 0.01, 10),
     ),
-    _levels_formula,
-    _levels,
+    formula=levels_formula,
+    reference=levels,
 )
 
 INVERT = Filter(
-    "invert",
-    "Swap black and white",
-    (),
-    lambda: Formula("black + white - v"),
-    lambda v, image: image.black + image.white - v,
+    name="invert",
+    summary="Swap black and white: black + white - v",
+    formula=lambda image: Formula("black + white - v"),
+    reference=lambda v, image: image.black + image.white - v,
+)
+
+
+def threshold_formula(image: ImageInfo, level: float) -> Formula:
+    return Formula("pick(greaterThan(v, vec4(level)), vec4(white), vec4(black))", {"level": level})
+
+
+def threshold(v: Pixels, image: ImageInfo, level: float) -> Pixels:
+    return np.where(v > level, image.white, image.black)
+
+
+THRESHOLD = Filter(
+    name="threshold",
+    summary="White where v > level, else black",
+    parameters=(Intensity("level", Percent(50), "The highest value that becomes black"),),
+    formula=threshold_formula,
+    reference=threshold,
+)
+
+LINEAR = Filter(
+    name="linear",
+    summary="Contrast and brightness: v * gain + offset",
+    parameters=(
+        Number("gain", 1, "The factor", -1e6, 1e6, usual=(0, 4)),
+        Intensity("offset", Percent(0), "What is added afterwards", is_difference=True),
+    ),
+    formula=lambda image, **values: Formula("v * gain + offset", values),
+    reference=lambda v, image, gain, offset: v * gain + offset,
+)
+
+
+def _above_black(v: Pixels, image: ImageInfo) -> Pixels:
+    return np.maximum(v - image.black, 0) / image.span
+
+
+LOG = Filter(
+    name="log",
+    summary="Lift the shadows: black to white by log(1 + strength * u) / log(1 + strength)",
+    parameters=(Number("strength", 255, "How much the shadows gain", 1, 65535),),
+    formula=lambda image, strength: Formula(
+        "black + scale * log2(1.0 + gain * max(v - black, 0.0))",
+        {"gain": strength / image.span, "scale": image.span / math.log2(1 + strength)},
+    ),
+    reference=lambda v, image, strength: (
+        image.black + image.span * np.log1p(strength * _above_black(v, image)) / np.log1p(strength)
+    ),
+)
+
+
+def _curves_formula(image: ImageInfo, points: Rows) -> Formula:
+    terms, constants = ["vec4(start)"], {"start": points[0][1], "x0": points[0][0]}
+    for n, ((left, low), (right, high)) in enumerate(pairwise(points)):
+        terms.append(f"slope{n} * (clamp(v, x{n}, x{n + 1}) - x{n})")
+        constants |= {f"x{n + 1}": right, f"slope{n}": _slope(high - low, right - left)}
+    return Formula(" + ".join(terms), constants)
+
+
+_S_CURVE = tuple((Percent(x), Percent(y)) for x, y in ((0, 0), (25, 20), (75, 80), (100, 100)))
+
+CURVES = Filter(
+    name="curves",
+    summary="Straight lines through the points, and level beyond the outer two",
+    parameters=(Curve("points", _S_CURVE, "Pairs of sample values or percentages"),),
+    formula=_curves_formula,
+    reference=lambda v, image, points: np.interp(v, *zip(*points, strict=True)),
+)
+
+
+def _tonemap(v: Pixels, image: ImageInfo, exposure: float) -> Pixels:
+    exposed = _above_black(v, image).astype(np.float64) * 2**exposure
+    return image.black + image.span * exposed / (1 + exposed)
+
+
+TONEMAP = Filter(
+    name="tonemap",
+    summary="Fit any brightness in: black to white by e / (1 + e), with e = u * 2 ** exposure",
+    parameters=(
+        Number("exposure", 1, "Each stop doubles the light", -20, 20, "stops", usual=(-8, 8)),
+    ),
+    formula=lambda image, exposure: Formula(
+        "black + span * compressed(min(gain * max(v - black, 0.0), 1e30))",
+        {"span": image.span, "gain": 2**exposure / image.span},
+    ),
+    reference=_tonemap,
 )

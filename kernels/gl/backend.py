@@ -10,20 +10,18 @@ from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import SCRATCH_DTYPE, SOURCE, Pass, portable_passes
-from tileloupe.kernels.resident import ResidentSource
+from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, portable_passes
+from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import Rect
 
-_PLANE_COUNT = 3
 
-
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def fragment_code(each: Pass, may_wrap: bool) -> str:
-    scales = [full_scale(dtype) for dtype in each.input_dtypes] + [1.0] * _PLANE_COUNT
+    scales = [full_scale(dtype) for dtype in each.input_dtypes]
     return "\n".join(
         (
             shaders.defines_of(each),
-            *(f"#define SCALE_{index} {scales[index]}" for index in range(_PLANE_COUNT)),
+            *(f"#define SCALE_{index} {scales[index]}" for index in range(PLANE_COUNT)),
             f"#define OUTPUT_SCALE {full_scale(each.output_dtype)}",
             f"#define MAY_WRAP {int(may_wrap)}",
             shaders.read_source("tileloupe.kernels.gl", "prelude.glsl"),
@@ -51,14 +49,14 @@ class BoundPass:
 
 class GlBackend:
     def __init__(self) -> None:
-        self.resident = ResidentSource(Texture)
+        self.residents = Residents(Texture)
         self._scratch: dict[int, Texture] = {}
         self._programs: dict[str, Program] = {}
         GL.glDisable(GL.GL_DITHER)
 
     def prepare(self, job: Job) -> None:
         """Upload, compile and allocate, so that `begin` only draws."""
-        self.resident.load(job)
+        self.residents.load(job)
         for each in portable_passes(job.plan):
             self._program(each, may_wrap=False)
             if each.output is not None:
@@ -67,7 +65,7 @@ class GlBackend:
     def begin(self, job: Job, region: Rect, may_wrap: bool = False) -> BoundPass:
         """Draw all passes but the last, which the caller aims at its own textures."""
         *earlier, last = portable_passes(job.plan)
-        planes = {SOURCE: (self.resident.storage, self.resident.region)}
+        planes = self.residents.planes()
         for each in earlier:
             assert each.output is not None
             covered, scratch = each.region_for(region, job.bounds), self._scratch[each.output]
@@ -76,7 +74,7 @@ class GlBackend:
         return self._bind(last, planes, may_wrap)
 
     def _bind(
-        self, each: Pass, planes: dict[int, tuple[Texture, Rect]], may_wrap: bool
+        self, each: Pass, planes: dict[Buffer, tuple[Texture, Rect]], may_wrap: bool
     ) -> BoundPass:
         program = self._program(each, may_wrap)
         program.use()
@@ -92,6 +90,7 @@ class GlBackend:
             _set_floats(program["constants"], shaders.constants_of(each))
         if each.sweep:
             GL.glUniform1i(program["radius"], max(each.sweep.reach))
+        if each.sweep and each.sweep.table:
             _set_floats(program["table"], each.sweep.table)
         return BoundPass(program)
 
@@ -100,7 +99,7 @@ class GlBackend:
         if code not in self._programs:
             program = self._programs[code] = Program(code)
             program.use()
-            for unit in range(_PLANE_COUNT):
+            for unit in range(PLANE_COUNT):
                 GL.glUniform1i(program[f"planes[{unit}]"], unit)
         return self._programs[code]
 
@@ -114,7 +113,7 @@ class GlBackend:
         self._scratch[buffer] = Texture(width, height, SCRATCH_DTYPE)
 
     def release_images(self) -> None:
-        self.resident.close()
+        self.residents.close()
         while self._scratch:
             self._scratch.popitem()[1].close()
 

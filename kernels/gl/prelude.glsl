@@ -1,7 +1,7 @@
 // What the portable pass code stands on, for OpenGL.
 
-uniform sampler2D planes[3];
-uniform ivec4 extents[3];  // Each plane's first and last pixel, in image coordinates.
+uniform sampler2D planes[4];
+uniform ivec4 extents[4];  // Each plane's first and last pixel, in image coordinates.
 uniform vec4 range;
 uniform int radius;
 // Packed by four, because many drivers give every float of an array a whole vec4.
@@ -24,10 +24,12 @@ vec4 load(sampler2D plane, ivec4 extent, float full_scale, int x, int y) {
 vec4 centre(int x, int y) { return load(planes[0], extents[0], SCALE_0, x, y); }
 vec4 fetch(int x, int y) { return load(planes[1], extents[1], SCALE_1, x, y); }
 vec4 fetch_second(int x, int y) { return load(planes[2], extents[2], SCALE_2, x, y); }
+vec4 fetch_third(int x, int y) { return load(planes[3], extents[3], SCALE_3, x, y); }
 
 vec4 pick(bvec4 first, vec4 a, vec4 b) { return mix(b, a, first); }
 vec4 rounded(vec4 v) { return roundEven(v); }
 vec4 power(vec4 v, float exponent) { return exponent == 1.0 ? v : pow(v, vec4(exponent)); }
+vec4 quick_quotient(vec4 a, vec4 b) { return a / b; }
 
 // By the bits, since drivers may optimise isnan() away.
 bvec4 finite_lanes(vec4 v) {

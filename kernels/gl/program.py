@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import CompileError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.shaders import read_source
 
@@ -20,8 +20,8 @@ class Program:
             self._attach(GL.GL_FRAGMENT_SHADER, fragment_code)
             GL.glLinkProgram(self._name)
             if not GL.glGetProgramiv(self._name, GL.GL_LINK_STATUS):
-                raise GpuError(f"a shader did not link: {_log(GL.glGetProgramInfoLog(self._name))}")
-        except GpuError:
+                raise CompileError("GLSL", _log(GL.glGetProgramInfoLog(self._name)), fragment_code)
+        except CompileError:
             self.close()
             raise
 
@@ -32,7 +32,7 @@ class Program:
         GL.glAttachShader(self._name, shader)
         GL.glDeleteShader(shader)  # It lives on for as long as it is attached.
         if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
-            raise GpuError(f"a shader did not compile: {_log(GL.glGetShaderInfoLog(shader))}")
+            raise CompileError("GLSL", _log(GL.glGetShaderInfoLog(shader)), code)
 
     def __getitem__(self, uniform: str) -> int:
         """A uniform's location. One that the compiler dropped is -1, which GL ignores."""

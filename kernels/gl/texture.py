@@ -6,6 +6,8 @@ import numpy as np
 
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL, as_buffer, check_errors
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.resident import read_rgba
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 
@@ -58,6 +60,9 @@ class Texture:
         self.bind()
         samples = as_buffer(np.ascontiguousarray(rgba, self.dtype))
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *region, GL.GL_RGBA, self._sample_type, samples)
+
+    def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
+        self.upload(Rect(x, y, region.width, region.height), read_rgba(job, region))
 
     def copy_from(self, other: "Texture", region: Rect, x: int, y: int) -> None:
         other.bind_framebuffer(GL.GL_READ_FRAMEBUFFER)

@@ -1,14 +1,15 @@
 """Pass code that is written once, in the part of GLSL that cuda/glsl.cu also gives to CUDA.
 
-That part is `vec4` and `bvec4` with components x, y, z and w, scalars, loops and functions.
-Each backend supplies `centre`, `fetch`, `fetch_second`, `radius`, `black`, `white`, `lowest`,
-`highest`, `CONSTANT(i)` and `TABLE(i)`, and calls `result_at` for every pixel.
+Each backend supplies `centre`, `fetch`, `fetch_second`, `fetch_third`, `radius`, `black`, `white`,
+`lowest`, `highest`, `CONSTANT(i)` and `TABLE(i)`, and calls `result_at` for every pixel.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from tileloupe.kernels.passes import Pass
+from tileloupe.kernels.passes import SOURCE, Pass
+from tileloupe.tiles.pixels import LANES
 
 
 @cache
@@ -29,20 +30,36 @@ def range_of(each: Pass) -> tuple[float, float, float, float]:
 
 def defines_of(each: Pass) -> str:
     defines = {
-        "HAS_WINDOW": each.sweep is not None,
+        "HAS_WINDOW": bool(each.sweep and (each.sweep.shader or each.sweep.code)),
         "HAS_ALPHA": each.format.has_alpha,
         "MAY_BE_MISSING": each.format.is_float,
-        "ROUNDS": each.output is None and not each.format.is_float,
+        "ROUNDS": each.is_final and not each.format.is_float,
         "CONSTANT_COUNT": len(constants_of(each)),
         "TABLE_CAPACITY": each.sweep.table_capacity if each.sweep else 1,
         **dict(each.sweep.defines if each.sweep else ()),
     }
-    return "".join(f"#define {name} {int(value)}\n" for name, value in defines.items())
+    lines = [f"#define {name} {int(value)}\n" for name, value in defines.items()]
+    return "".join(lines) + f"#define CLAMPED_LANES {_bvec4(_lanes_that_may_overflow(each))}\n"
+
+
+def _lanes_that_may_overflow(each: Pass) -> list[bool]:
+    """Clamping costs as much as a small filter, so a lane that is known to fit goes without."""
+    if any(buffer != SOURCE for buffer in each.inputs) or each.format.tile_dtype.kind == "f":
+        return [True] * LANES
+    fits = "window" if each.sweep and each.sweep.keeps_range else None
+    free = [point for point in each.points if point.formula.expression != fits]
+    return [any(point.lanes[lane] for point in free) for lane in range(LANES)]
+
+
+def _bvec4(lanes: Iterable[bool]) -> str:
+    return f"bvec4({', '.join(str(lane).lower() for lane in lanes)})"
 
 
 def portable_code(each: Pass) -> str:
     """Everything up to `result_at`. It depends on the chain's shape, not on its values."""
-    window = read_source(__name__, f"{each.sweep.shader}.glsl") if each.sweep else ""
+    sweep = each.sweep
+    window = read_source(__name__, f"{sweep.shader}.glsl") if sweep and sweep.shader else ""
+    window += sweep.code if sweep else ""
     common, result = (read_source(__name__, name) for name in ("common.glsl", "result.glsl"))
     return "\n".join((common, window, _fused_points(each), result))
 
@@ -54,8 +71,9 @@ def _fused_points(each: Pass) -> str:
         for name in point.formula.constants:
             lines.append(f"        float {name} = CONSTANT({index});")
             index += 1
-        lanes = ", ".join(str(lane).lower() for lane in point.lanes)
-        lines.append(f"        v = changed(v, vec4({point.formula.expression}), bvec4({lanes}));")
+        lines.append(
+            f"        v = changed(v, vec4({point.formula.expression}), {_bvec4(point.lanes)});"
+        )
         lines.append("    }")
     lines.append("    return v;\n}" if each.points or not each.sweep else "    return window;\n}")
     return "\n".join(lines)

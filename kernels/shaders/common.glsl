@@ -36,7 +36,7 @@ vec4 weighted(vec4 v) {
 
 // The average from a sum of `weighted` pixels. Where nothing counted, the pixel keeps its `own` value.
 vec4 average_of(vec4 sum, vec4 total, vec4 own) {
-    vec4 mean = sum / total;
+    vec4 mean = MAY_BE_MISSING == 1 ? sum / total : quick_quotient(sum, total);
 #if HAS_ALPHA
     mean.w += black;
 #endif
@@ -51,3 +51,18 @@ vec4 total_behind(vec4 sum) {
     return vec4(1.0);
 #endif
 }
+
+// For windows in which one missing sample spoils the result: add this up, and hand it to `spoiled`.
+vec4 gaps_in(vec4 v) { return pick(present(v), vec4(0.0), vec4(1.0)); }
+
+vec4 spoiled(vec4 v, vec4 gaps) {
+#if MAY_BE_MISSING
+    return pick(greaterThan(gaps, vec4(0.0)), vec4(uintBitsToFloat(0x7fc00000u)), v);
+#else
+    return v;
+#endif
+}
+
+vec4 compressed(vec4 v) { return quick_quotient(v, 1.0 + v); }
+
+#define LARGEST_FLOAT 3.4028234e38

@@ -2,7 +2,7 @@
 vec4 finished(vec4 v, vec4 window) {
     v = apply_points(v, window);
 #if ROUNDS
-    v = rounded(clamp(v, lowest, highest));
+    v = rounded(pick(CLAMPED_LANES, clamp(v, lowest, highest), v));
 #endif
     return v;
 }

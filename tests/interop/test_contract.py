@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 
 from tests.support import assert_agrees, filtered, noise, reference, run_frame
 from tileloupe.kernels.job import Job
@@ -122,7 +123,7 @@ def test_a_new_image_never_shows_the_old_one(engine, strategy):
 
 
 def test_a_parameter_change_uploads_nothing_and_a_pan_only_new_tiles(engine):
-    source, resident = ArraySource(noise(256, 256 * 8)), engine.devices.gl.resident
+    source, resident = ArraySource(noise(256, 256 * 8)), engine.devices.gl.residents.source
 
     def uploads(x, sigma):
         before, view = resident.uploaded_tiles, Rect(x, 0, 512, 256)
@@ -131,3 +132,15 @@ def test_a_parameter_change_uploads_nothing_and_a_pan_only_new_tiles(engine):
         return resident.uploaded_tiles - before
 
     assert [uploads(256, 0), uploads(256, 64), uploads(512, 64)] == [4, 0, 1]
+
+
+def test_filters_with_side_images_and_statistics(engine, strategy, tmp_path):
+    tifffile.imwrite(tmp_path / "flat.tif", noise(270, 520, 1, seed=1) // 4 * 2)
+    source = ArraySource(noise(270, 520) // 4)
+    for each in (f"flat-field:flat={tmp_path / 'flat.tif'}", "clahe", "auto-levels"):
+        assert_agrees(filtered(engine, strategy, source, each), reference(source, each))
+
+
+def test_a_chain_of_every_tuned_kind(engine, strategy):
+    source, filters = ArraySource(noise(270, 520, 4)), ("median", "box", "close:radius=3")
+    assert_agrees(filtered(engine, strategy, source, *filters), reference(source, *filters))

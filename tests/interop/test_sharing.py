@@ -55,7 +55,7 @@ def test_the_order_and_count_of_calls_for_64_tiles(start, recorder, name, maps, 
 @pytest.mark.parametrize("name", ["cuda-batched", "cuda-atlas"])
 def test_a_chain_is_one_map_and_one_launch_a_pass(start, name):
     engine = start(recorder := Recorder(FakeDriver()))
-    job = Job.whole(chart_source(), parse_chain(["unsharp:sigma=30", "levels", "invert"]))
+    job = Job.whole(chart_source(), parse_chain(["unsharp", "levels", "invert", "sobel", "log"]))
     run_frame(engine, engine.strategies[name], job)
     assert [c for c in recorder.calls if c in (MAP, LAUNCH, UNMAP)] == [MAP, LAUNCH, LAUNCH, UNMAP]
     assert recorder.arguments["cuModuleLoadData"][0].startswith(b"\x7fELF")

@@ -6,15 +6,21 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from tests.support import measured_chain, noise
+from tileloupe.kernels.cuda import cubin_cache
+from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.compiler import Compiler
-from tileloupe.kernels.cuda.kernel import SinkKind, kernel_for
+from tileloupe.kernels.cuda.foreign import moving_kernel
+from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.cuda.reductions import reducing_kernel
+from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import portable_passes
-from tileloupe.kernels.plan import plan_chain
-from tileloupe.kernels.syntax import parse_chain
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.source import ArraySource
 
+H100_SHARED_BYTES = 227 * 1024
 NEWEST_DRIVER = 13000
 
 
@@ -24,10 +30,11 @@ def compiler():
         yield compiler
 
 
-def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True):
-    pixel_format = PixelFormat.of(np.zeros((1, 1, 4), dtype), has_alpha)
-    passes = portable_passes(plan_chain(parse_chain(filters), pixel_format))
-    return [kernel_for(p, sink if p.output is None else SinkKind.LINEAR).code for p in passes]
+def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True, tuned=False):
+    source = ArraySource(noise(2, 2, 4, dtype), has_alpha=has_alpha)
+    plan = Job.whole(source, measured_chain(source, filters)).plan
+    passes = tuned_passes(plan, H100_SHARED_BYTES) if tuned else portable_passes(plan)
+    return [kernel.code for _, kernel in route_of(passes, sink)]
 
 
 def assert_compile(compiler, sources):
@@ -52,7 +59,7 @@ def test_every_sink_compiles_for_every_pixel_type(compiler, sink):
 
 def test_the_oldest_gpu_of_cuda_13_is_served():
     with closing(Compiler(75, NEWEST_DRIVER)) as compiler:
-        assert_compile(compiler, codes(["unsharp"], "uint8"))
+        assert_compile(compiler, codes(["median", "unsharp", "open"], "uint8", tuned=True))
 
 
 def test_values_are_arguments_and_points_are_fused():
@@ -70,3 +77,56 @@ def test_a_compile_error_carries_the_log(compiler):
 def test_an_nvrtc_that_does_not_fit_names_the_extra(architecture, driver):
     with pytest.raises(GpuError, match=r"\[cu12\] extra"):
         Compiler(architecture, driver)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("text", ["gaussian:sigma=5", "box:radius=9", "top-hat", "median:radius=2"])
+def test_tuned_kernels_compile(compiler, text, dtype):
+    tuned = codes([text], dtype, tuned=True)
+    assert tuned != codes([text], dtype)
+    assert_compile(compiler, tuned)
+
+
+def test_unsharp_and_levels_are_one_tuned_launch():
+    assert len(codes(["unsharp", "levels"], "uint8", tuned=True)) == 1
+
+
+def test_a_gpu_with_little_shared_memory_keeps_the_general_kernels():
+    source = ArraySource(noise(2, 2))
+    plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64"])).plan
+    assert [each.sweep for each in tuned_passes(plan, 64 * 1024)] == list(plan.stages[0].sweeps)
+
+
+def test_the_kernels_for_statistics_and_foreign_arrays_compile(compiler):
+    kinds = [("u1", "u1"), ("u2", "u2"), ("f2", "f4"), ("i1", "f4"), ("u8", "f4"), ("f8", "f4")]
+    movers = [moving_kernel(*map(np.dtype, kind)).code for kind in kinds]
+    assert_compile(compiler, [reducing_kernel().code, *movers])
+
+
+def test_cubins_are_cached_on_disk_and_a_damaged_one_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    compiles, compile_for_real = [], Compiler._compile
+    monkeypatch.setattr(Compiler, "_compile", lambda *a: compiles.append(1) or compile_for_real(*a))
+
+    def fetch(architecture=90):
+        with closing(Compiler(architecture, NEWEST_DRIVER)) as compiler:
+            return compiler.request(reducing_kernel().code).result(), len(compiles)
+
+    cubin, _ = fetch()
+    assert fetch() == (cubin, 1)
+    (file,) = (tmp_path / "tileloupe" / "cubins").iterdir()
+    file.write_bytes(file.read_bytes()[:-9])
+    assert fetch() == (cubin, 2)
+    assert fetch(80)[1] == 3
+
+
+def test_the_cache_stays_within_its_size_and_may_be_unwritable(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cubin_cache, "_MAX_FILES", 8)
+    cache = cubin_cache.CubinCache("any")
+    for number in range(30):
+        cache.store(str(number), b"cubin")
+    assert 0 < len(list(cache.folder.iterdir())) <= 8
+    cache.folder = next(cache.folder.iterdir()) / "under a file"
+    cache.store("code", b"cubin")
+    assert cache.load("code") is None

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+import tifffile
 
 from tileloupe.kernels.chain import Step
 from tileloupe.kernels.errors import FilterError
@@ -34,6 +36,16 @@ def test_spelling_does_not_matter(text):
         ("gaussian:sigma=5%", "from 0 to 64"),
         ("gaussian:sigma=1,sigma=2", "twice"),
         ("gaussian:sigma=[1", "not closed"),
+        ("median:radius=8", "whole number from 0 to 7"),
+        ("median:radius=1.5", "whole number"),
+        ("invert:channels=0,1", "in brackets"),
+        ("invert:channels=purple", "such as red"),
+        ("convolve:matrix=[[1,2],[3]]", "equal length"),
+        ("convolve:matrix=[[1,,2]]", "equal length"),
+        (f"convolve:matrix=[{'1,' * 32}]", "up to 31x31"),
+        ("curves:points=[[0,0],[0,9]]", "no input twice"),
+        ("bilateral:sigma_range=-1", "0 or more"),
+        ("flat-field:flat=absent.tif", "absent.tif: No such file"),
         ("levels:low=dark", "low must be a sample value or a percentage"),
     ],
 )
@@ -46,3 +58,27 @@ def test_a_halo_past_the_limit_is_refused():
     assert len(parse_chain(["gaussian:sigma=64"] * 4)) == 4
     with pytest.raises(FilterError, match=r"1032 pixels.*1024"):
         parse_chain(["gaussian:sigma=64"] * 4 + ["gaussian:sigma=2"])
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("Top_Hat:Radius=3px", "top-hat:radius=3"),
+        ("bilateral:sigma-space=1", "bilateral:sigma_space=1,sigma_range=10%"),
+        ("convolve:matrix='[ [1 2], [3, 4.0], ]'", "convolve:matrix=[[1,2],[3,4]]"),
+        ("convolve:matrix=[1,2,1]", "convolve:matrix=[[1,2,1]]"),
+        ("invert:channels=rb", "invert:channels=[0,2]"),
+        ("invert:channels=[green,alpha],enabled=no", "invert:channels=[1,alpha],enabled=false"),
+        ("otsu:level=AUTO", "otsu"),
+    ],
+)
+def test_other_spellings(text, written):
+    assert format_step(parse_step(text)) == written
+    assert parse_step(written) == parse_step(text)
+
+
+def test_any_file_name_survives_writing(tmp_path):
+    path = tmp_path / """a, "b" [it's]=1.tif"""
+    tifffile.imwrite(path, np.ones((2, 2), np.uint8))
+    step = Step.with_defaults(FILTERS["flat-field"]).updated({"flat": path})
+    assert parse_step(format_step(step)).values[0].path == path

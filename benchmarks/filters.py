@@ -1,0 +1,210 @@
+"""Times tileloupe's CUDA filters beside NPP and CuPy, and checks every output.
+
+Needs an NVIDIA GPU, CuPy and NPP. From the checkout: python -m benchmarks.filters [PATTERN]
+"""
+
+import re
+import sys
+from collections.abc import Callable
+from concurrent.futures import wait
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cache, partial
+from statistics import median
+
+import cupy
+import numpy as np
+from cupyx.scipy import ndimage
+
+from benchmarks import peers
+from tileloupe.interop.engine import Engine
+from tileloupe.kernels.cpu import evaluate
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.gl.headless import headless_context
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.source import ArraySource
+
+SIZE = 4096
+LEVELS = "levels:low=20,high=230,gamma=1.2"
+PER_LANE_POINTS = f"{LEVELS} invert linear:gain=0.9 log curves white-balance:red=1.1 tonemap"
+MATRIX = np.full((31, 31), 1 / 1024).tolist()
+SHARPEN = [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]
+# A corner of the result is held against the cpu backend, which is too slow for the whole.
+CHECKED = Rect(SIZE - 300, SIZE - 40, 300, 40)
+
+
+@dataclass(frozen=True)
+class Case:
+    filters: str
+    in_cupy: Callable | None = None
+    in_npp: Callable | None = None
+    dtype: str = "uint8"
+    label: str = ""
+
+    @property
+    def name(self):
+        name = self.label or self.filters or "copy"
+        return name if self.dtype == "uint8" else f"{name}, {self.dtype}"
+
+
+def gaussian_case(sigma, dtype="uint8"):
+    in_npp = partial(peers.npp_gaussian, sigma=sigma) if sigma <= 2 and dtype == "uint8" else None
+    return Case(f"gaussian:sigma={sigma}", partial(peers.gaussian, sigma=sigma), in_npp, dtype)
+
+
+def square_case(name, function, radius, dtype="uint8"):
+    has_npp = name == "median" and radius <= 2 and dtype == "uint8"
+    in_npp = partial(peers.npp_median, radius=radius) if has_npp else None
+    return Case(f"{name}:radius={radius}", peers.square(function, radius), in_npp, dtype)
+
+
+CASES = [
+    Case("", cupy.copy),
+    Case("invert", lambda image: 255 - image),
+    Case(LEVELS, peers.levels, label="levels"),
+    Case(PER_LANE_POINTS, label="7 point filters"),
+    Case(f"{PER_LANE_POINTS} saturation", label="7 point filters, saturation"),
+    Case(f"saturation {PER_LANE_POINTS}", label="saturation, 7 point filters"),
+    *(gaussian_case(sigma) for sigma in (1, 2, 8, 16, 64)),
+    Case(
+        f"unsharp {LEVELS}",
+        lambda image: peers.levels(peers.unsharp(image)),
+        label="unsharp, levels",
+    ),
+    Case("subtract-background:sigma=8", lambda image: image - peers.gaussian(image, 8, "f4")),
+    *(square_case("box", ndimage.uniform_filter, radius) for radius in (4, 64)),
+    *(square_case("median", ndimage.median_filter, radius) for radius in (1, 2, 3, 4, 7)),
+    Case("remove-outliers", peers.remove_outliers),
+    *(square_case("dilate", ndimage.grey_dilation, radius) for radius in (2, 4, 64)),
+    *(square_case("open", ndimage.grey_opening, radius) for radius in (4, 64)),
+    square_case("top-hat", ndimage.white_tophat, 8),
+    Case("sobel", peers.sobel),
+    Case("laplacian", partial(peers.convolve, matrix=[[0, 1, 0], [1, -4, 1], [0, 1, 0]])),
+    Case("convolve", partial(peers.convolve, matrix=SHARPEN), label="convolve 3x3"),
+    Case(
+        f"convolve:matrix={MATRIX}".replace(" ", ""),
+        partial(peers.convolve, matrix=MATRIX),
+        label="convolve 31x31",
+    ),
+    Case("bilateral"),
+    *(
+        case
+        for dtype in ("uint16", "float32")
+        for case in (
+            Case("", cupy.copy, dtype=dtype),
+            gaussian_case(2, dtype),
+            square_case("median", ndimage.median_filter, 1, dtype),
+        )
+    ),
+]
+
+wrong_outputs = []
+_hold_stream = cupy.RawKernel(
+    'extern "C" __global__ void hold() { for (int i = 0; i < 3000; ++i) __nanosleep(1000); }',
+    "hold",
+)
+
+
+def time_ms(run):
+    """By CUDA events. The runs queue up behind a pause, so Python's share is not in it."""
+
+    def batch(count):
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        _hold_stream((1,), (1,), ())
+        start.record()
+        for _ in range(count):
+            run()
+        end.record()
+        end.synchronize()
+        return cupy.cuda.get_elapsed_time(start, end) / count
+
+    run()
+    first = batch(1)
+    return first if first > 100 else median(batch(10 if first < 2 else 1) for _ in range(5))
+
+
+@cache
+def source_of(dtype, is_opaque):
+    pixels = np.random.default_rng(0).random((SIZE, SIZE, 4), np.float32)
+    if is_opaque:
+        pixels[..., 3] = 1
+    if dtype != "float32":
+        pixels = (pixels * np.iinfo(dtype).max).astype(dtype)
+    return ArraySource(pixels, has_alpha=True)
+
+
+def job_of(case, is_opaque=True):
+    return Job.whole(source_of(case.dtype, is_opaque), parse_chain(case.filters.split()))
+
+
+def check(found, expected, tolerance, what):
+    difference = float(abs(found.astype("f4") - expected.astype("f4")).max())
+    if not difference <= tolerance:
+        wrong_outputs.append(f"{what} differs by {difference}, and {tolerance} is allowed")
+
+
+def time_into_memory(backend, job, what):
+    wait(backend.compiling(job, SinkKind.LINEAR, tuned=True))
+    backend.prepare(job, SinkKind.LINEAR)
+    result = cupy.full((SIZE, SIZE, 4), 99, job.source.format.dtype)
+    sink = Sink(result.data.ptr, result.strides[0])
+    elapsed_ms = time_ms(lambda: backend.begin(job, job.view).launch(job.view, sink))
+    corner = result[CHECKED.slices_in(job.view)].get()
+    check(corner, evaluate(job, CHECKED), 1e-4 if job.source.format.is_float else 1, what)
+    return elapsed_ms, result
+
+
+def time_into_texture(atlas, job, expected, what):
+    wait(atlas.compiling(job, tuned=True))
+    atlas.prepare(job)
+    registration = atlas.results.registration
+    with atlas.sharing.mapped(registration.resources):
+        sink = Sink(registration.surface(), width=SIZE, height=SIZE)
+        elapsed_ms = time_ms(lambda: atlas.backend.begin(job, job.view).launch(job.view, sink))
+    check(atlas.results.read(CHECKED), expected[CHECKED.slices_in(job.view)].get(), 0, what)
+    return elapsed_ms
+
+
+def time_peer(run, ours, what):
+    if ours.dtype.kind == "f":
+        check(run()[..., :3], ours[..., :3], 1e-4, what)
+    else:  # They truncate, and between the two directions too.
+        check(run()[..., :3].clip(0, np.iinfo(ours.dtype).max), ours[..., :3], 3, what)
+    return time_ms(run)
+
+
+def measure(atlas, case):
+    varying_ms, _ = time_into_memory(atlas.backend, job_of(case, False), f"{case.name} with alpha")
+    job = job_of(case)
+    ours_ms, ours = time_into_memory(atlas.backend, job, case.name)
+    cells = [case.name, len(atlas.backend.route), f"{ours_ms:.3f}", f"{varying_ms:.3f}"]
+    cells.append(f"{time_into_texture(atlas, job, ours, f'{case.name} in a texture'):.3f}")
+    image = cupy.asarray(job.source.read(*job.view))
+    in_cupy = case.in_cupy and partial(case.in_cupy, image)
+    for name, run in (("NPP", case.in_npp and case.in_npp(image)), ("CuPy", in_cupy)):
+        peer_ms = run and time_peer(run, ours, f"{case.name} in {name}")
+        cells.append(f"{peer_ms:.3g} ({peer_ms / ours_ms:.1f}x)" if peer_ms else "")
+    return cells
+
+
+def main(pattern=""):
+    cases = [case for case in CASES if re.search(pattern, case.name)]
+    with headless_context(), closing(Engine()) as engine:
+        atlas = engine.choose("cuda-atlas")
+        for case in cases:
+            for sink in (SinkKind.LINEAR, SinkKind.SURFACE):
+                atlas.backend.compiling(job_of(case), sink, tuned=True)
+        print(f"{atlas.sharing.device.name}, CuPy {cupy.__version__}, {SIZE}x{SIZE} RGBA, ms\n")
+        print("| Filter | Launches | Opaque | Varying alpha | Into a texture | NPP | CuPy |")
+        print("| --- |" + " ---: |" * 6)
+        with cupy.cuda.ExternalStream(int(atlas.sharing.device.stream)):
+            for case in cases:
+                print("|", " | ".join(map(str, measure(atlas, case))), "|", flush=True)
+    if wrong_outputs:
+        raise SystemExit("\n".join(wrong_outputs))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:2])

@@ -1,0 +1,98 @@
+"""The `cuda` backend with no window, from and to host or device memory."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import contextmanager
+from threading import Lock
+
+import numpy as np
+
+from tileloupe.kernels.cuda.backend import CudaBackend
+from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.foreign import Strided, scatter
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.cuda.memory import DeviceImage
+from tileloupe.kernels.cuda.reductions import DeviceSamples
+from tileloupe.kernels.evaluator import Evaluator, jobs_by_group, joined_groups
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.samples import Samples
+from tileloupe.tiles.pixels import LANES, Pixels
+
+
+class CudaEvaluator(Evaluator):
+    name = "cuda"
+    block_size = 8192
+
+    def __init__(self, ordinal: int) -> None:
+        driver = Driver()
+        driver.start()
+        with _callers_context_kept(driver):
+            self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
+        self.backend = CudaBackend(self.device)
+        self._result: DeviceImage | None = None
+        self._lock = Lock()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self._lock, _callers_context_kept(self.device.driver):
+            self.device.make_current()
+            try:
+                yield
+                self.device.wait()
+            finally:
+                self._release_result()
+                self.backend.release_images()
+
+    def evaluate(self, job: Job) -> Pixels:
+        return joined_groups(job, self._evaluate_lanes)
+
+    def evaluate_into(self, job: Job, output: Strided, changed: Collection[int]) -> None:
+        for group, result in self._results(job):
+            scatter(self.device, group, result.address, result.pitch, output, changed)
+
+    def samples(self, job: Job, channels: Sequence[int], check_in: Callable[[], None]) -> Samples:
+        return DeviceSamples(self.device, job.image, channels, lambda: self._results(job, check_in))
+
+    def _results(
+        self, job: Job, check_in: Callable[[], None] = lambda: None
+    ) -> Iterator[tuple[Job, DeviceImage]]:
+        for block in self.blocks(job):
+            for group in jobs_by_group(block):
+                check_in()
+                yield group, self._render(group)
+
+    def _evaluate_lanes(self, job: Job) -> Pixels:
+        result = self._render(job)
+        rgba = np.empty((job.view.height, job.view.width, LANES), result.dtype)
+        result.download(rgba)
+        return rgba
+
+    def _render(self, job: Job) -> DeviceImage:
+        # Never whichever kernel happens to be ready: a rerun must give the same bits. Statistics
+        # follow a slider, so they take the general ones.
+        self.backend.uses_tuned = not job.unrounded
+        wait(self.backend.compiling(job, SinkKind.LINEAR, tuned=True))
+        self.backend.prepare(job, SinkKind.LINEAR)
+        shape = job.view.width, job.view.height, self.backend.route[-1][0].output_dtype
+        if self._result is None or self._result.shape != shape:
+            self._release_result()
+            self._result = DeviceImage(self.device, *shape)
+        sink = Sink(self._result.address, self._result.pitch)
+        self.backend.begin(job, job.view).launch(job.view, sink)
+        return self._result
+
+    def _release_result(self) -> None:
+        result, self._result = self._result, None
+        if result:
+            result.close()
+
+
+@contextmanager
+def _callers_context_kept(driver: Driver) -> Iterator[None]:
+    """CuPy and PyTorch take the thread's current context for their current device."""
+    context = driver.call("cuCtxGetCurrent")
+    try:
+        yield
+    finally:
+        driver.release("cuCtxSetCurrent", context)

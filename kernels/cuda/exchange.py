@@ -1,0 +1,149 @@
+"""Taking GPU arrays from other libraries, by DLPack or the CUDA array interface."""
+
+import ctypes
+import importlib
+import math
+import weakref
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.tiles.errors import ImageError
+
+_DLPACK_CUDA_DEVICES = (2, 13)  # Plain and managed memory.
+_DLPACK_KINDS = {0: "i", 1: "u", 2: "f"}
+_DLPACK_OTHER_NAMES = {4: "bfloat16", 5: "complex", 6: "bool"}
+
+
+class _DlTensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_uint64),
+        ("device", ctypes.c_int32 * 2),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    address: int
+    shape: tuple[int, ...]
+    steps: tuple[int, ...]
+    """In bytes."""
+    dtype: np.dtype[Any]
+    owner: object
+    """Keeps the memory alive."""
+
+
+def _has_cuda_dlpack(array: Any) -> bool:
+    return hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
+
+
+def is_on_gpu(array: object) -> bool:
+    return _has_cuda_dlpack(array) or hasattr(array, "__cuda_array_interface__")
+
+
+def ordinal_of(array: Any) -> int:
+    if _has_cuda_dlpack(array):
+        return int(array.__dlpack_device__()[1])
+    address, driver = array.__cuda_array_interface__["data"][0], Driver()
+    driver.start()
+    attribute = driver.api.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+    return int(driver.call("cuPointerGetAttribute", attribute, address)) if address else 0
+
+
+def borrow(array: Any, device: Device) -> Borrowed:
+    """Describe the array, and make the device's stream wait for whatever is still writing it."""
+    borrowed = (
+        _by_dlpack(array, device) if _has_cuda_dlpack(array) else _by_interface(array, device)
+    )
+    if not borrowed.dtype.isnative or any(
+        offset % borrowed.dtype.itemsize for offset in (borrowed.address, *borrowed.steps)
+    ):
+        raise ImageError("a GPU array must be aligned and in native byte order; copy it first")
+    return borrowed
+
+
+def _contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, ...]:
+    return tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def _by_dlpack(array: Any, device: Device) -> Borrowed:
+    # The capsule is never consumed, so its own destructor hands the memory back.
+    capsule = array.__dlpack__(stream=int(device.stream))
+    tensor = _DlTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
+    if tensor.code not in _DLPACK_KINDS or tensor.lanes != 1:
+        name = _DLPACK_OTHER_NAMES.get(tensor.code, "that kind")
+        raise ImageError(f"samples of type {name} are not supported; use integers or floats")
+    dtype = np.dtype(f"{_DLPACK_KINDS[tensor.code]}{tensor.bits // 8}")
+    shape = tuple(tensor.shape[: tensor.ndim])
+    steps = _contiguous_steps(shape, dtype)
+    if tensor.strides:
+        # Wrapped to 64 bits, since a negative stride may have been divided as an unsigned number.
+        strides = tensor.strides[: tensor.ndim]
+        steps = tuple(ctypes.c_int64(stride * dtype.itemsize).value for stride in strides)
+    return Borrowed(tensor.data + tensor.byte_offset, shape, steps, dtype, capsule)
+
+
+def producer_stream(interface: dict[str, Any]) -> int | None:
+    """The stream to wait for. The interface's 1 and 2 are the driver's own default streams."""
+    if interface.get("stream") == 0:
+        raise ImageError("the array names stream 0, which its interface forbids; use 1, 2 or None")
+    return interface.get("stream")
+
+
+def _by_interface(array: Any, device: Device) -> Borrowed:
+    interface = array.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise ImageError("masked GPU arrays are not supported; mark missing samples with NaN")
+    if (stream := producer_stream(interface)) is not None:
+        driver = device.driver
+        event = driver.call("cuEventCreate", 0)
+        try:
+            driver.call("cuEventRecord", event, stream)
+            driver.call("cuStreamWaitEvent", device.stream, event, 0)
+        finally:
+            driver.release("cuEventDestroy", event)
+    dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
+    steps = tuple(interface.get("strides") or _contiguous_steps(shape, dtype))
+    return Borrowed(interface["data"][0], shape, steps, dtype, array)
+
+
+class DeviceArray:
+    """The result for an array of a library whose own arrays we cannot make."""
+
+    def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.shape, self.dtype = shape, dtype
+        address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
+        # The caller owns it, and expects an array to free itself.
+        weakref.finalize(self, device.driver.release, "cuMemFree", address)
+        layout = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
+        self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
+
+
+def library_of(array: object) -> str:
+    """The first of the array's classes that belongs to CuPy or PyTorch decides."""
+    names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return next((name for name in names if name in ("cupy", "torch")), "")
+
+
+def empty_like(array: Any, borrowed: Borrowed, device: Device) -> Any:
+    if library_of(array) == "torch":
+        return array.new_empty(borrowed.shape)
+    if library_of(array) == "cupy":
+        with array.device:
+            return importlib.import_module("cupy").empty(borrowed.shape, borrowed.dtype)
+    return DeviceArray(device, borrowed.shape, borrowed.dtype)

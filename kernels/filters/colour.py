@@ -1,0 +1,49 @@
+"""Filters on red, green and blue together."""
+
+import numpy as np
+
+from tileloupe.kernels.declaration import Filter, Formula, Scope
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.parameters import Number
+from tileloupe.tiles.pixels import Pixels
+
+_REC_709_LUMA = (0.2126, 0.7152, 0.0722)
+
+
+def _white_balance(v: Pixels, image: ImageInfo, red: float, green: float, blue: float) -> Pixels:
+    gains = np.resize(np.array([red, green, blue], np.float32), v.shape[2])
+    return image.black + (v - image.black) * gains
+
+
+WHITE_BALANCE = Filter(
+    name="white-balance",
+    summary="Scale each of red, green and blue: black + (v - black) * gain",
+    parameters=tuple(
+        Number(name, 1, f"The gain for {name}", 0, 100, usual=(0, 3))
+        for name in ("red", "green", "blue")
+    ),
+    formula=lambda image, **gains: Formula(
+        "black + (v - black) * vec4(red, green, blue, 1.0)", gains
+    ),
+    reference=_white_balance,
+    scope=Scope.RGB,
+)
+
+
+def _saturation(v: Pixels, image: ImageInfo, amount: float) -> Pixels:
+    luma: Pixels = (v[..., :3] * _REC_709_LUMA).sum(axis=2, keepdims=True)
+    return luma + amount * (v - luma)
+
+
+SATURATION = Filter(
+    name="saturation",
+    summary="More or less colour: luma + amount * (v - luma), with the luma of Rec. 709",
+    parameters=(Number("amount", 1.5, "0 is grey and 1 changes nothing", 0, 10, usual=(0, 3)),),
+    formula=lambda image, amount: Formula(
+        "amount * v + (1.0 - amount) * (0.2126 * v.x + 0.7152 * v.y + 0.0722 * v.z)",
+        {"amount": amount},
+        mixes_lanes=True,
+    ),
+    reference=_saturation,
+    scope=Scope.RGB,
+)

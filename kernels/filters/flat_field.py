@@ -1,0 +1,142 @@
+"""Correction by a flat frame and a dark frame."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.image_info import Excerpt, ImageInfo
+from tileloupe.kernels.parameters import File, ImageFile
+from tileloupe.kernels.windows import Side, Sweep, Window
+from tileloupe.tiles.grid import split_into_blocks
+from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.source import bounds_of
+
+_MEAN_BLOCK_SIZE = 1024
+
+
+class _Frame:
+    """A calibration file as float32 with the image's channels, or a constant in its place."""
+
+    def __init__(self, file: ImageFile | None, image: ImageInfo, absent: float) -> None:
+        self._source, self._absent = file and file.source, absent
+        self.name, self.revision = file.path.name if file else "", 0
+        self.width, self.height = image.width, image.height
+        self.levels = file.source.levels if file else 1
+        # Black and white pad a tile's spare lanes, which must not look dead.
+        self.format = replace(image.format, dtype=np.dtype(np.float32), black=1, white=1)
+        if not self._source:
+            return
+        if (self._source.width, self._source.height) != (image.width, image.height):
+            raise FilterError(
+                f"{self.name} is {self._source.width}x{self._source.height} and the image is "
+                f"{image.width}x{image.height}; they must be the same size"
+            )
+        channels, wanted = self._source.format.colour_channels, image.format.colour_channels
+        if channels not in (1, wanted):
+            raise FilterError(f"{self.name} has {channels} channels; it needs {wanted} or 1")
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        frame = np.full((height, width, self.format.channels), self._absent, np.float32)
+        if self._source:
+            samples = self._source.read(x, y, width, height, level)
+            colour = samples[..., : self._source.format.colour_channels]
+            frame[..., : self.format.colour_channels] = colour
+        return frame
+
+
+@dataclass(frozen=True)
+class _Calibration:
+    response: "_Response"
+    dark: _Frame
+    means: Pixels
+
+
+class _Response(_Frame):
+    """flat - dark, which is 1 where there is no flat."""
+
+    def __init__(self, flat: ImageFile | None, dark: _Frame, image: ImageInfo) -> None:
+        super().__init__(flat, image, absent=1)
+        self._dark = dark
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        response = super().read(x, y, width, height, level)
+        if self._source:
+            with np.errstate(all="ignore"):
+                response -= self._dark.read(x, y, width, height, level)
+        return response
+
+
+@lru_cache(maxsize=4)
+def _calibration(
+    flat: ImageFile | None, dark: ImageFile | None, pixel_format: PixelFormat, size: tuple[int, int]
+) -> _Calibration:
+    image = ImageInfo(pixel_format, *size)
+    dark_frame = _Frame(dark, image, absent=0)
+    response = _Response(flat, dark_frame, image)
+    if not flat:
+        return _Calibration(response, dark_frame, np.ones(pixel_format.channels))
+    sums, counts = np.zeros((2, pixel_format.channels))
+    for block in split_into_blocks(bounds_of(response), _MEAN_BLOCK_SIZE):
+        for channel, plane in enumerate(np.moveaxis(response.read(*block), 2, 0)):
+            known = plane[np.isfinite(plane)]
+            sums[channel] += known.sum(dtype=np.float64)
+            counts[channel] += known.size
+    if not (sums > 0).all():
+        raise FilterError(f"{response.name} is no brighter than the dark frame; are they swapped?")
+    return _Calibration(response, dark_frame, sums / counts)
+
+
+def _calibration_for(
+    flat: ImageFile | None, dark: ImageFile | None, image: ImageInfo
+) -> _Calibration:
+    return _calibration(flat, dark, replace(image.format, group=0), (image.width, image.height))
+
+
+@dataclass(frozen=True)
+class _Correction(Window):
+    flat: ImageFile | None
+    dark: ImageFile | None
+
+    @property
+    def halo(self) -> int:
+        return 1
+
+    def sweeps(self, image: ImageInfo) -> tuple[Sweep, ...]:
+        calibration = _calibration_for(self.flat, self.dark, image)
+        means = tuple(float(calibration.means[c or 0]) for c in image.format.lane_channels)
+        reads = 0, Side(calibration.response), Side(calibration.dark)
+        return (Sweep("flat_field", (1, 1), reads, means, LANES),)
+
+
+def _flat_field(
+    v: Pixels, image: Excerpt, flat: ImageFile | None, dark: ImageFile | None
+) -> Pixels:
+    calibration = _calibration_for(flat, dark, image)
+    response = calibration.response.read(*image.region, image.level)
+    dark_frame = calibration.dark.read(*image.region, image.level)
+    is_dead = ~(np.isfinite(response) & np.isfinite(dark_frame) & (response > 0))
+    corrected: Pixels = (v - dark_frame) / response * calibration.means
+    living = np.where(is_dead | ~np.isfinite(v), np.nan, corrected)
+    living = np.pad(living, ((1, 1), (1, 1), (0, 0)), "edge")
+    y, x, channel = np.nonzero(is_dead)
+    neighbours = [
+        living[y + down, x + across, channel] for down, across in product(range(3), repeat=2)
+    ]
+    corrected[is_dead] = np.ma.median(np.ma.masked_invalid(neighbours), axis=0).filled(v[is_dead])
+    return corrected
+
+
+FLAT_FIELD = Filter(
+    name="flat-field",
+    summary="Even out the sensor and the light: (v - dark) / (flat - dark) * mean(flat - dark)",
+    parameters=(
+        File("flat", None, "An evenly lit frame; without one, only the dark frame is subtracted"),
+        File("dark", None, "A frame taken with no light"),
+    ),
+    window=_Correction,
+    reference=_flat_field,
+)

@@ -1,0 +1,39 @@
+"""What a filter knows of the image that it runs on."""
+
+from dataclasses import dataclass
+
+from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.pixels import PixelFormat
+
+
+@dataclass(frozen=True)
+class ImageInfo:
+    format: PixelFormat
+    width: int
+    height: int
+    """At full resolution, whatever the level."""
+    level: int = 0
+
+    @property
+    def black(self) -> float:
+        return self.format.black
+
+    @property
+    def white(self) -> float:
+        return self.format.white
+
+    @property
+    def span(self) -> float:
+        return self.white - self.black
+
+    @property
+    def bounds(self) -> Rect:
+        scale = 1 << self.level
+        return Rect(0, 0, divide_up(self.width, scale), divide_up(self.height, scale))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(ImageInfo):
+    """The image, and the part of it that a reference has been given."""
+
+    region: Rect

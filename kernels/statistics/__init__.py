@@ -1,0 +1,1 @@
+"""What whole-image filters measure, and how a chain gets its measurements."""

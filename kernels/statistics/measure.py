@@ -1,0 +1,61 @@
+"""Giving each whole-image filter of a chain the statistics of its own input."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Lock
+
+from tileloupe.kernels.chain import Chain, Step, enabled_steps
+from tileloupe.kernels.evaluator import Evaluator
+from tileloupe.kernels.job import Job
+from tileloupe.tiles.source import Source
+
+_CACHED_STEPS = 32
+
+
+def needs_measuring(chain: Chain) -> bool:
+    return any(step.unknowns for step in enabled_steps(chain))
+
+
+class Measurements:
+    """What has been found in one revision of one source, under the chain before each filter."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.revision = source, source.revision
+        self._found: dict[tuple[int, Chain], Step] = {}
+        self._lock = Lock()
+
+    def cached(self, chain: Chain, level: int = 0) -> Chain | None:
+        """The chain with its measurements, if all of them are known."""
+        measured = self._fill(chain, level, lambda _before, step: step)
+        return None if needs_measuring(measured) else measured
+
+    def measured(
+        self,
+        chain: Chain,
+        evaluator: Evaluator,
+        level: int = 0,
+        check_in: Callable[[], None] = lambda: None,
+    ) -> Chain:
+        """Measure what is not cached. `check_in` runs between blocks, and may raise to cancel."""
+
+        def measure(before: Chain, step: Step) -> Step:
+            assert step.filter.measure
+            job = replace(Job.whole(self.source, before, level), unrounded=True)
+            samples = evaluator.samples(job, step.changed_channels(job.image), check_in)
+            found = step.with_found(step.filter.measure(samples, **step.resolved(job.image)))
+            with self._lock:
+                self._found[level, (*before, step)] = found
+                if len(self._found) > max(_CACHED_STEPS, 2 * len(chain)):
+                    del self._found[next(iter(self._found))]
+            return found
+
+        return self._fill(chain, level, measure)
+
+    def _fill(self, chain: Chain, level: int, on_miss: Callable[[Chain, Step], Step]) -> Chain:
+        filled: Chain = ()
+        for step in chain:
+            if step.is_enabled and step.unknowns:
+                before = enabled_steps(filled)
+                step = self._found.get((level, (*before, step))) or on_miss(before, step)
+            filled += (step,)
+        return filled

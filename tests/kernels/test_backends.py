@@ -1,0 +1,174 @@
+"""Every filter on every GPU backend, against the reference."""
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import tileloupe
+from tests.support import assert_agrees, noise, untiled
+from tileloupe.kernels.cpu import CpuEvaluator
+from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.gl.evaluator import GlEvaluator
+from tileloupe.tiles.source import ArraySource
+
+
+def awkward(dtype, channels, has_alpha, height=40, width=270):
+    """Noise that is opaque and whole on the left, and has every kind of hole on the right."""
+    pixels = noise(height, width, channels, dtype)
+    pixel_format = ArraySource(pixels).format
+    if has_alpha:
+        pixels[:, : width * 2 // 3, -1] = pixel_format.white
+        pixels[height // 2 :, width - width // 8 :, -1] = pixel_format.black
+    if pixel_format.is_float:
+        pixels[0, -1, 0], pixels[height // 3, -min(20, width)] = np.inf, np.nan
+        pixels[height // 4 : height // 2, width - width // 30 :, -1] = -np.inf
+    return pixels
+
+
+def check(backend, pixels, has_alpha, *filters):
+    found = tileloupe.process(pixels, filters, backend, alpha=has_alpha)
+    assert found.dtype == pixels.dtype
+    assert_agrees(found, untiled(ArraySource(pixels, has_alpha=has_alpha), *filters))
+
+
+KINDS = [("uint8", 4, True), ("uint16", 1, False), ("float32", 4, True), ("int16", 6, False)]
+
+
+@pytest.mark.parametrize(("dtype", "channels", "has_alpha"), KINDS)
+@pytest.mark.parametrize("name", FILTERS)
+def test_defaults(gpu_backend, name, dtype, channels, has_alpha):
+    check(gpu_backend, awkward(dtype, channels, has_alpha), has_alpha, name)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels", "has_alpha"),
+    [("uint8", 4, True), ("uint16", 4, True), ("float32", 3, False)],
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"gaussian:sigma={sigma}" for sigma in (0, 0.3, 2.6, 3.5, 20, 64)),
+        *(f"box:radius={radius}" for radius in (0, 1, 7, 8, 64, 65)),
+        *(f"median:radius={radius}" for radius in (0, 2, 3, 7)),
+        *(f"close:radius={radius}" for radius in (0, 1, 5, 13, 64)),
+        "bilateral:sigma_space=9,sigma_range=3%",
+        "bilateral:sigma_space=0,sigma_range=0",
+        "convolve:matrix=[[1,2,3,-1],[0,-4,0.5,2]]",
+        pytest.param(f"convolve:matrix={[[0.001] * 31] * 31}", id="convolve 31x31"),
+        "levels:low=10%,high=80%,gamma=2.2",
+        "white-balance:red=1.3,blue=0.4",
+        "clahe:cells=32,limit=64",
+    ],
+)
+def test_the_ends_of_each_range(gpu_backend, text, dtype, channels, has_alpha):
+    check(gpu_backend, awkward(dtype, channels, has_alpha, 21, 420), has_alpha, text)
+
+
+@pytest.mark.parametrize(("dtype", "channels", "has_alpha"), [*KINDS, ("uint8", 5, True)])
+@pytest.mark.parametrize("flat_is_grey", [False, True])
+def test_flat_field(gpu_backend, tmp_path, dtype, channels, has_alpha, flat_is_grey):
+    pixels, colours = (
+        awkward(dtype, channels, has_alpha),
+        1 if flat_is_grey else channels - has_alpha,
+    )
+    flat, dark = 0.5 + noise(40, 270, colours, "f4", 1), 0.1 * noise(40, 270, colours, "f4", 2)
+    flat[noise(40, 270, colours, seed=3) < 40], flat[:5, :5], dark[9, 9] = 0, 0, np.nan
+    for name, frame in (("flat", flat), ("dark", dark)):
+        options = {"planarconfig": "contig"} if colours > 1 else {}
+        tifffile.imwrite(tmp_path / name, frame.squeeze(), photometric="minisblack", **options)
+    check(gpu_backend, pixels, has_alpha, f"flat-field:flat={tmp_path}/flat,dark={tmp_path}/dark")
+
+
+@pytest.mark.parametrize("name", ["invert", "gaussian", "median", "dilate", "auto-levels", "clahe"])
+def test_only_the_chosen_channels_change(gpu_backend, name):
+    pixels, text = awkward("uint16", 7, True) // 2, f"{name}:channels=[1,4,alpha]"
+    changed = tileloupe.process(pixels, text, gpu_backend, alpha=True) != pixels
+    assert np.flatnonzero(changed.any(axis=(0, 1))).tolist() == [1, 4, 6]
+    check(gpu_backend, pixels, True, text)
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_an_image_with_nothing_but_missing_samples(gpu_backend, name):
+    for backend in (gpu_backend, "cpu"):
+        pixels = np.full((3, 3, 4), np.nan, np.float32)
+        assert np.isnan(tileloupe.process(pixels, name, backend, alpha=True)).all()
+
+
+def test_statistics_are_exact_beside_a_wild_outlier(gpu_backend):
+    pixels = noise(30, 30, 3, "float32") - np.float32(0.5)
+    pixels[0, 0] = 1e30, np.nan, -np.inf
+    ordered = np.sort(pixels[np.isfinite(pixels)])
+    low, high = (str(ordered[rank]) for rank in (26, -27))
+    frozen = tileloupe.freeze(pixels, "auto-levels:clip=1", gpu_backend)
+    assert frozen == [f"auto-levels:clip=1,low={low},high={high}"]
+
+
+def test_a_chain_longer_than_one_kernel_holds(gpu_backend):
+    matrix = np.pad([[1]], 15).tolist()
+    pixels, filters = noise(9, 9), [f"convolve:matrix={matrix}", *["linear:offset=0.25"] * 100]
+    np.testing.assert_array_equal(
+        tileloupe.process(pixels, filters, gpu_backend), np.minimum(pixels.astype(int) + 25, 255)
+    )
+
+
+# None of these is steep, so rounding differences cannot grow along a chain.
+GENTLE = [
+    *("invert", "linear:gain=0.8,offset=5%", "curves", "saturation:amount=0.5", "tonemap"),
+    *("gaussian:sigma=1", "gaussian:sigma=5", "box:radius=3", "unsharp:sigma=0.5", "median"),
+    *("erode", "close:radius=1", "convolve:matrix=[[0.5,0.25],[0,0.25]]", "invert:channels=0"),
+]
+SIZES = [(1, 1), (3, 255), (257, 2), (255, 257), (8, 40_000)]
+TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int64", "float16", "float32", "float64"]
+
+
+@st.composite
+def cases(draw):
+    size = draw(st.sampled_from(SIZES))
+    channels = draw(st.integers(1, 2 if size == SIZES[-1] else 6))
+    has_alpha = channels > 1 and draw(st.booleans())
+    pixels = awkward(draw(st.sampled_from(TYPES)), channels, has_alpha, *size)
+    filters = draw(st.lists(st.sampled_from(GENTLE), min_size=1, max_size=4))
+    return (
+        pixels,
+        has_alpha,
+        filters,
+        draw(st.sampled_from([256, 1024])) * (1 + 7 * (size == SIZES[-1])),
+    )
+
+
+def check_in_blocks(backend, pixels, has_alpha, filters, block_size):
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in (CpuEvaluator, GlEvaluator, CudaEvaluator):
+            patch.setattr(kind, "block_size", block_size)
+        check(backend, pixels, has_alpha, *filters)
+
+
+@settings(max_examples=25)
+@given(cases())
+def test_any_chain_in_blocks_equals_the_whole_reference(gpu_backend, case):
+    check_in_blocks(gpu_backend, *case)
+
+
+@settings(max_examples=25)
+@given(cases())
+def test_the_cpu_in_blocks_equals_itself_in_one_piece(case):
+    check_in_blocks("cpu", *case)
+
+
+@pytest.mark.parametrize("name", ["auto-levels", "otsu", "clahe"])
+def test_statistics_are_of_the_whole_frame_not_of_a_block(gpu_backend, name):
+    ramp = (noise(300, 600, 2) // 4 + np.arange(600)[:, None] // 4).astype(np.uint8)
+    for backend in (gpu_backend, "cpu"):
+        check_in_blocks(backend, ramp, False, ["invert", name], 256)
+
+
+@pytest.mark.parametrize("name", ["gaussian:sigma=3", "box:radius=4", "bilateral:sigma_range=900"])
+def test_no_blur_darkens_beside_transparency(gpu_backend, name):
+    pixels = np.zeros((20, 300, 4), np.uint8)
+    pixels[:, :256] = 255
+    blurred = tileloupe.process(pixels, name, gpu_backend)
+    assert 0 < blurred[10, 257, 3] < 128
+    assert blurred[blurred[..., 3] > 0][:, :3].min() >= 254

@@ -1,0 +1,93 @@
+"""The Python API on CuPy and PyTorch arrays."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import tileloupe
+from tests.support import noise
+from tileloupe.kernels.cuda.driver import Driver
+
+pytestmark = pytest.mark.gpu
+CHAIN = ["gaussian:sigma=1", "auto-levels:channels=0"]
+PAUSE = 'extern "C" __global__ void pause() { for (int i = 0; i < 100; ++i) __nanosleep(1000000); }'
+
+
+@pytest.fixture
+def cupy():
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "u8", "f2", "f4", "f8"])
+def test_cupy_with_any_type_and_strides_gives_what_numpy_gives(cupy, dtype):
+    pixels = noise(6, 300, 70, dtype)
+    for view in (lambda a: a.transpose(1, 2, 0)[::-1, ::2], lambda a: a[1], lambda a: a[..., 1:5]):
+        result = tileloupe.process(view(cupy.asarray(pixels)), CHAIN)
+        assert isinstance(result, cupy.ndarray)
+        expected = tileloupe.process(view(pixels), CHAIN, "cuda")
+        np.testing.assert_array_equal(result.get(), expected, strict=True)
+    np.testing.assert_array_equal(tileloupe.process(cupy.asarray(pixels[0]), []).get(), pixels[0])
+
+
+def test_no_pixel_passes_through_the_host(cupy, monkeypatch):
+    calls, call = [], Driver.call
+    monkeypatch.setattr(
+        Driver, "call", lambda self, name, *a: calls.append(name) or call(self, name, *a)
+    )
+    tileloupe.process(cupy.asarray(noise(300, 300)), ["unsharp", "levels"])
+    assert "cuLaunchKernel" in calls
+    assert not [name for name in calls if "Memcpy" in name]
+
+
+@pytest.mark.parametrize("device", ["cuda", "cpu"])
+def test_torch_channels_first_through_a_permuted_view(torch, device):
+    planes = noise(3, 40, 50, "float32")
+    tensor = torch.tensor(planes, device=device, requires_grad=True)
+    result = tileloupe.process(tensor.permute(1, 2, 0), "invert")
+    assert (result.device.type, result.dtype) == (device, torch.float32)
+    np.testing.assert_array_equal(result.cpu().numpy(), 1 - planes.transpose(1, 2, 0))
+
+
+def test_what_a_gpu_array_cannot_do(torch):
+    with pytest.raises(tileloupe.TileloupeError, match="bfloat16"):
+        tileloupe.process(torch.zeros(2, 2, dtype=torch.bfloat16, device="cuda"))
+    with pytest.raises(tileloupe.TileloupeError, match="cannot read a GPU array"):
+        tileloupe.process(torch.zeros(2, 2, device="cuda"), backend="cpu")
+
+
+def by_interface(array, **changes):
+    return SimpleNamespace(__cuda_array_interface__=array.__cuda_array_interface__ | changes)
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, by_interface], ids=["dlpack", "interface"])
+def test_the_producers_stream_is_waited_for(cupy, wrap):
+    array, pause = cupy.zeros((64, 64), "u1"), cupy.RawKernel(PAUSE, "pause")
+    pause.compile()
+    array.fill(1)
+    tileloupe.process(wrap(array), "invert")  # Compiling would outlast the pause.
+    with cupy.cuda.Stream(non_blocking=True):
+        pause((1,), (1,), ())
+        array.fill(200)
+        assert (cupy.asarray(tileloupe.process(wrap(array), "invert")).get() == 55).all()
+
+
+def test_torchs_current_stream_is_waited_for(torch):
+    tensor = torch.ones(64, 64, dtype=torch.uint8, device="cuda")
+    tileloupe.process(tensor.fill_(1), "invert")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(200_000_000)
+        assert (tileloupe.process(tensor.fill_(200), "invert") == 55).all()
+
+
+@pytest.mark.parametrize("stream", [None, 1, 2])
+def test_default_streams_are_accepted(cupy, stream):
+    array = cupy.full((4, 4), 200, "u1")
+    cupy.cuda.Device().synchronize()
+    result = tileloupe.process(by_interface(array, stream=stream), "invert")
+    assert (cupy.asarray(result).get() == 55).all()

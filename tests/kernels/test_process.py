@@ -1,0 +1,96 @@
+"""The Python API on host arrays."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import tileloupe
+from tests.support import noise, run_python
+from tileloupe.kernels.cuda.exchange import producer_stream
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint32", "float64", ">u2", "float16"])
+def test_an_empty_chain_and_unchosen_channels_keep_every_bit(dtype):
+    pixels = noise(5, 7, 3, np.dtype(dtype).newbyteorder("=")).astype(dtype)
+    copy = tileloupe.process(pixels, [])
+    assert copy is not pixels
+    np.testing.assert_array_equal(copy, pixels, strict=True)
+    blurred = tileloupe.process(pixels, "gaussian:channels=1")
+    np.testing.assert_array_equal(blurred[..., ::2], pixels[..., ::2], strict=True)
+
+
+def test_any_strides_and_a_read_only_input(gpu_backend):
+    view = noise(30, 40, 6).transpose(1, 0, 2)[::-2, 3:, ::2]
+    view.flags.writeable = False
+    np.testing.assert_array_equal(tileloupe.process(view, "invert", gpu_backend), 255 - view)
+    np.testing.assert_array_equal(
+        tileloupe.process(view[..., 0], "invert", gpu_backend), 255 - view[..., 0]
+    )
+
+
+def test_threads_may_share_a_backend(gpu_backend):
+    images = [noise(50 + seed, 60, seed=seed) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda image: tileloupe.process(image, "invert", gpu_backend), images)
+    for image, result in zip(images, results, strict=True):
+        np.testing.assert_array_equal(result, 255 - image)
+
+
+def test_alpha_can_be_overruled():
+    pixels = noise(2, 2, 4)
+    np.testing.assert_array_equal(tileloupe.process(pixels, "invert", alpha=False), 255 - pixels)
+
+
+def test_frozen_levels_keep_a_stack_comparable():
+    bright = noise(20, 20)
+    frozen = tileloupe.freeze(bright // 2, ["auto-levels:clip=0", "clahe"])
+    assert frozen == ["auto-levels:clip=0,low=0,high=127", "clahe:cells=8,limit=2"]
+    assert tileloupe.process(bright // 4, frozen[0]).max() == 126
+
+
+@pytest.mark.parametrize(
+    ("array", "options", "message"),
+    [
+        (np.zeros(4), {}, "shaped"),
+        (np.zeros((2, 2), bool), {}, "bool"),
+        ([[1], [1, 2]], {}, "not an array"),
+        (np.ma.zeros((2, 2)), {}, "masked"),
+        (noise(2, 2), {"backend": "fast"}, "auto, cuda, gl, cpu"),
+        (noise(2, 2), {"filters": "invert:channels=3"}, "invert: .*0 to 2"),
+        (noise(2, 2), {"filters": "invert:channels=alpha"}, "has none"),
+        (noise(2, 2), {"filters": [len]}, "as text"),
+        (noise(2, 2), {"white": 256}, "fit uint8"),
+        (noise(2, 2, 1), {"alpha": True}, "one channel"),
+    ],
+)
+def test_bad_input_is_explained(array, options, message):
+    with pytest.raises(tileloupe.TileloupeError, match=message):
+        tileloupe.process(array, **options)
+
+
+def test_a_named_backend_never_falls_back():
+    code = "import numpy, tileloupe; tileloupe.process(numpy.ones((2, 2)), 'invert', 'cuda')"
+    assert "cuda backend is unavailable" in run_python("-c", code, CUDA_VISIBLE_DEVICES="").stderr
+
+
+def test_a_script_with_no_display_loads_no_qt_and_exits_cleanly():
+    code = (
+        "import sys, numpy, tileloupe\n"
+        "for backend in ('auto', 'gl'):\n"
+        "    print(tileloupe.process(numpy.ones((2, 2), 'u1'), 'invert', backend).max())\n"
+        "print('PySide6' in sys.modules)"
+    )
+    process = run_python("-c", code, DISPLAY=None)
+    assert (process.returncode, process.stdout.split(), process.stderr) == (
+        0,
+        ["254", "254", "False"],
+        "",
+    )
+
+
+def test_the_streams_that_an_array_interface_may_name():
+    interfaces = [{}, {"stream": None}, {"stream": 1}, {"stream": 2}]
+    assert list(map(producer_stream, interfaces)) == [None, None, 1, 2]
+    with pytest.raises(tileloupe.TileloupeError, match="stream 0"):
+        producer_stream({"stream": 0})
