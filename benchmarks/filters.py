@@ -199,7 +199,7 @@ def main(pattern=""):
         print(f"{atlas.sharing.device.name}, CuPy {cupy.__version__}, {SIZE}x{SIZE} RGBA, ms\n")
         print("| Filter | Launches | Opaque | Varying alpha | Into a texture | NPP | CuPy |")
         print("| --- |" + " ---: |" * 6)
-        with cupy.cuda.ExternalStream(int(atlas.sharing.device.stream)):
+        with cupy.cuda.Stream.from_external(atlas.sharing.device.stream):
             for case in cases:
                 print("|", " | ".join(map(str, measure(atlas, case))), "|", flush=True)
     if wrong_outputs:

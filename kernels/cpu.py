@@ -21,13 +21,21 @@ def can_run(chain: Chain) -> bool:
     return all(step.filter.reference for step in enabled_steps(chain))
 
 
+def refuse_gpu_kernels(chain: Chain) -> None:
+    for step in enabled_steps(chain):
+        if step.filter.reference is None:
+            raise FilterError(
+                f"{step.filter.name} is a GPU kernel, so cpu cannot run it; use cuda or gl"
+            )
+
+
 def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
     """Filter in one piece, to unrounded float32."""
+    refuse_gpu_kernels(chain)
     with np.errstate(all="ignore"):
         values = pixels.astype(np.float32)
         for step in enabled_steps(chain):
-            if step.filter.reference is None:
-                raise FilterError(f"{step.filter.name} is a GPU kernel; use cuda or gl, not cpu")
+            assert step.filter.reference
             settings, channels = step.resolved(image), step.changed_channels(image)
             if channels:
                 with step.named_in_errors():

@@ -10,6 +10,8 @@ from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.pyramid import halve
 
+_MOST_PIXELS_REDUCED_AT_ONCE = 2**22
+
 
 class Source(Protocol):
     """An upright image. Level 0 is full resolution, and each further level halves both sides."""
@@ -62,8 +64,22 @@ class ArraySource:
             raise ImageError(f"{region} at level {level} lies outside {self.name}")
         if level == 0:
             return self._pixels[region.slices_in(bounds)]
-        finer = Rect(*(2 * side for side in region)).clipped(bounds_of(self, level - 1))
-        return halve(self.read(*finer, level - 1), self.format)
+        if level == self.levels - 1:
+            return self._coarsest[region.slices_in(bounds)]
+        return self._reduced(region, level)
+
+    @cached_property
+    def _coarsest(self) -> Pixels:
+        return self._reduced(bounds_of(self, self.levels - 1), self.levels - 1)
+
+    def _reduced(self, region: Rect, level: int) -> Pixels:
+        rows = max(_MOST_PIXELS_REDUCED_AT_ONCE // (region.width << 2 * level), 1)
+        parts = []
+        for y in range(region.y, region.bottom, rows):
+            band = Rect(region.x, y, region.width, rows).clipped(region)
+            finer = Rect(*(2 * side for side in band)).clipped(bounds_of(self, level - 1))
+            parts.append(halve(self.read(*finer, level - 1), self.format))
+        return np.concatenate(parts)
 
 
 class RepeatedSource:

@@ -86,8 +86,10 @@ def _body(each: Pass) -> Kernel:
         return Kernel(code, sweep.threads, sweep.block_pixels, sweep.shared_bytes)
     widest = max(dtype.itemsize for dtype in (*each.input_dtypes, each.output_dtype))
     run = 1 if sweep else _VECTOR_BYTES // (LANES * widest)
-    if run == 4 and each.points and not any(point.formula.mixes_lanes for point in each.points):
-        code = f"#define ROWS {_LOOKUP_ROWS}\n{cuda_files('lookup.cu')}"
+    mixes = [point.formula.mixes_lanes for point in each.points]
+    if run == 4 and mixes and not mixes[0]:
+        defines = f"#define ROWS {_LOOKUP_ROWS}\n#define MIXES_LANES {int(any(mixes))}\n"
+        code = defines + cuda_files("lookup.cu")
         return Kernel(code, (32, 8), (32 * run, 8 * _LOOKUP_ROWS))
     return Kernel(f"#define RUN {run}\n{cuda_files('general.cu')}", (32, 8), (32 * run, 8))
 

@@ -73,7 +73,8 @@ def _equalise(v: Pixels, image: Excerpt, curves: _Curves, **_: object) -> Pixels
         )
         for channel in range(v.shape[2])
     ]
-    return image.black + image.span * np.dstack(shares)
+    equalised: Pixels = image.black + image.span * np.dstack(shares)
+    return equalised
 
 
 CLAHE = Filter(

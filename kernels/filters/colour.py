@@ -32,7 +32,8 @@ WHITE_BALANCE = Filter(
 
 def _saturation(v: Pixels, image: ImageInfo, amount: float) -> Pixels:
     luma: Pixels = (v[..., :3] * _REC_709_LUMA).sum(axis=2, keepdims=True)
-    return luma + amount * (v - luma)
+    saturated: Pixels = luma + amount * (v - luma)
+    return saturated
 
 
 SATURATION = Filter(

@@ -126,7 +126,10 @@ def _flat_field(
     neighbours = [
         living[y + down, x + across, channel] for down, across in product(range(3), repeat=2)
     ]
-    corrected[is_dead] = np.ma.median(np.ma.masked_invalid(neighbours), axis=0).filled(v[is_dead])
+    ordered = np.sort(neighbours, axis=0)  # NaN sorts last.
+    count, each = np.isfinite(ordered).sum(axis=0), np.arange(len(y))
+    medians = (ordered[(count - 1) // 2, each] + ordered[count // 2, each]) / 2
+    corrected[is_dead] = np.where(count > 0, medians, v[is_dead])
     return corrected
 
 

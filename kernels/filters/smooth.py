@@ -106,15 +106,15 @@ def _bilateral(v: Pixels, image: ImageInfo, sigma_space: float, sigma_range: flo
     sigma_space, sigma_range = max(sigma_space, _LEAST_SIGMA), max(sigma_range, _LEAST_SIGMA)
     border = (radius, radius), (radius, radius), (0, 0)
     known, weights = (np.pad(plane, border, "edge") for plane in known_and_weights(v, image))
-    totals = np.full(v.shape, _LEAST_OWN_WEIGHT)
-    sums = totals * v
+    totals: Pixels = np.full(v.shape, _LEAST_OWN_WEIGHT)
+    sums: Pixels = totals * v
     for down, across in product(range(2 * radius + 1), repeat=2):
         moved = np.s_[down : down + height, across : across + width]
         nearness = math.exp(-0.5 * (math.hypot(down - radius, across - radius) / sigma_space) ** 2)
         weight = nearness * weights[moved] * np.exp(-0.5 * ((known[moved] - v) / sigma_range) ** 2)
         sums += weight * known[moved]
         totals += weight
-    return sums / totals
+    return np.divide(sums, totals, out=sums)
 
 
 BILATERAL = Filter(

@@ -14,14 +14,14 @@ from tileloupe.tiles.pixels import Pixels
 _STEEPEST_SLOPE = 1e30
 
 
-def _slope(rise: float, run: float) -> float:
-    return rise / run if abs(run) * _STEEPEST_SLOPE > abs(rise) else _STEEPEST_SLOPE
+def _slope(run: float) -> float:
+    return 1 / run if abs(run) * _STEEPEST_SLOPE > 1 else _STEEPEST_SLOPE
 
 
 def levels_formula(image: ImageInfo, low: float, high: float, gamma: float = 1) -> Formula:
     return Formula(
         "black + span * power(clamp((v - low) * slope, 0.0, 1.0), exponent)",
-        {"span": image.span, "low": low, "slope": _slope(1, high - low), "exponent": 1 / gamma},
+        {"span": image.span, "low": low, "slope": _slope(high - low), "exponent": 1 / gamma},
     )
 
 
@@ -97,10 +97,11 @@ LOG = Filter(
 
 
 def _curves_formula(image: ImageInfo, points: Rows) -> Formula:
-    terms, constants = ["vec4(start)"], {"start": points[0][1], "x0": points[0][0]}
+    terms, constants = ["vec4(start)"], {"start": points[0][1]}
     for n, ((left, low), (right, high)) in enumerate(pairwise(points)):
-        terms.append(f"slope{n} * (clamp(v, x{n}, x{n + 1}) - x{n})")
-        constants |= {f"x{n + 1}": right, f"slope{n}": _slope(high - low, right - left)}
+        # A clamp to 0 and 1 comes free with the multiplication.
+        terms.append(f"rise{n} * clamp((v - left{n}) * slope{n}, 0.0, 1.0)")
+        constants |= {f"rise{n}": high - low, f"left{n}": left, f"slope{n}": _slope(right - left)}
     return Formula(" + ".join(terms), constants)
 
 
@@ -111,7 +112,7 @@ CURVES = Filter(
     summary="Straight lines through the points, and level beyond the outer two",
     parameters=(Curve("points", _S_CURVE, "Pairs of sample values or percentages"),),
     formula=_curves_formula,
-    reference=lambda v, image, points: np.interp(v, *zip(*points, strict=True)),
+    reference=lambda v, image, points: np.interp(v, np.array(points)[:, 0], np.array(points)[:, 1]),
 )
 
 

@@ -54,11 +54,15 @@ class GlBackend:
         self._programs: dict[str, Program] = {}
         GL.glDisable(GL.GL_DITHER)
 
-    def prepare(self, job: Job) -> None:
-        """Upload, compile and allocate, so that `begin` only draws."""
-        self.residents.load(job)
+    def compile(self, job: Job) -> None:
         for each in portable_passes(job.plan):
             self._program(each, may_wrap=False)
+
+    def prepare(self, job: Job) -> None:
+        """Upload, compile and allocate, so that `begin` only draws."""
+        self.compile(job)
+        self.residents.load(job)
+        for each in portable_passes(job.plan):
             if each.output is not None:
                 self._reserve(each.output, [each.region_for(r, job.bounds) for r in job.regions])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from threading import Lock
 
 from tileloupe.kernels.evaluator import Evaluator, joined_groups
@@ -26,11 +26,10 @@ class GlEvaluator(Evaluator):
     def __init__(self) -> None:
         self._lock = Lock()
         self._thread = ThreadPoolExecutor(1, "gl")
-        self._context = ExitStack()
         self.renderer, self._backend = self._thread.submit(self._start).result()
 
     def _start(self) -> tuple[Renderer, GlBackend]:
-        self._context.enter_context(headless_context())
+        headless_context()  # It stays current for as long as the thread lives.
         return Renderer.current(), GlBackend()
 
     @contextmanager

@@ -1,8 +1,8 @@
-"""A GL context with no display, from EGL."""
+"""A GL context with no display, from libEGL."""
 
 import ctypes
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, closing
+from ctypes import c_int32, c_void_p
 from typing import Any
 
 from tileloupe.kernels.errors import GpuError
@@ -10,62 +10,62 @@ from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.renderer import MINIMUM_VERSION, Renderer
 
 _MAX_DEVICES = 32
+_PLATFORM_DEVICE, _OPENGL_API, _END_OF_LIST = 0x313F, 0x30A2, 0x3038
+_MAJOR_VERSION, _MINOR_VERSION, _PROFILE_MASK, _CORE_PROFILE = 0x3098, 0x30FB, 0x30FD, 1
 _NO_CONTEXT = (
-    "no OpenGL 4.1 context could be made without a display; install the graphics driver's EGL "
-    "library or Mesa's (libegl1, libegl-mesa0, libgl1-mesa-dri)"
+    "no OpenGL 4.1 context could be made without a display ({}); install the graphics driver's "
+    "EGL library or Mesa's (libegl1, libegl-mesa0, libgl1-mesa-dri)"
 )
 
 
-@contextmanager
-def headless_context() -> Iterator[None]:
-    """Make a context current on an NVIDIA GPU, or else on other hardware, or else in software."""
+def _egl(name: str, *arguments: Any, returns: Any = c_int32) -> Any:
     try:
-        from OpenGL import EGL
-        from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
-        from OpenGL.error import Error
-
-        devices, count = (EGL.EGLDeviceEXT * _MAX_DEVICES)(), ctypes.c_int32()
-        eglQueryDevicesEXT(_MAX_DEVICES, devices, ctypes.pointer(count))
-    except Exception as error:  # PyOpenGL reports a missing library in many ways.
-        raise GpuError(_NO_CONTEXT) from error
-
-    ranked = []
-    for index, device in enumerate(devices[: count.value]):
-        with suppress(GpuError, Error), _context_on(EGL, device):
-            is_nvidia = b"NVIDIA" in (GL.glGetString(GL.GL_VENDOR) or b"")
-            ranked.append((not is_nvidia, Renderer.current().is_software, index))
-            if is_nvidia:
-                break
-    if not ranked:
-        raise GpuError(_NO_CONTEXT)
-    with _context_on(EGL, devices[min(ranked)[-1]]):
-        yield
+        find = ctypes.CDLL("libEGL.so.1").eglGetProcAddress
+    except OSError as error:
+        raise GpuError(_NO_CONTEXT.format("libEGL is missing")) from error
+    find.restype = c_void_p
+    address = find(name.encode())
+    if not address or not (result := ctypes.CFUNCTYPE(returns)(address)(*arguments)):
+        raise GpuError(_NO_CONTEXT.format(f"{name} failed"))
+    return c_void_p(result) if returns is c_void_p else result
 
 
-@contextmanager
-def _context_on(egl: Any, device: Any) -> Iterator[None]:
-    from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
-    from OpenGL.EGL.EXT.platform_device import EGL_PLATFORM_DEVICE_EXT
-
-    # The default display needs a window system; a device's own display does not.
-    display = eglGetPlatformDisplayEXT(EGL_PLATFORM_DEVICE_EXT, device, None)
-    if not display or not egl.eglInitialize(display, None, None):
-        raise GpuError(_NO_CONTEXT)
-    try:
-        egl.eglBindAPI(egl.EGL_OPENGL_API)
-        attributes = (ctypes.c_int32 * 7)(
-            *(egl.EGL_CONTEXT_MAJOR_VERSION, MINIMUM_VERSION[0]),
-            *(egl.EGL_CONTEXT_MINOR_VERSION, MINIMUM_VERSION[1]),
-            *(egl.EGL_CONTEXT_OPENGL_PROFILE_MASK, egl.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT),
-            egl.EGL_NONE,
+class _DeviceContext:
+    def __init__(self, device: c_void_p) -> None:
+        # The default display needs a window system; a device's own does not. It is never
+        # terminated, since everything in the process shares it.
+        self._display = _egl(
+            "eglGetPlatformDisplayEXT", _PLATFORM_DEVICE, device, None, returns=c_void_p
         )
-        context = egl.eglCreateContext(display, None, egl.EGL_NO_CONTEXT, attributes)
-        no_surface = egl.EGL_NO_SURFACE
-        if not context or not egl.eglMakeCurrent(display, no_surface, no_surface, context):
-            raise GpuError(_NO_CONTEXT)
+        _egl("eglInitialize", self._display, None, None)
+        _egl("eglBindAPI", _OPENGL_API)
+        major, minor = MINIMUM_VERSION
+        wanted = _MAJOR_VERSION, major, _MINOR_VERSION, minor, _PROFILE_MASK, _CORE_PROFILE
+        attributes = (c_int32 * 7)(*wanted, _END_OF_LIST)
+        self._context = _egl(
+            "eglCreateContext", self._display, None, None, attributes, returns=c_void_p
+        )
+        _egl("eglMakeCurrent", self._display, None, None, self._context)
+
+    def close(self) -> None:
+        context, self._context = self._context, None
+        if context:
+            _egl("eglMakeCurrent", self._display, None, None, None)
+            _egl("eglDestroyContext", self._display, context)
+
+
+def headless_context() -> AbstractContextManager[object]:
+    """Make a context current on an NVIDIA GPU, or else on other hardware, or else in software."""
+    devices, count = (c_void_p * _MAX_DEVICES)(), c_int32()
+    _egl("eglQueryDevicesEXT", _MAX_DEVICES, devices, ctypes.byref(count))
+    ranked, refusal = [], GpuError(_NO_CONTEXT.format("EGL lists no device"))
+    for index in range(count.value):
         try:
-            yield
-        finally:
-            egl.eglMakeCurrent(display, no_surface, no_surface, egl.EGL_NO_CONTEXT)
-    finally:
-        egl.eglTerminate(display)
+            with closing(_DeviceContext(c_void_p(devices[index]))):
+                is_nvidia = b"NVIDIA" in (GL.glGetString(GL.GL_VENDOR) or b"")
+                ranked.append((not is_nvidia, Renderer.current().is_software, index))
+        except GpuError as error:
+            refusal = error
+    if not ranked:
+        raise refusal
+    return closing(_DeviceContext(c_void_p(devices[min(ranked)[-1]])))

@@ -65,15 +65,20 @@ def portable_code(each: Pass) -> str:
 
 
 def _fused_points(each: Pass) -> str:
-    lines, index = ["vec4 apply_points(vec4 v, vec4 window) {"], 0
+    """Two functions, split where lanes first mix: what comes before that can be tabulated."""
+    blocks, first_constant = [], 0
     for point in each.points:
-        lines.append("    {")
-        for name in point.formula.constants:
-            lines.append(f"        float {name} = CONSTANT({index});")
-            index += 1
-        lines.append(
-            f"        v = changed(v, vec4({point.formula.expression}), {_bvec4(point.lanes)});"
-        )
-        lines.append("    }")
-    lines.append("    return v;\n}" if each.points or not each.sweep else "    return window;\n}")
-    return "\n".join(lines)
+        formula = point.formula
+        names = enumerate(formula.constants, first_constant)
+        lines = [f"float {name} = CONSTANT({index});" for index, name in names]
+        lines.append(f"v = changed(v, vec4({formula.expression}), {_bvec4(point.lanes)});")
+        blocks.append("    { " + " ".join(lines) + " }\n")
+        first_constant += len(formula.constants)
+    if each.sweep and not each.points:
+        blocks.append("    v = window;\n")
+    mixers = (index for index, point in enumerate(each.points) if point.formula.mixes_lanes)
+    split = next(mixers, len(blocks))
+    return (
+        f"vec4 leading_points(vec4 v, vec4 window) {{\n{''.join(blocks[:split])}    return v;\n}}\n"
+        f"vec4 remaining_points(vec4 v) {{\n{''.join(blocks[split:])}    return v;\n}}\n"
+    )

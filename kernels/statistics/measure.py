@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
 
+from tileloupe.kernels.backends import choose_evaluator
 from tileloupe.kernels.chain import Chain, Step, enabled_steps
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
@@ -17,10 +18,10 @@ def needs_measuring(chain: Chain) -> bool:
 
 
 class Measurements:
-    """What has been found in one revision of one source, under the chain before each filter."""
+    """What has been found in one source, under the chain before each filter."""
 
     def __init__(self, source: Source) -> None:
-        self.source, self.revision = source, source.revision
+        self.source = source
         self._found: dict[tuple[int, Chain], Step] = {}
         self._lock = Lock()
 
@@ -59,3 +60,12 @@ class Measurements:
                 step = self._found.get((level, (*before, step))) or on_miss(before, step)
             filled += (step,)
         return filled
+
+
+def measured_alone(source: Source, chain: Chain) -> Chain:
+    """Measure once, on the best backend there is."""
+    if not needs_measuring(chain):
+        return chain
+    evaluator = choose_evaluator("auto", chain)
+    with evaluator.in_use():
+        return Measurements(source).measured(chain, evaluator)

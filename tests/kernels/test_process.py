@@ -94,3 +94,17 @@ def test_the_streams_that_an_array_interface_may_name():
     assert list(map(producer_stream, interfaces)) == [None, None, 1, 2]
     with pytest.raises(tileloupe.TileloupeError, match="stream 0"):
         producer_stream({"stream": 0})
+
+
+def test_the_gl_backend_starts_beside_a_current_qt_context():
+    code = (
+        "import numpy, tileloupe\n"
+        "from tileloupe.gui.application import offscreen_context\n"
+        "from tileloupe.kernels.gl.renderer import Renderer\n"
+        "with offscreen_context():\n"
+        "    before = Renderer.current()\n"
+        "    print(tileloupe.process(numpy.ones((2, 2), 'u1'), 'invert', 'gl').max())\n"
+        "    print(Renderer.current() == before)"
+    )
+    process = run_python("-c", code)
+    assert process.stdout.split() == ["254", "True"], process.stderr

@@ -55,6 +55,8 @@ def _tuned_sweeps(
         )
     if isinstance(window, Median) and 0 < window.radius <= (3 if is_packed else 2):
         return (_median(window.radius),)
+    if isinstance(window, Median) and window.radius and is_packed:
+        return (_wide_median(window.radius),)
     return ()
 
 
@@ -107,4 +109,15 @@ def _median(radius: int) -> TunedSweep:
         files=("column.cu", "median.cu"),
         threads=(128, 1),
         block_pixels=(128, rows),
+    )
+
+
+def _wide_median(radius: int) -> TunedSweep:
+    return TunedSweep(
+        "",
+        (radius, radius),
+        defines=(("RADIUS", radius),),
+        files=("column.cu", "wide_median.cu"),
+        threads=(32, 8),
+        block_pixels=(32, 8),
     )

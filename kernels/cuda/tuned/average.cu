@@ -114,11 +114,18 @@ __forceinline__ void average_with_weights(const Arguments& arguments) {
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) run(KERNEL_ARGUMENTS arguments) {
     Column<FirstPixel> input = strip_input(arguments);
     Plainness<FirstPixel> plainness(arguments.white);
-    down<float, COLOUR_LANES>(MeanLine{arguments}, [&](int i) {
-        auto bits = input[i];
-        plainness.see(bits);
-        return lanes_of<COLOUR_LANES>(FirstPixel::unpack(bits));
-    });
+#if HAS_ALPHA
+    // Where alpha varies it mostly does so throughout, and one pixel saves the wasted try.
+    plainness.see(Column<FirstPixel>(arguments.first, arguments, arguments.x + blockIdx.x * WIDTH,
+                                     arguments.y + blockIdx.y * RUN)[0]);
+#endif
+    if (plainness.holds()) {
+        down<float, COLOUR_LANES>(MeanLine{arguments}, [&](int i) {
+            auto bits = input[i];
+            plainness.see(bits);
+            return lanes_of<COLOUR_LANES>(FirstPixel::unpack(bits));
+        });
+    }
     bool is_plain = __syncthreads_and(plainness.holds());
     if ((HAS_ALPHA || MAY_BE_MISSING) && !is_plain) return average_with_weights(arguments);
     across<float>(MeanLine{arguments}, COLOUR_LANES);
