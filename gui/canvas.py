@@ -1,6 +1,7 @@
 """The GL view: it owns the engine's life, paints a pane, and turns the mouse into camera moves."""
 
 import math
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +12,11 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from tileloupe.gui.camera import Camera
 from tileloupe.gui.pane import Pane, Settings, Status
 from tileloupe.interop.engine import Engine
+from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.job import Job
 from tileloupe.tiles.source import Source
 
 ZOOM_STEP = 2**0.25
@@ -76,11 +79,18 @@ class Canvas(QOpenGLWidget):
         self._is_changed = True
         self.update()
 
+    def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
+        if self.pane is None:
+            return []
+        self.makeCurrent()
+        return self.pane.engine.start_compiling(Job.whole(self.source, chain))
+
     def release(self) -> None:
         """Free every GPU object, which needs the context to be alive and current."""
         self._next_frame.stop()
         pane, self.pane = self.pane, None
         if pane:
+            pane.measurer.cancel()
             self.makeCurrent()
             pane.engine.close()
             self.doneCurrent()

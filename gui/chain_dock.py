@@ -1,25 +1,19 @@
 """The dock that edits the chain."""
 
+from contextlib import suppress
 from functools import partial
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import (
-    QDockWidget,
-    QFrame,
-    QMenu,
-    QPushButton,
-    QScrollArea,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from tileloupe.gui.filter_picker import FilterPicker
 from tileloupe.gui.step_card import StepCard
 from tileloupe.kernels.chain import Chain, Step
 from tileloupe.kernels.declaration import Filter
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.plan import check_halo
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.kernels.syntax import Catalog
 
 
 class ChainDock(QDockWidget):
@@ -27,53 +21,65 @@ class ChainDock(QDockWidget):
     """Carries the new chain."""
     refused = Signal(str)
 
-    def __init__(self, chain: Chain, pixel_format: PixelFormat) -> None:
+    def __init__(self, chain: Chain, image: ImageInfo, catalog: Catalog) -> None:
         super().__init__("Filters")
-        self.chain = chain
+        self.chain = self._measured = chain
         self.cards: list[StepCard] = []
-        self._format = pixel_format
-        self.add_menu = QMenu("F&ilter", self)
-        for declared in FILTERS.values():
-            action = self.add_menu.addAction(declared.name)
-            action.triggered.connect(partial(self._add, declared))
-        add_button = QPushButton("Add filter")
-        add_button.setMenu(self.add_menu)
+        self._image = image
+        self.picker = FilterPicker(catalog)
+        self.picker.picked.connect(self.add)
 
-        content = QWidget()
-        self._column = QVBoxLayout(content)
-        self._column.setContentsMargins(6, 6, 6, 6)
-        self._column.addWidget(add_button)
+        cards = QWidget()
+        self._column = QVBoxLayout(cards)
+        self._column.setContentsMargins(6, 0, 6, 6)
         self._column.addStretch()
-        scroller = QScrollArea(widgetResizable=True)
-        scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setWidget(content)
-        self.setWidget(scroller)
+        self._scroller = QScrollArea(widgetResizable=True)
+        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
+        self._scroller.setWidget(cards)
+        content = QWidget()
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.picker)
+        layout.addWidget(self._scroller)
+        self.setWidget(content)
         self._build_cards()
 
-    def set_format(self, pixel_format: PixelFormat) -> None:
-        self._format = pixel_format
+    def set_image(self, image: ImageInfo) -> None:
+        self._image = image
         self._show_values()
 
-    def _add(self, declared: Filter) -> None:
-        self._propose((*self.chain, Step.with_defaults(declared)))
+    def show_found(self, measured: Chain | None) -> None:
+        """Offer the levels found for freezing, if they are final and are of the chain on show."""
+        if not measured or [Step(step.filter, step.values) for step in measured] != [*self.chain]:
+            measured = self.chain
+        self._measured = measured
+        for card, step in zip(self.cards, measured, strict=True):
+            card.show_found(step, self._image)
 
-    def _remove(self, index: int) -> None:
-        self._propose(self.chain[:index] + self.chain[index + 1 :])
+    def focus_search(self) -> None:
+        self.show()
+        self.activateWindow()
+        self.picker.field.setFocus()
 
-    def _move(self, index: int, by: int) -> None:
-        steps = list(self.chain)
-        steps.insert(index + by, steps.pop(index))
-        self._propose(tuple(steps))
+    def add(self, declared: Filter) -> None:
+        self.propose((*self.chain, Step.with_defaults(declared)))
+        bar = self._scroller.verticalScrollBar()
+        QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
 
-    def _edit(self, index: int, name: str, text: str) -> None:
-        steps = list(self.chain)
-        try:
-            steps[index] = steps[index].updated({name: text})
-        except FilterError as error:
-            self.refused.emit(str(error))
-        self._propose(tuple(steps))
+    def replace_filter(self, new: Filter) -> None:
+        """Swap in a new version of a kernel, keeping every value that it still takes."""
 
-    def _propose(self, chain: Chain) -> None:
+        def carried_over(step: Step) -> Step:
+            fresh = Step.with_defaults(new)
+            for parameter, value in step.settings.items():
+                if value != parameter.default:
+                    with suppress(FilterError):
+                        fresh = fresh.updated({parameter.name: parameter.plain(value)})
+            return fresh
+
+        self.propose(tuple(carried_over(s) if s.filter.name == new.name else s for s in self.chain))
+
+    def propose(self, chain: Chain) -> None:
         try:
             check_halo(chain)
         except FilterError as error:
@@ -84,7 +90,28 @@ class ChainDock(QDockWidget):
             self._build_cards()
         self._show_values()
         if chain != before:
+            self.show_found(None)
             self.changed.emit(chain)
+
+    def _splice(self, index: int, *steps: Step) -> None:
+        self.propose((*self.chain[:index], *steps, *self.chain[index + 1 :]))
+
+    def _move(self, index: int, by: int) -> None:
+        steps = list(self.chain)
+        steps.insert(index + by, steps.pop(index))
+        self.propose(tuple(steps))
+
+    def _freeze(self, index: int) -> None:
+        self._splice(index, self._measured[index].frozen())
+
+    def _edit(self, index: int, name: str, text: str) -> None:
+        try:
+            step = self.chain[index].updated({name: text})
+            step.changed_channels(self._image)
+        except FilterError as error:
+            self.refused.emit(str(error))
+            step = self.chain[index]
+        self._splice(index, step)
 
     def _build_cards(self) -> None:
         for card in self.cards:
@@ -95,14 +122,15 @@ class ChainDock(QDockWidget):
         self.cards = [StepCard(step.filter) for step in self.chain]
         for index, card in enumerate(self.cards):
             card.edited.connect(partial(self._edit, index))
-            card.remove.clicked.connect(partial(self._remove, index))
+            card.remove.clicked.connect(lambda _=False, index=index: self._splice(index))
+            card.freeze.clicked.connect(partial(self._freeze, index))
             card.up.clicked.connect(partial(self._move, index, -1))
             card.down.clicked.connect(partial(self._move, index, 1))
             card.up.setEnabled(index > 0)
             card.down.setEnabled(index < len(self.cards) - 1)
-            self._column.insertWidget(index + 1, card)
+            self._column.insertWidget(index, card)
         self._show_values()
 
     def _show_values(self) -> None:
         for card, step in zip(self.cards, self.chain, strict=True):
-            card.show_step(step, self._format)
+            card.show_step(step, self._image)

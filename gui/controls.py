@@ -1,68 +1,86 @@
 """The control for one parameter, built from its declaration."""
 
+from pathlib import Path
+from typing import Any
+
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QSlider, QWidget
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSlider, QToolButton, QWidget
 
+from tileloupe.gui.slider_scale import SliderScale
 from tileloupe.gui.text import plain_tooltip
-from tileloupe.kernels.parameters import Intensity, Number, Parameter, Percent, Value
-from tileloupe.kernels.syntax import format_value
-from tileloupe.tiles.pixels import PixelFormat
-
-_STEPS = 1000
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.parameters import File, Intensity, Number, Parameter
 
 
-class ParameterControl(QWidget):
-    """A slider and a field. It reports what was asked for, and shows what it is then given."""
+class Control(QWidget):
+    """A text field. It reports what was asked for, and shows what it is then given."""
 
     asked = Signal(str)
 
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
-        self._parameter = parameter
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setRange(0, _STEPS)
-        self.slider.setSingleStep(_STEPS // 100)
-        self.slider.setPageStep(_STEPS // 10)
-        self.slider.valueChanged.connect(lambda step: self.asked.emit(self._text_at(step)))
+        self.parameter = parameter
         self.field = QLineEdit()
+        self.field.editingFinished.connect(self._ask_if_edited)
+        self.row = QHBoxLayout(self)
+        self.row.setContentsMargins(0, 0, 0, 0)
+        self.row.addWidget(self.field)
+        self.setToolTip(plain_tooltip(f"{parameter.help}: {parameter.expects}".lstrip(": ")))
+
+    def _ask_if_edited(self) -> None:
+        if self.field.isModified():
+            self.field.setModified(False)
+            self.asked.emit(self.field.text())
+
+    def show_value(self, value: Any, image: ImageInfo) -> None:
+        self.field.setText(self.parameter.text(value))
+        self.field.setCursorPosition(0)
+
+
+class SliderControl(Control):
+    def __init__(self, parameter: Number | Intensity) -> None:
+        super().__init__(parameter)
+        self._scale = SliderScale(parameter)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, self._scale.steps)
+        self.slider.setSingleStep(max(self._scale.steps // 100, 1))
+        self.slider.setPageStep(max(self._scale.steps // 10, 1))
+        self.slider.valueChanged.connect(lambda step: self.asked.emit(self._scale.text_at(step)))
         self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 8))
         self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.field.editingFinished.connect(lambda: self.asked.emit(self.field.text()))
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.slider, 1)
-        layout.addWidget(self.field)
-        self.setToolTip(plain_tooltip(parameter.help))
+        self.row.insertWidget(0, self.slider, 1)
 
-    def show_value(self, value: Value, pixel_format: PixelFormat) -> None:
-        text = format_value(value)
-        self.field.setText(text)
+    def show_value(self, value: Any, image: ImageInfo) -> None:
+        super().show_value(value, image)
         # Several steps can round to one value, and the handle must not jump between them.
-        if text != self._text_at(self.slider.value()):
+        if self.field.text() != self._scale.text_at(self.slider.value()):
+            self.show_on_slider(value, image)
+
+    def show_on_slider(self, value: Any, image: ImageInfo) -> None:
+        if value is not None:
             with QSignalBlocker(self.slider):
-                self.slider.setValue(round(self._share_of(value, pixel_format) * _STEPS))
-
-    def _text_at(self, step: int) -> str:
-        parameter, share = self._parameter, step / _STEPS
-        if isinstance(parameter, Intensity):
-            return format_value(Percent(round(share * 100, 1)))
-        span = parameter.maximum - parameter.minimum
-        value = parameter.minimum + span * share ** _curvature(parameter)
-        return format_value(float(f"{round(value, 3):.3g}"))
-
-    def _share_of(self, value: Value, pixel_format: PixelFormat) -> float:
-        parameter = self._parameter
-        resolved = parameter.resolve(value, pixel_format, 0)
-        if isinstance(parameter, Intensity):
-            share = (resolved - pixel_format.black) / (pixel_format.white - pixel_format.black)
-            return min(max(share, 0), 1)
-        share = (resolved - parameter.minimum) / (parameter.maximum - parameter.minimum)
-        return float(share ** (1 / _curvature(parameter)))
+                self.slider.setValue(self._scale.step_of(value, image))
 
 
-def _curvature(parameter: Number) -> int:
-    """A default near the low end marks a range whose small values need most of the travel."""
-    default_share = (parameter.default - parameter.minimum) / (
-        parameter.maximum - parameter.minimum
-    )
-    return 3 if default_share < 0.2 else 1
+class FileControl(Control):
+    def __init__(self, parameter: File) -> None:
+        super().__init__(parameter)
+        self.field.setPlaceholderText("none")
+        self.browse = QToolButton()
+        self.browse.setText("…")
+        self.browse.clicked.connect(self._ask_for_file)
+        self.row.addWidget(self.browse)
+
+    def _ask_for_file(self) -> None:
+        folder = str(Path(self.field.text()).parent)
+        if name := QFileDialog.getOpenFileName(self, self.parameter.help, folder)[0]:
+            self.asked.emit(name)
+
+    def show_value(self, value: Any, image: ImageInfo) -> None:
+        self.field.setText(self.parameter.text(value))  # With its end, the file's name, in view.
+
+
+def control_for(parameter: Parameter) -> Control:
+    if isinstance(parameter, Number | Intensity):
+        return SliderControl(parameter)
+    return FileControl(parameter) if isinstance(parameter, File) else Control(parameter)

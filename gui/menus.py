@@ -28,6 +28,11 @@ def build_menus(window: "MainWindow") -> None:
     _add(file, "&Next file", "PgDown", "Show the next file opened", lambda: opener.step(1))
     _add(file, "&Previous file", "PgUp", "Show the file before", lambda: opener.step(-1))
     file.addSeparator()
+    files = window.chain_files
+    _add(file, "&Load recipe…", "Ctrl+L", "Replace the chain", files.ask_to_load_recipe)
+    _add(file, "&Save recipe…", "Ctrl+S", "Save the chain", files.ask_to_save_recipe)
+    _add(file, "Load &kernel…", "Ctrl+K", "Add a filter of your own", files.ask_to_load_kernel)
+    file.addSeparator()
     _add(file, "&Quit", "Ctrl+Q", "Close the window", window.close)
 
     def zoom_by(factor: float) -> Callable[[], None]:
@@ -43,9 +48,10 @@ def build_menus(window: "MainWindow") -> None:
     )
     grid.setCheckable(True)
     view.addSeparator()
+    _add(view, "&Search filters", "Ctrl+F", "Find a filter to add", window.chain_dock.focus_search)
     view.addActions([window.chain_dock.toggleViewAction(), window.chart_dock.toggleViewAction()])
 
-    bar.addMenu(window.chain_dock.add_menu)
+    bar.addMenu(window.chain_dock.picker.menu)
     strategies = window.strategy_menu
     strategies.addSeparator()
     strategies.addActions([window.chart_dock.continuous, window.chart_dock.race])

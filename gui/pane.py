@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tileloupe.gui.measuring import Measurer
 from tileloupe.gui.schedule import MAX_VIEW_TILES, Allowance, view_job
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.mosaic import Viewport
@@ -21,7 +22,9 @@ from tileloupe.interop.timing import FrameTime, milliseconds_since, time_compute
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
+from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.grid import tiles_touching
 from tileloupe.tiles.source import Source
 
@@ -72,6 +75,7 @@ class Pane:
         self.shown: Strategy[Any] | None = None
         """The strategy whose results are drawn. It changes once the next one has a frame."""
         self.level = 0
+        self.measurer = Measurer(source)
         self._race: Race | None = None
         self._race_workload: object = None
         self._awaited: Sequence[Future[Any]] = ()
@@ -95,7 +99,8 @@ class Pane:
 
     def show(self, source: Source) -> None:
         self.engine.release_images()
-        self.source = source
+        self.measurer.cancel()
+        self.source, self.measurer = source, Measurer(source)
 
     def start_race(self) -> None:
         self._race, self._race_workload = Race(list(self.engine.strategies)), None
@@ -107,22 +112,35 @@ class Pane:
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
         self.status, self._awaited = Status.RACING if self._race else Status.WORKING, ()
-        visible, strategy = self._visible(viewport), None
-        self.level = visible.level
-        self._keep_race_fair(visible)
+        chain, strategy = self.settings.chain, None
         try:
-            racer = self._race.current if self._race else None
-            strategy = self.engine.choose(racer or self.settings.strategy)
-            progress = self._finish_host_work(strategy) or self._start(strategy, visible)
+            with explained_compile_errors(chain):
+                self.measurer.update(chain)
+                if self.measurer.awaited and (self._race or self.measurer.best is None):
+                    self._awaited = [self.measurer.awaited]
+                    return Progress()
+                visible = self._visible(viewport)
+                self._keep_race_fair(visible)
+                racer = self._race.current if self._race else None
+                strategy = self.engine.choose(racer or self.settings.strategy)
+                progress = self._finish_host_work(strategy) or self._start(strategy, visible)
         except (GpuError, MemoryError) as error:
             progress = self._fail(strategy, str(error) or "there is not enough memory")
+        except TileloupeError as error:
+            progress = self._refuse_chain(strategy, str(error))
         if self._race and not self._race.current:
             progress = replace(progress, finished_race=self._race)
             self.stop_race()
-        elif self.status is Status.WORKING and self._is_complete(visible):
+        elif self.status is Status.WORKING and self._is_complete(self._visible(viewport)):
+            self._settle()
+        return progress
+
+    def _settle(self) -> None:
+        if self.measurer.awaited:
+            self._awaited = [self.measurer.awaited]
+        else:
             self.status = Status.SETTLED
             self.engine.release_results(keep=self.shown)
-        return progress
 
     def draw(self, viewport: Viewport, grid: bool) -> None:
         self.engine.mosaic.clear()
@@ -132,7 +150,9 @@ class Pane:
 
     def _visible(self, viewport: Viewport) -> Job:
         limit = self.engine.devices.renderer.max_texture_size
-        return view_job(self.source, self.settings.chain, viewport, limit)
+        job = view_job(self.source, self.measurer.best or (), viewport, limit)
+        self.level = job.level
+        return job
 
     def _keep_race_fair(self, visible: Job) -> None:
         if self._race and self._race_workload not in (None, visible.workload):
@@ -205,13 +225,20 @@ class Pane:
     def _fail(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
         if strategy:
             strategy.release()
-        if self._race:
+        if self._race and strategy:
             self._race.withdraw(reason)
         elif strategy and self.settings.strategy == AUTO:
             self.engine.retire(strategy.name, reason)
         else:  # A named strategy never falls back.
-            self.shown, self.status = None, Status.FAILED
+            self.shown, self._race, self.status = None, None, Status.FAILED
         return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
+
+    def _refuse_chain(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
+        """The strategy is sound, but cannot run this chain on this image."""
+        if self._race and strategy:
+            return self._decline(strategy, reason)
+        self._race, self.status = None, Status.FAILED
+        return Progress(failure=reason)
 
     def _is_complete(self, visible: Job) -> bool:
         chosen = self.engine.find(self.settings.strategy)

@@ -32,6 +32,8 @@ class StatusBar(QStatusBar):
         parts = [f"{source.width}x{source.height} {source.format.dtype}", f"{zoom * 100:.4g}%"]
         if pane.level:
             parts.append(f"preview at 1/{1 << pane.level} resolution")
+        if pane.measurer.awaited:
+            parts.append("preview: measuring the whole image")
         self.image.setText("   ".join(parts))
 
         strategy = pane.shown or pane.engine.find(pane.settings.strategy)

@@ -3,14 +3,15 @@
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFormLayout, QFrame, QHBoxLayout, QToolButton
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QHBoxLayout, QPushButton, QToolButton
 
-from tileloupe.gui.controls import ParameterControl
-from tileloupe.gui.text import plain_label, plain_tooltip
+from tileloupe.gui.controls import Control, SliderControl, control_for
+from tileloupe.gui.text import plain_tooltip
 from tileloupe.kernels.chain import Step
 from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.parameters import Number
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.kernels.parameters.common import CHANNELS, ENABLED
 
 
 class StepCard(QFrame):
@@ -20,12 +21,13 @@ class StepCard(QFrame):
     def __init__(self, declared: Filter) -> None:
         super().__init__()
         self.setFrameShape(QFrame.Shape.StyledPanel)
-        title = plain_label(declared.name)
-        title.setStyleSheet("font-weight: bold")
-        title.setToolTip(plain_tooltip(declared.summary))
+        self.switch = QCheckBox(declared.name)
+        self.switch.setStyleSheet("QCheckBox { font-weight: bold }")
+        self.switch.setToolTip(plain_tooltip(f"{declared.summary}. Untick to bypass it."))
+        self.switch.clicked.connect(lambda on: self.edited.emit(ENABLED.name, str(on)))
         heading = QHBoxLayout()
         heading.setSpacing(0)
-        heading.addWidget(title, 1)
+        heading.addWidget(self.switch, 1)
         self.up = _add_button(heading, "↑", "Apply earlier")
         self.down = _add_button(heading, "↓", "Apply later")
         self.remove = _add_button(heading, "✕", "Remove")
@@ -34,18 +36,34 @@ class StepCard(QFrame):
         form.setContentsMargins(8, 4, 6, 6)
         form.setVerticalSpacing(3)
         form.addRow(heading)
-        self.controls: dict[str, ParameterControl] = {}
-        for parameter in declared.parameters:
-            control = self.controls[parameter.name] = ParameterControl(parameter)
+        self.controls: dict[str, Control] = {}
+        for parameter in (*declared.parameters, CHANNELS):
+            control = self.controls[parameter.name] = control_for(parameter)
             control.asked.connect(partial(self.edited.emit, parameter.name))
-            unit = (
-                f" ({parameter.unit})" if isinstance(parameter, Number) and parameter.unit else ""
-            )
-            form.addRow(parameter.name + unit, control)
+            unit = parameter.unit if isinstance(parameter, Number) else ""
+            form.addRow(f"{parameter.name} ({unit})" if unit else parameter.name, control)
 
-    def show_step(self, step: Step, pixel_format: PixelFormat) -> None:
-        for control, value in zip(self.controls.values(), step.values, strict=True):
-            control.show_value(value, pixel_format)
+        self._findable = [name for name in declared.finds if name in self.controls]
+        self.freeze = QPushButton("Freeze", self)
+        self.freeze.setToolTip("Keep these levels for other images. Type auto to find them again.")
+        self.freeze.setVisible(bool(self._findable))
+        if self._findable:
+            form.addRow(self.freeze)
+
+    def show_step(self, step: Step, image: ImageInfo) -> None:
+        self.switch.setChecked(step.is_enabled)
+        for parameter, value in step.settings.items():
+            if control := self.controls.get(parameter.name):
+                control.show_value(value, image)
+
+    def show_found(self, measured: Step, image: ImageInfo) -> None:
+        found = {name: value for name, value in measured.found if name in self._findable}
+        self.freeze.setEnabled(bool(found))
+        levels = " to ".join(f"{value:.6g}" for value in found.values())
+        self.freeze.setText(f"Freeze at {levels}" if found else "Freeze")
+        for name, value in found.items():
+            if isinstance(control := self.controls[name], SliderControl):
+                control.show_on_slider(value, image)
 
 
 def _add_button(layout: QHBoxLayout, symbol: str, meaning: str) -> QToolButton:

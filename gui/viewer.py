@@ -11,7 +11,7 @@ from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.report import Measured, Report, Result, Unavailable, describe_machine
-from tileloupe.kernels.syntax import format_step
+from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.source import Source
 
@@ -24,12 +24,13 @@ class Viewer:
         source: Source,
         settings: Settings,
         paths: Sequence[Path],
+        catalog: Catalog,
         *,
         race: bool,
         screenshot: Path | None,
     ) -> None:
         self._application = application()
-        self._window = MainWindow(source, settings, paths)
+        self._window = MainWindow(source, settings, paths, catalog)
         self._wants_race = race
         self._prints_races = race
         self._screenshot = screenshot

@@ -9,7 +9,9 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow
 
 from tileloupe.gui.canvas import Canvas
 from tileloupe.gui.chain_dock import ChainDock
+from tileloupe.gui.chain_files import ChainFiles
 from tileloupe.gui.chart_dock import ChartDock
+from tileloupe.gui.kernel_files import KernelFiles
 from tileloupe.gui.menus import build_menus
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.opener import Opener
@@ -18,11 +20,19 @@ from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.strategy_menu import StrategyMenu
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.syntax import Catalog
 from tileloupe.tiles.source import Source
 
 _FILE_TYPES = "Images (*.png *.jpg *.jpeg *.tif *.tiff *.PNG *.JPG *.JPEG *.TIF *.TIFF);;All (*)"
 # Canvas signals are sent while it paints, when the window's layout must not change.
 _AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
+
+
+def _info_of(source: Source) -> ImageInfo:
+    return ImageInfo(source.format, source.width, source.height)
 
 
 class MainWindow(QMainWindow):
@@ -34,12 +44,15 @@ class MainWindow(QMainWindow):
         source: Source,
         settings: Settings,
         paths: Sequence[Path] = (),
+        catalog: Catalog = FILTERS,
         driver: Driver | None = None,
     ) -> None:
         super().__init__()
         self.canvas = Canvas(source, settings, driver)
         self.opener = Opener(paths, self)
-        self.chain_dock = ChainDock(settings.chain, source.format)
+        self.chain_dock = ChainDock(settings.chain, _info_of(source), catalog)
+        self.kernels = KernelFiles(catalog, self.canvas.start_compiling, self)
+        self.chain_files = ChainFiles(self.chain_dock, self.kernels)
         self.chart_dock = ChartDock(lambda: bool(self.canvas.pane and self.canvas.pane.is_timing))
         self.strategy_menu = StrategyMenu(settings.strategy, self)
         self.notice = NoticeBar()
@@ -60,7 +73,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         screen = self.screen().availableSize()
         self.resize(min(1280, screen.width()), min(900, screen.height() - 40))
-        self.resizeDocks([self.chain_dock], [320], Qt.Orientation.Horizontal)
+        self.resizeDocks([self.chain_dock], [340], Qt.Orientation.Horizontal)
         self.resizeDocks([self.chart_dock], [210], Qt.Orientation.Vertical)
         self.canvas.setFocus()
 
@@ -75,6 +88,8 @@ class MainWindow(QMainWindow):
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
         self.chain_dock.changed.connect(self.notice.hide)
         self.chain_dock.refused.connect(self.notice.report)
+        self.kernels.accepted.connect(self._on_kernel_accepted)
+        self.kernels.failed.connect(self.notice.report)
         self.strategy_menu.chosen.connect(lambda name: canvas.change(strategy=name))
         self.chart_dock.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
         self.chart_dock.race.triggered.connect(self._on_race_switched)
@@ -87,7 +102,7 @@ class MainWindow(QMainWindow):
     def _show_source(self, source: Source) -> None:
         self.notice.hide()
         self.canvas.show_source(source)
-        self.chain_dock.set_format(source.format)
+        self.chain_dock.set_image(_info_of(source))
         self.status.show_pixel(source, None)
         # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
         self.setWindowTitle(f"{source.name.replace('[*]', '[*][*]')} - tileloupe")
@@ -109,8 +124,17 @@ class MainWindow(QMainWindow):
             self.strategy_menu.grey_out(pane.engine.unavailable)
         self.chart_dock.race.setChecked(pane.status is Status.RACING)
         self.chart_dock.continuous.setChecked(self.canvas.settings.continuous)
+        self.chain_dock.show_found(None if pane.measurer.awaited else pane.measurer.best)
         self.status.show_pane(pane, self.canvas.camera.zoom)
         self.progressed.emit(progress)
+
+    def _on_kernel_accepted(self, kernel: Filter, is_new: bool) -> None:
+        self.notice.hide()
+        self.chain_dock.picker.set_catalog(self.kernels.catalog)
+        if is_new:
+            self.chain_dock.add(kernel)
+        else:
+            self.chain_dock.replace_filter(kernel)
 
     def _on_race_switched(self, on: bool) -> None:
         if pane := self.canvas.pane:
@@ -126,8 +150,11 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        urls = event.mimeData().urls()
-        self.opener.open([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        recipes = [path for path in paths if path.suffix.lower() == ".toml"]
+        self.opener.open([path for path in paths if path not in recipes])
+        if recipes:
+            self.chain_files.load_recipe(recipes[0])
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:

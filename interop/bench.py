@@ -18,10 +18,12 @@ from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels import cpu
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import FilterError, GpuError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.measure import measured_alone
+from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up, merge_tiles, tiles_touching
 from tileloupe.tiles.pixels import Pixels, to_rgba
 from tileloupe.tiles.source import RepeatedSource, Source, bounds_of
@@ -37,7 +39,18 @@ def job_of_tiles(source: Source, chain: Chain, count: int) -> Job:
     repeated = RepeatedSource(source, columns * TILE_SIZE, rows * TILE_SIZE)
     bounds = bounds_of(repeated)
     chosen = (np.arange(rows * columns) < count).reshape(rows, columns)
-    return Job(repeated, 0, chain, bounds, merge_tiles(chosen, tiles_touching(bounds), bounds))
+    regions = merge_tiles(chosen, tiles_touching(bounds), bounds)
+    return Job(repeated, 0, measured_alone(repeated, chain), bounds, regions)
+
+
+def bench_jobs(
+    source: Source, chain: Chain, counts: Sequence[int] | None, most_tiles: int
+) -> Iterator[Job]:
+    """One for each count, or else the image as it is."""
+    if counts is None and tiles_touching(bounds_of(source)).area <= most_tiles:
+        yield Job.whole(source, measured_alone(source, chain))
+    else:
+        yield from (job_of_tiles(source, chain, count) for count in counts or [most_tiles])
 
 
 def run_bench(
@@ -61,27 +74,27 @@ def run_bench(
 def _race_on(
     engine: Engine, job: Job, names: Sequence[str], announce: Callable[[str], None]
 ) -> Iterator[Result]:
-    race = Race(names)
+    race, _ = Race(names), job.plan  # A chain that does not suit the image fails the whole run.
     while (name := race.current) is not None:
         announce(f"{name}, {job.tile_count} tiles")
         strategy = engine.strategies[name]
         try:
             wait(strategy.compiling(job, tuned=True))
-            strategy.prepare(job)
+            with explained_compile_errors(job.chain):
+                strategy.prepare(job)
             race.record(engine.timer.run(strategy, job))
-        except GpuError as error:
+        except (GpuError, FilterError) as error:
             race.withdraw(f"at {job.tile_count} tiles: {error}")
             strategy.release()
     yield from (Unavailable(*withdrawal) for withdrawal in race.withdrawn.items())
 
     announce(f"checking the pixels of {job.tile_count} tiles")
-    expected = [to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions]
+    regions = job.regions if cpu.can_run(job.chain) else ()
+    expected = {region: to_rgba(cpu.evaluate(job, region), job.source.format) for region in regions}
     for name, frames in race.frames.items():
         strategy = engine.strategies[name]
-        difference = max(
-            max_difference(strategy.results.read(region), pixels)
-            for region, pixels in zip(job.regions, expected, strict=True)
-        )
+        differences = (max_difference(strategy.results.read(r), expected[r]) for r in regions)
+        difference = max(differences, default=None)
         stages = {"draw_ms": _time_drawing(engine, strategy, job)}
         yield Measured(name, job.tile_count, Summary.of(frames), difference, stages)
 

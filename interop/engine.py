@@ -1,5 +1,6 @@
 """Everything that lives in one GL context, for the window and the benchmark alike."""
 
+from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -8,8 +9,12 @@ from tileloupe.interop.mosaic import Mosaic
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import FrameTimer
+from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.passes import portable_passes
 
 
 class Engine:
@@ -42,6 +47,15 @@ class Engine:
             return strategy
         name = AUTO_ORDER[-1] if name == AUTO else name
         raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
+
+    def start_compiling(self, job: Job) -> list[Future[bytes]]:
+        """Compile for GL now, raising CompileError, and return the cubins that CUDA would need."""
+        self.devices.gl.compile(job)
+        if not self.devices.sharing:
+            return []
+        compiler = self.devices.sharing.device.compiler
+        route = route_of(portable_passes(job.plan), SinkKind.SURFACE)
+        return [compiler.request(kernel.code) for _, kernel in route]
 
     def retire(self, name: str, reason: str) -> None:
         """Stop offering a strategy that has failed."""

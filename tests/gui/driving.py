@@ -11,6 +11,7 @@ from tileloupe.gui.pane import Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.user_kernel import catalog_with
 from tileloupe.tiles.source import ArraySource
 
 
@@ -37,9 +38,10 @@ def settle(window):
         QApplication.processEvents()
 
 
-def open_window(pixels, *filters, strategy="auto", api=None, size=None):
-    settings = Settings(parse_chain(filters), strategy)
-    window = MainWindow(ArraySource(pixels), settings, driver=api and Driver(api))
+def open_window(pixels, *filters, strategy="auto", api=None, size=None, kernels=()):
+    catalog = catalog_with(kernels)
+    settings = Settings(parse_chain(filters, catalog), strategy)
+    window = MainWindow(ArraySource(pixels), settings, (), catalog, api and Driver(api))
     if size:
         window.canvas.setFixedSize(*size)
     window.show()
@@ -82,3 +84,9 @@ def turn_wheel(canvas, x, y, notches):
         point, point, *turn, Qt.MouseButton.NoButton, plain, Qt.ScrollPhase.NoScrollPhase, False
     )
     QApplication.sendEvent(canvas, event)
+
+
+def type_into(qtbot, control, text):
+    control.field.selectAll()
+    qtbot.keyClicks(control.field, text)
+    qtbot.keyClick(control.field, Qt.Key.Key_Return)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.gui.driving import idle_for, picture, settle, wait_until
+from tests.gui.driving import idle_for, picture, settle, type_into, wait_until
 from tests.support import assert_agrees, noise, reference
 from tileloupe.gui.chart_dock import REPAINT_INTERVAL_MS
 from tileloupe.gui.pane import Status
@@ -30,12 +30,6 @@ def drop(window, path):
         QApplication.sendEvent(window, kind(QPointF(50, 90), *rest))
 
 
-def type_into(qtbot, control, text):
-    control.field.selectAll()
-    qtbot.keyClicks(control.field, text)
-    qtbot.keyClick(control.field, Qt.Key.Key_Return)
-
-
 def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
     window = show(PIXELS, "gaussian", "levels", strategy=strategy_name, size=SIZE)
     blur, levels = window.chain_dock.cards
@@ -45,16 +39,6 @@ def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
     assert levels.controls["low"].slider.value() == 200
     expected = reference(ArraySource(PIXELS), "gaussian:sigma=1", "levels:low=51")
     assert_agrees(picture(window), expected[..., :3])
-
-
-def test_filters_are_added_moved_and_removed(show):
-    window = show(PIXELS, "levels:low=9", size=SIZE)
-    dock = window.chain_dock
-    next(action for action in dock.add_menu.actions() if action.text() == "invert").trigger()
-    dock.cards[1].up.click()
-    assert [step.filter.name for step in window.canvas.settings.chain] == ["invert", "levels"]
-    dock.cards[1].remove.click()
-    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
 
 
 def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):

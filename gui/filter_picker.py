@@ -1,0 +1,80 @@
+"""Choosing a filter to add: by searching, or from a menu of kinds."""
+
+from functools import partial
+
+from PySide6.QtCore import QStringListModel, Qt, Signal
+from PySide6.QtWidgets import QCompleter, QHBoxLayout, QLineEdit, QMenu, QPushButton, QWidget
+
+from tileloupe.gui.text import plain_tooltip
+from tileloupe.kernels.chain import spelling_key
+from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.filters import FILTERS, KINDS
+from tileloupe.kernels.syntax import Catalog
+
+
+def search(text: str, catalog: Catalog) -> list[Filter]:
+    """Filters whose name or summary has the text, best first."""
+    wanted = spelling_key(text)
+
+    def distance(declared: Filter) -> int | None:
+        name = spelling_key(declared.name)
+        in_summary = text.strip().lower() in declared.summary.lower()
+        matches = name == wanted, name.startswith(wanted), wanted in name, in_summary
+        return matches.index(True) if any(matches) else None
+
+    ranked = [
+        (d, declared) for declared in catalog.values() if (d := distance(declared)) is not None
+    ]
+    return [declared for _, declared in sorted(ranked, key=lambda pair: pair[0])] if wanted else []
+
+
+class FilterPicker(QWidget):
+    picked = Signal(object)
+    """Carries the Filter."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__()
+        self.field = QLineEdit(placeholderText="Search filters (Ctrl+F)")
+        self._matches = QStringListModel(self)
+        self.completer = QCompleter(self._matches, self)
+        self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        self.completer.setWidget(self.field)
+        self.completer.activated.connect(self._pick_best, Qt.ConnectionType.DirectConnection)
+        self.field.textEdited.connect(self._show_matches)
+        self.field.returnPressed.connect(lambda: self._pick_best(self._highlighted()))
+        self.menu = QMenu("F&ilter", self)
+        button = QPushButton("Add")
+        button.setMenu(self.menu)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(6, 4, 6, 0)
+        row.addWidget(self.field, 1)
+        row.addWidget(button)
+        self.set_catalog(catalog)
+
+    def set_catalog(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        own = tuple(declared for name, declared in catalog.items() if name not in FILTERS)
+        self.menu.clear()
+        for kind, filters in {**KINDS, "Your kernels": own}.items():
+            submenu = self.menu.addMenu(kind)
+            submenu.setToolTipsVisible(True)
+            submenu.setEnabled(bool(filters))
+            for declared in filters:
+                action = submenu.addAction(declared.name)
+                action.setToolTip(plain_tooltip(declared.summary))
+                action.triggered.connect(partial(self._pick_best, declared.name))
+
+    def _show_matches(self, text: str) -> None:
+        self._matches.setStringList([declared.name for declared in search(text, self._catalog)])
+        self.completer.complete()
+
+    def _highlighted(self) -> str:
+        popup = self.completer.popup()
+        name = popup.currentIndex().data() if popup and popup.isVisible() else None
+        return name or self.field.text()
+
+    def _pick_best(self, text: str) -> None:
+        if matches := search(text, self._catalog):
+            self.field.clear()
+            self._show_matches("")
+            self.picked.emit(matches[0])
