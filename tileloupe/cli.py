@@ -9,13 +9,20 @@ import typer
 
 from tileloupe import __version__
 from tileloupe.commands.bench import bench
+from tileloupe.commands.filters import filters
+from tileloupe.commands.recipe import recipe
 from tileloupe.commands.view import view
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.background import has_running_work
 from tileloupe.tiles.errors import TileloupeError
 
 _FAILED, _WRONG_CALL = 1, 2
-_COMMANDS: dict[str, Callable[..., None]] = {"view": view, "bench": bench}
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "view": view,
+    "bench": bench,
+    "filters": filters,
+    "recipe": recipe,
+}
 _OWN_FLAGS = ("--help", "-h", "--version")
 
 

@@ -7,6 +7,7 @@ import tifffile
 from tests.support import ROOT, noise, run_python
 from tileloupe.cli import main
 from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.kernels.filters import FILTERS
 from tileloupe.tiles.readers import open_image
 from tileloupe.tiles.source import bounds_of
 
@@ -67,6 +68,8 @@ def test_a_screenshot_shows_the_whole_window_with_the_finished_chain(tmp_path, s
     [
         (["absent.png"], 1, "absent.png"),
         (["-f", "blur"], 2, "gaussian"),
+        (["--recipe", "absent.toml"], 1, "absent.toml"),
+        (["--kernel", "absent.glsl"], 1, "absent.glsl"),
         (["--strategy", "fast"], 2, "cuda-atlas"),
         (["--no-such-flag"], 2, "--no-such-flag"),
         (["--screenshot", "absent/out.png"], 1, "no folder"),
@@ -79,6 +82,34 @@ def test_an_error_is_one_line(capsys, arguments, status, part):
     output = capsys.readouterr()
     assert (output.out, output.err.count("\n")) == ("", 1)
     assert part in output.err
+
+
+def test_filters_lists_everything(capsys):
+    assert main(["filters", "--json", "--kernel", str(ROOT / "examples" / "emboss.glsl")]) == 0
+    listed = {each["name"]: each for each in json.loads(capsys.readouterr().out)["filters"]}
+    assert list(listed) == [*FILTERS, "emboss"]
+    assert listed["median"]["parameters"][0].items() >= {"default": 1, "maximum": 7}.items()
+    assert main(["filters"]) == 0
+    text = capsys.readouterr().out
+    assert all(f"  {name}: " in text for name in FILTERS)
+
+
+def test_a_recipe_is_saved_with_frozen_levels_and_used(tmp_path):
+    image, recipe = tmp_path / "in.tif", tmp_path / "r.toml"
+    tifffile.imwrite(image, np.array([[10, 20, 90]], np.uint8))
+    arguments = ["recipe", str(recipe), "-f", "otsu", "--freeze-on", str(image)]
+    assert [main(arguments), main(arguments), main([*arguments, "--overwrite"])] == [0, 1, 0]
+    process = tileloupe("bench", image, "--recipe", recipe, "-f", "clahe", "--json")
+    report = json.loads(process.stdout)
+    assert report["filters"] == ["otsu:level=20", "clahe:cells=8,limit=2"]
+    assert {result.get("tiles", 1) for result in report["results"]} == {1}
+
+
+def test_bench_of_a_users_kernel_claims_no_comparison_with_the_cpu():
+    process = tileloupe("bench", "--tiles", "1", "--kernel", "examples/emboss.glsl", "--json")
+    results = {result["strategy"]: result for result in json.loads(process.stdout)["results"]}
+    assert "GPU kernel" in results["cpu"]["unavailable"]
+    assert results["gl-batched"]["max_difference"] is None
 
 
 def test_a_screenshot_never_replaces_its_input(tmp_path):

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from tileloupe.commands.options import Filters, checked_strategy, has_display, system_libraries
+from tileloupe.commands.options import (
+    Filters,
+    Kernels,
+    Recipe,
+    chain_from,
+    checked_strategy,
+    has_display,
+    system_libraries,
+)
 from tileloupe.commands.progress import progress_line
 from tileloupe.tiles.errors import TileloupeError
 
@@ -16,26 +24,33 @@ MAX_TILES = 4096
 def bench(
     file: Annotated[
         Path | None,
-        typer.Argument(help="An image, repeated to fill the tiles. Without one, the test chart."),
+        typer.Argument(help="An image. Without one, the test chart of 64 tiles."),
     ] = None,
     tiles: Annotated[
-        str, typer.Option(metavar="COUNT,COUNT...", help=f"Tiles a frame, up to {MAX_TILES}.")
-    ] = "64",
+        str | None,
+        typer.Option(
+            metavar="COUNT,COUNT...",
+            help=f"Tiles a frame, up to {MAX_TILES}. The image is repeated or cropped to fit.",
+        ),
+    ] = None,
     strategies: Annotated[
         list[str] | None,
         typer.Option("--strategy", metavar="NAME", help="Race only this one. May be repeated."),
     ] = None,
     filters: Filters = None,
+    recipe: Recipe = None,
+    kernels: Kernels = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Race the strategies offscreen and check their pixels. Needs no display."""
-    from tileloupe.kernels.syntax import format_step, parse_chain
+    from tileloupe.kernels.syntax import format_step
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.readers import open_image
 
-    counts, chain = _tile_counts(tiles), parse_chain(filters or ())
+    counts = None if tiles is None else _tile_counts(tiles)
+    chain, _ = chain_from(filters, recipe, kernels)
     with system_libraries():
-        from tileloupe.interop.bench import job_of_tiles, run_bench
+        from tileloupe.interop.bench import bench_jobs, run_bench
         from tileloupe.interop.engine import Engine
         from tileloupe.interop.report import Measured, Report, describe_machine
         from tileloupe.interop.strategies import AUTO, STRATEGIES
@@ -43,7 +58,7 @@ def bench(
         context = _offscreen_context()
     asked = [checked_strategy(name) for name in strategies or STRATEGIES]
     source = open_image(file) if file else chart_source()
-    jobs = (job_of_tiles(source, chain, count) for count in counts)
+    jobs = bench_jobs(source, chain, counts, MAX_TILES)
 
     with context, closing(Engine()) as engine, progress_line() as announce:
         names = dict.fromkeys(engine.choose(n).name if n == AUTO else n for n in asked)
@@ -69,7 +84,7 @@ def _tile_counts(text: str) -> list[int]:
     return list(dict.fromkeys(map(int, words)))
 
 
-def _offscreen_context() -> AbstractContextManager[None]:
+def _offscreen_context() -> AbstractContextManager[object]:
     if has_display():
         from tileloupe.gui.application import offscreen_context
 

@@ -4,11 +4,16 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tileloupe.kernels.errors import GpuError
+
+if TYPE_CHECKING:
+    from tileloupe.kernels.chain import Chain
+    from tileloupe.kernels.syntax import Catalog
 
 Filters = Annotated[
     list[str] | None,
@@ -19,6 +24,32 @@ Filters = Annotated[
         help="A filter, such as gaussian:sigma=2. Repeat it for a chain.",
     ),
 ]
+Recipe = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.toml", help="A saved chain. Any -f filters follow it."),
+]
+Kernels = Annotated[
+    list[Path] | None,
+    typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
+]
+
+
+def chain_from(
+    filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
+) -> tuple["Chain", "Catalog"]:
+    """With neither filters nor a recipe, the chain is the kernels themselves."""
+    from tileloupe.kernels.filters import FILTERS
+    from tileloupe.kernels.plan import check_halo
+    from tileloupe.kernels.recipe import load
+    from tileloupe.kernels.syntax import parse_chain
+    from tileloupe.kernels.user_kernel import catalog_with
+
+    catalog = catalog_with(kernels or ())
+    if not filters and not recipe:
+        filters = [name for name in catalog if name not in FILTERS]
+    chain = (load(recipe, catalog) if recipe else ()) + parse_chain(filters or (), catalog)
+    check_halo(chain)
+    return chain, catalog
 
 
 def checked_strategy(given: str) -> str:

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from tileloupe.commands.options import Filters, checked_strategy, has_display, system_libraries
+from tileloupe.commands.options import (
+    Filters,
+    Kernels,
+    Recipe,
+    chain_from,
+    checked_strategy,
+    has_display,
+    system_libraries,
+)
 from tileloupe.tiles.errors import TileloupeError
 
 _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
@@ -18,6 +26,8 @@ def view(
         typer.Argument(help="PNG, JPEG or TIFF images. Without any, a test chart."),
     ] = None,
     filters: Filters = None,
+    recipe: Recipe = None,
+    kernels: Kernels = None,
     strategy: Annotated[
         str, typer.Option(metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched.")
     ] = "auto",
@@ -30,12 +40,11 @@ def view(
     ] = None,
 ) -> None:
     """Show images in the window."""
-    from tileloupe.kernels.syntax import parse_chain
     from tileloupe.tiles.background import in_background
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.readers import open_image
 
-    paths, chain = files or [], parse_chain(filters or ())
+    paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         _check_screenshot_path(screenshot, paths)
     decoding = in_background(partial(open_image, paths[0]) if paths else chart_source)
@@ -48,7 +57,7 @@ def view(
         raise TileloupeError(
             "there is no display to show the window on; set DISPLAY, or use tileloupe bench"
         )
-    Viewer(source, settings, paths, race=race, screenshot=screenshot).run()
+    Viewer(source, settings, paths, catalog, race=race, screenshot=screenshot).run()
 
 
 def _check_screenshot_path(screenshot: Path, inputs: list[Path]) -> None:
