@@ -1,13 +1,16 @@
 """The `gl` backend with no window."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from threading import Lock
 
+from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluator import Evaluator, joined_groups
 from tileloupe.kernels.gl.api import check_errors
 from tileloupe.kernels.gl.backend import GlBackend
+from tileloupe.kernels.gl.glx import make_glx_context_current
 from tileloupe.kernels.gl.headless import headless_context
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture
@@ -29,7 +32,12 @@ class GlEvaluator(Evaluator):
         self.renderer, self._backend = self._thread.submit(self._start).result()
 
     def _start(self) -> tuple[Renderer, GlBackend]:
-        headless_context()  # It stays current for as long as the thread lives.
+        try:
+            headless_context()  # It stays current for as long as the thread lives.
+        except GpuError:
+            if not os.environ.get("DISPLAY"):
+                raise
+            make_glx_context_current()
         return Renderer.current(), GlBackend()
 
     @contextmanager

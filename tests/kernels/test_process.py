@@ -96,7 +96,10 @@ def test_the_streams_that_an_array_interface_may_name():
         producer_stream({"stream": 0})
 
 
-def test_the_gl_backend_starts_beside_a_current_qt_context():
+@pytest.mark.parametrize(
+    "egl", [{}, {"__EGL_VENDOR_LIBRARY_FILENAMES": "none"}], ids=["EGL", "no EGL"]
+)
+def test_the_gl_backend_starts_beside_a_current_qt_context(egl):
     code = (
         "import numpy, tileloupe\n"
         "from tileloupe.gui.application import offscreen_context\n"
@@ -106,5 +109,5 @@ def test_the_gl_backend_starts_beside_a_current_qt_context():
         "    print(tileloupe.process(numpy.ones((2, 2), 'u1'), 'invert', 'gl').max())\n"
         "    print(Renderer.current() == before)"
     )
-    process = run_python("-c", code)
-    assert process.stdout.split() == ["254", "True"], process.stderr
+    process = run_python("-c", code, **egl)
+    assert (process.returncode, process.stdout.split()) == (0, ["254", "True"]), process.stderr
