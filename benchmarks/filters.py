@@ -32,7 +32,7 @@ PER_LANE_POINTS = f"{LEVELS} invert linear:gain=0.9 log curves white-balance:red
 MATRIX = np.full((31, 31), 1 / 1024).tolist()
 SHARPEN = [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]
 # A corner of the result is held against the cpu backend, which is too slow for the whole.
-CHECKED = Rect(SIZE - 300, SIZE - 40, 300, 40)
+CHECKED = Rect(SIZE - 300, SIZE - 100, 300, 100)
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ CASES = [
             square_case("median", ndimage.median_filter, 1, dtype),
         )
     ),
+    *(square_case("median", ndimage.median_filter, radius, "float32") for radius in (3, 4)),
 ]
 
 wrong_outputs = []
@@ -127,7 +128,10 @@ def time_ms(run):
 
 @cache
 def source_of(dtype, is_opaque):
-    pixels = np.random.default_rng(0).random((SIZE, SIZE, 4), np.float32)
+    # Noise over patches: on noise alone, one wide window gives much the same as any other.
+    random, patch = np.random.default_rng(0), np.arange(SIZE) // 97
+    patches = random.random((patch[-1] + 1, patch[-1] + 1, 4), np.float32)[patch][:, patch]
+    pixels = (patches + random.random((SIZE, SIZE, 4), np.float32)) / 2
     if is_opaque:
         pixels[..., 3] = 1
     if dtype != "float32":

@@ -68,7 +68,7 @@ def _evaluate_band(job: Job, band: Rect) -> Pixels:
 
 class CpuEvaluator(Evaluator):
     name = "cpu"
-    block_size = 2048
+    block_size = 1024
 
     def evaluate(self, job: Job) -> Pixels:
         return evaluate(job, job.view)

@@ -1,6 +1,7 @@
 """A chain as a TOML file. Loading one reads the images that it names, and never any code."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,6 +23,14 @@ from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.text_file import read_typed_text
 
 VERSION = 1
+_TRUTH = re.compile(r"^[ \t]*enabled[ \t]*=[ \t]*(true|false)\b", re.I | re.M)
+# What a line that TOML refuses most likely needs.
+_HINTS = (
+    (r'"[^"]*\\', "; write / for each backslash"),
+    (r"^[^\"'#]*[^\x00-\x7f]", "; use plain quotes and spaces"),
+    (r"^[^\"'#]*=\s*-?(\.\d|\d+,\d)", "; write numbers like 0.5"),
+    (r"^[^\"'#]*=[^\"'#]*[%A-Za-z]", '; text and percentages need quotes, as in low = "5%"'),
+)
 
 
 class RecipeError(TileloupeError):
@@ -30,13 +39,10 @@ class RecipeError(TileloupeError):
 
 def load(path: Path, catalog: Catalog = FILTERS) -> Chain:
     try:
-        tables = _filter_tables(tomllib.loads(read_typed_text(path)))
+        tables = _filter_tables(_parse(read_typed_text(path)))
         folder = path.resolve().parent
         chain = tuple(_step(n, table, folder, catalog) for n, table in enumerate(tables, 1))
         check_halo(chain)
-    except tomllib.TOMLDecodeError as error:
-        hint = 'text and percentages need quotes, as in low = "5%"'
-        raise RecipeError(f"cannot load {path}: it is not TOML: {error}; {hint}") from error
     except (TileloupeError, RecursionError, ValueError) as error:
         raise RecipeError(f"cannot load {path}: {error}") from error
     return chain
@@ -60,6 +66,17 @@ def save(path: Path, chain: Chain) -> None:
     except (OSError, UnicodeEncodeError) as error:
         cause = getattr(error, "strerror", None) or "a file's name is not valid UTF-8"
         raise RecipeError(f"cannot write {path}: {cause}") from error
+
+
+def _parse(text: str) -> dict[str, Any]:
+    text = _TRUTH.sub(lambda truth: truth[0].lower(), text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.rstrip().split("\n")[int(place[1]) - 1 if place else -1 :][:1] or [""]
+        hint = next((hint for sign, hint in _HINTS if re.search(sign, line[0])), "")
+        raise FilterError(f"it is not TOML: {error}: {line[0][:80]!r}{hint}") from error
 
 
 def _toml(plain: object) -> str:

@@ -32,6 +32,7 @@ _SLIDER = re.compile(
     r"([a-z]\w*)\s*=\s*(\S+)\s+from\s+(\S+)\s+to\s+([^\s:]+)\s*(?::(.*))?", re.I | re.A
 )
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.S)
+_FUNCTION = re.compile(r"\b(?:float|int|bool|void|vec[234])\s+(\w+)\s*\(")
 _RESERVED = {*"xyzwrgbav", "xy", "rg", "xyz", "rgb", "at", "apply", "black", "white", "name"}
 _RESERVED |= {"channels", "enabled", "position", "size", "image", "self"}
 
@@ -178,13 +179,15 @@ def _wrapped(text: str, sliders: list[Number]) -> str:
     if directive := re.search(r"^[ \t]*#\s*(include|version|line|pragma|extension)", bare, re.M):
         line = bare.count("\n", 0, directive.start()) + 1
         raise FilterError(f"line {line}: a kernel cannot use #{directive[1]}; remove it")
-    names = [slider.name for slider in sliders]
+    # The user's functions get names of their own, which nothing around them can have.
+    renamed = {name: f"user_{name}" for name in _FUNCTION.findall(bare) if name != "apply"}
+    renamed |= {slider.name: f"slider_value({index})" for index, slider in enumerate(sliders)}
     user_code = (
         _marker(text),
-        *(f"#define {name} slider_value({index})" for index, name in enumerate(names)),
+        *(f"#define {name} {meaning}" for name, meaning in renamed.items()),
         f"#line {_LINE_OFFSET + 1}",
-        bare,
-        *(f"#undef {name}" for name in names),
+        re.sub(r"\bin\b", "", bare),  # It is the default, and no word of C++.
+        *(f"#undef {name}" for name in renamed),
     )
     frame = read_source("tileloupe.kernels.shaders", "user.glsl")
     return frame.replace("USER_CODE", "\n".join(user_code))

@@ -31,6 +31,7 @@ class Compiler:
             f"--gpu-architecture=sm_{architecture}".encode(),
             b"--std=c++17",
             b"--device-as-default-execution-space",
+            b"--diag-error=940",  # A function that ends without returning its value.
         ]
         _, major, minor = self._nvrtc.nvrtcVersion()
         self.version = f"{major}.{minor}"

@@ -7,11 +7,16 @@ struct bvec4 {
     explicit bvec4(bool all) : bvec4(all, all, all, all) {}
 };
 
+#define INDEXED float& operator[](int i) { return (&x)[i]; } float operator[](int i) const { return (&x)[i]; }
+
 struct vec2 {
     union { struct { float x, y; }; struct { float r, g; }; };
     vec2() = default;
     vec2(float x, float y) : x(x), y(y) {}
     vec2(float all) : vec2(all, all) {}
+    template <class Longer, class = decltype(Longer::z)>
+    explicit vec2(Longer v) : vec2(v.x, v.y) {}
+    INDEXED
 };
 
 struct vec3 {
@@ -20,6 +25,9 @@ struct vec3 {
     vec3(float x, float y, float z) : x(x), y(y), z(z) {}
     vec3(vec2 first, float z) : vec3(first.x, first.y, z) {}
     vec3(float all) : vec3(all, all, all) {}
+    template <class Longer, class = decltype(Longer::w)>
+    explicit vec3(Longer v) : vec3(v.x, v.y, v.z) {}
+    INDEXED
 };
 
 struct vec4 {
@@ -28,8 +36,12 @@ struct vec4 {
     vec4(float x, float y, float z, float w) : x(x), y(y), z(z), w(w) {}
     vec4(vec3 first, float w) : vec4(first.x, first.y, first.z, w) {}
     vec4(float all) : vec4(all, all, all, all) {}
+    vec4(vec2 first, float z, float w) : vec4(first.x, first.y, z, w) {}
+    vec4(vec2 first, vec2 second) : vec4(first, second.x, second.y) {}
+    INDEXED
 };
 
+inline float roundEven(float a) { return rintf(a); }
 inline float sign(float a) { return float(a > 0.0f) - float(a < 0.0f); }
 inline float fract(float a) { return a - floorf(a); }
 inline float step(float edge, float a) { return float(a >= edge); }
@@ -65,6 +77,10 @@ inline float quick_pow(float a, float b) { return quick_exp2(b * quick_log2(a));
         return a * a * (3.0f - 2.0f * a);                              \
     }
 
+inline float dot(float a, float b) { return a * b; }
+inline float length(float a) { return fabsf(a); }
+inline float distance(float a, float b) { return fabsf(a - b); }
+inline float normalize(float a) { return sign(a); }
 inline float dot(vec2 a, vec2 b) { return a.x * b.x + a.y * b.y; }
 inline float dot(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 inline float dot(vec4 a, vec4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
@@ -77,6 +93,9 @@ inline float dot(vec4 a, vec4 b) { return a.x * b.x + a.y * b.y + a.z * b.z + a.
     UNARY(n, log2, quick_log2) UNARY(n, sin, sinf) UNARY(n, cos, cosf) UNARY(n, tan, tanf)     \
     BINARY(n, min, fminf) BINARY(n, max, fmaxf) BINARY(n, pow, quick_pow)                      \
     BINARY(n, step, step) BINARY(n, mod, mod) BINARY(n, atan, atan2f) BLENDS(vec##n)           \
+    UNARY(n, atan, atanf)                                                                      \
+    inline bool operator==(vec##n a, vec##n b) { return dot(abs(a - b), vec##n(1.0f)) == 0; }  \
+    inline bool operator!=(vec##n a, vec##n b) { return !(a == b); }                           \
     inline float length(vec##n a) { return sqrtf(dot(a, a)); }                                 \
     inline float distance(vec##n a, vec##n b) { return length(a - b); }                        \
     inline vec##n normalize(vec##n a) { return a / length(a); }

@@ -112,6 +112,6 @@ def _colour_lanes(each: Pass) -> int:
 
 def _packed_values(each: Pass) -> bytes:
     table = each.sweep.table if each.sweep else ()
-    floats = (*shaders.range_of(each), *shaders.constants_of(each), *table)
+    floats = (*shaders.range_of(each).values(), *shaders.constants_of(each), *table)
     radius = max(each.sweep.reach) if each.sweep else 0
     return struct.pack(f"i{len(floats)}f", radius, *floats)

@@ -10,9 +10,10 @@ from tileloupe.tiles.pixels import Pixels
 _REC_709_LUMA = (0.2126, 0.7152, 0.0722)
 
 
+# Never v - black, which float32 cannot hold for a signed 32-bit type.
 def _white_balance(v: Pixels, image: ImageInfo, red: float, green: float, blue: float) -> Pixels:
     gains = np.resize(np.array([red, green, blue], np.float32), v.shape[2])
-    return image.black + (v - image.black) * gains
+    return v * gains + image.black * (1 - gains)
 
 
 WHITE_BALANCE = Filter(
@@ -23,7 +24,7 @@ WHITE_BALANCE = Filter(
         for name in ("red", "green", "blue")
     ),
     formula=lambda image, **gains: Formula(
-        "black + (v - black) * vec4(red, green, blue, 1.0)", gains
+        "v * vec4(red, green, blue, 1.0) + black * (1.0 - vec4(red, green, blue, 1.0))", gains
     ),
     reference=_white_balance,
     scope=Scope.RGB,

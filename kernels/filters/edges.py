@@ -57,8 +57,10 @@ LAPLACIAN = Filter(
 
 def _convolve(v: Pixels, image: ImageInfo, matrix: Rows) -> Pixels:
     weights = np.array(matrix, np.float64)[..., None]
-    convolve = partial(ndimage().convolve, weights=weights, mode="nearest")
-    return spoiled_by_gaps(v, weights.shape, convolve)
+    # SciPy drops weights below its own epsilon.
+    scale = np.abs(weights).max() or 1
+    convolve = partial(ndimage().convolve, weights=weights / scale, output="f8", mode="nearest")
+    return spoiled_by_gaps(v, weights.shape, lambda known: scale * convolve(known))
 
 
 CONVOLVE = Filter(

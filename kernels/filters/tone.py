@@ -11,7 +11,7 @@ from tileloupe.kernels.parameters import Curve, Intensity, Number, Percent
 from tileloupe.kernels.parameters.tables import Rows
 from tileloupe.tiles.pixels import Pixels
 
-_STEEPEST_SLOPE = 1e30
+_STEEPEST_SLOPE = 3e38
 
 
 def _slope(run: float) -> float:

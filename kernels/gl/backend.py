@@ -89,7 +89,8 @@ class GlBackend:
             texture.bind()
             last_pixel = held.right - 1, held.bottom - 1
             GL.glUniform4i(program[f"extents[{unit}]"], held.x, held.y, *last_pixel)
-        GL.glUniform4f(program["range"], *shaders.range_of(each))
+        for name, value in shaders.range_of(each).items():
+            GL.glUniform1f(program[name], value)
         if each.points:
             _set_floats(program["constants"], shaders.constants_of(each))
         if each.sweep:

@@ -2,16 +2,12 @@
 
 uniform sampler2D planes[4];
 uniform ivec4 extents[4];  // Each plane's first and last pixel, in image coordinates.
-uniform vec4 range;
+uniform float black, white, lowest, highest;
 uniform int radius;
 // Packed by four, because many drivers give every float of an array a whole vec4.
 uniform vec4 constants[(CONSTANT_COUNT + 3) / 4];
 uniform vec4 table[(TABLE_CAPACITY + 3) / 4];
 
-#define black range.x
-#define white range.y
-#define lowest range.z
-#define highest range.w
 #define CONSTANT(i) constants[(i) >> 2][(i) & 3]
 #define TABLE(i) table[(i) >> 2][(i) & 3]
 

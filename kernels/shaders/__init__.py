@@ -22,10 +22,10 @@ def constants_of(each: Pass) -> list[float]:
     return [value for point in each.points for value in point.formula.constants.values()] or [0.0]
 
 
-def range_of(each: Pass) -> tuple[float, float, float, float]:
-    """The values of `black`, `white`, `lowest` and `highest`."""
-    limits = (0.0, 0.0) if each.format.is_float else each.format.float32_limits
-    return each.format.black, each.format.white, *limits
+def range_of(each: Pass) -> dict[str, float]:
+    black, white = each.format.black, each.format.white
+    lowest, highest = (0.0, 0.0) if each.format.is_float else each.format.float32_limits
+    return {"black": black, "white": white, "lowest": lowest, "highest": highest}
 
 
 def defines_of(each: Pass) -> str:

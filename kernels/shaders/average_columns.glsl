@@ -3,7 +3,7 @@
 vec4 window_at(int x, int y) {
     vec4 sum = TABLE(0) * fetch(x, y);
     for (int i = 1; i <= radius; ++i) {
-        sum += TABLE(i) * (fetch(x, y - i) + fetch(x, y + i));
+        sum += TABLE(i) * fetch(x, y - i) + TABLE(i) * fetch(x, y + i);
     }
 #if MAY_BE_MISSING
     vec4 total = TABLE(0) * fetch_second(x, y);

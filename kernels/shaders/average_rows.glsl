@@ -11,7 +11,7 @@ vec4 term(int x, int y) {
 vec4 window_at(int x, int y) {
     vec4 sum = vec4(0.0);
     for (int i = radius; i > 0; --i) {
-        sum += TABLE(i) * (term(x - i, y) + term(x + i, y));
+        sum += TABLE(i) * term(x - i, y) + TABLE(i) * term(x + i, y);
     }
     return sum + TABLE(0) * term(x, y);
 }

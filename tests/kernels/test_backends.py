@@ -50,10 +50,8 @@ def test_defaults(gpu_backend, name, dtype, channels, has_alpha):
 @pytest.mark.parametrize(
     "text",
     [
-        *(f"gaussian:sigma={sigma}" for sigma in (0, 0.3, 2.6, 3.5, 20, 64)),
-        *(f"box:radius={radius}" for radius in (0, 1, 7, 8, 64, 65)),
+        *("gaussian:sigma=0", "box:radius=0", "close:radius=0", "gaussian:sigma=0.3"),
         *(f"median:radius={radius}" for radius in (0, 2, 3, 7)),
-        *(f"close:radius={radius}" for radius in (0, 1, 5, 13, 64)),
         "bilateral:sigma_space=9,sigma_range=3%",
         "bilateral:sigma_space=0,sigma_range=0",
         "convolve:matrix=[[1,2,3,-1],[0,-4,0.5,2]]",
@@ -64,7 +62,37 @@ def test_defaults(gpu_backend, name, dtype, channels, has_alpha):
     ],
 )
 def test_the_ends_of_each_range(gpu_backend, text, dtype, channels, has_alpha):
-    check(gpu_backend, awkward(dtype, channels, has_alpha, 21, 420), has_alpha, text)
+    check(gpu_backend, awkward(dtype, channels, has_alpha, 35, 200), has_alpha, text)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "channels", "has_alpha"),
+    [("uint8", 4, True), ("uint16", 2, True), ("float32", 3, False)],
+)
+@pytest.mark.parametrize(
+    ("text", "size", "neighbour"),
+    [
+        *(("gaussian:sigma", sigma, sigma * 0.9) for sigma in (2.6, 3.5, 20, 64)),
+        *(("box:radius", radius, radius - 1) for radius in (1, 7, 8, 64, 65)),
+        *(("dilate:radius", radius, radius - 1) for radius in (1, 5, 13, 64)),
+        ("open:radius", 20, 19),
+        ("close:radius", 64, 63),
+    ],
+)
+def test_wide_windows_reach_exactly_as_far_as_they_should(
+    gpu_backend, text, size, neighbour, dtype, channels, has_alpha
+):
+    # On noise alone, one wide window gives much the same as any other.
+    pixels = awkward(dtype, channels, has_alpha, 280, 420)
+    colour = pixels[..., : channels - has_alpha]
+    colour[...] = colour / 16
+    white = ArraySource(pixels).format.white
+    colour[30:70, 20:59], colour[60:, 186:226], colour[200:240, 100:140] = white, white * 0.9, white
+    check(gpu_backend, pixels, has_alpha, f"{text}={size}")
+    if dtype != "uint8":  # One more pixel in a wide blur is less than an 8-bit level.
+        source = ArraySource(pixels, has_alpha=has_alpha)
+        with pytest.raises(AssertionError):
+            assert_agrees(*(untiled(source, f"{text}={each}") for each in (size, neighbour)))
 
 
 @pytest.mark.parametrize(("dtype", "channels", "has_alpha"), [*KINDS, ("uint8", 5, True)])

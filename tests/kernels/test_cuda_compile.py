@@ -87,6 +87,11 @@ def test_tuned_kernels_compile(compiler, text, dtype):
     assert_compile(compiler, tuned)
 
 
+def test_the_widest_medians_compile(compiler):
+    wanted = ("float32", 3), ("uint8", 7), ("uint16", 4)
+    assert_compile(compiler, [codes([f"median:radius={r}"], t, tuned=True)[0] for t, r in wanted])
+
+
 def test_unsharp_and_levels_are_one_tuned_launch():
     assert len(codes(["unsharp", "levels"], "uint8", tuned=True)) == 1
 

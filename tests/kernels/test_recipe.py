@@ -48,6 +48,7 @@ def test_every_filter_survives_saving(tmp_path):
     "content",
     [
         CLEAN,
+        CLEAN + "Enabled = True",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.encode("utf-16"),
         CLEAN.upper().replace("TOP-HAT", "Top_Hat"),
@@ -70,6 +71,9 @@ def test_hand_typed_files(tmp_path, content):
         (CLEAN + "LOW = 3", "twice"),
         (CLEAN.replace("[[filter]]", "[[Filter]]", 1), "twice"),
         (CLEAN.replace('"5%"', "5%"), "line 9.*quotes"),
+        (CLEAN.replace("= 2", "= .5"), "radius = .5.*like 0.5"),
+        (CLEAN + 'flat = "C:\\data"', "backslash"),
+        (CLEAN.replace(" = 2", "\xa0= 2"), "plain quotes and spaces"),
         (CLEAN.replace('name = "levels"', ""), "filter 2: it has no name"),
         ("version = 1\n" + '[[filter]]\nname = "box"\nradius = 256\n' * 5, "limit is 1024"),
         ("# größer".encode("latin-1"), "line 1 is not UTF-8"),

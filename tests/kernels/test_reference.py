@@ -104,6 +104,11 @@ def test_colour_filters():
     assert apply(pixel[..., 0], "white-balance:red=2", "saturation").item() == 200
 
 
+def test_a_neutral_white_balance_keeps_small_32_bit_values():
+    pixel = np.array([[[719, 452, 166]]], np.int32)
+    np.testing.assert_array_equal(apply(pixel, "white-balance"), pixel)
+
+
 def test_flat_field_evens_out_and_mends_a_dead_pixel(tmp_path):
     dark, gain = noise(5, 5, 1, "float32")[..., 0], 1 + noise(5, 5, 1, "float32", 1)[..., 0]
     gain[2, 2] = 0

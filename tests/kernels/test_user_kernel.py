@@ -18,14 +18,15 @@ EXAMPLES = sorted((ROOT / "examples").glob("*.glsl"))
 BROKEN = "// größer\n/* two\nlines */\nvec4 apply(vec4 v) {\n    return v * nothing;\n}\n"
 EVERY_FUNCTION = """
 // @slider radius = 0.5 from 0 to 1
-float half_of(float a) { return a / 2.; }
+float power(in float a) { float lowest = 2.; return a / lowest; }
 vec4 apply(vec4 v) {
     vec2 p = normalize(position / size) + mod(v.rg, .3);
     vec3 c = mix(sqrt(abs(v.rgb)), pow(v.xyz, vec3(2.0)), step(0.5, v.a)) + sign(v.b - radius);
     c += exp(c) * exp2(-c) + log(1.0 + v.rgb) + log2(1.0 + v.r) + sin(c) * cos(c) + tan(v.rgb);
     c += floor(v.rgb * 3.0) + ceil(v.g) + fract(v.rgb) + roundEven(v.rgb) + atan(p.y, p.x);
     c.r += clamp(distance(p, vec2(1e-1)), 0.0, 1.0) + min(v.r, v.g) + max(length(c), dot(p, p));
-    return vec4(c + smoothstep(0.2, 0.8, v.rgb), half_of(pow(v.a, 2.0)));
+    c += atan(vec3(v)) + vec4(vec2(v), roundEven(v[1]), length(v.r)).xyz + float(v == vec4(0.0));
+    return vec4(c + smoothstep(0.2, 0.8, v.rgb), power(pow(v.a, 2.0)));
 }
 """
 
@@ -88,6 +89,8 @@ def test_a_compile_error_has_the_users_line(gpu_backend, write):
 def test_nvrtcs_error_has_the_users_line(write):
     with pytest.raises(KernelError, match=r"mine.glsl, line 5: .*nothing.*CUDA"):
         compile_for_cuda(write(BROKEN))
+    with pytest.raises(KernelError, match="line 1: missing return"):
+        compile_for_cuda(write("vec4 apply(vec4 v) { v *= 2.0; }"))
 
 
 def test_the_cpu_says_that_it_cannot():

@@ -9,6 +9,7 @@ from tileloupe.kernels.windows import Average, Extremes, Median, Sweep
 from tileloupe.tiles.pixels import LANES, PixelFormat
 
 _MAX_SLIDING_RADIUS = 64
+_MAX_NETWORK_RADIUS = 3
 _STRIP_ROWS = 16
 # By radius. A strip's halo columns are wasted work, but a wide strip fills shared memory.
 _STRIP_THREADS = (12, 128), (40, 256), (64, 384), (128, 512), (256, 768)
@@ -53,7 +54,7 @@ def _tuned_sweeps(
             )
             for index, greatest in enumerate(window.greatest)
         )
-    if isinstance(window, Median) and 0 < window.radius <= (3 if is_packed else 2):
+    if isinstance(window, Median) and 0 < window.radius <= _MAX_NETWORK_RADIUS:
         return (_median(window.radius),)
     if isinstance(window, Median) and window.radius and is_packed:
         return (_wide_median(window.radius),)

@@ -20,9 +20,8 @@ struct Column {
         last = min(plane.last_y, arguments.y + arguments.height - 1 + reach) - top_y;
     }
 
-    typename Pixel::Bits operator[](int i) const {
-        return __ldg(row_address(top, max(min(first + i, last), 0), pitch));
-    }
+    const typename Pixel::Bits* address(int i) const { return row_address(top, max(min(first + i, last), 0), pitch); }
+    typename Pixel::Bits operator[](int i) const { return __ldg(address(i)); }
 };
 
 template <class T, int count>

@@ -4,7 +4,9 @@
 
 constexpr int SIDE = 2 * RADIUS + 1;
 using Order = Ordered<FirstPixel>;
-using Item = Words<Order::Word, Order::count>;
+// A window of 49 floats fills the registers with one lane, so then the lanes take turns.
+constexpr bool BY_LANE = RADIUS > 2 && sizeof(FirstPixel::Bits) > sizeof(uint2);
+using Item = Words<Order::Word, BY_LANE ? 1 : Order::count>;
 
 template <int size> struct List { Item item[size ? size : 1]; };
 
@@ -67,23 +69,19 @@ __forceinline__ Item median_of(const List<2 * SIDE * RADIUS>& shared, const List
     return best;
 }
 
-extern "C" __global__ void __launch_bounds__(128) run(KERNEL_ARGUMENTS arguments) {
-    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * ROWS;
-    if (x >= arguments.width) return;
-    Shader shader{{arguments}};
+// `load` takes a column and a row of the strip's input, and `store` a row of its output.
+template <class Load, class Store>
+__forceinline__ void walk_down(Load load, Store store) {
     List<SIDE> rows[ROWS + 2 * RADIUS];
     List<2 * SIDE> pairs[ROWS / 2 + RADIUS];
-    vec4 gaps[ROWS + 2 * RADIUS], own[ROWS + 2 * RADIUS];
+    // Zero times a sample is NaN exactly where the sample is missing.
+    Item gaps[ROWS + 2 * RADIUS] = {};
+    auto with_gaps = [](Item sum, Item more) { return each_word(sum, more, [](auto a, auto b) { return a + 0 * b; }); };
 
     UNROLLED for (int row = 0; row < ROWS + 2 * RADIUS; ++row) {
-        gaps[row] = 0.0f;
         UNROLLED for (int i = 0; i < SIDE; ++i) {
-            Column<FirstPixel> column(arguments.first, arguments, arguments.x + x + i - RADIUS, arguments.y + y - RADIUS);
-            auto bits = column[row];
-            rows[row].item[i] = Order::from(bits);
-            if (i == RADIUS) own[row] = FirstPixel::unpack(bits);
-            // Zero times a sample is NaN exactly where the sample is missing.
-            if (MAY_BE_MISSING) gaps[row] += 0.0f * FirstPixel::unpack(bits);
+            rows[row].item[i] = load(i, row);
+            if (MAY_BE_MISSING) gaps[row] = with_gaps(gaps[row], rows[row].item[i]);
         }
         rows[row] = sorted(rows[row]);
         if (row >= 2 && row % 2 == 0) pairs[row / 2 - 1] = merged(rows[row - 1], rows[row]);
@@ -93,11 +91,39 @@ extern "C" __global__ void __launch_bounds__(128) run(KERNEL_ARGUMENTS arguments
         if (top < 0 || top % 2) continue;
         auto shared = all_merged<RADIUS>(pairs + top / 2);
         UNROLLED for (int second = 0; second < 2; ++second) {
-            vec4 window = Order::to_pixel(median_of(shared, rows[second ? row : top]));
+            Item median = median_of(shared, rows[second ? row : top]);
             if (MAY_BE_MISSING) {
-                UNROLLED for (int i = 0; i < SIDE; ++i) window += gaps[top + second + i];
+                UNROLLED for (int i = 0; i < SIDE; ++i) median = with_gaps(median, gaps[top + second + i]);
             }
-            write_result(arguments, x, y + top + second, own[top + second + RADIUS], window);
+            store(top + second, median);
         }
     }
+}
+
+template <class Order>
+__forceinline__ void find_medians(const Arguments& arguments, int x, int y) {
+    auto column = [&](int i) {
+        return Column<FirstPixel>(arguments.first, arguments, arguments.x + x + i - RADIUS, arguments.y + y - RADIUS);
+    };
+    auto write = [&](int row, auto words) {
+        write_result(arguments, x, y + row, FirstPixel::unpack(column(RADIUS)[row + RADIUS]), Order::to_pixel(words));
+    };
+    if constexpr (Order::count == sizeof(Item) / 4) {
+        walk_down([&](int i, int row) { return Order::from(column(i)[row]); }, write);
+    } else {
+        Words<typename Order::Word, Order::count> medians[ROWS];
+#pragma unroll 1
+        for (int lane = 0; lane < Order::count; ++lane) {
+            auto load = [&](int i, int row) {
+                return Item{__ldg(reinterpret_cast<const typename Order::Word*>(column(i).address(row)) + lane)};
+            };
+            walk_down(load, [&](int row, Item median) { medians[row][lane] = median[0]; });
+        }
+        UNROLLED for (int row = 0; row < ROWS; ++row) write(row, medians[row]);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(128) run(KERNEL_ARGUMENTS arguments) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    if (x < arguments.width) find_medians<Order>(arguments, x, blockIdx.y * ROWS);
 }
