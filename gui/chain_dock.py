@@ -12,6 +12,7 @@ from tileloupe.kernels.chain import Chain, Step
 from tileloupe.kernels.declaration import Filter
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.parameters.common import CHANNELS
 from tileloupe.kernels.plan import check_halo
 from tileloupe.kernels.syntax import Catalog
 
@@ -107,7 +108,8 @@ class ChainDock(QDockWidget):
     def _edit(self, index: int, name: str, text: str) -> None:
         try:
             step = self.chain[index].updated({name: text})
-            step.changed_channels(self._image)
+            if name == CHANNELS.name:
+                step.changed_channels(self._image)
         except FilterError as error:
             self.refused.emit(str(error))
             step = self.chain[index]

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSlider, QToolButton, QWidget
 
 from tileloupe.gui.slider_scale import SliderScale
@@ -37,16 +38,30 @@ class Control(QWidget):
         self.field.setCursorPosition(0)
 
 
+class _Slider(QSlider):
+    """It takes the wheel only once clicked, so that scrolling the dock changes no value."""
+
+    def __init__(self) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
 class SliderControl(Control):
     def __init__(self, parameter: Number | Intensity) -> None:
         super().__init__(parameter)
         self._scale = SliderScale(parameter)
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = _Slider()
         self.slider.setRange(0, self._scale.steps)
         self.slider.setSingleStep(max(self._scale.steps // 100, 1))
         self.slider.setPageStep(max(self._scale.steps // 10, 1))
         self.slider.valueChanged.connect(lambda step: self.asked.emit(self._scale.text_at(step)))
-        self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 8))
+        self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 10))
         self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.row.insertWidget(0, self.slider, 1)
 

@@ -30,7 +30,7 @@ def _stamp(path: Path) -> object:
 
 class KernelFiles(QObject):
     accepted = Signal(object, bool)
-    """Carries a UserFilter that has compiled, and whether it is the first of its file."""
+    """Carries a UserFilter that has compiled, and whether the user has just picked its file."""
     failed = Signal(str)
 
     def __init__(
@@ -46,6 +46,9 @@ class KernelFiles(QObject):
             f.path: _stamp(f.path) for f in catalog.values() if isinstance(f, UserFilter)
         }
         self._on_trial: dict[Path, tuple[UserFilter, Sequence[Future[bytes]]]] = {}
+        self._picked: set[Path] = set()
+        self.errors: dict[Path, str] = {}
+        """For each file whose saved version is not the one that runs."""
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._look)
         if self._stamps:
@@ -53,6 +56,7 @@ class KernelFiles(QObject):
 
     def watch(self, path: Path) -> None:
         self._stamps[path.absolute()] = object()
+        self._picked.add(path.absolute())
         self._poll.start()
 
     def _look(self) -> None:
@@ -65,7 +69,9 @@ class KernelFiles(QObject):
                 self._finish_trial(path)
             except TileloupeError as error:
                 self._on_trial.pop(path, None)
-                self.failed.emit(str(error))
+                if any(isinstance(f, UserFilter) and f.path == path for f in self.catalog.values()):
+                    self.errors[path] = f"{error}. The last good version is still in use."
+                self.failed.emit(self.errors.get(path, str(error)))
 
     def _start_trial(self, path: Path) -> None:
         kernel = load_kernel(path)
@@ -80,6 +86,8 @@ class KernelFiles(QObject):
         with explained_compile_errors((Step.with_defaults(kernel),)):
             for cubin in cubins:
                 cubin.result()
-        is_new = kernel.name not in self.catalog
         self.catalog = added_to(self.catalog, kernel)
-        self.accepted.emit(kernel, is_new)
+        self.errors.pop(path, None)
+        was_picked = path in self._picked
+        self._picked.discard(path)
+        self.accepted.emit(kernel, was_picked)

@@ -39,28 +39,26 @@ class Measurer:
 
     def update(self, chain: Chain) -> None:
         """Take in what the worker has found and set it going again. Raises what stopped it."""
-        work, self._work = self._work, None
+        final = self._measurements.cached(chain)
         # A preview is left to finish: while a slider moves, it is all there is to show.
-        if work and work.chain != chain and not work.level:
-            work.cancelled.set()
-        if (final := self._measurements.cached(chain)) is not None:
+        if self._work and self._work.chain != chain and self._work.level != self._preview_level:
+            self.cancel()
+        work, self._work = self._work, None
+        if final is not None:
             self.best = final
         elif work and not work.result.done():
             self._work = work
         else:
-            if (
-                work
-                and not work.cancelled.is_set()
-                and (work.chain == chain or not work.result.exception())
-            ):
+            if work and (work.chain == chain or not work.result.exception()):
                 self.best = work.result.result()
             preview = self._measurements.cached(chain, self._preview_level)
             self.best = preview or self.best
             self._start(chain, 0 if preview else self._preview_level)
 
     def cancel(self) -> None:
-        if self._work:
-            self._work.cancelled.set()
+        work, self._work = self._work, None
+        if work:
+            work.cancelled.set()
 
     def _start(self, chain: Chain, level: int) -> None:
         cancelled = Event()

@@ -235,6 +235,9 @@ class Pane:
 
     def _refuse_chain(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
         """The strategy is sound, but cannot run this chain on this image."""
+        if self.measurer.awaited:  # It may be an earlier chain, drawn only in the meantime.
+            self.measurer.best, self._awaited = None, [self.measurer.awaited]
+            return Progress()
         if self._race and strategy:
             return self._decline(strategy, reason)
         self._race, self.status = None, Status.FAILED

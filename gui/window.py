@@ -86,7 +86,7 @@ class MainWindow(QMainWindow):
         self.opener.opened.connect(self._show_source)
         self.opener.failed.connect(self.notice.report)
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
-        self.chain_dock.changed.connect(self.notice.hide)
+        self.chain_dock.changed.connect(self._clear_notice)
         self.chain_dock.refused.connect(self.notice.report)
         self.kernels.accepted.connect(self._on_kernel_accepted)
         self.kernels.failed.connect(self.notice.report)
@@ -100,7 +100,7 @@ class MainWindow(QMainWindow):
         self.opener.open([Path(name) for name in names])
 
     def _show_source(self, source: Source) -> None:
-        self.notice.hide()
+        self._clear_notice()
         self.canvas.show_source(source)
         self.chain_dock.set_image(_info_of(source))
         self.status.show_pixel(source, None)
@@ -128,13 +128,20 @@ class MainWindow(QMainWindow):
         self.status.show_pane(pane, self.canvas.camera.zoom)
         self.progressed.emit(progress)
 
-    def _on_kernel_accepted(self, kernel: Filter, is_new: bool) -> None:
-        self.notice.hide()
-        self.chain_dock.picker.set_catalog(self.kernels.catalog)
-        if is_new:
-            self.chain_dock.add(kernel)
+    def _clear_notice(self) -> None:
+        """A broken kernel file stays reported until it is mended."""
+        if self.kernels.errors:
+            self.notice.report(next(iter(self.kernels.errors.values())))
         else:
-            self.chain_dock.replace_filter(kernel)
+            self.notice.hide()
+
+    def _on_kernel_accepted(self, kernel: Filter, was_picked: bool) -> None:
+        self._clear_notice()
+        dock = self.chain_dock
+        dock.picker.set_catalog(self.kernels.catalog)
+        dock.replace_filter(kernel)
+        if was_picked and all(step.filter is not kernel for step in dock.chain):
+            dock.add(kernel)
 
     def _on_race_switched(self, on: bool) -> None:
         if pane := self.canvas.pane:

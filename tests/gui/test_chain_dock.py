@@ -1,4 +1,5 @@
 import threading
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog
 
 import tileloupe
 from tests.fake_driver import FakeDriver
-from tests.gui.driving import picture, settle, type_into, wait_until
+from tests.gui.driving import picture, settle, turn_wheel, type_into, wait_until
 from tests.support import assert_agrees, noise
 from tileloupe.gui.filter_picker import search
 from tileloupe.gui.slider_scale import SliderScale
@@ -16,7 +17,7 @@ from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.parameters import Intensity, Number
 from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import format_step
+from tileloupe.kernels.syntax import format_step, parse_chain
 from tileloupe.tiles.source import ArraySource
 
 SIZE = (300, 200)
@@ -87,9 +88,32 @@ def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strate
     window.canvas.show_source(ArraySource(PIXELS[..., 0]))
     settle(window)
     assert "invert: channels names channel 2" in window.notice.text
-    window.chain_dock.cards[0].remove.click()
+    window.chain_dock.cards[0].switch.click()
     np.testing.assert_array_equal(picture(window)[..., 1], PIXELS[..., 0])
     assert set(window.canvas.pane.engine.strategies) == strategies
+
+
+def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):
+    window = show(PIXELS, "invert:channels=2")
+    window.canvas.show_source(ArraySource(noise(600, 600, 1)))
+    settle(window)
+    window.chain_dock.propose(parse_chain(["auto-levels"]))
+    wait_until(lambda: window.canvas.is_settled)
+    assert not window.notice.text
+
+
+def test_a_drag_before_a_whole_image_filter_shows_frames_on_the_way(show):
+    window = show(PIXELS, "gaussian", "auto-levels")
+    steps, frames = cycle(range(200, 400)), window.chart_dock.log.total
+    slider = window.chain_dock.cards[0].controls["sigma"].slider
+    wait_until(lambda: slider.setValue(next(steps)) or window.chart_dock.log.total > frames + 2)
+    assert not window.notice.text
+
+
+def test_scrolling_over_a_slider_changes_nothing(show):
+    window = show(PIXELS, "gaussian")
+    turn_wheel(window.chain_dock.cards[0].controls["sigma"].slider, 5, 5, -3)
+    assert written(window) == ["gaussian:sigma=2"]
 
 
 def test_statistics_are_of_the_whole_frame_and_can_be_frozen(show):
@@ -170,7 +194,9 @@ def test_a_kernel_reloads_when_saved_and_the_last_good_one_keeps_running(
     type_into(qtbot, window.chain_dock.cards[0].controls["level"], "40")
     save("vec4(levle)")
     wait_until(lambda: "mine.glsl, line 3" in window.notice.text)
+    type_into(qtbot, window.chain_dock.cards[0].controls["channels"], "rgb")
     assert np.unique(picture(window)).tolist() == [40]
+    assert "last good version" in window.notice.text
     save("vec4(2.0 * level)")
     wait_until(lambda: not window.notice.text)
     assert np.unique(picture(window)).tolist() == [80]

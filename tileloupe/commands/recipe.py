@@ -1,5 +1,6 @@
 """tileloupe recipe"""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,4 +33,10 @@ def recipe(
         raise TileloupeError(f"{output} exists; add --overwrite to replace it")
     if freeze_on:
         chain = tuple(step.frozen() for step in measured_alone(open_image(freeze_on), chain))
+        for step in chain:
+            if step.is_enabled and step.unknowns:
+                print(
+                    f"tileloupe: {step.filter.name} cannot be frozen; it measures each image",
+                    file=sys.stderr,
+                )
     save(output, chain)
