@@ -200,10 +200,10 @@ def main(pattern=""):
         for case in cases:
             for sink in (SinkKind.LINEAR, SinkKind.SURFACE):
                 atlas.backend.compiling(job_of(case), sink, tuned=True)
-        print(f"{atlas.sharing.device.name}, CuPy {cupy.__version__}, {SIZE}x{SIZE} RGBA, ms\n")
+        print(f"{atlas.backend.device.name}, CuPy {cupy.__version__}, {SIZE}x{SIZE} RGBA, ms\n")
         print("| Filter | Launches | Opaque | Varying alpha | Into a texture | NPP | CuPy |")
         print("| --- |" + " ---: |" * 6)
-        with cupy.cuda.Stream.from_external(atlas.sharing.device.stream):
+        with cupy.cuda.Stream.from_external(atlas.backend.device.stream):
             for case in cases:
                 print("|", " | ".join(map(str, measure(atlas, case))), "|", flush=True)
     if wrong_outputs:

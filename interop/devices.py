@@ -1,37 +1,87 @@
 """What the strategies of one GL context have in common."""
 
-from tileloupe.interop.sharing import Sharing
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.interop.opencl.runtime import ClRuntime
+from tileloupe.interop.sharing import Sharing, device_behind_gl, explain_refusal
+from tileloupe.interop.stages import StageClock
+from tileloupe.kernels.cuda.backend import CudaBackend
+from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError, NoDriverError
+from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.renderer import Renderer
 
 
 class Devices:
+    """GL, and as much of CUDA, sharing and OpenCL as this machine has."""
+
     def __init__(self, driver: Driver | None = None) -> None:
         self.renderer = Renderer.current()
         self.gl = GlBackend()
+        self.clock = StageClock(self.drain)
+        self.hand_overs = 0
+        """Every map or acquire so far."""
+        self.cuda: CudaBackend | None = None
         self.sharing: Sharing | None = None
-        self._sharing_refusal = ""
+        self.opencl: ClRuntime | None = None
         self.advice = ""
-        """What the user could do to get CUDA, on a machine that has an NVIDIA driver."""
+        """What the user could do to get sharing, on a machine that has an NVIDIA driver."""
+        self._cuda_refusal = self._opencl_refusal = ""
         try:
-            self.sharing = Sharing(driver or Driver(), self.renderer)
+            self._start_cuda(driver or Driver())
         except GpuError as error:
-            self._sharing_refusal = str(error)
-            self.advice = "" if isinstance(error, NoDriverError) else str(error)
+            self._cuda_refusal = str(error)
+            self.advice = "" if isinstance(error, NoDriverError) else self.advice or str(error)
+        try:
+            self.opencl = ClRuntime()
+        except GpuError as error:
+            self._opencl_refusal = str(error)
+
+    def _start_cuda(self, driver: Driver) -> None:
+        driver.start()
+        try:
+            handle = device_behind_gl(driver)
+        except CudaError as error:
+            self.advice = explain_refusal(self.renderer, error)
+            handle = driver.call("cuDeviceGet", 0)
+        self.cuda = CudaBackend(Device(driver, handle))
+        try:
+            self.sharing = None if self.advice else Sharing(self.cuda.device)
+        except CudaError as error:
+            self.advice = explain_refusal(self.renderer, error)
+
+    def require_cuda(self) -> CudaBackend:
+        if self.cuda is None:
+            raise GpuError(self._cuda_refusal)
+        return self.cuda
 
     def require_sharing(self) -> Sharing:
         if self.sharing is None:
-            raise GpuError(self._sharing_refusal)
+            raise GpuError(self.advice or self._cuda_refusal)
         return self.sharing
+
+    def require_opencl(self) -> ClRuntime:
+        if self.opencl is None:
+            raise GpuError(self._opencl_refusal)
+        return self.opencl
+
+    def drain(self) -> None:
+        GL.glFinish()
+        if self.cuda:
+            self.cuda.device.wait()
+        for backend in self.opencl.started.values() if self.opencl else ():
+            backend.wait()
 
     def release_images(self) -> None:
         self.gl.release_images()
-        if self.sharing:
-            self.sharing.backend.release_images()
+        if self.cuda:
+            self.cuda.release_images()
+        for backend in self.opencl.started.values() if self.opencl else ():
+            backend.residents.close()
 
     def close(self) -> None:
-        if self.sharing:
-            self.sharing.close()
+        if self.opencl:
+            self.opencl.close()
+        if self.cuda:
+            self.cuda.close()
         self.gl.close()

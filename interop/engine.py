@@ -9,6 +9,7 @@ from tileloupe.interop.mosaic import Mosaic
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import FrameTimer
+from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.kernel import SinkKind
@@ -48,12 +49,17 @@ class Engine:
         name = AUTO_ORDER[-1] if name == AUTO else name
         raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
 
+    def reasons_against(self, chain: Chain) -> dict[str, str]:
+        """For each strategy that cannot run here, or cannot run this chain."""
+        objections = {name: each.objection(chain) for name, each in self.strategies.items()}
+        return self.unavailable | {name: reason for name, reason in objections.items() if reason}
+
     def start_compiling(self, job: Job) -> list[Future[bytes]]:
         """Compile for GL now, raising CompileError, and return the cubins that CUDA would need."""
         self.devices.gl.compile(job)
-        if not self.devices.sharing:
+        if not self.devices.cuda:
             return []
-        compiler = self.devices.sharing.device.compiler
+        compiler = self.devices.cuda.device.compiler
         route = route_of(portable_passes(job.plan), SinkKind.SURFACE)
         return [compiler.request(kernel.code) for _, kernel in route]
 

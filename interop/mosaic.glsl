@@ -7,6 +7,7 @@ uniform vec4 camera;        // The image point at the top left, texels per pixel
 uniform vec2 contrast;      // Black as the texture gives it, and 1 / (white - black).
 uniform bool has_alpha;
 uniform bool shows_grid;
+uniform float shift;
 
 out vec4 colour;
 
@@ -22,6 +23,26 @@ vec4 shown(ivec2 position) {
     v = clamp((v - contrast.x) * contrast.y, 0.0, 1.0);
     return has_alpha ? vec4(v.rgb * v.a, v.a) : vec4(v.rgb, 1.0);
 }
+
+#ifdef DIFFERENCE
+uniform sampler2D others;
+uniform ivec2 other_first_texel;
+uniform float tolerance;
+
+// Whether the texel differs by more than the tolerance, whether it differs at all, its brightness.
+vec4 marks(ivec2 position) {
+    vec4 a = texelFetch(results, position - region.xy + first_texel, 0);
+    vec4 b = texelFetch(others, position - region.xy + other_first_texel, 0);
+    bvec4 a_missing = equal(floatBitsToUint(a) & 0x7f800000u, uvec4(0x7f800000u));
+    bvec4 b_missing = equal(floatBitsToUint(b) & 0x7f800000u, uvec4(0x7f800000u));
+    vec4 gap = abs(mix(a, vec4(0.0), a_missing) - mix(b, vec4(0.0), b_missing));
+    bool is_beyond = a_missing != b_missing || any(greaterThan(gap, vec4(tolerance)));
+    return vec4(is_beyond, gap != vec4(0.0), dot(shown(position).rgb, vec3(1.0 / 3.0)), 1.0);
+}
+#define SAMPLE marks
+#else
+#define SAMPLE shown
+#endif
 
 // The footprint slides to stay inside its tile: another tile may be another texture, and every
 // strategy must give the same picture.
@@ -40,21 +61,25 @@ vec4 averaged(vec2 point, ivec2 tile_start) {
             // Varying the choice keeps fine regular patterns from turning into one solid colour.
             vec2 within = floor(fract(vec2(row, column) * 0.618 + vec2(column, row) * 0.37) * cell);
             ivec2 texel = min(ivec2(column, row) * cell + ivec2(within), ivec2(tile_size) - 1);
-            sum += width * height * shown(tile_start + texel);
+            sum += width * height * SAMPLE(tile_start + texel);
         }
     }
     return sum / ((to.x - from.x) * (to.y - from.y));
 }
 
 void main() {
-    vec2 screen = vec2(gl_FragCoord.x, camera.w - gl_FragCoord.y);
+    vec2 screen = vec2(gl_FragCoord.x - shift, camera.w - gl_FragCoord.y);
     vec2 point = camera.xy + screen * camera.z;
     ivec2 position = ivec2(floor(point));
     if (any(lessThan(position, region.xy)) || any(greaterThanEqual(position, region.xy + region.zw))) {
         discard;
     }
     ivec2 tile_start = position & ~(TILE_SIZE - 1);
-    vec4 v = camera.z > 1.0 ? averaged(point, tile_start) : shown(position);
+    vec4 v = camera.z > 1.0 ? averaged(point, tile_start) : SAMPLE(position);
+#ifdef DIFFERENCE
+    // At full strength, so that one wrong texel shows among many right ones.
+    v = vec4(v.x > 0.0 ? vec3(1.0, 0.0, 0.0) : v.y > 0.0 ? vec3(0.0, 0.6, 1.0) : vec3(0.3 * v.z), 1.0);
+#endif
 
     ivec2 square = ivec2(screen) >> 3;
     vec3 chequer = vec3(((square.x + square.y) & 1) == 0 ? 0.8 : 0.6);

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from tileloupe.interop.results import Results
+from tileloupe.interop.comparison import tolerance_for
+from tileloupe.interop.results import Patch, Results
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.renderer import Renderer
@@ -57,20 +58,36 @@ class Mosaic:
         taps = 4 if renderer.is_software else 8
         code = read_source("tileloupe.interop", "mosaic.glsl")
         self._program = Program(f"#define MAX_TAPS {taps}\n{code}")
+        self._difference_code = f"#define MAX_TAPS 32\n#define DIFFERENCE\n{code}"
+        self._difference_program: Program | None = None
 
     def clear(self) -> None:
         red, green, blue = (level / 255 for level in BACKGROUND)
         GL.glClearColor(red, green, blue, 1)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT)
 
-    def draw(self, results: Results, job: Job, viewport: Viewport, grid: bool = False) -> None:
-        """Draw every tile of the job's view that has a result."""
-        program, view, pixel_format = self._program, job.view, job.source.format
+    def draw(
+        self,
+        results: Results,
+        job: Job,
+        viewport: Viewport,
+        grid: bool = False,
+        *,
+        shift: int = 0,
+        minus: Results | None = None,
+    ) -> None:
+        """Draw every tile of the job's view that has a result, `shift` pixels to the right.
+
+        With `minus`, draw where the two differ.
+        """
+        program = self._difference(job) if minus else self._program
+        view, pixel_format = job.view, job.source.format
         viewport = viewport.at_level(job.level)
         program.use()
         # Positions count from the view's corner, so that float32 is exact enough in any image.
         corner = viewport.left - view.x, viewport.top - view.y
         GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
+        GL.glUniform1f(program["shift"], shift)
         scale = full_scale(results.dtype)
         span = pixel_format.white - pixel_format.black
         GL.glUniform2f(program["contrast"], pixel_format.black / scale, scale / span)
@@ -79,10 +96,46 @@ class Mosaic:
         for region in merge_tiles(results.ledger.filled(view), tiles_touching(view), job.bounds):
             for patch in results.patches(region):
                 patch.texture.bind()
-                GL.glUniform4i(program["region"], *patch.region.moved(-view.x, -view.y))
-                GL.glUniform2i(program["first_texel"], patch.x, patch.y)
-                box = viewport.screen_region(patch.region)
-                program.cover(box.x, viewport.height - box.bottom, box.width, box.height)
+                if minus:
+                    _draw_against(program, patch, minus, view, viewport)
+                else:
+                    _draw_patch(program, patch, view, viewport, shift)
+
+    def _difference(self, job: Job) -> Program:
+        program = self._difference_program = self._difference_program or Program(
+            self._difference_code
+        )
+        program.use()
+        pixel_format = job.source.format
+        tolerance = tolerance_for(pixel_format, pixel_format.white)
+        # Half a level more, since a normalised texel is not exact.
+        slack = 0 if pixel_format.is_float else 0.5
+        GL.glUniform1f(
+            program["tolerance"], (tolerance + slack) / full_scale(pixel_format.tile_dtype)
+        )
+        GL.glUniform1i(program["others"], 1)
+        return program
 
     def close(self) -> None:
         self._program.close()
+        if self._difference_program:
+            self._difference_program.close()
+
+
+def _draw_patch(program: Program, patch: Patch, view: Rect, viewport: Viewport, shift: int) -> None:
+    GL.glUniform4i(program["region"], *patch.region.moved(-view.x, -view.y))
+    GL.glUniform2i(program["first_texel"], patch.x, patch.y)
+    box = viewport.screen_region(patch.region)
+    program.cover(box.x + shift, viewport.height - box.bottom, box.width, box.height)
+
+
+def _draw_against(
+    program: Program, patch: Patch, others: Results, view: Rect, viewport: Viewport
+) -> None:
+    for other in others.patches(patch.region):
+        GL.glActiveTexture(GL.GL_TEXTURE1)
+        other.texture.bind()
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glUniform2i(program["other_first_texel"], other.x, other.y)
+        x, y = patch.x + other.region.x - patch.region.x, patch.y + other.region.y - patch.region.y
+        _draw_patch(program, Patch(other.region, patch.texture, x, y), view, viewport, 0)

@@ -19,11 +19,13 @@ class Summary:
     median_ms: float
     p95_ms: float
     maps_per_frame: int
+    spread_ms: float
+    """The width of the middle half of the frames."""
 
     @classmethod
     def of(cls, frames: Sequence[FrameTime]) -> "Summary":
-        median_ms, p95_ms = np.percentile([frame.elapsed_ms for frame in frames], (50, 95))
-        return cls(len(frames), float(median_ms), float(p95_ms), frames[-1].maps)
+        low, middle, high, p95 = np.percentile([f.elapsed_ms for f in frames], (25, 50, 75, 95))
+        return cls(len(frames), float(middle), float(p95), frames[-1].maps, float(high - low))
 
 
 class Race:
@@ -34,6 +36,7 @@ class Race:
         self.withdrawn: dict[str, str] = {}
         """The reason for each strategy that left the race."""
         self._warmed_up: set[str] = set()
+        self.share_done = 0.0
         self._order = self._turns(names)
         self.current: str | None = next(self._order, None)
 
@@ -55,8 +58,9 @@ class Race:
 
     def _turns(self, names: Sequence[str]) -> Iterator[str]:
         yield from names
-        for _ in range(ROUNDS):
-            for name in names:
+        for lap in range(ROUNDS):
+            for place, name in enumerate(names):
+                self.share_done = (lap + place / len(names)) / ROUNDS
                 yield from self._turn(name)
 
     def _turn(self, name: str) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -53,16 +53,17 @@ class Atlas(Results):
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self.texture = Texture(slots.width, slots.height, dtype)
+        self.pitch = slots.width * LANES * dtype.itemsize
 
     def reserve(self, region: Rect) -> None:
         """The atlas is allocated whole."""
 
     def patches(self, region: Rect) -> Iterator[Patch]:
-        width, height = self.slots.width, self.slots.height
-        for top in range(region.y - region.y % height, region.bottom, height):
-            for left in range(region.x - region.x % width, region.right, width):
-                piece = region.clipped(Rect(left, top, width, height))
-                yield Patch(piece, self.texture, piece.x - left, piece.y - top)
+        return (Patch(piece, self.texture, x, y) for piece, x, y in self.slots.pieces(region))
+
+    def offset_of(self, x: int, y: int) -> int:
+        """In bytes, within a copy of the atlas that has no padding."""
+        return y * self.pitch + x * LANES * self.dtype.itemsize
 
     def close(self) -> None:
         self.texture.close()
@@ -88,3 +89,35 @@ class TileTextures(Results):
     def close(self) -> None:
         while self._textures:
             self._textures.popitem()[1].close()
+
+
+class Readable(Protocol):
+    def read(self, region: Rect) -> Pixels: ...
+
+    def close(self) -> None: ...
+
+
+Image = TypeVar("Image", bound=Readable)
+
+
+class Unshared(Results, Generic[Image]):
+    """A baseline's results, in an image that GL never sees."""
+
+    def __init__(self, slots: Slots, dtype: np.dtype[Any], image: Image) -> None:
+        super().__init__(slots, dtype)
+        self.image = image
+
+    def reserve(self, region: Rect) -> None:
+        """The image is allocated whole."""
+
+    def patches(self, region: Rect) -> Iterator[Patch]:
+        return iter(())
+
+    def read(self, region: Rect) -> Pixels:
+        rgba = np.empty((region.height, region.width, LANES), self.dtype)
+        for piece, x, y in self.slots.pieces(region):
+            rgba[piece.slices_in(region)] = self.image.read(Rect(x, y, piece.width, piece.height))
+        return rgba
+
+    def close(self) -> None:
+        self.image.close()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.results import Atlas, TileTextures
-from tileloupe.interop.sharing import Registration, Sharing
+from tileloupe.interop.sharing import Sharing, TextureRegistration
 from tileloupe.interop.slots import Slots
 from tileloupe.kernels.errors import GpuError
 
@@ -14,7 +14,7 @@ class SharedAtlas(Atlas):
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         try:
-            self.registration = Registration(sharing, self.texture)
+            self.registration = TextureRegistration(sharing, self.texture)
         except GpuError:
             super().close()
             raise
@@ -29,13 +29,13 @@ class SharedTileTextures(TileTextures):
         super().__init__(slots, dtype)
         self._sharing = sharing
         # By slot, never by GL name: drivers reuse names.
-        self.registrations: dict[int, Registration] = {}
+        self.registrations: dict[int, TextureRegistration] = {}
         self.resources = np.zeros(slots.columns * slots.rows, np.uint64)
 
     def _allocate(self, slot: int) -> None:
         super()._allocate(slot)
         try:
-            self.registrations[slot] = Registration(self._sharing, self._textures[slot])
+            self.registrations[slot] = TextureRegistration(self._sharing, self._textures[slot])
         except GpuError:
             self._textures.pop(slot).close()
             raise

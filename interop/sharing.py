@@ -1,13 +1,13 @@
 """Handing GL textures to CUDA and back. The GL context must be current for every call."""
 
+import platform
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.cuda.backend import CudaBackend
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
@@ -18,41 +18,41 @@ from tileloupe.tiles.pixels import LANES
 
 # Not WRITE_DISCARD: that would give up the tiles of an atlas that a frame does not redo.
 _REGISTER_FOR_SURFACE_WRITES = 4
+_WRITE_DISCARD = 2
 _ARRAY_FORMATS = {"uint8": 0x01, "uint16": 0x02, "float16": 0x10, "float32": 0x20}
 
 
+def is_wsl() -> bool:
+    return "microsoft" in platform.release().lower()
+
+
+def explain_refusal(renderer: Renderer, error: CudaError) -> str:
+    cure = (
+        "GL is probably on another GPU; start with __NV_PRIME_RENDER_OFFLOAD=1 "
+        "__GLX_VENDOR_LIBRARY_NAME=nvidia, or plug the monitor into the NVIDIA card"
+    )
+    if is_wsl():
+        cure = "WSL2 has no sharing; use cuda-host, or run outside WSL"
+    return f"CUDA cannot share with OpenGL on {renderer.name}: {error}. {cure}"
+
+
+def device_behind_gl(driver: Driver) -> Any:
+    every_device = driver.api.CUGLDeviceList.CU_GL_DEVICE_LIST_ALL
+    count, devices = driver.call("cuGLGetDevices", 1, every_device)
+    if not count:
+        raise CudaError("cuGLGetDevices", 100, "CUDA_ERROR_NO_DEVICE")
+    return devices[0]
+
+
 class Sharing:
-    """The CUDA device behind the current GL context. Raises GpuError if there is none."""
+    """Raises CudaError if the device cannot share with the current GL context."""
 
-    def __init__(self, driver: Driver, renderer: Renderer) -> None:
-        self.driver = driver
-        self.map_calls = 0
+    def __init__(self, device: Device) -> None:
+        self.device, self.driver = device, device.driver
         self.live_registrations = 0
-        try:
-            driver.start()
-            with ExitStack() as stack:
-                self.device = stack.enter_context(closing(Device(driver, self._find_device())))
-                self._try_one_texture()
-                stack.pop_all()
-        except CudaError as error:
-            raise GpuError(
-                f"CUDA cannot share with OpenGL on {renderer.name}: {error}. If this machine has "
-                f"an NVIDIA GPU, start with __NV_PRIME_RENDER_OFFLOAD=1 "
-                f"__GLX_VENDOR_LIBRARY_NAME=nvidia"
-            ) from error
-        self.backend = CudaBackend(self.device)
-
-    def _find_device(self) -> Any:
-        every_device = self.driver.api.CUGLDeviceList.CU_GL_DEVICE_LIST_ALL
-        count, devices = self.driver.call("cuGLGetDevices", 1, every_device)
-        if not count:
-            raise CudaError("cuGLGetDevices", 100, "CUDA_ERROR_NO_DEVICE")
-        return devices[0]
-
-    def _try_one_texture(self) -> None:
-        """Some systems name a device and refuse only at registration."""
+        # Some systems name a device and refuse only at registration.
         with closing(Texture(1, 1, np.dtype(np.uint8))) as texture:
-            Registration(self, texture).close()
+            TextureRegistration(self, texture).close()
 
     @contextmanager
     def mapped(self, resources: NDArray[np.uint64]) -> Iterator[None]:
@@ -64,7 +64,6 @@ class Sharing:
         # The bindings take a list of resources only as its address.
         arguments = len(resources), resources.ctypes.data, self.device.stream
         self.driver.call("cuGraphicsMapResources", *arguments)
-        self.map_calls += 1
         try:
             yield
         except BaseException:
@@ -72,26 +71,41 @@ class Sharing:
             raise
         self.driver.call("cuGraphicsUnmapResources", *arguments)
 
-    def close(self) -> None:
-        self.backend.release_images()
-        self.device.close()
-
 
 class Registration:
-    """One texture's standing with CUDA. Close it before the texture."""
+    """One GL object's standing with CUDA. Close it before the object."""
 
-    def __init__(self, sharing: Sharing, texture: Texture) -> None:
-        self._sharing, self._driver, self._texture = sharing, sharing.driver, texture
-        self._array = self._surface = 0
+    def __init__(self, sharing: Sharing, function: str, *arguments: int) -> None:
+        self._sharing, self._driver = sharing, sharing.driver
         sharing.device.make_current()
-        self._resource = self._driver.call(
-            "cuGraphicsGLRegisterImage",
-            texture.name,
-            int(GL.GL_TEXTURE_2D),
-            _REGISTER_FOR_SURFACE_WRITES,
-        )
+        self._resource = self._driver.call(function, *arguments)
         self.resources = np.array([int(self._resource)], np.uint64)
         sharing.live_registrations += 1
+
+    def close(self) -> None:
+        resource, self._resource = self._resource, None
+        if resource is not None:
+            self._driver.release("cuGraphicsUnregisterResource", resource)
+            self._sharing.live_registrations -= 1
+
+
+class BufferRegistration(Registration):
+    """For a buffer whose contents matter only from one frame's kernels to its own copy."""
+
+    def __init__(self, sharing: Sharing, buffer: int) -> None:
+        super().__init__(sharing, "cuGraphicsGLRegisterBuffer", buffer, _WRITE_DISCARD)
+
+    def address(self) -> int:
+        """Ask after every map: the buffer may have moved."""
+        return int(self._driver.call("cuGraphicsResourceGetMappedPointer", self._resource)[0])
+
+
+class TextureRegistration(Registration):
+    def __init__(self, sharing: Sharing, texture: Texture) -> None:
+        target, flags = int(GL.GL_TEXTURE_2D), _REGISTER_FOR_SURFACE_WRITES
+        super().__init__(sharing, "cuGraphicsGLRegisterImage", texture.name, target, flags)
+        self._texture = texture
+        self._array = self._surface = 0
 
     def surface(self) -> int:
         """The surface object to write through. Ask after every map: the array may have moved."""
@@ -123,8 +137,5 @@ class Registration:
             self._driver.release("cuSurfObjectDestroy", surface)
 
     def close(self) -> None:
-        resource, self._resource = self._resource, None
-        if resource is not None:
-            self._destroy_surface()
-            self._driver.release("cuGraphicsUnregisterResource", resource)
-            self._sharing.live_registrations -= 1
+        self._destroy_surface()
+        super().close()

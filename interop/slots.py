@@ -4,6 +4,7 @@ Tile (x, y) always lives in slot (x mod columns, y mod rows). So neighbours stay
 overwrites only tiles that have left the view, and no kernel needs a list of tiles.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,14 @@ class Slots(NamedTuple):
 
     def texel_of(self, region: Rect) -> tuple[int, int]:
         return region.x % self.width, region.y % self.height
+
+    def pieces(self, region: Rect) -> Iterator[tuple[Rect, int, int]]:
+        """Cut a region where it wraps around. Each piece comes with the texel of its corner."""
+        width, height = self.width, self.height
+        for top in range(region.y - region.y % height, region.bottom, height):
+            for left in range(region.x - region.x % width, region.right, width):
+                piece = region.clipped(Rect(left, top, width, height))
+                yield piece, piece.x - left, piece.y - top
 
     def index_of(self, tile: Rect) -> int:
         return tile.y // TILE_SIZE % self.rows * self.columns + tile.x // TILE_SIZE % self.columns

@@ -1,16 +1,22 @@
 """The contract that every strategy keeps."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.results import Results
 from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
+from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.kernel import SinkKind
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.gl.backend import Mode
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
 
@@ -30,6 +36,8 @@ class Strategy(ABC, Generic[R]):
     name: ClassVar[str]
     summary: ClassVar[str]
     computes_on_host: ClassVar[bool] = False
+    displays: ClassVar[bool] = True
+    """False for a baseline, which only races."""
 
     def __init__(self, devices: Devices) -> None:
         self.devices = devices
@@ -39,12 +47,18 @@ class Strategy(ABC, Generic[R]):
     @abstractmethod
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> R: ...
 
+    def objection(self, chain: Chain) -> str:
+        """Why it cannot run this chain, if so."""
+        return ""
+
     def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
         """Start compiling, and return what a frame waits for: with `tuned`, the fastest kernels."""
         return []
 
     def prepare(self, job: Job) -> None:
         """Make sources resident, textures registered and kernels loaded."""
+        if objection := self.objection(job.chain):
+            raise FilterError(objection)
         results = self.results_for(job)
         for region in job.regions:
             results.reserve(region)
@@ -96,9 +110,11 @@ class Strategy(ABC, Generic[R]):
 
 
 class GlStrategy(Strategy[R]):
+    mode: ClassVar[Mode] = Mode.FRAGMENT
+
     def prepare(self, job: Job) -> None:
         super().prepare(job)
-        self.devices.gl.prepare(job)
+        self.devices.gl.prepare(job, self.mode)
 
 
 class CudaStrategy(Strategy[R]):
@@ -106,8 +122,7 @@ class CudaStrategy(Strategy[R]):
 
     def __init__(self, devices: Devices) -> None:
         super().__init__(devices)
-        self.sharing = devices.require_sharing()
-        self.backend = self.sharing.backend
+        self.backend = devices.require_cuda()
 
     def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
         return self.backend.compiling(job, self.sink, tuned)
@@ -115,3 +130,17 @@ class CudaStrategy(Strategy[R]):
     def prepare(self, job: Job) -> None:
         self.backend.prepare(job, self.sink)
         super().prepare(job)
+
+
+class SharingStrategy(CudaStrategy[R]):
+    def __init__(self, devices: Devices) -> None:
+        self.sharing = devices.require_sharing()
+        super().__init__(devices)
+
+    @contextmanager
+    def mapped(self, resources: NDArray[np.uint64]) -> Iterator[None]:
+        self.devices.clock.enter(Stage.MAP)
+        with self.sharing.mapped(resources):
+            self.devices.hand_overs += 1
+            yield
+            self.devices.clock.enter(Stage.UNMAP)

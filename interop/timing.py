@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.devices import Devices
+from tileloupe.interop.gl_load import GlLoad
+from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import Strategy
-from tileloupe.kernels.gl.api import GL, check_errors
+from tileloupe.kernels.gl.api import check_errors
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.job import Job
@@ -36,48 +38,80 @@ def time_compute(strategy: Strategy[Any], job: Job) -> float:
 
 
 class FrameTimer:
-    """Times from an idle GPU until the results are complete and GL has read one of them."""
+    """Times from an idle GPU until the results are complete and GL has read one of them.
+
+    Each method takes a prepared job. Give `compute_ms` if the frame's host part has run elsewhere.
+    """
 
     def __init__(self, devices: Devices) -> None:
         self._devices = devices
         self._touch = Program(read_source("tileloupe.interop", "touch.glsl"))
         self._touched = Texture(1, 1, np.dtype(np.uint8))
+        self.load: GlLoad | None = None
+        """GL work to have in flight as each frame starts."""
 
     def run(self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None) -> FrameTime:
-        """Run a prepared frame. Give `compute_ms` if its host part has run elsewhere."""
-        last = job.regions[-1]
-        last_tile = Rect(_tile_start(last.right - 1), _tile_start(last.bottom - 1), 1, 1)
-        last_texture = next(strategy.results.patches(last_tile)).texture
-        sharing = self._devices.sharing
-        maps_before = sharing.map_calls if sharing else 0
-        self._drain()
-        if compute_ms is None:
-            compute_ms = time_compute(strategy, job)
-
+        last_texture, maps_before = _last_texture(strategy, job), self._devices.hand_overs
+        compute_ms = self._get_ready(strategy, job, compute_ms)
         start = perf_counter()
         strategy.render(job)
-        # With nothing queued, glFinish could return before the GPU has passed back to GL.
-        self._touch.use()
-        last_texture.bind()
-        self._touched.bind_framebuffer()
-        self._touch.cover(0, 0, 1, 1)
-        self._drain()
+        self._read_one_texel(last_texture)
+        self._devices.drain()
         render_ms = milliseconds_since(start)
-
         check_errors(f"running {strategy.name}")
         strategy.results.ledger.record(job)
-        maps = sharing.map_calls - maps_before if sharing else 0
+        maps = self._devices.hand_overs - maps_before
         return FrameTime(strategy.name, job.tile_count, compute_ms + render_ms, maps)
 
-    def _drain(self) -> None:
-        GL.glFinish()
-        if self._devices.sharing:
-            self._devices.sharing.device.wait()
+    def split(
+        self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None
+    ) -> dict[Stage, float]:
+        """A frame with a wait after every stage, so its sum is no frame time."""
+        last_texture, clock = _last_texture(strategy, job), self._devices.clock
+        compute_ms = self._get_ready(strategy, job, compute_ms)
+        clock.begin_split()
+        try:
+            strategy.render(job)
+            self._read_one_texel(last_texture)
+        finally:
+            times_ms = clock.end_split()
+        times_ms[Stage.KERNELS] += compute_ms if strategy.computes_on_host else 0
+        return times_ms
+
+    def back_to_back(self, strategy: Strategy[Any], job: Job, frames: int) -> float:
+        """Milliseconds a frame, when none waits for the one before. Not for host strategies."""
+        last_texture = _last_texture(strategy, job)
+        self._devices.drain()
+        start = perf_counter()
+        for _ in range(frames):
+            if self.load:
+                self.load.queue()
+            strategy.render(job)
+            self._read_one_texel(last_texture)
+        self._devices.drain()
+        return milliseconds_since(start) / frames
+
+    def _get_ready(self, strategy: Strategy[Any], job: Job, compute_ms: float | None) -> float:
+        self._devices.drain()
+        compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
+        if self.load:
+            self.load.queue()
+        return compute_ms
+
+    def _read_one_texel(self, texture: Texture | None) -> None:
+        """With nothing queued, glFinish could return before the GPU has passed back to GL."""
+        if texture:
+            self._touch.use()
+            texture.bind()
+            self._touched.bind_framebuffer()
+            self._touch.cover(0, 0, 1, 1)
 
     def close(self) -> None:
         self._touch.close()
         self._touched.close()
 
 
-def _tile_start(position: int) -> int:
-    return position - position % TILE_SIZE
+def _last_texture(strategy: Strategy[Any], job: Job) -> Texture | None:
+    last = job.regions[-1]
+    x, y = ((edge - 1) // TILE_SIZE * TILE_SIZE for edge in (last.right, last.bottom))
+    return next((patch.texture for patch in strategy.results.patches(Rect(x, y, 1, 1))), None)

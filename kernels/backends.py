@@ -32,7 +32,7 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
     try:
         return cuda_evaluator(0)
     except GpuError:
-        if not cpu.can_run(chain):
+        if cpu.objection(chain):
             return _gl_evaluator()
     with _starting:
         gl = _start_gl()

@@ -17,21 +17,16 @@ from tileloupe.tiles.pixels import Pixels, quantize
 _MIN_BAND_ROWS = 64
 
 
-def can_run(chain: Chain) -> bool:
-    return all(step.filter.reference for step in enabled_steps(chain))
-
-
-def refuse_gpu_kernels(chain: Chain) -> None:
-    for step in enabled_steps(chain):
-        if step.filter.reference is None:
-            raise FilterError(
-                f"{step.filter.name} is a GPU kernel, so cpu cannot run it; use cuda or gl"
-            )
+def objection(chain: Chain) -> str:
+    if step := next((step for step in enabled_steps(chain) if not step.filter.reference), None):
+        return f"{step.filter.name} is a GPU kernel, so cpu cannot run it; use cuda or gl"
+    return ""
 
 
 def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
     """Filter in one piece, to unrounded float32."""
-    refuse_gpu_kernels(chain)
+    if reason := objection(chain):
+        raise FilterError(reason)
     with np.errstate(all="ignore"):
         values = pixels.astype(np.float32)
         for step in enabled_steps(chain):

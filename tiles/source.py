@@ -7,7 +7,7 @@ import numpy as np
 
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.pyramid import halve
 
 _MOST_PIXELS_REDUCED_AT_ONCE = 2**22
@@ -83,19 +83,21 @@ class ArraySource:
 
 
 class RepeatedSource:
-    """Another source's pixels, repeated or cropped to a size. It has level 0 only."""
+    """Another source's full resolution, repeated or cropped to a size and scaled to a type."""
 
-    def __init__(self, original: Source, width: int, height: int) -> None:
+    def __init__(self, original: Source, width: int, height: int, dtype: str | None = None) -> None:
         self.name, self.format = original.name, original.format
         self.width, self.height = width, height
         self.levels, self.revision = 1, 0
-        self._original = original
-
-    @cached_property
-    def _pixels(self) -> Pixels:
-        kept = bounds_of(self._original).clipped(bounds_of(self))
-        padding = (0, self.height - kept.height), (0, self.width - kept.width), (0, 0)
-        return np.pad(self._original.read(*kept), padding, "wrap")
+        kept = bounds_of(original).clipped(bounds_of(self))
+        pixels, given = original.read(*kept), original.format
+        if dtype and dtype != given.dtype:
+            self.format = PixelFormat.of(np.empty((0, 0, given.channels), dtype), given.has_alpha)
+            shares = (pixels.astype(np.float32) - given.black) / (given.white - given.black)
+            pixels = quantize(shares * self.format.white, self.format)
+        self._pixels = np.pad(
+            pixels, ((0, height - kept.height), (0, width - kept.width), (0, 0)), "wrap"
+        )
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         return self._pixels[Rect(x, y, width, height).slices_in(bounds_of(self))]

@@ -7,20 +7,35 @@ from typing import Any
 from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.strategies.cuda_atlas import CudaAtlas
 from tileloupe.interop.strategies.cuda_batched import CudaBatched
+from tileloupe.interop.strategies.cuda_compute_only import CudaComputeOnly
+from tileloupe.interop.strategies.cuda_host import CudaHost
+from tileloupe.interop.strategies.cuda_pbo import CudaPbo
 from tileloupe.interop.strategies.cuda_per_tile import CudaPerTile
 from tileloupe.interop.strategies.gl_batched import GlBatched
+from tileloupe.interop.strategies.gl_compute import GlCompute
 from tileloupe.interop.strategies.gl_per_tile import GlPerTile
+from tileloupe.interop.strategies.opencl_batched import OpenClBatched
+from tileloupe.interop.strategies.opencl_compute_only import OpenClComputeOnly
+from tileloupe.interop.strategies.opencl_per_tile import OpenClPerTile
 from tileloupe.interop.strategy import Strategy
 
 _ALL: tuple[type[Strategy[Any]], ...] = (
     CudaPerTile,
     CudaBatched,
     CudaAtlas,
+    CudaPbo,
+    CudaHost,
     GlPerTile,
     GlBatched,
+    GlCompute,
+    OpenClPerTile,
+    OpenClBatched,
     Cpu,
+    CudaComputeOnly,
+    OpenClComputeOnly,
 )
 STRATEGIES: Mapping[str, type[Strategy[Any]]] = MappingProxyType({s.name: s for s in _ALL})
+DISPLAYING = tuple(strategy.name for strategy in _ALL if strategy.displays)
 
 AUTO = "auto"
-AUTO_ORDER = (CudaAtlas.name, GlBatched.name, Cpu.name)
+AUTO_ORDER = (CudaAtlas.name, CudaHost.name, GlBatched.name, Cpu.name)

@@ -12,8 +12,10 @@ import numpy as np
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.results import Atlas
 from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels import cpu
+from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.pixels import Pixels, to_rgba
 
@@ -31,12 +33,16 @@ class Cpu(Strategy[Atlas]):
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Atlas:
         return Atlas(slots, dtype)
 
+    def objection(self, chain: Chain) -> str:
+        return cpu.objection(chain)
+
     def compute(self, job: Job) -> None:
         self._computed[job] = [
             to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions
         ]
 
     def render(self, job: Job) -> None:
+        self.devices.clock.enter(Stage.UPLOAD)
         for region, rgba in zip(job.regions, self._computed.pop(job), strict=True):
             for patch in self.results.patches(region):
                 patch.texture.upload(patch.texels, rgba[patch.region.slices_in(region)])

@@ -10,12 +10,13 @@ import numpy as np
 
 from tileloupe.interop.shared_results import SharedAtlas
 from tileloupe.interop.slots import Slots
-from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.interop.stages import Stage
+from tileloupe.interop.strategy import SharingStrategy
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.job import Job
 
 
-class CudaAtlas(CudaStrategy[SharedAtlas]):
+class CudaAtlas(SharingStrategy[SharedAtlas]):
     name = "cuda-atlas"
     summary = "All tiles in one texture; one map, one launch per pass"
     sink = SinkKind.SURFACE
@@ -25,8 +26,9 @@ class CudaAtlas(CudaStrategy[SharedAtlas]):
 
     def render(self, job: Job) -> None:
         registration, slots = self.results.registration, self.results.slots
-        with self.sharing.mapped(registration.resources):
+        with self.mapped(registration.resources):
             surface = registration.surface()
+            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 atlas = Sink(surface, 0, *slots.texel_of(region), slots.width, slots.height)
                 self.backend.begin(job, region).launch(region, atlas)

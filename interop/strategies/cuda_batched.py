@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from tileloupe.interop.shared_results import SharedTileTextures
 from tileloupe.interop.sharing import Sharing
 from tileloupe.interop.slots import Slots
-from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.interop.stages import Stage
+from tileloupe.interop.strategy import SharingStrategy
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.job import Job
@@ -39,7 +40,7 @@ class TabledTileTextures(SharedTileTextures):
         super().close()
 
 
-class CudaBatched(CudaStrategy[TabledTileTextures]):
+class CudaBatched(SharingStrategy[TabledTileTextures]):
     name = "cuda-batched"
     summary = "A texture per tile; one map and one unmap for all, one launch per pass"
     sink = SinkKind.TILE_SURFACES
@@ -50,8 +51,9 @@ class CudaBatched(CudaStrategy[TabledTileTextures]):
     def render(self, job: Job) -> None:
         results, slots = self.results, self.results.slots
         wanted = np.concatenate([slots.indices_of(region).ravel() for region in job.regions])
-        with self.sharing.mapped(results.resources[wanted]):
+        with self.mapped(results.resources[wanted]):
             table = results.surface_table(wanted)
+            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 surfaces = Sink(table, 0, *slots.texel_of(region), slots.width, slots.height)
                 self.backend.begin(job, region).launch(region, surfaces)

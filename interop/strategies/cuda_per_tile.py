@@ -10,13 +10,14 @@ import numpy as np
 
 from tileloupe.interop.shared_results import SharedTileTextures
 from tileloupe.interop.slots import Slots
-from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.interop.stages import Stage
+from tileloupe.interop.strategy import SharingStrategy
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, split_into_tiles
 
 
-class CudaPerTile(CudaStrategy[SharedTileTextures]):
+class CudaPerTile(SharingStrategy[SharedTileTextures]):
     name = "cuda-per-tile"
     summary = "A texture per tile; map, launch and unmap for each"
     sink = SinkKind.SURFACE
@@ -27,9 +28,11 @@ class CudaPerTile(CudaStrategy[SharedTileTextures]):
     def render(self, job: Job) -> None:
         results = self.results
         for region in job.regions:
+            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
             last_pass = self.backend.begin(job, region)
             for tile in split_into_tiles(region):
                 registration = results.registrations[results.slots.index_of(tile)]
-                with self.sharing.mapped(registration.resources):
+                with self.mapped(registration.resources):
                     surface = Sink(registration.surface(), width=TILE_SIZE, height=TILE_SIZE)
+                    self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
                     last_pass.launch(tile, surface)

@@ -10,7 +10,9 @@ import numpy as np
 
 from tileloupe.interop.results import Atlas
 from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import GlStrategy
+from tileloupe.kernels.gl.backend import Mode
 from tileloupe.kernels.job import Job
 
 
@@ -23,7 +25,10 @@ class GlBatched(GlStrategy[Atlas]):
 
     def render(self, job: Job) -> None:
         atlas = self.results
+        self.devices.clock.enter(Stage.KERNELS, self.devices.gl.stopwatch)
         for region in job.regions:
             wraps = len(list(atlas.patches(region))) > 1
-            last_pass = self.devices.gl.begin(job, region, may_wrap=wraps)
+            last_pass = self.devices.gl.begin(
+                job, region, Mode.WRAPPING_FRAGMENT if wraps else Mode.FRAGMENT
+            )
             last_pass.draw(region, atlas.texture, *atlas.slots.texel_of(region))

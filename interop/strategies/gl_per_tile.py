@@ -10,6 +10,7 @@ import numpy as np
 
 from tileloupe.interop.results import TileTextures
 from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import GlStrategy
 from tileloupe.kernels.job import Job
 
@@ -22,6 +23,7 @@ class GlPerTile(GlStrategy[TileTextures]):
         return TileTextures(slots, dtype)
 
     def render(self, job: Job) -> None:
+        self.devices.clock.enter(Stage.KERNELS, self.devices.gl.stopwatch)
         for region in job.regions:
             last_pass = self.devices.gl.begin(job, region)
             for patch in self.results.patches(region):

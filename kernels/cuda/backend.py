@@ -7,6 +7,7 @@ from functools import partial
 from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.kernel import Kernel, Sink, SinkKind, kernel_for
 from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage, pitch_for
+from tileloupe.kernels.cuda.stopwatch import CudaStopwatch
 from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, portable_passes
@@ -48,6 +49,7 @@ class CudaBackend:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.residents = Residents(partial(DeviceImage, device))
+        self.stopwatch = CudaStopwatch(device)
         self.uses_tuned = True
         self.route: Route = []
         """The passes of the job that was prepared last."""
@@ -114,3 +116,8 @@ class CudaBackend:
         self.residents.close()
         while self._scratch:
             self._scratch.popitem()[1].close()
+
+    def close(self) -> None:
+        self.release_images()
+        self.stopwatch.close()
+        self.device.close()

@@ -10,14 +10,20 @@ from tileloupe.kernels.errors import CompileError, GpuError
 from tileloupe.tiles.background import THREAD_NAME
 
 
-def _load_nvrtc(extra: str) -> Any:
+def _load_nvrtc(*extras: str) -> Any:
     try:
         from cuda.bindings import nvrtc
 
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError) as error:
-        raise GpuError(f"NVRTC is missing; install tileloupe with its [{extra}] extra") from error
+        named = " or ".join(f"[{extra}]" for extra in extras)
+        raise GpuError(f"NVRTC is missing; install tileloupe with its {named} extra") from error
     return nvrtc
+
+
+def nvrtc_version() -> str:
+    _, major, minor = _load_nvrtc("cu13", "cu12").nvrtcVersion()
+    return f"{major}.{minor}"
 
 
 class Compiler:

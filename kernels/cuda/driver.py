@@ -4,7 +4,8 @@ from typing import Any
 
 from tileloupe.kernels.errors import GpuError, NoDriverError
 
-_OUT_OF_MEMORY = 2
+_OLDEST_CUDA = 12000
+_OUT_OF_MEMORY, _NO_DEVICE, _DRIVER_MISMATCH = 2, 100, 803
 # After one of these, every call in the process fails.
 _STICKY = frozenset({700, 702, *range(714, 720)})
 
@@ -14,6 +15,10 @@ class CudaError(GpuError):
         cure = ""
         if code == _OUT_OF_MEMORY:
             cure = "; zoom in or close other programs that use the GPU"
+        elif code == _NO_DEVICE and function == "cuInit":
+            cure = "; check nvidia-smi and CUDA_VISIBLE_DEVICES"
+        elif code == _DRIVER_MISMATCH:
+            cure = "; the driver has changed since the machine started, so restart it"
         elif code in _STICKY:
             cure = "; restart tileloupe to use CUDA again"
         super().__init__(f"{function} failed with {name} ({code}){cure}")
@@ -45,6 +50,16 @@ class Driver:
 
     def start(self) -> None:
         try:
-            self.call("cuInit", 0)
+            version = self.call("cuDriverGetVersion")
         except RuntimeError as error:
             raise NoDriverError("no NVIDIA driver is installed") from error
+        if version < _OLDEST_CUDA:
+            raise GpuError(
+                f"the NVIDIA driver offers CUDA {dotted_version(version)}, and 12 is needed; "
+                f"update it to 525 or newer"
+            )
+        self.call("cuInit", 0)
+
+
+def dotted_version(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"

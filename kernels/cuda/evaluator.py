@@ -5,8 +5,6 @@ from concurrent.futures import wait
 from contextlib import contextmanager
 from threading import Lock
 
-import numpy as np
-
 from tileloupe.kernels.cuda.backend import CudaBackend
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import Driver
@@ -17,7 +15,7 @@ from tileloupe.kernels.cuda.reductions import DeviceSamples
 from tileloupe.kernels.evaluator import Evaluator, jobs_by_group, joined_groups
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.samples import Samples
-from tileloupe.tiles.pixels import LANES, Pixels
+from tileloupe.tiles.pixels import Pixels
 
 
 class CudaEvaluator(Evaluator):
@@ -29,7 +27,7 @@ class CudaEvaluator(Evaluator):
         driver.start()
         with _callers_context_kept(driver):
             self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
-        self.backend = CudaBackend(self.device)
+            self.backend = CudaBackend(self.device)
         self._result: DeviceImage | None = None
         self._lock = Lock()
 
@@ -63,10 +61,7 @@ class CudaEvaluator(Evaluator):
                 yield group, self._render(group)
 
     def _evaluate_lanes(self, job: Job) -> Pixels:
-        result = self._render(job)
-        rgba = np.empty((job.view.height, job.view.width, LANES), result.dtype)
-        result.download(rgba)
-        return rgba
+        return self._render(job).read(job.view.moved(-job.view.x, -job.view.y))
 
     def _render(self, job: Job) -> DeviceImage:
         # Never whichever kernel happens to be ready: a rerun must give the same bits. Statistics

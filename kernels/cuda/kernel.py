@@ -1,6 +1,5 @@
 """A pass as CUDA source, a launch shape and the bytes of its arguments."""
 
-import re
 import struct
 from dataclasses import dataclass
 from enum import Enum
@@ -16,9 +15,6 @@ _VECTOR_BYTES = 16
 _LOOKUP_ROWS = 4
 _PIXEL_TYPES = {"uint8": "Rgba8", "uint16": "Rgba16", "float16": "Rgba16F", "float32": "Rgba32F"}
 _ROLES = ("Centre", "First", "Second", "Third", "Output")
-_DOUBLE_LITERAL = re.compile(
-    r"(?<![\w.])((\d+\.\d*|\.\d+)([eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])"
-)
 
 
 class SinkKind(Enum):
@@ -70,8 +66,7 @@ def kernel_for(each: Pass, sink: SinkKind) -> Kernel:
             f"using Sink = {sink.value};",
             cuda_files("arguments.cu"),
             "struct Shader : Inputs {",
-            # In C++ a literal without a suffix is a double, which most GPUs are very slow at.
-            _DOUBLE_LITERAL.sub(r"\1f", shaders.portable_code(each)),
+            shaders.with_float_literals(shaders.portable_code(each)),
             "};",
             body.code,
         )

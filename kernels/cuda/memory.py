@@ -61,14 +61,15 @@ class DeviceImage(DeviceBuffer):
         copy.srcHost, copy.srcPitch = rgba.ctypes.data, copy.WidthInBytes
         self._device.driver.call("cuMemcpy2DAsync", copy, self._device.stream)
 
-    def download(self, rgba: Pixels) -> None:
-        """Fill a contiguous array of the image's own shape."""
-        copy = self._copy_into(Rect(0, 0, rgba.shape[1], rgba.shape[0]))
-        copy.srcMemoryType, copy.srcDevice = copy.dstMemoryType, self.address
+    def read(self, region: Rect) -> Pixels:
+        rgba = np.empty((region.height, region.width, LANES), self.dtype)
+        copy = self._copy_into(region)
+        copy.srcMemoryType, copy.srcDevice = copy.dstMemoryType, self.address_of(region.x, region.y)
         copy.dstMemoryType = self._device.driver.api.CUmemorytype.CU_MEMORYTYPE_HOST
         copy.srcPitch, copy.dstHost, copy.dstPitch = self.pitch, rgba.ctypes.data, copy.WidthInBytes
         self._device.driver.call("cuMemcpy2DAsync", copy, self._device.stream)
         self._device.wait()
+        return rgba
 
     def copy_from(self, other: "DeviceImage", region: Rect, x: int, y: int) -> None:
         copy = self._copy_into(Rect(x, y, region.width, region.height))
@@ -86,3 +87,31 @@ class DeviceImage(DeviceBuffer):
         copy.dstDevice, copy.dstPitch = self.address_of(region.x, region.y), self.pitch
         copy.WidthInBytes, copy.Height = region.width * LANES * self.dtype.itemsize, region.height
         return copy
+
+
+class Staging:
+    """Device memory, and as much pinned host memory to bring it to."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._buffer: DeviceBuffer | None = None
+        self.on_device = self.on_host = 0
+
+    def reserve(self, size: int) -> None:
+        if not (self._buffer and self.on_host and self._buffer.size >= size):
+            self.close()
+            self._buffer = DeviceBuffer(self._device, size)
+            self.on_device = self._buffer.address
+            self.on_host = int(self._device.driver.call("cuMemAllocHost", size))
+
+    def bring_to_host(self, size: int) -> None:
+        arguments = self.on_host, self.on_device, size, self._device.stream
+        self._device.driver.call("cuMemcpyDtoHAsync", *arguments)
+        self._device.wait()
+
+    def close(self) -> None:
+        if self._buffer:
+            self._buffer.close()
+        if self.on_host:
+            self._device.driver.release("cuMemFreeHost", self.on_host)
+        self._buffer, self.on_device, self.on_host = None, 0, 0

@@ -1,6 +1,7 @@
-"""Evaluating a chain with fragment shaders."""
+"""Evaluating a chain with fragment or compute shaders."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import lru_cache
 
 import numpy as np
@@ -8,25 +9,43 @@ import numpy as np
 from tileloupe.kernels import shaders
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.renderer import Renderer
+from tileloupe.kernels.gl.stopwatch import GlStopwatch
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, portable_passes
 from tileloupe.kernels.resident import Residents
-from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.grid import Rect, divide_up
+
+_GROUP_SIZE = 32, 8
+
+
+class Mode(Enum):
+    FRAGMENT = auto()
+    WRAPPING_FRAGMENT = auto()
+    """For a target that the region may wrap around. Testing for that costs every pixel a little."""
+    COMPUTE = auto()
+
+
+def _rows_per_invocation(each: Pass) -> int:
+    return 1 if each.sweep else 4
 
 
 @lru_cache(maxsize=64)
-def fragment_code(each: Pass, may_wrap: bool) -> str:
+def shader_code(each: Pass, mode: Mode) -> str:
     scales = [full_scale(dtype) for dtype in each.input_dtypes]
     return "\n".join(
         (
             shaders.defines_of(each),
             *(f"#define SCALE_{index} {scales[index]}" for index in range(PLANE_COUNT)),
             f"#define OUTPUT_SCALE {full_scale(each.output_dtype)}",
-            f"#define MAY_WRAP {int(may_wrap)}",
+            f"#define MAY_WRAP {int(mode is Mode.WRAPPING_FRAGMENT)}",
+            f"#define ROWS {_rows_per_invocation(each)}",
             shaders.read_source("tileloupe.kernels.gl", "prelude.glsl"),
             shaders.portable_code(each),
-            shaders.read_source("tileloupe.kernels.gl", "main.glsl"),
+            shaders.read_source(
+                "tileloupe.kernels.gl", "compute.glsl" if mode is Mode.COMPUTE else "fragment.glsl"
+            ),
         )
     )
 
@@ -34,17 +53,29 @@ def fragment_code(each: Pass, may_wrap: bool) -> str:
 class BoundPass:
     """A pass whose program and inputs are bound, until the next use of the backend."""
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, each: Pass, mode: Mode) -> None:
+        self._program, self._pass, self._mode = program, each, mode
+        self._placement: tuple[int, ...] = ()
 
     def draw(self, region: Rect, target: Texture, x: int, y: int) -> None:
         """Compute `region` into `target` from texel (x, y) on, wrapping at the target's edges."""
-        target.bind_framebuffer()
         GL.glUniform4i(self._program["region"], *region)
-        GL.glUniform4i(self._program["placement"], x, y, target.width, target.height)
+        if (placement := (x, y, target.width, target.height)) != self._placement:
+            self._placement = placement
+            GL.glUniform4i(self._program["placement"], *placement)
+        if self._mode is Mode.COMPUTE:
+            self._dispatch(region, target)
+            return
+        target.bind_framebuffer()
         left, width = (x, region.width) if x + region.width <= target.width else (0, target.width)
         top, rows = (y, region.height) if y + region.height <= target.height else (0, target.height)
         self._program.cover(left, top, width, rows)
+
+    def _dispatch(self, region: Rect, target: Texture) -> None:
+        across, down = _GROUP_SIZE[0], _GROUP_SIZE[1] * _rows_per_invocation(self._pass)
+        GL.glBindImageTexture(0, target.name, 0, False, 0, GL.GL_WRITE_ONLY, target.storage_format)
+        GL.glDispatchCompute(divide_up(region.width, across), divide_up(region.height, down), 1)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
 
 class GlBackend:
@@ -52,35 +83,39 @@ class GlBackend:
         self.residents = Residents(Texture)
         self._scratch: dict[int, Texture] = {}
         self._programs: dict[str, Program] = {}
+        # A software renderer's work is the host's, so there the host's clock is the right one.
+        self.stopwatch = None if Renderer.current().is_software else GlStopwatch()
         GL.glDisable(GL.GL_DITHER)
 
-    def compile(self, job: Job) -> None:
+    def compile(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
         for each in portable_passes(job.plan):
-            self._program(each, may_wrap=False)
+            self._program(each, mode)
 
-    def prepare(self, job: Job) -> None:
+    def prepare(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
         """Upload, compile and allocate, so that `begin` only draws."""
-        self.compile(job)
+        self.compile(job, mode)
         self.residents.load(job)
         for each in portable_passes(job.plan):
             if each.output is not None:
                 self._reserve(each.output, [each.region_for(r, job.bounds) for r in job.regions])
 
-    def begin(self, job: Job, region: Rect, may_wrap: bool = False) -> BoundPass:
+    def begin(self, job: Job, region: Rect, mode: Mode = Mode.FRAGMENT) -> BoundPass:
         """Draw all passes but the last, which the caller aims at its own textures."""
         *earlier, last = portable_passes(job.plan)
         planes = self.residents.planes()
         for each in earlier:
             assert each.output is not None
             covered, scratch = each.region_for(region, job.bounds), self._scratch[each.output]
-            self._bind(each, planes, may_wrap=False).draw(covered, scratch, 0, 0)
+            self._bind(each, planes, Mode.COMPUTE if mode is Mode.COMPUTE else Mode.FRAGMENT).draw(
+                covered, scratch, 0, 0
+            )
             planes[each.output] = scratch, covered
-        return self._bind(last, planes, may_wrap)
+        return self._bind(last, planes, mode)
 
     def _bind(
-        self, each: Pass, planes: dict[Buffer, tuple[Texture, Rect]], may_wrap: bool
+        self, each: Pass, planes: dict[Buffer, tuple[Texture, Rect]], mode: Mode
     ) -> BoundPass:
-        program = self._program(each, may_wrap)
+        program = self._program(each, mode)
         program.use()
         # In reverse, so that unit 0 is left active for everyone else.
         for unit, buffer in reversed(list(enumerate(each.inputs))):
@@ -97,12 +132,12 @@ class GlBackend:
             GL.glUniform1i(program["radius"], max(each.sweep.reach))
         if each.sweep and each.sweep.table:
             _set_floats(program["table"], each.sweep.table)
-        return BoundPass(program)
+        return BoundPass(program, each, mode)
 
-    def _program(self, each: Pass, may_wrap: bool) -> Program:
-        code = fragment_code(each, may_wrap)
+    def _program(self, each: Pass, mode: Mode) -> Program:
+        code = shader_code(each, mode)
         if code not in self._programs:
-            program = self._programs[code] = Program(code)
+            program = self._programs[code] = Program(code, mode is Mode.COMPUTE)
             program.use()
             for unit in range(PLANE_COUNT):
                 GL.glUniform1i(program[f"planes[{unit}]"], unit)
@@ -124,11 +159,13 @@ class GlBackend:
 
     def close(self) -> None:
         self.release_images()
+        if self.stopwatch:
+            self.stopwatch.close()
         while self._programs:
             self._programs.popitem()[1].close()
 
 
 def _set_floats(location: int, values: Sequence[float]) -> None:
-    packed = np.zeros(-(-len(values) // 4) * 4, np.float32)
+    packed = np.zeros(divide_up(len(values), 4) * 4, np.float32)
     packed[: len(values)] = values
     GL.glUniform4fv(location, len(packed) // 4, as_buffer(packed))

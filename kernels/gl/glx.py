@@ -35,3 +35,14 @@ def make_glx_context_current() -> None:
     surface = _call(gl, "glXCreatePbuffer", display, config, size)
     context = _call(gl, "glXCreateNewContext", display, config, _RGBA_TYPE, None, 1)
     _call(gl, "glXMakeContextCurrent", display, surface, surface, context)
+
+
+def current_glx() -> tuple[int, int] | None:
+    """The calling thread's GLX context and its display, if it has one."""
+    try:
+        context, display = (
+            _call("libGL.so.1", f"glXGetCurrent{n}") for n in ("Context", "Display")
+        )
+    except GpuError:
+        return None
+    return context.value or 0, display.value or 0

@@ -7,7 +7,7 @@ from typing import Any
 
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.renderer import MINIMUM_VERSION, Renderer
+from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION, Renderer
 
 _MAX_DEVICES = 32
 _PLATFORM_DEVICE, _OPENGL_API, _END_OF_LIST = 0x313F, 0x30A2, 0x3038
@@ -39,13 +39,16 @@ class _DeviceContext:
         )
         _egl("eglInitialize", self._display, None, None)
         _egl("eglBindAPI", _OPENGL_API)
-        major, minor = MINIMUM_VERSION
+        try:  # NVIDIA's driver gives no more than the version that is asked for.
+            self._context = self._create(*COMPUTE_VERSION)
+        except GpuError:
+            self._context = self._create(*MINIMUM_VERSION)
+        _egl("eglMakeCurrent", self._display, None, None, self._context)
+
+    def _create(self, major: int, minor: int) -> Any:
         wanted = _MAJOR_VERSION, major, _MINOR_VERSION, minor, _PROFILE_MASK, _CORE_PROFILE
         attributes = (c_int32 * 7)(*wanted, _END_OF_LIST)
-        self._context = _egl(
-            "eglCreateContext", self._display, None, None, attributes, returns=c_void_p
-        )
-        _egl("eglMakeCurrent", self._display, None, None, self._context)
+        return _egl("eglCreateContext", self._display, None, None, attributes, returns=c_void_p)
 
     def close(self) -> None:
         context, self._context = self._context, None

@@ -1,4 +1,4 @@
-"""A fragment shader that runs once for every pixel of the viewport."""
+"""A compute shader, or a fragment shader that runs once for every pixel of the viewport."""
 
 from typing import Any
 
@@ -6,28 +6,29 @@ from tileloupe.kernels.errors import CompileError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.shaders import read_source
 
-_VERSION_LINE = "#version 410 core\n"
-
 
 class Program:
-    def __init__(self, fragment_code: str) -> None:
+    def __init__(self, code: str, is_compute: bool = False) -> None:
         self._locations: dict[str, int] = {}
         self._name = int(GL.glCreateProgram())
         # A core profile draws nothing without a vertex array, even an empty one.
         self._vertex_array = int(GL.glGenVertexArrays(1))
         try:
-            self._attach(GL.GL_VERTEX_SHADER, read_source("tileloupe.kernels.gl", "cover.glsl"))
-            self._attach(GL.GL_FRAGMENT_SHADER, fragment_code)
+            if is_compute:
+                self._attach(GL.GL_COMPUTE_SHADER, code, 430)
+            else:
+                self._attach(GL.GL_VERTEX_SHADER, read_source("tileloupe.kernels.gl", "cover.glsl"))
+                self._attach(GL.GL_FRAGMENT_SHADER, code)
             GL.glLinkProgram(self._name)
             if not GL.glGetProgramiv(self._name, GL.GL_LINK_STATUS):
-                raise CompileError("GLSL", _log(GL.glGetProgramInfoLog(self._name)), fragment_code)
+                raise CompileError("GLSL", _log(GL.glGetProgramInfoLog(self._name)), code)
         except CompileError:
             self.close()
             raise
 
-    def _attach(self, kind: int, code: str) -> None:
+    def _attach(self, kind: int, code: str, version: int = 410) -> None:
         shader = GL.glCreateShader(kind)
-        GL.glShaderSource(shader, _VERSION_LINE + code)
+        GL.glShaderSource(shader, f"#version {version} core\n{code}")
         GL.glCompileShader(shader)
         GL.glAttachShader(self._name, shader)
         GL.glDeleteShader(shader)  # It lives on for as long as it is attached.

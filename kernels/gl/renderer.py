@@ -6,6 +6,7 @@ from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 
 MINIMUM_VERSION = (4, 1)
+COMPUTE_VERSION = (4, 3)
 _SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 
 
@@ -14,16 +15,18 @@ class Renderer:
     name: str
     version: str
     max_texture_size: int
+    has_compute_shaders: bool
 
     @classmethod
     def current(cls) -> "Renderer":
         name, version = _text(GL.GL_RENDERER), _text(GL.GL_VERSION)
-        if (_number(GL.GL_MAJOR_VERSION), _number(GL.GL_MINOR_VERSION)) < MINIMUM_VERSION:
+        numbers = _number(GL.GL_MAJOR_VERSION), _number(GL.GL_MINOR_VERSION)
+        if numbers < MINIMUM_VERSION:
             raise GpuError(
                 f"{name} offers OpenGL {version}, and 4.1 is needed; update the graphics driver "
                 f"or set LIBGL_ALWAYS_SOFTWARE=1"
             )
-        return cls(name, version, _number(GL.GL_MAX_TEXTURE_SIZE))
+        return cls(name, version, _number(GL.GL_MAX_TEXTURE_SIZE), numbers >= COMPUTE_VERSION)
 
     @property
     def is_software(self) -> bool:

@@ -1,5 +1,6 @@
 """An RGBA texture that can be filled, drawn into and read back."""
 
+from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Texture:
 
     def __init__(self, width: int, height: int, dtype: np.dtype[Any]) -> None:
         self.width, self.height, self.dtype = width, height, dtype
-        storage_format, self._sample_type = _FORMATS[dtype.name]
+        self.storage_format, self._sample_type = _FORMATS[dtype.name]
         self._framebuffer = 0
         self.name = int(GL.glGenTextures(1))
         self.bind()
@@ -38,7 +39,7 @@ class Texture:
             GL.glTexParameteri(GL.GL_TEXTURE_2D, setting, GL.GL_NEAREST)
         GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
         layout = (GL.GL_RGBA, self._sample_type)
-        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, storage_format, width, height, 0, *layout, None)
+        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, self.storage_format, width, height, 0, *layout, None)
         try:
             check_errors(f"allocating a {width}x{height} {dtype} texture")
         except GpuError:
@@ -60,6 +61,13 @@ class Texture:
         self.bind()
         samples = as_buffer(np.ascontiguousarray(rgba, self.dtype))
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *region, GL.GL_RGBA, self._sample_type, samples)
+
+    def unpack(self, region: Rect, first: c_void_p, row_pixels: int) -> None:
+        """Upload from a host address, or from an offset into the bound pixel buffer."""
+        self.bind()
+        GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, row_pixels)
+        GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, *region, GL.GL_RGBA, self._sample_type, first)
+        GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, 0)
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
         self.upload(Rect(x, y, region.width, region.height), read_rgba(job, region))

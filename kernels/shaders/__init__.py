@@ -4,12 +4,17 @@ Each backend supplies `centre`, `fetch`, `fetch_second`, `fetch_third`, `radius`
 `lowest`, `highest`, `CONSTANT(i)` and `TABLE(i)`, and calls `result_at` for every pixel.
 """
 
+import re
 from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
 from tileloupe.kernels.passes import SOURCE, Pass
 from tileloupe.tiles.pixels import LANES
+
+_DOUBLE_LITERAL = re.compile(
+    r"(?<![\w.])((\d+\.\d*|\.\d+)([eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])"
+)
 
 
 @cache
@@ -64,8 +69,12 @@ def portable_code(each: Pass) -> str:
     return "\n".join((common, window, _fused_points(each), result))
 
 
-def _fused_points(each: Pass) -> str:
-    """Two functions, split where lanes first mix: what comes before that can be tabulated."""
+def with_float_literals(code: str) -> str:
+    """In C a literal without a suffix is a double, which most GPUs are very slow at."""
+    return _DOUBLE_LITERAL.sub(r"\1f", code)
+
+
+def point_statements(each: Pass) -> list[str]:
     blocks, first_constant = [], 0
     for point in each.points:
         formula = point.formula
@@ -74,6 +83,12 @@ def _fused_points(each: Pass) -> str:
         lines.append(f"v = changed(v, vec4({formula.expression}), {_bvec4(point.lanes)});")
         blocks.append("    { " + " ".join(lines) + " }\n")
         first_constant += len(formula.constants)
+    return blocks
+
+
+def _fused_points(each: Pass) -> str:
+    """Two functions, split where lanes first mix: what comes before that can be tabulated."""
+    blocks = point_statements(each)
     if each.sweep and not each.points:
         blocks.append("    v = window;\n")
     mixers = (index for index, point in enumerate(each.points) if point.formula.mixes_lanes)

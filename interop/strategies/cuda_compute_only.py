@@ -1,0 +1,36 @@
+"""The CUDA kernels with nothing shared: a baseline that shows no picture.
+
+Copies: none. Waits: none.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.results import Unshared
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
+from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.cuda.memory import DeviceImage
+from tileloupe.kernels.job import Job
+
+
+class CudaComputeOnly(CudaStrategy[Unshared[DeviceImage]]):
+    name = "cuda-compute-only"
+    summary = "The CUDA kernels alone, with nothing shared"
+    sink = SinkKind.LINEAR
+    displays = False
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Unshared[DeviceImage]:
+        return Unshared(
+            slots, dtype, DeviceImage(self.backend.device, slots.width, slots.height, dtype)
+        )
+
+    def render(self, job: Job) -> None:
+        image = self.results.image
+        self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+        for region in job.regions:
+            last_pass = self.backend.begin(job, region)
+            for piece, x, y in self.results.slots.pieces(region):
+                last_pass.launch(piece, Sink(image.address_of(x, y), image.pitch))

@@ -1,0 +1,42 @@
+"""The GLSL passes as compute shaders, into one large texture. It is the fairest rival to CUDA.
+
+Copies: none; the last pass stores into the atlas.
+Waits: a memory barrier after each pass.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.devices import Devices
+from tileloupe.interop.results import Atlas
+from tileloupe.interop.slots import Slots
+from tileloupe.interop.stages import Stage
+from tileloupe.interop.strategy import GlStrategy
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.backend import Mode
+from tileloupe.kernels.job import Job
+
+
+class GlCompute(GlStrategy[Atlas]):
+    name = "gl-compute"
+    summary = "Compute shaders, one dispatch per pass"
+    mode = Mode.COMPUTE
+
+    def __init__(self, devices: Devices) -> None:
+        super().__init__(devices)
+        if not devices.renderer.has_compute_shaders:
+            raise GpuError(
+                f"compute shaders need OpenGL 4.3, and this is {devices.renderer.version}"
+            )
+
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Atlas:
+        return Atlas(slots, dtype)
+
+    def render(self, job: Job) -> None:
+        atlas, backend = self.results, self.devices.gl
+        self.devices.clock.enter(Stage.KERNELS, backend.stopwatch)
+        for region in job.regions:
+            backend.begin(job, region, self.mode).draw(
+                region, atlas.texture, *atlas.slots.texel_of(region)
+            )
