@@ -9,6 +9,7 @@ import typer
 
 from tileloupe import __version__
 from tileloupe.commands.bench import bench
+from tileloupe.commands.doctor import doctor
 from tileloupe.commands.filters import filters
 from tileloupe.commands.recipe import recipe
 from tileloupe.commands.view import view
@@ -22,6 +23,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "bench": bench,
     "filters": filters,
     "recipe": recipe,
+    "doctor": doctor,
 }
 _OWN_FLAGS = ("--help", "-h", "--version")
 

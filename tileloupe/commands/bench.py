@@ -1,5 +1,6 @@
 """tileloupe bench"""
 
+import re
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,7 @@ from tileloupe.commands.options import (
     Kernels,
     Recipe,
     chain_from,
+    check_output,
     checked_strategy,
     has_display,
     system_libraries,
@@ -18,21 +20,28 @@ from tileloupe.commands.options import (
 from tileloupe.commands.progress import progress_line
 from tileloupe.tiles.errors import TileloupeError
 
-MAX_TILES = 4096
+_MOST_GL_WORK_MS = 1000
+_REPORT_SUFFIXES = (".html", ".htm", ".json", ".csv")
 
 
 def bench(
     file: Annotated[
-        Path | None,
-        typer.Argument(help="An image. Without one, the test chart of 64 tiles."),
+        Path | None, typer.Argument(help="An image. Without one, the test chart of 64 tiles.")
     ] = None,
     tiles: Annotated[
         str | None,
-        typer.Option(
-            metavar="COUNT,COUNT...",
-            help=f"Tiles a frame, up to {MAX_TILES}. The image is repeated or cropped to fit.",
-        ),
+        typer.Option(metavar="COUNT,COUNT...", help="Repeat or crop the image to this many tiles."),
     ] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="WxH", help="Or to one frame of this size, such as 1920x1080."),
+    ] = None,
+    pixel_format: Annotated[
+        str | None, typer.Option("--format", metavar="NAME", help="rgba8, rgba16 or rgba32f.")
+    ] = None,
+    gl_work: Annotated[
+        float, typer.Option(metavar="MS", help="GL work in flight as each frame starts.")
+    ] = 0,
     strategies: Annotated[
         list[str] | None,
         typer.Option("--strategy", metavar="NAME", help="Race only this one. May be repeated."),
@@ -40,55 +49,78 @@ def bench(
     filters: Filters = None,
     recipe: Recipe = None,
     kernels: Kernels = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    reports: Annotated[
+        list[Path] | None,
+        typer.Option("--report", metavar="OUT.html", help="Write a page, or a .json or .csv file."),
+    ] = None,
 ) -> None:
     """Race the strategies offscreen and check their pixels. Needs no display."""
-    from tileloupe.kernels.syntax import format_step
+    from tileloupe.interop.lab.workload import FORMATS, Workload
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.readers import open_image
 
-    counts = None if tiles is None else _tile_counts(tiles)
-    chain, _ = chain_from(filters, recipe, kernels)
+    extents, (chain, _) = _extents(tiles, size), chain_from(filters, recipe, kernels)
+    if pixel_format and pixel_format.lower() not in FORMATS:
+        raise typer.BadParameter(f"--format takes {', '.join(FORMATS)}, not {pixel_format!r}")
+    if not 0 <= gl_work <= _MOST_GL_WORK_MS:
+        raise typer.BadParameter(f"--gl-work takes 0 to {_MOST_GL_WORK_MS} milliseconds")
+    for path in reports or ():
+        check_output(path, _REPORT_SUFFIXES, [file] if file else [])
     with system_libraries():
-        from tileloupe.interop.bench import bench_jobs, run_bench
         from tileloupe.interop.engine import Engine
-        from tileloupe.interop.report import Measured, Report, describe_machine
+        from tileloupe.interop.lab import page, tables
+        from tileloupe.interop.lab.run import Lab, run_to_the_end
         from tileloupe.interop.strategies import AUTO, STRATEGIES
 
-        context = _offscreen_context()
-    asked = [checked_strategy(name) for name in strategies or STRATEGIES]
+    asked = [checked_strategy(name, STRATEGIES) for name in strategies or STRATEGIES]
     source = open_image(file) if file else chart_source()
-    jobs = bench_jobs(source, chain, counts, MAX_TILES)
-
-    with context, closing(Engine()) as engine, progress_line() as announce:
+    workload = Workload(source, chain, extents, FORMATS.get((pixel_format or "").lower()), gl_work)
+    with _offscreen_context(), closing(Engine()) as engine, progress_line() as announce:
         names = dict.fromkeys(engine.choose(n).name if n == AUTO else n for n in asked)
-        results = run_bench(engine, jobs, list(names), announce)
-        machine = describe_machine(engine.devices)
-    report = Report(machine, source.name, [format_step(step) for step in chain], results)
+        lab = Lab(engine, workload, list(names))
+        for pause in run_to_the_end(lab):
+            announce(f"{pause.share_done:4.0%} {pause.doing}")
+        report = lab.report
     if as_json:
-        print(report.to_json())
+        print(tables.to_json(report))
     else:
-        report.print_table()
-    if not any(isinstance(result, Measured) for result in results):
-        raise TileloupeError("none of these strategies can run here; leave out --strategy")
+        tables.print_report(report)
+    for path in reports or ():
+        page.save_report(report, path)
+    if not report.measured:
+        raise TileloupeError("none of these strategies can run here; see tileloupe doctor")
 
 
-def _tile_counts(text: str) -> list[int]:
-    words = text.replace(",", " ").split()
+def _extents(tiles: str | None, size: str | None) -> tuple[int | tuple[int, int] | None, ...]:
+    from tileloupe.interop.lab.workload import MAX_TILES
+    from tileloupe.tiles.grid import Rect, tiles_touching
+
+    if size is not None:
+        sides = re.fullmatch(r"\s*(\d{1,7})\s*[x\u00d7]\s*(\d{1,7})\s*", size, re.IGNORECASE)
+        frame = Rect(0, 0, int(sides[1]), int(sides[2])) if sides else Rect(0, 0, 0, 0)
+        if tiles is not None or not 0 < tiles_touching(frame).area <= MAX_TILES:
+            raise typer.BadParameter(
+                f"--size takes WxH, like 1920x1080, up to {MAX_TILES} tiles, and no --tiles"
+            )
+        return ((frame.width, frame.height),)
+    if tiles is None:
+        return (None,)
+    words = tiles.replace(",", " ").split()
     if not words or not all(
         w.isdecimal() and len(w) < 9 and 0 < int(w) <= MAX_TILES for w in words
     ):
         raise typer.BadParameter(
-            f"--tiles takes counts from 1 to {MAX_TILES}, such as 64,256, not {text!r}"
+            f"--tiles takes counts from 1 to {MAX_TILES}, such as 64,256, not {tiles!r}"
         )
-    return list(dict.fromkeys(map(int, words)))
+    return tuple(dict.fromkeys(map(int, words)))
 
 
 def _offscreen_context() -> AbstractContextManager[object]:
-    if has_display():
+    with system_libraries():
+        from tileloupe.kernels.gl.headless import headless_context
+
+        if not has_display():
+            return headless_context()
         from tileloupe.gui.application import offscreen_context
-
-        return offscreen_context()
-    from tileloupe.kernels.gl.headless import headless_context
-
-    return headless_context()
+    return offscreen_context()

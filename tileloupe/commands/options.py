@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tileloupe.kernels.errors import GpuError
+from tileloupe.tiles.errors import TileloupeError
 
 if TYPE_CHECKING:
     from tileloupe.kernels.chain import Chain
@@ -52,10 +53,17 @@ def chain_from(
     return chain, catalog
 
 
-def checked_strategy(given: str) -> str:
-    from tileloupe.interop.strategies import AUTO, STRATEGIES
+def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise typer.BadParameter(f"{path} must end in {' or '.join(filter(None, suffixes))}")
+    if not path.parent.is_dir():
+        raise TileloupeError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise typer.BadParameter(f"that would replace the input {path}; name another file")
 
-    name, valid = given.strip().lower().replace("_", "-"), (AUTO, *STRATEGIES)
+
+def checked_strategy(given: str, names: Iterable[str]) -> str:
+    name, valid = given.strip().lower().replace("_", "-"), ("auto", *names)
     if name not in valid:
         raise typer.BadParameter(
             f"there is no strategy {given!r}; the strategies are {', '.join(valid)}"

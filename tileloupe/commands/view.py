@@ -11,6 +11,7 @@ from tileloupe.commands.options import (
     Kernels,
     Recipe,
     chain_from,
+    check_output,
     checked_strategy,
     has_display,
     system_libraries,
@@ -31,6 +32,9 @@ def view(
     strategy: Annotated[
         str, typer.Option(metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched.")
     ] = "auto",
+    versus: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Show this strategy beside the first.")
+    ] = None,
     race: Annotated[
         bool, typer.Option("--race", help="Race the strategies, and print the table.")
     ] = False,
@@ -46,24 +50,19 @@ def view(
 
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
-        _check_screenshot_path(screenshot, paths)
+        check_output(screenshot, _PICTURE_SUFFIXES, paths)
     decoding = in_background(partial(open_image, paths[0]) if paths else chart_source)
     with system_libraries():
         from tileloupe.gui.pane import Settings
         from tileloupe.gui.viewer import Viewer
+        from tileloupe.interop.strategies import DISPLAYING
     source = decoding.result()
-    settings = Settings(chain, checked_strategy(strategy))
+    settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
+    rival = versus and checked_strategy(versus, DISPLAYING)
+    if rival == "auto":
+        raise typer.BadParameter("--versus takes a strategy by its name")
     if not has_display():
         raise TileloupeError(
             "there is no display to show the window on; set DISPLAY, or use tileloupe bench"
         )
-    Viewer(source, settings, paths, catalog, race=race, screenshot=screenshot).run()
-
-
-def _check_screenshot_path(screenshot: Path, inputs: list[Path]) -> None:
-    if screenshot.suffix.lower() not in _PICTURE_SUFFIXES:
-        raise typer.BadParameter(f"{screenshot} must end in .png or .jpg")
-    if not screenshot.parent.is_dir():
-        raise TileloupeError(f"cannot write {screenshot}: there is no folder {screenshot.parent}")
-    if screenshot.exists() and any(path.exists() and screenshot.samefile(path) for path in inputs):
-        raise typer.BadParameter(f"the screenshot would replace {screenshot}; name another file")
+    Viewer(source, settings, paths, catalog, versus=rival, race=race, screenshot=screenshot).run()

@@ -1,0 +1,92 @@
+"""A report as one self-contained web page, and saving a report in any of its forms."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+from tileloupe.interop.lab import charts, tables
+from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
+from tileloupe.interop.lab.verdict import verdict
+from tileloupe.tiles.atomic import write_atomically
+from tileloupe.tiles.errors import TileloupeError
+
+_STYLE = """
+:root { color-scheme: light dark }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 900px; margin: 2em auto; padding: 0 1em }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: 2px 10px; border-bottom: 1px solid #8884; text-align: right }
+.words td, .words th, tr > :first-child { text-align: left }
+.verdict { border-left: 4px solid #009e73; background: #009e7318; padding: 1px 1em }
+"""
+_FRAME_NOTE = """Milliseconds from an idle GPU until the results are back in GL's hands. Spread is
+the width of the middle half of the frames; medians closer than that are a tie. Back to back, no
+frame waits for the one before. Python is the time between driver calls."""
+_STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
+frame. The bars show their shares, beside the undisturbed time. Drawing and presenting are no part
+of a frame."""
+
+
+def _table(rows: Iterable[Sequence[str]], kind: str = "") -> str:
+    lines = [
+        "<tr>" + "".join(f"<{cell}>{escape(text)}</{cell}>" for text in row) + "</tr>"
+        for index, row in enumerate(rows)
+        for cell in ["td" if index else "th"]
+    ]
+    return f'<table class="{kind}">' + "\n".join(lines) + "</table>"
+
+
+def _paragraphs(lines: Iterable[str]) -> str:
+    return "".join(f"<p>{escape(line)}</p>" for line in lines)
+
+
+def to_html(report: Report) -> str:
+    measured, sections = report.measured, {}
+    if measured:
+        bars = charts.stage_bars(report.headline)
+        sections[f"Where the time goes, at {report.headline[0].tiles} tiles"] = bars + _paragraphs(
+            [_STAGE_NOTE]
+        )
+    if fits := {
+        name: fit for name, sweep in report.sweeps.items() if (fit := fixed_and_per_tile_ms(sweep))
+    }:
+        rows = [
+            (name, format_ms(fixed), format_ms(each * 1000)) for name, (fixed, each) in fits.items()
+        ]
+        costs = _table([("strategy", "fixed ms", "µs a tile"), *rows])
+        sections["Fixed cost and cost per tile"] = charts.sweep_lines(report) + costs
+    if measured:
+        sections["Frames"] = _paragraphs([_FRAME_NOTE]) + _table(tables.frame_rows(measured))
+        sections["Stages, in ms"] = _table(tables.stage_rows(measured))
+        checks = [
+            (r.strategy, str(r.tiles), *((f"{c.pixels:,}", str(c)) if c else ("0", "no reference")))
+            for r in measured
+            for c in [r.comparison]
+        ]
+        sections["Pixels"] = _table(
+            [("strategy", "tiles", "pixels checked", "against cpu"), *checks], "words"
+        )
+    if report.refusals:
+        reasons = [(", ".join(names), reason) for reason, names in report.refusals.items()]
+        sections["Unavailable"] = _table([("strategy", "reason"), *reasons], "words")
+    parts = [(key.replace("_", " "), value or "none") for key, value in report.machine.items()]
+    sections["Machine"] = _table([("part", "found"), *parts], "words")
+    conclusion = _paragraphs(verdict(report) or ["No strategy has shown a picture."])
+    lines = [
+        '<!doctype html>\n<html lang="en"><meta charset="utf-8">',
+        f"<title>tileloupe report</title><style>{_STYLE}</style>",
+        f"<h1>Sharing on {escape(report.machine['gl_renderer'] or '')}</h1>",
+        _paragraphs([report.title]),
+        f'<div class="verdict">{conclusion}</div>',
+        *(f"<h2>{title}</h2>\n{body}" for title, body in sections.items()),
+        "</html>\n",
+    ]
+    return "\n".join(lines)
+
+
+def save_report(report: Report, path: Path) -> None:
+    """The name's ending chooses JSON or CSV; anything else gets the page."""
+    render = {".json": tables.to_json, ".csv": tables.to_csv}.get(path.suffix.lower(), to_html)
+    try:
+        write_atomically(path, render(report).encode(errors="replace"))
+    except OSError as error:
+        raise TileloupeError(f"cannot write {path}: {error.strerror}") from error

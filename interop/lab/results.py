@@ -1,0 +1,114 @@
+"""What a race found."""
+
+import math
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tileloupe.interop.comparison import Comparison
+from tileloupe.interop.devices import Devices
+from tileloupe.interop.race import Summary
+from tileloupe.interop.stages import Stage
+
+_CLASSIC_TILES = 64
+
+
+@dataclass(frozen=True)
+class Measured:
+    strategy: str
+    tiles: int
+    summary: Summary
+    comparison: Comparison | None = None
+    """With the `cpu` backend, or None if the pixels were not compared."""
+    stages_ms: Mapping[Stage, float] = field(default_factory=dict)
+    calls: Mapping[str, int] = field(default_factory=dict)
+    python_ms: float | None = None
+    back_to_back_ms: float | None = None
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    strategy: str
+    reason: str
+
+
+Result = Measured | Unavailable
+
+
+@dataclass(frozen=True)
+class Report:
+    machine: Mapping[str, str | None]
+    image: str
+    filters: Sequence[str]
+    results: Sequence[Result]
+    dtype: str = ""
+    gl_work_ms: float = 0
+
+    @property
+    def title(self) -> str:
+        load = (
+            f", with {format_ms(self.gl_work_ms)} ms of GL work in flight"
+            if self.gl_work_ms
+            else ""
+        )
+        return f"{self.image}, {self.dtype}: {', then '.join(self.filters) or 'plain copy'}{load}"
+
+    @property
+    def measured(self) -> list[Measured]:
+        return [result for result in self.results if isinstance(result, Measured)]
+
+    @property
+    def headline(self) -> list[Measured]:
+        """The results for the tile count that is nearest to the classic 64."""
+        counts = (result.tiles for result in self.measured)
+        tiles = min(counts, key=lambda count: abs(math.log(count / _CLASSIC_TILES)), default=0)
+        return [result for result in self.measured if result.tiles == tiles]
+
+    @property
+    def sweeps(self) -> dict[str, list[Measured]]:
+        by_strategy: dict[str, list[Measured]] = {}
+        for result in sorted(self.measured, key=lambda result: result.tiles):
+            by_strategy.setdefault(result.strategy, []).append(result)
+        return by_strategy
+
+    @property
+    def refusals(self) -> dict[str, list[str]]:
+        """The strategies behind each reason."""
+        by_reason: dict[str, list[str]] = {}
+        for result in self.results:
+            if isinstance(result, Unavailable):
+                names = by_reason.setdefault(result.reason, [])
+                names += [result.strategy] * (result.strategy not in names)
+        return by_reason
+
+
+def fixed_and_per_tile_ms(sweep: Sequence[Measured]) -> tuple[float, float] | None:
+    """The line through a sweep, fitted by relative error so that small counts matter too."""
+    if len({result.tiles for result in sweep}) < 2:
+        return None
+    times_ms = np.array([result.summary.median_ms for result in sweep])
+    per_tile, fixed = np.polyfit([result.tiles for result in sweep], times_ms, 1, w=1 / times_ms)
+    return max(float(fixed), 0), max(float(per_tile), 0)
+
+
+def describe_machine(devices: Devices) -> dict[str, str | None]:
+    device = devices.cuda.device if devices.cuda else None
+    return {
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        "gl_renderer": devices.renderer.name,
+        "gl_version": devices.renderer.version,
+        "cuda_device": device.name if device else None,
+        "nvrtc_version": device.compiler.version if device else None,
+        "opencl_device": devices.opencl.devices[0].name if devices.opencl else None,
+    }
+
+
+def format_ms(milliseconds: float | None) -> str:
+    """Three significant digits, never with an exponent."""
+    if milliseconds is None:
+        return ""
+    decimals = 2 - math.floor(math.log10(max(milliseconds, 0.1)))
+    return f"{milliseconds:.{max(decimals, 0)}f}"

@@ -1,0 +1,226 @@
+"""The race with no window, as short steps that a caller may pause between or abandon."""
+
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import median
+from time import perf_counter
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tileloupe.interop.comparison import Comparison
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.gl_load import GlLoad
+from tileloupe.interop.lab.meter import metered
+from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.lab.workload import Workload
+from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.stages import FRAME_STAGES, Stage
+from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.timing import milliseconds_since, time_compute
+from tileloupe.kernels import cpu
+from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.texture import Texture
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.syntax import format_step
+from tileloupe.kernels.user_kernel import explained_compile_errors
+from tileloupe.tiles.background import in_background
+from tileloupe.tiles.grid import Rect, split_into_tiles
+from tileloupe.tiles.pixels import Pixels, to_rgba
+
+DRAW_SIZE = (1920, 1080)
+REFERENCE_BUDGET_S = 2.0
+_DETAIL_BUDGET_MS = 100.0
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pause:
+    doing: str
+    share_done: float
+    awaited: Sequence[Future[Any]] = ()
+    """Going on before these are done would block."""
+
+
+Steps = Generator[Pause, None, T]
+
+
+class Lab:
+    """The engine's GL context must be current for every step, and to abandon them."""
+
+    def __init__(
+        self, engine: Engine, workload: Workload, names: Sequence[str], longest_frame_ms: float = 0
+    ) -> None:
+        """A strategy sits out any larger case in which a frame would pass `longest_frame_ms`."""
+        self._engine, self._workload, self._longest_frame_ms = engine, workload, longest_frame_ms
+        refused = engine.reasons_against(workload.chain)
+        self._results: list[Result] = [Unavailable(n, refused[n]) for n in names if n in refused]
+        self._runners = [name for name in names if name not in refused]
+        self._doing, self._share, self._gl_work_ms = "", 0.0, 0.0
+
+    @property
+    def report(self) -> Report:
+        """What has been measured so far."""
+        workload, machine = self._workload, describe_machine(self._engine.devices)
+        filters = [format_step(step) for step in workload.chain]
+        dtype = workload.dtype or workload.source.format.dtype.name
+        return Report(
+            machine, workload.source.name, filters, list(self._results), dtype, self._gl_work_ms
+        )
+
+    def steps(self) -> Steps[None]:
+        engine, extents = self._engine, self._workload.extents
+        with ExitStack() as stack:
+            if self._workload.gl_work_ms:
+                engine.timer.load = stack.enter_context(closing(GlLoad(self._workload.gl_work_ms)))
+                stack.callback(setattr, engine.timer, "load", None)
+                self._gl_work_ms = engine.timer.load.measured_ms
+            stack.callback(engine.release_images)
+            for index, extent in enumerate(extents if self._runners else ()):
+                self._doing, self._share = "making the image", index / len(extents)
+                job = yield from self._result_of(partial(self._workload.job, extent))
+                yield from self._race_on(job, 1 / len(extents))
+                engine.release_images()
+
+    def _pause(self, *awaited: Future[Any]) -> Pause:
+        return Pause(self._doing, self._share, awaited)
+
+    def _result_of(self, work: "partial[T]") -> Steps[T]:
+        future = in_background(work)
+        yield self._pause(future)
+        return future.result()
+
+    def _race_on(self, job: Job, share: float) -> Steps[None]:
+        _ = job.plan  # A chain that does not suit the image fails the whole run.
+        race, start = (
+            Race([name for name in self._runners if self._is_quick(name, job)]),
+            self._share,
+        )
+        while (name := race.current) is not None:
+            self._doing, self._share = (
+                f"{name}, {job.tile_count} tiles",
+                start + share * 0.7 * race.share_done,
+            )
+            strategy = self._engine.strategies[name]
+            try:
+                compute_ms = yield from self._get_ready(strategy, job)
+                race.record(self._engine.timer.run(strategy, job, compute_ms))
+            except (GpuError, FilterError) as error:
+                race.withdraw(str(error))
+                strategy.release()
+        self._results += [Unavailable(*withdrawal) for withdrawal in race.withdrawn.items()]
+
+        self._doing = f"the reference, {job.tile_count} tiles"
+        expected = yield from self._result_of(partial(_reference_tiles, job))
+        for name, frames in race.frames.items():
+            self._doing = f"the stages of {name}, {job.tile_count} tiles"
+            self._share += share * 0.3 / len(race.frames)
+            strategy = self._engine.strategies[name]
+            result = Measured(name, job.tile_count, Summary.of(frames))
+            try:
+                comparison = yield from self._compare(strategy, job, expected)
+                result = yield from self._add_details(replace(result, comparison=comparison), job)
+                self._results.append(result)
+            except GpuError as error:
+                self._results.append(Unavailable(name, str(error)))
+            strategy.release()
+
+    def _is_quick(self, name: str, job: Job) -> bool:
+        earlier = self.report.sweeps.get(name)
+        if not (earlier and self._longest_frame_ms):
+            return True
+        if (
+            earlier[-1].summary.median_ms * job.tile_count / earlier[-1].tiles
+            <= self._longest_frame_ms
+        ):
+            return True
+        reason = f"more tiles would take over {self._longest_frame_ms / 1000:g} s a frame"
+        self._results.append(Unavailable(name, f"{reason}; use tileloupe bench for those"))
+        return False
+
+    def _get_ready(self, strategy: Strategy[Any], job: Job) -> Steps[float | None]:
+        """Give the time of the frame's host part, if it has one."""
+        yield self._pause(*strategy.compiling(job, tuned=True))
+        with explained_compile_errors(job.chain):
+            strategy.prepare(job)
+        if not strategy.computes_on_host:
+            return None
+        return (yield from self._result_of(partial(time_compute, strategy, job)))
+
+    def _compare(
+        self, strategy: Strategy[Any], job: Job, expected: dict[Rect, Pixels]
+    ) -> Steps[Comparison | None]:
+        total = Comparison()
+        for index, (tile, pixels) in enumerate(expected.items()):
+            total += Comparison.of(pixels, strategy.results.read(tile), job.source.format)
+            if index % 64 == 63:
+                yield self._pause()
+        return total if expected else None
+
+    def _add_details(self, result: Measured, job: Job) -> Steps[Measured]:
+        engine, strategy = self._engine, self._engine.strategies[result.strategy]
+        affordable = int(_DETAIL_BUDGET_MS / result.summary.median_ms)
+        splits = []
+        for _ in range(min(max(affordable, 1), 7)):
+            splits.append(
+                engine.timer.split(strategy, job, (yield from self._get_ready(strategy, job)))
+            )
+        stages_ms = {stage: median(split[stage] for split in splits) for stage in FRAME_STAGES}
+        if strategy.displays:
+            stages_ms[Stage.DRAW] = yield from self._time_drawing(strategy, job)
+
+        yield from self._get_ready(strategy, job)
+        with metered(engine.devices) as meter:
+            strategy.render(job)
+        result = replace(result, stages_ms=stages_ms, calls=dict(meter.calls))
+        if strategy.computes_on_host:
+            return result
+        yield self._pause()
+        back_to_back_ms = engine.timer.back_to_back(strategy, job, min(max(affordable, 2), 50))
+        return replace(result, python_ms=meter.python_ms, back_to_back_ms=back_to_back_ms)
+
+    def _time_drawing(self, strategy: Strategy[Any], job: Job) -> Steps[float]:
+        width, height = DRAW_SIZE
+        viewport = Viewport(
+            width, height, 0, 0, min(width / job.view.width, height / job.view.height)
+        )
+        times_ms = []
+        with closing(Texture(width, height, np.dtype(np.uint8))) as target:
+            for _ in range(3):
+                yield self._pause()
+                target.bind_framebuffer()
+                GL.glFinish()
+                start = perf_counter()
+                self._engine.mosaic.clear()
+                self._engine.mosaic.draw(strategy.results, job, viewport)
+                GL.glFinish()
+                times_ms.append(milliseconds_since(start))
+        return median(times_ms)
+
+
+def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
+    """As many tiles as the budget allows: the last, the first, and then others all over."""
+    if cpu.objection(job.chain):
+        return {}
+    *tiles, last = (tile for region in job.regions for tile in split_into_tiles(region))
+    others = [
+        tiles[index + 1] for index in np.random.default_rng(0).permutation(max(len(tiles) - 1, 0))
+    ]
+    expected, start = {}, perf_counter()
+    for tile in (last, *tiles[:1], *others):
+        expected[tile] = to_rgba(cpu.evaluate(job, tile), job.source.format)
+        if len(expected) > 1 and perf_counter() - start > REFERENCE_BUDGET_S:
+            break
+    return expected
+
+
+def run_to_the_end(lab: Lab) -> Iterator[Pause]:
+    for pause in lab.steps():
+        yield pause
+        wait(pause.awaited)

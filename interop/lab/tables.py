@@ -1,0 +1,143 @@
+"""A report as JSON, as CSV, and as a table on the terminal."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, format_ms
+from tileloupe.interop.lab.verdict import verdict
+from tileloupe.interop.stages import Stage
+
+JSON_VERSION = 1
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def _fields(result: Result) -> dict[str, Any]:
+    if isinstance(result, Unavailable):
+        return {"strategy": result.strategy, "unavailable": result.reason}
+    summary, found = result.summary, result.comparison
+    return {
+        "strategy": result.strategy,
+        "tiles": result.tiles,
+        "frames": summary.frames,
+        "median_ms": summary.median_ms,
+        "p95_ms": summary.p95_ms,
+        "spread_ms": summary.spread_ms,
+        "back_to_back_ms": result.back_to_back_ms,
+        "python_ms": result.python_ms,
+        "maps_per_frame": summary.maps_per_frame,
+        "calls_per_frame": sum(result.calls.values()),
+        # JSON has no infinity.
+        "max_difference": found.max_difference
+        if found and found.max_difference != math.inf
+        else None,
+        "checked_pixels": found.pixels if found else 0,
+        "differing_pixels": found.differing if found else 0,
+        "stages": {f"{stage}_ms": result.stages_ms.get(stage) for stage in Stage},
+        "calls": result.calls,
+    }
+
+
+def to_json(report: Report) -> str:
+    document = {
+        "version": JSON_VERSION,
+        "machine": report.machine,
+        "image": report.image,
+        "dtype": report.dtype,
+        "filters": report.filters,
+        "gl_work_ms": report.gl_work_ms,
+        "verdict": verdict(report),
+        "results": [_fields(result) for result in report.results],
+    }
+    return json.dumps(document, indent=2, allow_nan=False)
+
+
+def to_csv(report: Report) -> str:
+    shared = {"image": report.image, "dtype": report.dtype, "filters": " ".join(report.filters)}
+    shared |= {"gl_renderer": report.machine["gl_renderer"] or ""}
+    rows = []
+    for fields in map(_fields, report.results):
+        fields.pop("calls", None)
+        stages = fields.pop("stages", {})
+        rows.append({"version": JSON_VERSION, **fields, **stages, **shared})
+    text = io.StringIO()
+    names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
+    writer = csv.DictWriter(text, names)
+    writer.writeheader()
+    writer.writerows({name: _never_a_formula(cell) for name, cell in row.items()} for row in rows)
+    return text.getvalue()
+
+
+def _never_a_formula(cell: object) -> object:
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
+        else cell
+    )
+
+
+def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
+    """Headings first. A column that no result has a figure for is left out."""
+    rows = [
+        [
+            "strategy",
+            "tiles",
+            "median ms",
+            "p95 ms",
+            "spread",
+            "back to back",
+            "Python",
+            "maps",
+            "calls",
+        ]
+    ]
+    for result in results:
+        summary = result.summary
+        times = (
+            summary.median_ms,
+            summary.p95_ms,
+            summary.spread_ms,
+            result.back_to_back_ms,
+            result.python_ms,
+        )
+        counts = str(summary.maps_per_frame), str(sum(result.calls.values()) or "")
+        rows.append([result.strategy, str(result.tiles), *map(format_ms, times), *counts])
+    kept = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    return [list(row) for row in zip(*kept, strict=True)]
+
+
+def stage_rows(results: Sequence[Measured]) -> list[list[str]]:
+    stages = [stage for stage in Stage if any(stage in result.stages_ms for result in results)]
+    rows = [["strategy", "tiles", *stages, "difference"]]
+    for result in results if stages else ():
+        times = (format_ms(result.stages_ms.get(stage) or None) for stage in stages)
+        difference = f"{result.comparison.max_difference:.3g}" if result.comparison else ""
+        rows.append([result.strategy, str(result.tiles), *times, difference])
+    return rows
+
+
+def print_report(report: Report) -> None:
+    console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, width=120)
+    console.print(report.title)
+    console.print(f"OpenGL: {report.machine['gl_renderer']}")
+    console.print(f"CUDA: {report.machine['cuda_device'] or 'not in use'}")
+    for rows in (frame_rows(report.measured), stage_rows(report.measured)):
+        if len(rows) > 1:
+            table = Table(box=None, pad_edge=False)
+            for index, heading in enumerate(rows[0]):
+                table.add_column(heading, justify="right" if index else "left")
+            for row in rows[1:]:
+                table.add_row(*map(Text, row))
+            console.print("", table, sep="")
+    console.print()
+    for reason, names in report.refusals.items():
+        console.print(f"Unavailable ({', '.join(names)}): {reason}")
+    for line in verdict(report):
+        console.print(line)

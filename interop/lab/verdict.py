@@ -1,0 +1,69 @@
+"""The race in plain words, worked out from its figures."""
+
+from tileloupe.interop.lab.results import Measured, Report, format_ms
+from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES
+from tileloupe.interop.strategies import DISPLAYING
+
+_LEAST_NOISE = 0.02
+# A steep filter may flip a few pixels on any backend.
+_MOST_WRONG_SHARE = 1e-3
+_PAIRS = ("cuda-batched", "cuda-per-tile"), ("opencl-batched", "opencl-per-tile")
+
+
+def is_tie(first: Measured, second: Measured) -> bool:
+    """Whether the medians are within the middle half of either's frames."""
+    a, b = first.summary, second.summary
+    noise_ms = max(a.spread_ms, b.spread_ms, _LEAST_NOISE * max(a.median_ms, b.median_ms))
+    return abs(a.median_ms - b.median_ms) <= noise_ms
+
+
+def _is_right(result: Measured) -> bool:
+    found = result.comparison
+    return not found or found.beyond_tolerance <= _MOST_WRONG_SHARE * found.pixels
+
+
+def _against(first: Measured, second: Measured) -> str:
+    if is_tie(first, second):
+        return f"ties with {second.strategy}"
+    factor = second.summary.median_ms / first.summary.median_ms
+    if factor < 1:
+        return f"takes {1 / factor:.2f} times as long as {second.strategy}"
+    return f"is {factor:.{1 if factor > 1.5 else 2}f} times as fast as {second.strategy}"
+
+
+def verdict(report: Report) -> list[str]:
+    by_name = {result.strategy: result for result in report.headline}
+    shown = [result for result in by_name.values() if result.strategy in DISPLAYING]
+    lines = [f"{r.strategy} gave wrong pixels: {r.comparison}." for r in shown if not _is_right(r)]
+    ranked = sorted(filter(_is_right, shown), key=lambda result: result.summary.median_ms)
+    if not ranked:
+        return lines
+    best = ranked[0]
+    ties = [other.strategy for other in ranked[1:] if is_tie(best, other)]
+    slower = [other for other in ranked[1:] if other.strategy not in ties]
+    rivals = [f"ties with {', '.join(ties)}"] * bool(ties) + [_against(best, o) for o in slower[:1]]
+    cost = f"{format_ms(best.summary.median_ms)} ms for {best.tiles} tile{'s' * (best.tiles != 1)}"
+    lines.append(
+        f"Use {best.strategy} here: {cost}." + (f" It {', and '.join(rivals)}." if rivals else "")
+    )
+
+    for api, title in (("cuda", "CUDA"), ("opencl", "OpenCL")):
+        fastest = next((result for result in ranked if result.strategy.startswith(api)), None)
+        if fastest and (alone := by_name.get(f"{api}-compute-only")) and not report.gl_work_ms:
+            share = max(1 - alone.summary.median_ms / fastest.summary.median_ms, 0)
+            lines.append(
+                f"With {title}, use {fastest.strategy}: {format_ms(fastest.summary.median_ms)} ms, "
+                f"of which {share:.0%} is getting the pixels to GL. The kernels alone take "
+                f"{format_ms(alone.summary.median_ms)} ms."
+            )
+        elif fastest and fastest.stages_ms:
+            sharing_ms = sum(fastest.stages_ms[stage] for stage in SHARING_STAGES)
+            share = sharing_ms / sum(fastest.stages_ms[stage] for stage in FRAME_STAGES)
+            lines.append(
+                f"With {title}, use {fastest.strategy}: {format_ms(fastest.summary.median_ms)} ms. "
+                f"By its stages, {share:.0%} of that is getting the pixels to GL."
+            )
+    for batched, per_tile in _PAIRS:
+        if batched in by_name and per_tile in by_name:
+            lines.append(f"{batched} {_against(by_name[batched], by_name[per_tile])}.")
+    return lines

@@ -1,0 +1,31 @@
+"""tileloupe doctor"""
+
+import os
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Annotated
+
+import typer
+
+from tileloupe.kernels.errors import GpuError
+
+
+def doctor(
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not text.")] = False,
+) -> None:
+    """Say which strategies run here, and what would make the others run."""
+    from tileloupe.interop.doctor import diagnose
+
+    found = diagnose(_context)
+    print(found.to_json() if as_json else found)
+
+
+def _context() -> AbstractContextManager[object]:
+    """Never Qt's, which ends the process when it cannot start."""
+    from tileloupe.kernels.gl.glx import make_glx_context_current
+    from tileloupe.kernels.gl.headless import headless_context
+
+    if os.environ.get("DISPLAY"):
+        with suppress(GpuError):
+            make_glx_context_current()
+            return nullcontext()
+    return headless_context()
