@@ -1,17 +1,20 @@
-"""The GL view: it owns the engine's life, paints a pane, and turns the mouse into camera moves."""
+"""The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
 
-import math
+from collections import deque
 from concurrent.futures import Future
 from dataclasses import replace
+from time import perf_counter
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from tileloupe.gui.camera import Camera
-from tileloupe.gui.pane import Pane, Settings, Status
+from tileloupe.gui.canvas_mouse import CanvasMouse
+from tileloupe.gui.pane import Pane, Progress, Settings, Status
+from tileloupe.gui.versus import Layout, Versus
 from tileloupe.interop.engine import Engine
+from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
@@ -19,16 +22,16 @@ from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.source import Source
 
-ZOOM_STEP = 2**0.25
-_WHEEL_NOTCH = 120
 _WORKER_POLL_MS = 2
 
 
 class Canvas(QOpenGLWidget):
     started = Signal()
     could_not_start = Signal(str)
-    painted = Signal(object)
-    """Carries the pane's Progress."""
+    releasing = Signal()
+    """Sent while the GL context can still be made current."""
+    painted = Signal(object, object)
+    """Carries the Progress of the first pane and of the second."""
     pointed_at = Signal(object)
     """Carries the (x, y) of the image pixel under the cursor, or None."""
 
@@ -39,20 +42,51 @@ class Canvas(QOpenGLWidget):
         self.camera = Camera()
         self.camera.show_image(source.width, source.height)
         self.pane: Pane | None = None
-        self._driver = driver
+        self.driver = driver
+        self.versus: Versus | None = None
+        self.rival = ""
+        """The second pane's strategy, or empty for none."""
+        self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
+        self.present_times_ms: deque[float] = deque(maxlen=30)
+        self._painted_at: float | None = None
+        self.frameSwapped.connect(self._on_presented)
         self._shows_grid = False
         self._is_changed = True
-        self._dragged_from: QPointF | None = None
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
-        self.setMouseTracking(True)
+        self._mouse = CanvasMouse(self)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(64, 64)
 
     @property
     def is_settled(self) -> bool:
         """Whether what is on the screen is the whole result of the current settings."""
-        return bool(self.pane and not self._is_changed and self.pane.status is Status.SETTLED)
+        is_busy = self._is_changed or bool(self.versus and self.versus.is_comparing)
+        return (
+            bool(self.pane) and not is_busy and all(p.status is Status.SETTLED for p in self.panes)
+        )
+
+    @property
+    def panes(self) -> list[Pane]:
+        return (
+            [self.versus.first, self.versus.second]
+            if self.versus
+            else [self.pane]
+            if self.pane
+            else []
+        )
+
+    def compare_with(self, strategy: str) -> None:
+        self.rival = strategy
+        self.refresh()
+
+    def arrange(self, layout: Layout, wipe_share: float | None = None) -> None:
+        self.versus_layout = layout
+        self.wipe_share = self.wipe_share if wipe_share is None else wipe_share
+        self.refresh()
+
+    def new_engine(self) -> Engine:
+        return Engine(self.driver)
 
     def show_source(self, source: Source) -> None:
         self.source = source
@@ -88,17 +122,18 @@ class Canvas(QOpenGLWidget):
     def release(self) -> None:
         """Free every GPU object, which needs the context to be alive and current."""
         self._next_frame.stop()
-        pane, self.pane = self.pane, None
-        if pane:
-            pane.measurer.cancel()
+        self.releasing.emit()
+        panes, self.pane, self.versus = self.panes, None, None
+        if panes:
             self.makeCurrent()
-            pane.engine.close()
+            for pane in panes:
+                pane.close()
             self.doneCurrent()
 
     def initializeGL(self) -> None:
         self.context().aboutToBeDestroyed.connect(self.release, Qt.ConnectionType.DirectConnection)
         try:
-            self.pane = Pane(Engine(self._driver), self.source, self.settings)
+            self.pane = Pane(self.new_engine(), self.source, self.settings)
         except GpuError as error:
             self.could_not_start.emit(str(error))
         else:
@@ -107,58 +142,65 @@ class Canvas(QOpenGLWidget):
     def paintGL(self) -> None:
         if self.pane is None:
             return
+        self._match_rival(self.pane)
         # Qt's own viewport rounds down at fractional scaling, and its framebuffer rounds halves up.
         ratio = self.devicePixelRatioF()
-        self.camera.resize(*(int(side * ratio + 0.5) for side in (self.width(), self.height())))
-        if self.pane.source is not self.source:
-            self.pane.show(self.source)
-        self.pane.settings = self.settings
-        progress = self.pane.advance(self.camera.viewport)
-        self.settings = self.pane.settings
+        width, height = (int(side * ratio + 0.5) for side in (self.width(), self.height()))
+        is_split = self.versus and self.versus_layout is Layout.SIDE_BY_SIDE
+        self.camera.resize(width // 2 if is_split else width, height)
+        viewport = self.camera.viewport
+        progress = self._advance(self.pane, self.settings.strategy)
+        rival_progress = (
+            self._advance(self.versus.second, self.rival) if self.versus else Progress()
+        )
+        if self.versus:
+            self.versus.compare_some(viewport)
+
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        self.pane.draw(self.camera.viewport, self._shows_grid)
-        self._is_changed = False
-        if self.pane.wants_frame:
+        self.pane.engine.mosaic.clear()
+        if self.versus:
+            self.versus.draw(viewport, self.versus_layout, self.wipe_share, self._shows_grid)
+        else:
+            self.pane.draw(viewport, self._shows_grid)
+        GL.glFinish()  # Or the drawing would count as presenting.
+        self._painted_at, self._is_changed = perf_counter(), False
+        if any(pane.wants_frame for pane in self.panes) or (
+            self.versus and self.versus.is_comparing
+        ):
             self._next_frame.start(0)
-        self.painted.emit(progress)
+        self.painted.emit(progress, rival_progress)
+
+    def _match_rival(self, first: Pane) -> None:
+        if self.rival and not self.versus:
+            self.versus = Versus(first, Pane(self.new_engine(), self.source, self.settings))
+        elif self.versus and not self.rival:
+            self.versus.second.close()
+            self.versus = None
+
+    def _advance(self, pane: Pane, strategy: str) -> Progress:
+        if pane.source is not self.source:
+            pane.show(self.source)
+        settings = pane.settings = replace(self.settings, strategy=strategy)
+        # A frame that the other pane's worker is timing gets the machine to itself.
+        is_turn = not any(p.is_timing and p.is_waiting for p in self.panes if p is not pane)
+        # And the badge should not have to wait for a slow frame between its steps.
+        is_turn = is_turn and not (self.versus and self.versus.is_comparing)
+        if not (is_turn or self._is_changed):
+            return Progress()
+        progress = pane.advance(self.camera.viewport)
+        if pane.settings != settings:
+            self.settings = replace(self.settings, continuous=pane.settings.continuous)
+        return progress
 
     def _paint_when_ready(self) -> None:
-        if self.pane and self.pane.is_waiting:
+        working = [pane for pane in self.panes if pane.wants_frame]
+        is_timing = any(pane.is_timing and pane.is_waiting for pane in working)
+        if is_timing or (working and all(pane.is_waiting for pane in working)):
             self._next_frame.start(_WORKER_POLL_MS)
         else:
             self.update()
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if event.button() in (Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton):
-            self._dragged_from = event.position()
-            self.setCursor(Qt.CursorShape.ClosedHandCursor)
-
-    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._dragged_from = None
-        self.unsetCursor()
-
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._dragged_from is not None:
-            self.camera.pan(*self._on_device(event.position() - self._dragged_from))
-            self._dragged_from = event.position()
-            self.refresh()
-        self._point_at(event.position())
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        factor = ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH)
-        self.zoom_to(self.camera.zoom * factor, self._on_device(event.position()))
-        self._point_at(event.position())
-
-    def leaveEvent(self, event: QEvent) -> None:
-        self.pointed_at.emit(None)
-
-    def _on_device(self, position: QPointF) -> tuple[float, float]:
-        ratio = self.devicePixelRatioF()
-        return position.x() * ratio, position.y() * ratio
-
-    def _point_at(self, position: QPointF) -> None:
-        # The centre of the device pixel, where the display shader samples too.
-        centre = (math.floor(along + 1e-6) + 0.5 for along in self._on_device(position))
-        x, y = map(math.floor, self.camera.viewport.image_point(*centre))
-        inside = 0 <= x < self.source.width and 0 <= y < self.source.height
-        self.pointed_at.emit((x, y) if inside else None)
+    def _on_presented(self) -> None:
+        painted_at, self._painted_at = self._painted_at, None
+        if painted_at is not None:
+            self.present_times_ms.append(milliseconds_since(painted_at))

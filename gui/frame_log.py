@@ -6,12 +6,10 @@ from tileloupe.interop.race import Summary
 from tileloupe.interop.timing import FrameTime
 from tileloupe.kernels.job import Job
 
-CAPACITY = 600
-
 
 class FrameLog:
-    def __init__(self) -> None:
-        self.recent: deque[FrameTime] = deque(maxlen=CAPACITY)
+    def __init__(self, capacity: int = 1000) -> None:
+        self.recent: deque[FrameTime] = deque(maxlen=capacity)
         self.total = 0
         self._workload: object = None
         self._comparable: dict[str, deque[FrameTime]] = {}
@@ -21,7 +19,7 @@ class FrameLog:
         self.total += 1
         if job.workload != self._workload:
             self._workload, self._comparable = job.workload, {}
-        self._comparable.setdefault(frame.strategy, deque(maxlen=CAPACITY)).append(frame)
+        self._comparable.setdefault(frame.strategy, deque(maxlen=self.recent.maxlen)).append(frame)
 
     def summaries(self) -> dict[str, Summary]:
         return {name: Summary.of(frames) for name, frames in self._comparable.items()}

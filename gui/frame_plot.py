@@ -1,7 +1,6 @@
 """Frame times over frame number, on a log axis."""
 
 from collections.abc import Sequence
-from itertools import cycle
 
 import numpy as np
 import pyqtgraph as pg
@@ -9,11 +8,7 @@ from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.frame_log import FrameLog
-from tileloupe.interop.strategies import STRATEGIES
-
-# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-_PALETTE = ("#d55e00", "#e69f00", "#009e73", "#cc79a7", "#0072b2", "#888888", "#56b4e9")
-COLOURS = dict(zip(STRATEGIES, cycle(_PALETTE)))
+from tileloupe.interop.lab.charts import STRATEGY_COLOURS
 
 
 def _plain_ticks(values: Sequence[float], _scale: float, _spacing: float) -> list[str]:
@@ -22,28 +17,35 @@ def _plain_ticks(values: Sequence[float], _scale: float, _spacing: float) -> lis
     return [label if label.strip("0.") in ("1", "2", "5") else "" for label in labels]
 
 
+def plain_plot(left_label: str, bottom_label: str) -> pg.PlotWidget:
+    """In the theme's colours, and deaf to the mouse."""
+    palette = QApplication.palette()
+    widget = pg.PlotWidget(background=palette.color(QPalette.ColorRole.Base))
+    widget.setMinimumSize(200, 110)
+    plot = widget.getPlotItem()
+    plot.showGrid(y=bool(left_label), alpha=0.15)
+    plot.setMenuEnabled(False)
+    plot.setMouseEnabled(False, False)
+    plot.hideButtons()
+    for side, label in (("left", left_label), ("bottom", bottom_label)):
+        axis = plot.getAxis(side)
+        axis.enableAutoSIPrefix(False)
+        axis.setTextPen(palette.color(QPalette.ColorRole.Text))
+        axis.setLabel(label)
+    plot.getAxis("left").logTickStrings = _plain_ticks
+    return widget
+
+
 class FramePlot:
     def __init__(self) -> None:
-        palette = QApplication.palette()
-        self.widget = pg.PlotWidget(background=palette.color(QPalette.ColorRole.Base))
-        self.widget.setMinimumSize(200, 110)
+        self.widget = plain_plot("ms", "frame")
         plot = self.widget.getPlotItem()
         plot.setLogMode(y=True)
-        plot.showGrid(y=True, alpha=0.15)
-        plot.setMenuEnabled(False)
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
-        for side, label in (("left", "ms"), ("bottom", "frame")):
-            axis = plot.getAxis(side)
-            axis.enableAutoSIPrefix(False)
-            axis.setTextPen(palette.color(QPalette.ColorRole.Text))
-            axis.setLabel(label)
-        plot.getAxis("left").logTickStrings = _plain_ticks
         self.curves = {
             name: plot.plot(
                 pen=colour, symbol="o", symbolSize=4, symbolPen=None, symbolBrush=colour
             )
-            for name, colour in COLOURS.items()
+            for name, colour in STRATEGY_COLOURS.items()
         }
 
     def show(self, log: FrameLog) -> None:

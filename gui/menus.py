@@ -1,12 +1,16 @@
 """The window's actions, in its menus and its toolbar."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton
 
-from tileloupe.gui.canvas import ZOOM_STEP
+from tileloupe.gui.canvas_mouse import ZOOM_STEP
+from tileloupe.gui.doctor_dialog import DoctorDialog
+from tileloupe.gui.strategy_menu import StrategyMenu
+from tileloupe.gui.versus import Layout
 
 if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
@@ -18,6 +22,15 @@ def _add(menu: QMenu, text: str, keys: str, tip: str, run: Callable[[], object])
     action.setToolTip(f"{tip} ({keys.split()[0]})")
     action.triggered.connect(lambda: run())
     return action
+
+
+def _picker(title: str, menu: StrategyMenu) -> QToolButton:
+    button = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(menu)
+    current = next(name for name, choice in menu.choices.items() if choice.isChecked())
+    button.setText(f"{title}: {current} ")
+    menu.chosen.connect(lambda name: button.setText(f"{title}: {name} "))
+    return button
 
 
 def build_menus(window: "MainWindow") -> None:
@@ -54,17 +67,36 @@ def build_menus(window: "MainWindow") -> None:
     bar.addMenu(window.chain_dock.picker.menu)
     strategies = window.strategy_menu
     strategies.addSeparator()
-    strategies.addActions([window.chart_dock.continuous, window.chart_dock.race])
+    strategies.addActions([window.timeline.continuous, window.timeline.race])
+    _add(strategies, "Run the &lab", "Ctrl+R", "Race offscreen, in full", window.chart_dock.run_lab)
+    for number, choice in zip(range(10), strategies.choices.values(), strict=False):
+        choice.setShortcut(f"Alt+{number}")
     bar.addMenu(strategies)
 
-    picker = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-    picker.setMenu(strategies)
-    picker.setText(f"Strategy: {canvas.settings.strategy} ")
-    strategies.chosen.connect(lambda name: picker.setText(f"Strategy: {name} "))
+    window.rival_menu.addSeparator()
+    layouts = QActionGroup(window)
+    for layout in Layout:
+        tip = f"Show A and B: {layout.value.lower()}"
+        action = _add(
+            window.rival_menu, layout.value, layout.value[0], tip, partial(canvas.arrange, layout)
+        )
+        action.setCheckable(True)
+        action.setChecked(layout is canvas.versus_layout)
+        layouts.addAction(action)
+    bar.addMenu(window.rival_menu)
+    _add(
+        bar.addMenu("&Help"),
+        "&Doctor…",
+        "F1",
+        "What runs here",
+        lambda: DoctorDialog(canvas).show(),
+    )
+
     toolbar = window.addToolBar("Toolbar")
     toolbar.setMovable(False)
     toolbar.addAction(open_file)
     toolbar.addSeparator()
     toolbar.addActions([fit, actual, grid])
     toolbar.addSeparator()
-    toolbar.addWidget(picker)
+    toolbar.addWidget(_picker("Strategy", strategies))
+    toolbar.addWidget(_picker("Versus", window.rival_menu))

@@ -16,6 +16,7 @@ from tileloupe.gui.schedule import MAX_VIEW_TILES, Allowance, view_job
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.mosaic import Viewport
 from tileloupe.interop.race import Race
+from tileloupe.interop.results import Results
 from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import FrameTime, milliseconds_since, time_compute
@@ -65,7 +66,7 @@ class _HostWork:
 
 
 class Pane:
-    """It lives as long as its engine, whose GL context must be current to show, advance or draw."""
+    """It owns its engine, whose GL context must be current to show, advance, draw or close."""
 
     def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
         self.engine = engine
@@ -102,8 +103,14 @@ class Pane:
         self.measurer.cancel()
         self.source, self.measurer = source, Measurer(source)
 
+    def close(self) -> None:
+        self.measurer.cancel()
+        self.engine.close()
+
     def start_race(self) -> None:
-        self._race, self._race_workload = Race(list(self.engine.strategies)), None
+        refused = self.engine.reasons_against(self.settings.chain)
+        self._race = Race([name for name in self.engine.strategies if name not in refused])
+        self._race_workload = None
         self.status = Status.RACING
 
     def stop_race(self) -> None:
@@ -142,11 +149,18 @@ class Pane:
             self.status = Status.SETTLED
             self.engine.release_results(keep=self.shown)
 
-    def draw(self, viewport: Viewport, grid: bool) -> None:
-        self.engine.mosaic.clear()
+    def draw(self, viewport: Viewport, grid: bool, shift: int = 0) -> None:
         visible = self._visible(viewport)
         if self.shown and visible.regions and (results := self.shown.results_showing(visible)):
-            self.engine.mosaic.draw(results, visible, viewport, grid)
+            self.engine.mosaic.draw(results, visible, viewport, grid, shift=shift)
+
+    def complete_results(self, viewport: Viewport) -> tuple[Results, Job] | None:
+        """The results and their job, if every visible tile shows the current settings."""
+        visible, chosen = self._visible(viewport), self.engine.find(self.settings.strategy)
+        if chosen is None or self.status is Status.FAILED or self.measurer.awaited:
+            return None
+        results = chosen.results_showing(visible) if visible.regions else None
+        return (results, visible) if results and not _staleness(chosen, visible).any() else None
 
     def _visible(self, viewport: Viewport) -> Job:
         limit = self.engine.devices.renderer.max_texture_size
@@ -217,7 +231,7 @@ class Pane:
         frame = self.engine.timer.run(strategy, job, compute_ms)
         # Uploads hold the window too, although they are no part of a frame's time.
         self._allowance(strategy).learn(job, milliseconds_since(start) + (compute_ms or 0))
-        self.shown = strategy
+        self.shown = strategy if strategy.displays else self.shown
         if self._race and not self._race.record(frame):
             return Progress()
         return Progress(frame, job)

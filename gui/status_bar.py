@@ -44,6 +44,6 @@ class StatusBar(QStatusBar):
         elif pane.status is Status.FAILED:
             remark = " (failed)"
         elif pane.settings.strategy == AUTO:
-            remark = " (auto, fallback: no CUDA)" if reason else " (auto)"
+            remark = " (auto, fallback: no sharing)" if reason else " (auto)"
         self.strategy.setText(f"{name}{remark} on {pane.engine.devices.renderer.name}")
         self.strategy.setToolTip(plain_tooltip(reason))

@@ -1,4 +1,4 @@
-"""The menu of strategies, with those that cannot run greyed out."""
+"""A menu of strategies, with those that cannot run greyed out."""
 
 import textwrap
 from collections.abc import Mapping
@@ -8,35 +8,38 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QWidget
 
 from tileloupe.gui.text import plain_tooltip
-from tileloupe.interop.strategies import AUTO, STRATEGIES
+from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 
-_SUMMARIES = {AUTO: "The best that runs here"} | {n: s.summary for n, s in STRATEGIES.items()}
 _REASON_LENGTH = 70
 
 
 class StrategyMenu(QMenu):
     chosen = Signal(str)
 
-    def __init__(self, current: str, parent: QWidget) -> None:
-        super().__init__("&Strategy", parent)
+    def __init__(self, title: str, first: tuple[str, str], current: str, parent: QWidget) -> None:
+        """`first` is the name and summary of an entry that comes before the strategies."""
+        super().__init__(title, parent)
         self.setToolTipsVisible(True)
+        self._summaries = dict([first]) | {name: STRATEGIES[name].summary for name in DISPLAYING}
+        self._reasons: Mapping[str, str] | None = None
         self.choices: dict[str, QAction] = {}
         group = QActionGroup(self)
         group.triggered.connect(lambda action: self.chosen.emit(action.data()))
-        for number, name in enumerate(_SUMMARIES):
+        for name in self._summaries:
             action = self.choices[name] = self.addAction(name)
             action.setData(name)
             action.setCheckable(True)
             action.setChecked(name == current)
-            if number < 10:
-                action.setShortcut(f"Alt+{number}")
             group.addAction(action)
         self.grey_out({})
 
     def grey_out(self, reasons: Mapping[str, str]) -> None:
+        if reasons == self._reasons:
+            return
+        self._reasons = reasons
         for name, action in self.choices.items():
             reason = reasons.get(name, "")
             brief = textwrap.shorten(reason, _REASON_LENGTH, placeholder="…").replace("&", "&&")
             action.setEnabled(not reason)
             action.setText(f"{name} ({brief})" if reason else name)
-            action.setToolTip(plain_tooltip(reason or _SUMMARIES[name]))
+            action.setToolTip(plain_tooltip(reason or self._summaries[name]))

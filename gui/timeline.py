@@ -1,11 +1,10 @@
-"""The dock with the frame time chart, its table and its two switches."""
+"""The live frame time chart, its table and its two switches."""
 
 from collections.abc import Callable
 
 from PySide6.QtCore import QElapsedTimer, Qt, QTimer
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import (
-    QDockWidget,
     QHBoxLayout,
     QHeaderView,
     QToolButton,
@@ -16,9 +15,10 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.frame_log import FrameLog
-from tileloupe.gui.frame_plot import COLOURS, FramePlot
+from tileloupe.gui.frame_plot import FramePlot
 from tileloupe.gui.text import plain_label
-from tileloupe.interop.report import format_ms
+from tileloupe.interop.lab.charts import STRATEGY_COLOURS
+from tileloupe.interop.lab.results import format_ms
 from tileloupe.interop.timing import FrameTime
 from tileloupe.kernels.job import Job
 
@@ -27,10 +27,10 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _HEADINGS = ("strategy", "median ms", "p95 ms", "frames")
 
 
-class ChartDock(QDockWidget):
+class Timeline(QWidget):
     def __init__(self, is_timing: Callable[[], bool]) -> None:
         """`is_timing` tells whether a worker is in a timed frame, which a repaint would slow."""
-        super().__init__("Frame times")
+        super().__init__()
         self.log = FrameLog()
         self.plot = FramePlot()
         self._is_timing = is_timing
@@ -54,16 +54,14 @@ class ChartDock(QDockWidget):
         switches.addStretch()
         switches.addWidget(self.workload)
 
-        self.rows = {name: QTreeWidgetItem([name]) for name in COLOURS}
+        self.rows = {name: QTreeWidgetItem([name]) for name in STRATEGY_COLOURS}
         beside = QVBoxLayout()
         beside.addLayout(switches)
         beside.addWidget(self._build_table())
-        content = QWidget()
-        layout = QHBoxLayout(content)
+        layout = QHBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 2)
         layout.addWidget(self.plot.widget, 1)
         layout.addLayout(beside)
-        self.setWidget(content)
 
     def _build_table(self) -> QTreeWidget:
         table = QTreeWidget()
@@ -72,9 +70,9 @@ class ChartDock(QDockWidget):
         table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        table.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 48))
+        table.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 54))
         for name, row in self.rows.items():
-            row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(COLOURS[name]))
+            row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(STRATEGY_COLOURS[name]))
             table.addTopLevelItem(row)
         for item in (table.headerItem(), *self.rows.values()):
             for column in range(1, len(_HEADINGS)):
@@ -96,9 +94,11 @@ class ChartDock(QDockWidget):
         self._late_repaint.stop()
         self._since_repaint.restart()
         self.plot.show(self.log)
+        plotted = {frame.strategy for frame in self.log.recent}
         summaries = self.log.summaries()
         for name, row in self.rows.items():
             cells = ["", "", ""]
+            row.setHidden(name not in plotted)
             if found := summaries.get(name):
                 cells = [format_ms(found.median_ms), format_ms(found.p95_ms), str(found.frames)]
             for column, cell in enumerate(cells, 1):

@@ -9,8 +9,9 @@ from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
+from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.lab.tables import print_report
 from tileloupe.interop.race import Race, Summary
-from tileloupe.interop.report import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.source import Source
@@ -26,11 +27,14 @@ class Viewer:
         paths: Sequence[Path],
         catalog: Catalog,
         *,
+        versus: str | None,
         race: bool,
         screenshot: Path | None,
     ) -> None:
         self._application = application()
         self._window = MainWindow(source, settings, paths, catalog)
+        if versus:
+            self._window.rival_menu.choices[versus].trigger()
         self._wants_race = race
         self._prints_races = race
         self._screenshot = screenshot
@@ -57,14 +61,14 @@ class Viewer:
     def _on_progress(self, progress: Progress) -> None:
         canvas = self._window.canvas
         assert canvas.pane
-        has_failed = canvas.pane.status is Status.FAILED
+        has_failed = any(pane.status is Status.FAILED for pane in canvas.panes)
         if progress.finished_race and self._prints_races:
-            self._report(progress.finished_race).print_table()
+            print_report(self._report(progress.finished_race))
         if has_failed and progress.failure and (self._screenshot or not self._has_shown_image):
             self._fail(progress.failure)
         elif canvas.is_settled and self._wants_race:
             self._wants_race = False
-            self._window.chart_dock.race.trigger()
+            self._window.timeline.race.trigger()
         elif canvas.is_settled:
             self._has_shown_image = True
             if self._screenshot:
@@ -77,14 +81,20 @@ class Viewer:
             Measured(name, frames[-1].tiles, Summary.of(frames))
             for name, frames in race.frames.items()
         ]
-        refusals = race.withdrawn | pane.engine.unavailable
+        refusals = race.withdrawn | pane.engine.reasons_against(pane.settings.chain)
         results += [Unavailable(*refusal) for refusal in refusals.items()]
         filters = [format_step(step) for step in pane.settings.chain]
-        return Report(describe_machine(pane.engine.devices), pane.source.name, filters, results)
+        return Report(
+            describe_machine(pane.engine.devices),
+            pane.source.name,
+            filters,
+            results,
+            pane.source.format.dtype.name,
+        )
 
     def _save_and_close(self, path: Path) -> None:
         self._screenshot = None
-        self._window.chart_dock.show_log()
+        self._window.timeline.show_log()
         # Labels that have just changed get their room only through a posted event.
         self._application.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         file = QSaveFile(str(path))

@@ -1,6 +1,7 @@
 """The main window. It only wires its parts together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -18,6 +19,8 @@ from tileloupe.gui.opener import Opener
 from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.strategy_menu import StrategyMenu
+from tileloupe.gui.versus import Layout
+from tileloupe.gui.versus_overlay import VersusOverlay
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.declaration import Filter
@@ -26,6 +29,7 @@ from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.syntax import Catalog
 from tileloupe.tiles.source import Source
 
+_NO_RIVAL = "off"
 _FILE_TYPES = "Images (*.png *.jpg *.jpeg *.tif *.tiff *.PNG *.JPG *.JPEG *.TIF *.TIFF);;All (*)"
 # Canvas signals are sent while it paints, when the window's layout must not change.
 _AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
@@ -53,8 +57,12 @@ class MainWindow(QMainWindow):
         self.chain_dock = ChainDock(settings.chain, _info_of(source), catalog)
         self.kernels = KernelFiles(catalog, self.canvas.start_compiling, self)
         self.chain_files = ChainFiles(self.chain_dock, self.kernels)
-        self.chart_dock = ChartDock(lambda: bool(self.canvas.pane and self.canvas.pane.is_timing))
-        self.strategy_menu = StrategyMenu(settings.strategy, self)
+        self.chart_dock = ChartDock(self.canvas)
+        self.timeline = self.chart_dock.timeline
+        self.overlay = VersusOverlay(self.canvas)
+        best = AUTO, "The best that runs here"
+        self.strategy_menu = StrategyMenu("&Strategy", best, settings.strategy, self)
+        self.rival_menu = StrategyMenu("&A/B", (_NO_RIVAL, "Show one strategy"), _NO_RIVAL, self)
         self.notice = NoticeBar()
         self.status = StatusBar()
         self._lay_out()
@@ -74,7 +82,7 @@ class MainWindow(QMainWindow):
         screen = self.screen().availableSize()
         self.resize(min(1280, screen.width()), min(900, screen.height() - 40))
         self.resizeDocks([self.chain_dock], [340], Qt.Orientation.Horizontal)
-        self.resizeDocks([self.chart_dock], [210], Qt.Orientation.Vertical)
+        self.resizeDocks([self.chart_dock], [300], Qt.Orientation.Vertical)
         self.canvas.setFocus()
 
     def _connect(self) -> None:
@@ -91,8 +99,11 @@ class MainWindow(QMainWindow):
         self.kernels.accepted.connect(self._on_kernel_accepted)
         self.kernels.failed.connect(self.notice.report)
         self.strategy_menu.chosen.connect(lambda name: canvas.change(strategy=name))
-        self.chart_dock.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
-        self.chart_dock.race.triggered.connect(self._on_race_switched)
+        self.rival_menu.chosen.connect(self._on_rival_chosen)
+        self.overlay.divider.dragged_to.connect(lambda share: canvas.arrange(Layout.WIPE, share))
+        self.chart_dock.lab.failed.connect(self.notice.report)
+        self.timeline.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
+        self.timeline.race.triggered.connect(self._on_race_switched)
 
     def ask_for_files(self) -> None:
         folder = str(self.opener.paths[0].parent) if self.opener.paths else ""
@@ -110,23 +121,36 @@ class MainWindow(QMainWindow):
     def _on_started(self) -> None:
         if not (pane := self.canvas.pane):
             return
-        self.strategy_menu.grey_out(pane.engine.unavailable)
         if pane.engine.devices.advice and self.canvas.settings.strategy == AUTO:
-            self.notice.report(f"Falling back to OpenGL. {pane.engine.devices.advice}")
+            self.notice.report(
+                f"Falling back to {pane.engine.choose(AUTO).name}. {pane.engine.devices.advice}"
+            )
 
-    def _on_painted(self, progress: Progress) -> None:
-        if not (pane := self.canvas.pane):
+    def _on_rival_chosen(self, name: str) -> None:
+        self.canvas.compare_with("" if name == _NO_RIVAL else name)
+        self.timeline.continuous.setChecked(name != _NO_RIVAL)  # So that the labels are live.
+
+    def _on_painted(self, progress: Progress, rival_progress: Progress) -> None:
+        canvas = self.canvas
+        if not (pane := canvas.pane):
             return
-        if progress.frame and progress.job:
-            self.chart_dock.add(progress.frame, progress.job)
-        if progress.failure:
-            self.notice.report(progress.failure)
-            self.strategy_menu.grey_out(pane.engine.unavailable)
-        self.chart_dock.race.setChecked(pane.status is Status.RACING)
-        self.chart_dock.continuous.setChecked(self.canvas.settings.continuous)
+        for side, step in enumerate((progress, rival_progress)):
+            self.overlay.note(side, step)
+            if step.frame and step.job:
+                self.timeline.add(step.frame, step.job)
+            if step.failure:
+                self.notice.report(step.failure)
+        if canvas.versus:
+            self.overlay.show(canvas.versus, canvas.versus_layout, canvas.wipe_share)
+        else:
+            self.overlay.hide()
+        for menu in (self.strategy_menu, self.rival_menu):
+            menu.grey_out(pane.engine.reasons_against(canvas.settings.chain))
+        self.timeline.race.setChecked(pane.status is Status.RACING)
+        self.timeline.continuous.setChecked(self.canvas.settings.continuous)
         self.chain_dock.show_found(None if pane.measurer.awaited else pane.measurer.best)
         self.status.show_pane(pane, self.canvas.camera.zoom)
-        self.progressed.emit(progress)
+        self.progressed.emit(replace(progress, failure=progress.failure or rival_progress.failure))
 
     def _clear_notice(self) -> None:
         """A broken kernel file stays reported until it is mended."""
@@ -146,7 +170,7 @@ class MainWindow(QMainWindow):
     def _on_race_switched(self, on: bool) -> None:
         if pane := self.canvas.pane:
             if on:
-                self.chart_dock.log.clear()
+                self.timeline.log.clear()
                 pane.start_race()
             else:
                 pane.stop_race()

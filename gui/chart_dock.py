@@ -1,0 +1,36 @@
+"""The dock with the timeline, the stage bars and the sweep."""
+
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QTabWidget, QWidget
+
+from tileloupe.gui.canvas import Canvas
+from tileloupe.gui.lab_panel import LabPanel
+from tileloupe.gui.lab_plots import StagePlot, SweepPlot
+from tileloupe.gui.timeline import Timeline
+
+
+class ChartDock(QDockWidget):
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__("Frame times")
+        self.timeline = Timeline(lambda: any(pane.is_timing for pane in canvas.panes))
+        self.stages, self.sweep = StagePlot(), SweepPlot()
+        self.lab = LabPanel(canvas)
+        self.lab.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 46))
+        self.lab.reported.connect(self.stages.show)
+        self.lab.reported.connect(self.sweep.show)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.addTab(self.timeline, "Timeline")
+        self.tabs.addTab(self.stages.widget, "Stages")
+        self.tabs.addTab(self.sweep.widget, "Sweep")
+        self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
+        content = QWidget()
+        layout = QHBoxLayout(content)
+        layout.setContentsMargins(4, 0, 6, 2)
+        layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.lab)
+        self.lab.hide()
+        self.setWidget(content)
+
+    def run_lab(self) -> None:
+        self.show()
+        self.tabs.setCurrentIndex(self.tabs.currentIndex() or 1)
+        self.lab.run_or_cancel()
