@@ -9,7 +9,7 @@ from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.cuda import backend
 from tileloupe.kernels.passes import portable_passes
 
@@ -71,19 +71,37 @@ def gpu_probe(request):
             (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
 
 
-@pytest.fixture(
-    params=[
-        pytest.param(name, marks=[pytest.mark.gpu] if name.startswith("cuda") else [])
-        for name in STRATEGIES
-    ]
-)
-def strategy_name(request):
+def strategies(names):
+    return [pytest.param(n, marks=[pytest.mark.gpu] * n.startswith("cuda")) for n in names]
+
+
+def probed(request, engine):
+    """OpenCL is optional, unless the GPU is required."""
+    if request.param.startswith("opencl") and (reason := engine.unavailable.get(request.param)):
+        (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
     return request.param
 
 
-@pytest.fixture
-def strategy(engine, strategy_name):
-    return engine.strategies[strategy_name]
+@pytest.fixture(params=strategies(name for name in DISPLAYING if "opencl" not in name))
+def strategy_name(request):
+    """Those that show a picture of any chain."""
+    return request.param
+
+
+@pytest.fixture(params=strategies(DISPLAYING))
+def displaying_name(request, engine):
+    return probed(request, engine)
+
+
+@pytest.fixture(params=strategies(name for name in STRATEGIES if "opencl" not in name))
+def strategy(request, engine):
+    """Those that run any chain."""
+    return engine.strategies[request.param]
+
+
+@pytest.fixture(params=strategies(STRATEGIES))
+def any_strategy(request, engine):
+    return engine.strategies[probed(request, engine)]
 
 
 @pytest.fixture(

@@ -58,7 +58,7 @@ class FakeDriver:
         self.allocations = set()
         self.arrays_move = False
         self.channels = 4
-        self._arrays = {}
+        self._arrays, self._pinned = {}, {}
         self._handles = count(0x1000, 0x1000)
 
     def __getattr__(self, name):
@@ -68,6 +68,10 @@ class FakeDriver:
             "cuDeviceGetName": [b"Stand-in\0"],
             "cuDriverGetVersion": [13000],
             "cuGLGetDevices": [1, [0]],
+            "cuDeviceGetCount": [1],
+            "cuDeviceGet": [0],
+            "cuEventElapsedTime": [0.0],
+            "cuGraphicsResourceGetMappedPointer": [0x1000, 0],
         }
         gives_handle = name.endswith(("Retain", "Create", "LoadData", "GetFunction"))
         return lambda *_: (0, *outputs.get(name, [next(self._handles)] * gives_handle))
@@ -91,9 +95,19 @@ class FakeDriver:
         self.registered[resource := next(self._handles)] = texture, *layout
         return 0, resource
 
+    def cuMemAllocHost(self, size):
+        memory = ctypes.create_string_buffer(size)
+        self._pinned[ctypes.addressof(memory)] = memory
+        return 0, ctypes.addressof(memory)
+
+    def cuGraphicsGLRegisterBuffer(self, buffer, _flags):
+        self.registered[resource := next(self._handles)] = (buffer,)
+        return 0, resource
+
     def cuGraphicsUnregisterResource(self, resource):
         assert resource not in self.mapped, "unregistered while mapped"
-        assert GL.glIsTexture(self.registered.pop(resource)[0]), "deleted while registered"
+        name, *layout = self.registered.pop(resource)
+        assert (GL.glIsTexture if layout else GL.glIsBuffer)(name), "deleted while registered"
         return (0,)
 
     def cuGraphicsMapResources(self, length, address, _stream):

@@ -15,9 +15,9 @@ from tests.support import noise, run_python
 from tileloupe.interop.mosaic import BACKGROUND
 
 
-def test_at_100_percent_every_colour_reaches_the_screen_unchanged(show, qtbot, strategy_name):
+def test_at_100_percent_every_colour_reaches_the_screen_unchanged(show, qtbot, displaying_name):
     pixels = noise(301, 513)
-    window = show(pixels, strategy=strategy_name, size=(601, 401))
+    window = show(pixels, strategy=displaying_name, size=(601, 401))
     qtbot.keyClick(window.canvas, "1")
     expected = np.full((401, 601, 3), BACKGROUND, np.uint8)
     expected[50:351, 44:557] = pixels
@@ -25,14 +25,14 @@ def test_at_100_percent_every_colour_reaches_the_screen_unchanged(show, qtbot, s
 
 
 @pytest.mark.parametrize("zoom", [0.11, 0.37, 2.3])
-def test_switching_strategy_keeps_the_picture(show, strategy_name, zoom):
+def test_switching_strategy_keeps_the_picture(show, displaying_name, zoom):
     window = show(noise(700, 900, 4), strategy="cpu", size=(400, 300))
     window.canvas.zoom_to(zoom)
     before = picture(window)
-    window.strategy_menu.choices[strategy_name].trigger()
+    window.strategy_menu.choices[displaying_name].trigger()
     np.testing.assert_array_equal(picture(window), before)
     renderer = window.canvas.pane.engine.devices.renderer.name
-    assert window.status.strategy.text() == f"{strategy_name} on {renderer}"
+    assert window.status.strategy.text() == f"{displaying_name} on {renderer}"
 
 
 def test_zoomed_out_a_pixel_is_the_mean_of_its_texels(show):
@@ -87,7 +87,7 @@ def test_an_image_wider_than_any_texture_is_a_marked_preview_with_full_detail_cl
 def test_an_idle_window_draws_nothing(show):
     window, paints = show(noise(300, 300), "gaussian"), []
     idle_for(0.3)
-    window.canvas.painted.connect(paints.append)
+    window.canvas.painted.connect(lambda *progress: paints.append(progress))
     idle_for(0.4)
     assert not paints
 

@@ -104,9 +104,9 @@ def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):
 
 def test_a_drag_before_a_whole_image_filter_shows_frames_on_the_way(show):
     window = show(PIXELS, "gaussian", "auto-levels")
-    steps, frames = cycle(range(200, 400)), window.chart_dock.log.total
+    steps, frames = cycle(range(200, 400)), window.timeline.log.total
     slider = window.chain_dock.cards[0].controls["sigma"].slider
-    wait_until(lambda: slider.setValue(next(steps)) or window.chart_dock.log.total > frames + 2)
+    wait_until(lambda: slider.setValue(next(steps)) or window.timeline.log.total > frames + 2)
     assert not window.notice.text
 
 
@@ -136,9 +136,9 @@ def test_a_marked_preview_stands_in_while_the_whole_image_is_measured(show, monk
         return measured(self, chain, evaluator, level, check_in)
 
     monkeypatch.setattr(Measurements, "measured", held_back)
-    frames = window.chart_dock.log.total
+    frames = window.timeline.log.total
     window.chain_dock.add(FILTERS["otsu"])
-    wait_until(lambda: window.chart_dock.log.total > frames)
+    wait_until(lambda: window.timeline.log.total > frames)
     assert "preview" in window.status.image.text()
     assert not window.canvas.is_settled
     assert not window.chain_dock.cards[0].freeze.isEnabled()
@@ -150,7 +150,7 @@ def test_a_marked_preview_stands_in_while_the_whole_image_is_measured(show, monk
 
 def test_a_slider_never_waits_for_the_compiler(show, monkeypatch):
     window = show(PIXELS, "gaussian", api=FakeDriver())
-    backend = window.canvas.pane.engine.devices.sharing.backend
+    backend = window.canvas.pane.engine.devices.cuda
     release, cubin_of = threading.Event(), Compiler._cubin_of
     monkeypatch.setattr(Compiler, "_cubin_of", lambda *a: release.wait(60) and cubin_of(*a))
     for step in (0, 100, 500, 700, 250):
@@ -158,7 +158,7 @@ def test_a_slider_never_waits_for_the_compiler(show, monkeypatch):
         settle(window)
         assert len(backend.route) == 2
     release.set()
-    window.chart_dock.continuous.trigger()
+    window.timeline.continuous.trigger()
     wait_until(lambda: len(backend.route) == 1)
 
 

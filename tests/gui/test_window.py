@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import idle_for, picture, settle, type_into, wait_until
 from tests.support import assert_agrees, noise, reference
-from tileloupe.gui.chart_dock import REPAINT_INTERVAL_MS
 from tileloupe.gui.pane import Status
+from tileloupe.gui.timeline import REPAINT_INTERVAL_MS
 from tileloupe.kernels import cpu
 from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.source import ArraySource
@@ -81,8 +81,7 @@ def test_an_unreadable_file_gives_one_line_and_the_image_stays(show, tmp_path):
 def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
     window = show(PIXELS, api=Recorder(FakeDriver(), cuGLGetDevices=304), size=SIZE)
     renderer = window.canvas.pane.engine.devices.renderer.name
-    np.testing.assert_array_equal(picture(window), PIXELS)
-    assert window.status.strategy.text() == f"gl-batched (auto, fallback: no CUDA) on {renderer}"
+    assert window.status.strategy.text() == f"cuda-host (auto, fallback: no sharing) on {renderer}"
     assert renderer in window.notice.text
     assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
     choice = window.strategy_menu.choices["cuda-batched"]
@@ -92,9 +91,9 @@ def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
 
 
 def test_auto_moves_on_when_cuda_fails_in_a_frame(show):
-    window = show(PIXELS, api=Recorder(FakeDriver(), cuGraphicsMapResources=999), size=SIZE)
+    window = show(PIXELS, api=Recorder(FakeDriver(), cuLaunchKernel=999), size=SIZE)
     np.testing.assert_array_equal(picture(window), PIXELS)
-    assert "cuda-atlas failed" in window.notice.text
+    assert "cuda-host failed" in window.notice.text
     assert window.status.strategy.text().startswith("gl-batched (auto, fallback")
 
 
@@ -102,12 +101,12 @@ def test_a_named_strategy_that_fails_never_falls_back(show):
     api = Recorder(FakeDriver(), cuGraphicsMapResources=999)
     window = show(PIXELS, strategy="cuda-batched", api=api, size=SIZE)
     assert window.status.strategy.text().startswith("cuda-batched (failed)")
-    assert not window.chart_dock.log.recent
+    assert not window.timeline.log.recent
 
 
 def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show, monkeypatch):
     window, repaints = show(PIXELS), []
-    chart = window.chart_dock
+    chart = window.timeline
     monkeypatch.setattr(chart.plot, "show", lambda _log: repaints.append(time.monotonic()))
     chart.continuous.trigger()
     wait_until(lambda: len(repaints) > 5)
@@ -122,7 +121,7 @@ def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show,
 
 def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
     window = show(PIXELS, "invert", strategy="gl-per-tile", size=SIZE)
-    chart, runners = window.chart_dock, window.canvas.pane.engine.strategies
+    chart, runners = window.timeline, window.canvas.pane.engine.strategies
     chart.race.trigger()
     wait_until(lambda: not chart.race.isChecked())
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
@@ -141,30 +140,31 @@ def test_the_table_holds_only_frames_that_did_the_same_work(show):
     window = show(PIXELS, "levels", strategy="gl-batched")
     window.strategy_menu.choices["gl-per-tile"].trigger()
     settle(window)
-    assert window.chart_dock.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
+    assert window.timeline.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
     window.chain_dock.cards[0].remove.click()
     settle(window)
-    assert window.chart_dock.log.summaries().keys() == {"gl-per-tile"}
+    assert window.timeline.log.summaries().keys() == {"gl-per-tile"}
 
 
 @pytest.mark.parametrize("kind", ["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind):
     recorder = Recorder(FakeDriver() if kind == "stand-in" else bindings)
     window = show(PIXELS, api=recorder)
-    window.chart_dock.race.trigger()
-    wait_until(lambda: window.chart_dock.log.total > 12)
+    window.timeline.race.trigger()
+    wait_until(lambda: window.timeline.log.total > 12)
     assert window.canvas.pane.status is Status.RACING
     window.close()
     counts = recorder.take_counts()
-    assert counts["cuGraphicsGLRegisterImage"] == counts["cuGraphicsUnregisterResource"] > 4
+    registered = counts["cuGraphicsGLRegisterImage"] + counts["cuGraphicsGLRegisterBuffer"]
+    assert registered == counts["cuGraphicsUnregisterResource"] > 4
     assert not recorder.calls_without_gl
 
 
 def test_a_race_starts_again_when_its_work_changes(show):
     window, steps = show(noise(600, 600), size=SIZE), []
     window.progressed.connect(steps.append)
-    window.chart_dock.race.trigger()
-    wait_until(lambda: window.chart_dock.log.total > 12)
+    window.timeline.race.trigger()
+    wait_until(lambda: window.timeline.log.total > 12)
     window.canvas.zoom_to(8)
     settle(window)
     (race,) = (step.finished_race for step in steps if step.finished_race)
@@ -174,7 +174,7 @@ def test_a_race_starts_again_when_its_work_changes(show):
 def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
     window, release = show(PIXELS, strategy="cpu", size=SIZE), threading.Event()
     monkeypatch.setattr(cpu, "evaluate", lambda *_: release.wait())
-    window.chart_dock.continuous.trigger()
+    window.timeline.continuous.trigger()
     wait_until(lambda: window.canvas.pane.is_timing)
     window.strategy_menu.choices["gl-batched"].trigger()
     window.canvas.show_source(ArraySource(255 - PIXELS))
@@ -186,7 +186,7 @@ def test_continuous_declines_a_frame_that_would_freeze_the_window(show, monkeypa
     window = show(PIXELS, strategy="gl-batched", size=SIZE)
     monkeypatch.setattr("tileloupe.gui.pane._LONGEST_FREEZE_MS", 0)
     monkeypatch.setattr("tileloupe.kernels.gl.renderer.Renderer.is_software", True)
-    window.chart_dock.continuous.trigger()
+    window.timeline.continuous.trigger()
     wait_until(lambda: "zoom in" in window.notice.text)
-    assert not window.chart_dock.continuous.isChecked()
+    assert not window.timeline.continuous.isChecked()
     np.testing.assert_array_equal(picture(window), PIXELS)

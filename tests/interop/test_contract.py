@@ -5,6 +5,7 @@ import pytest
 import tifffile
 
 from tests.support import assert_agrees, filtered, noise, reference, run_frame
+from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.grid import Rect, merge_tiles, pixels_of
@@ -13,27 +14,29 @@ from tileloupe.tiles.source import ArraySource, bounds_of
 CHAIN = "unsharp:sigma=1.5,amount=0.7", "levels:low=5%,high=90%,gamma=0.8", "gaussian", "invert"
 
 
-def test_three_rgb_pixels_keep_their_colours(engine, strategy):
+def test_three_rgb_pixels_keep_their_colours(engine, any_strategy):
     source = ArraySource(np.array([np.eye(3) * 255], np.uint8))
     expected = [[[255, 0, 0, 255], [0, 255, 0, 255], [0, 0, 255, 255]]]
-    assert filtered(engine, strategy, source).tolist() == expected
+    assert filtered(engine, any_strategy, source).tolist() == expected
 
 
-def test_floats_come_back_bit_for_bit(engine, strategy):
+def test_floats_come_back_bit_for_bit(engine, any_strategy):
     pixels = np.array([[[-1.5, 0.001, 1000, 1], [np.inf, -0.0, 3e38, np.nan]]], np.float32)
-    assert filtered(engine, strategy, ArraySource(pixels)).tobytes() == pixels.tobytes()
+    assert filtered(engine, any_strategy, ArraySource(pixels)).tobytes() == pixels.tobytes()
 
 
 @pytest.mark.parametrize("shape", [(50, 50, 3), (3, 257, 1), (1, 1, 4), (513, 255, 2)])
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16"])
-def test_odd_sizes_copy_exactly(engine, strategy, shape, dtype):
+def test_odd_sizes_copy_exactly(engine, any_strategy, shape, dtype):
     source = ArraySource(noise(*shape, dtype))
-    np.testing.assert_array_equal(filtered(engine, strategy, source), reference(source))
+    np.testing.assert_array_equal(filtered(engine, any_strategy, source), reference(source))
 
 
-def test_every_16_bit_value_survives(engine, strategy):
+def test_every_16_bit_value_survives(engine, any_strategy):
     pixels = np.arange(65536, dtype=np.uint16).reshape(256, 256)
-    np.testing.assert_array_equal(filtered(engine, strategy, ArraySource(pixels))[..., 0], pixels)
+    np.testing.assert_array_equal(
+        filtered(engine, any_strategy, ArraySource(pixels))[..., 0], pixels
+    )
 
 
 @pytest.mark.parametrize(
@@ -101,25 +104,27 @@ def test_a_pan_computes_only_new_tiles_and_wraps_around_the_slots(engine, strate
     assert computed == [4, 3, 3, 3, 4]
 
 
-def test_one_region_that_wraps_both_ways(engine, strategy):
+def test_one_region_that_wraps_both_ways(engine, any_strategy):
     source = ArraySource(noise(1400, 1400))
     view = Rect(768, 768, 512, 512)
-    run_frame(engine, strategy, Job(source, 0, (), view, (view,)))
-    assert strategy.results.slots == (4, 4)
+    run_frame(engine, any_strategy, Job(source, 0, (), view, (view,)))
+    assert any_strategy.results.slots == (4, 4)
     np.testing.assert_array_equal(
-        strategy.results.read(view), reference(source)[768:1280, 768:1280]
+        any_strategy.results.read(view), reference(source)[768:1280, 768:1280]
     )
 
 
-def test_a_new_image_never_shows_the_old_one(engine, strategy):
+def test_a_new_image_never_shows_the_old_one(engine, any_strategy):
     red = ArraySource(np.full((512, 512, 3), (255, 0, 0), np.uint8))
     blue = ArraySource(np.full((200, 300, 3), (0, 0, 255), np.uint8))
     sharing = engine.devices.sharing
     for _ in range(50):
-        assert (filtered(engine, strategy, red) == (255, 0, 0, 255)).all()
-        assert (filtered(engine, strategy, blue) == (0, 0, 255, 255)).all()
-    shared_textures = {"cuda-per-tile": 2, "cuda-batched": 2, "cuda-atlas": 1}
-    assert (sharing.live_registrations if sharing else 0) == shared_textures.get(strategy.name, 0)
+        assert (filtered(engine, any_strategy, red) == (255, 0, 0, 255)).all()
+        assert (filtered(engine, any_strategy, blue) == (0, 0, 255, 255)).all()
+    shared_textures = {"cuda-per-tile": 2, "cuda-batched": 2, "cuda-atlas": 1, "cuda-pbo": 1}
+    assert (sharing.live_registrations if sharing else 0) == shared_textures.get(
+        any_strategy.name, 0
+    )
 
 
 def test_a_parameter_change_uploads_nothing_and_a_pan_only_new_tiles(engine):
@@ -144,3 +149,18 @@ def test_filters_with_side_images_and_statistics(engine, strategy, tmp_path):
 def test_a_chain_of_every_tuned_kind(engine, strategy):
     source, filters = ArraySource(noise(270, 520, 4)), ("median", "box", "close:radius=3")
     assert_agrees(filtered(engine, strategy, source, *filters), reference(source, *filters))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
+def test_every_point_filter(engine, any_strategy, dtype):
+    pixels = noise(20, 300, 4, dtype)
+    if dtype == "float32":
+        pixels[3, 3, 1] = np.nan
+    source = ArraySource(pixels, has_alpha=True)
+    for name in (name for name, declared in FILTERS.items() if not declared.window):
+        assert_agrees(filtered(engine, any_strategy, source, name), reference(source, name), dtype)
+
+
+def test_only_opencl_declines_a_window(engine, any_strategy):
+    objection = any_strategy.objection(parse_chain(["invert", "median", "sobel:enabled=false"]))
+    assert objection.endswith("not median") == any_strategy.name.startswith("opencl")

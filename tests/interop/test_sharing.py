@@ -100,9 +100,24 @@ def test_refused_sharing_explains_itself_and_auto_falls_back(start, call, code):
             engine.choose(name)
         for part in (engine.devices.renderer.name, f"({code})", "__NV_PRIME_RENDER_OFFLOAD=1"):
             assert part in str(refusal.value)
-    fallback, source = engine.choose("auto"), ArraySource(noise(9, 300))
-    assert fallback.name == "gl-batched"
+    assert engine.choose("auto").name == "cuda-host"
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("call", ["cuGLGetDevices", REGISTER])
+def test_the_host_route_shows_the_right_pixels_where_sharing_is_refused(start, call):
+    engine, source = start(Recorder(bindings, **{call: 304})), ArraySource(noise(9, 300))
+    fallback = engine.choose("auto")
+    assert fallback.name == "cuda-host"
     np.testing.assert_array_equal(filtered(engine, fallback, source), reference(source))
+
+
+def test_the_buffer_route_maps_once_and_leaves_nothing_behind(start):
+    engine = start(recorder := Recorder(fake := FakeDriver()))
+    run_frame(engine, engine.strategies["cuda-pbo"], Job.whole(ArraySource(noise(300, 600)), ()))
+    assert [c for c in recorder.calls if c in (MAP, LAUNCH, UNMAP)] == [MAP, LAUNCH, UNMAP]
+    engine.close()
+    assert not fake.registered
 
 
 def test_auto_takes_the_atlas_where_sharing_works(start, recorder):

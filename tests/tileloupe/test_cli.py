@@ -33,21 +33,22 @@ def test_bench_json(engine, screen):
     assert report["machine"]["gl_renderer"]
     assert {result["strategy"] for result in report["results"]} == set(STRATEGIES)
     measured = [result for result in report["results"] if "unavailable" not in result]
-    assert len(measured) >= 2 * len(engine.strategies)
+    assert len(measured) >= 2 * sum("opencl" not in name for name in engine.strategies)
     for result in measured:
         maps = {"cuda-per-tile": result["tiles"], "cuda-batched": 1, "cuda-atlas": 1}
+        maps |= {"opencl-per-tile": result["tiles"], "opencl-batched": 1, "cuda-pbo": 1}
         assert result["maps_per_frame"] == maps.get(result["strategy"], 0)
         assert 0 < result["median_ms"] <= result["p95_ms"]
         assert result["max_difference"] == 0
-        assert result["stages"]["draw_ms"] > 0
+        assert result["stages"]["kernels_ms"] > 0
 
 
 def test_bench_table_keeps_a_file_name_as_text(tmp_path):
     path = tmp_path / "[bold]a:smile:.tif"
     tifffile.imwrite(path, noise(9, 9))
     process = tileloupe("bench", path, "--tiles", "2", "--strategy", "cpu")
-    assert process.stdout.splitlines()[0] == "[bold]a:smile:.tif: plain copy"
-    assert process.stdout.splitlines()[-1].split()[:2] == ["cpu", "2"]
+    assert process.stdout.splitlines()[0] == "[bold]a:smile:.tif, uint8: plain copy"
+    assert process.stdout.splitlines()[5].split()[:2] == ["cpu", "2"]
 
 
 def test_a_screenshot_shows_the_whole_window_with_the_finished_chain(tmp_path, strategy_name):
@@ -73,6 +74,11 @@ def test_a_screenshot_shows_the_whole_window_with_the_finished_chain(tmp_path, s
         (["--strategy", "fast"], 2, "cuda-atlas"),
         (["--no-such-flag"], 2, "--no-such-flag"),
         (["--screenshot", "absent/out.png"], 1, "no folder"),
+        (["--strategy", "cuda-compute-only"], 2, "cuda-atlas"),
+        (["bench", "--size", "1920"], 2, "1920x1080"),
+        (["bench", "--format", "rgb"], 2, "rgba32f"),
+        (["bench", "--gl-work", "nan"], 2, "milliseconds"),
+        (["bench", "--report", "a.pdf"], 2, ".html"),
         (["bench", "--tiles", "0"], 2, "1 to 4096"),
         (["bench", "--tiles", "64,many"], 2, "1 to 4096"),
     ],
@@ -82,6 +88,42 @@ def test_an_error_is_one_line(capsys, arguments, status, part):
     output = capsys.readouterr()
     assert (output.out, output.err.count("\n")) == ("", 1)
     assert part in output.err
+
+
+def test_bench_writes_reports_of_a_frame_with_gl_work_in_flight(tmp_path):
+    workload = "--size", "300x200", "--format", "rgba32f", "--gl-work", "2", "--strategy", "auto"
+    reports = [word for name in ("r.html", "r.csv", "r.json") for word in ("--report", name)]
+    assert tileloupe("bench", *workload, *reports, cwd=tmp_path).returncode == 0
+    saved = json.loads((tmp_path / "r.json").read_text())
+    assert (saved["dtype"], saved["results"][0]["checked_pixels"]) == ("float32", 300 * 200)
+    assert saved["gl_work_ms"] > 0
+    assert saved["verdict"][0] in (tmp_path / "r.html").read_text()
+    assert (tmp_path / "r.csv").read_text().startswith("version,strategy,tiles")
+
+
+@pytest.mark.parametrize(
+    ("environment", "has_gl"),
+    [
+        ({}, True),
+        (NO_DISPLAY, True),
+        (NO_DISPLAY | {"__EGL_VENDOR_LIBRARY_FILENAMES": "no"}, False),
+    ],
+)
+def test_the_doctor_answers_whatever_is_missing(environment, has_gl):
+    process = tileloupe("doctor", "--json", **environment)
+    assert process.returncode == 0, process.stderr
+    assert (json.loads(process.stdout)["strategies"].get("gl-batched") == "runs") == has_gl
+
+
+def test_a_screenshot_of_two_strategies(tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", noise(99, 99))
+    assert (
+        tileloupe("in.tif", "--versus", "cpu", "--screenshot", "a.png", cwd=tmp_path).returncode
+        == 0
+    )
+    picture = open_image(tmp_path / "a.png")
+    badge_of_identical = (picture.read(*bounds_of(picture))[..., :3] == (0, 0x69, 0x4D)).all(axis=2)
+    assert badge_of_identical.sum() > 500
 
 
 def test_filters_lists_everything(capsys):
