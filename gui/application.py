@@ -10,7 +10,7 @@ from PySide6.QtGui import QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.renderer import MINIMUM_VERSION
+from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
 
 NO_GL_CONTEXT = (
     "this display gives no OpenGL 4.1 context; update the graphics driver, or install Mesa and "
@@ -27,7 +27,18 @@ def application() -> QApplication:
     surface_format.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
     QSurfaceFormat.setDefaultFormat(surface_format)
     with _start_up_failure_in_one_line():
-        return QApplication(["tileloupe"])
+        started = QApplication(["tileloupe"])
+    # NVIDIA's driver gives no more than the version that is asked for, and some give none at all
+    # when asked for too much.
+    surface_format.setVersion(*COMPUTE_VERSION)
+    trial = QOpenGLContext()
+    trial.setFormat(surface_format)
+    if (
+        trial.create()
+        and (trial.format().majorVersion(), trial.format().minorVersion()) >= COMPUTE_VERSION
+    ):
+        QSurfaceFormat.setDefaultFormat(surface_format)
+    return started
 
 
 @contextmanager

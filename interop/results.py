@@ -11,6 +11,8 @@ from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles
 from tileloupe.tiles.pixels import LANES, Pixels
 
+_REMEMBERED_REGIONS = 8
+
 
 class Patch(NamedTuple):
     """A region of the image that lies in one texture in one piece, from texel (x, y) on."""
@@ -73,6 +75,8 @@ class TileTextures(Results):
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self._textures: dict[int, Texture] = {}
+        # Remembered, since frame after frame asks for the same region.
+        self._patches: dict[Rect, list[Patch]] = {}
 
     def reserve(self, region: Rect) -> None:
         for slot in self.slots.indices_of(region).ravel().tolist():
@@ -83,8 +87,14 @@ class TileTextures(Results):
         self._textures[slot] = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
 
     def patches(self, region: Rect) -> Iterator[Patch]:
-        for tile in split_into_tiles(region):
-            yield Patch(tile, self._textures[self.slots.index_of(tile)], 0, 0)
+        if region not in self._patches:
+            if len(self._patches) > _REMEMBERED_REGIONS:
+                self._patches.clear()
+            self._patches[region] = [
+                Patch(tile, self._textures[self.slots.index_of(tile)], 0, 0)
+                for tile in split_into_tiles(region)
+            ]
+        return iter(self._patches[region])
 
     def close(self) -> None:
         while self._textures:

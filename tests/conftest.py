@@ -76,16 +76,18 @@ def strategies(names):
 
 
 def probed(request, engine):
-    """OpenCL is optional, unless the GPU is required."""
-    if request.param.startswith("opencl") and (reason := engine.unavailable.get(request.param)):
+    """OpenCL and compute shaders are optional, unless the GPU is required."""
+    if request.param.startswith(("opencl", "gl-compute")) and (
+        reason := engine.unavailable.get(request.param)
+    ):
         (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
     return request.param
 
 
 @pytest.fixture(params=strategies(name for name in DISPLAYING if "opencl" not in name))
-def strategy_name(request):
+def strategy_name(request, engine):
     """Those that show a picture of any chain."""
-    return request.param
+    return probed(request, engine)
 
 
 @pytest.fixture(params=strategies(DISPLAYING))
@@ -96,7 +98,7 @@ def displaying_name(request, engine):
 @pytest.fixture(params=strategies(name for name in STRATEGIES if "opencl" not in name))
 def strategy(request, engine):
     """Those that run any chain."""
-    return engine.strategies[request.param]
+    return engine.strategies[probed(request, engine)]
 
 
 @pytest.fixture(params=strategies(STRATEGIES))

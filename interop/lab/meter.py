@@ -14,22 +14,25 @@ from tileloupe.kernels.gl.api import GL
 class Meter:
     def __init__(self) -> None:
         self.calls: Counter[str] = Counter()
-        self.python_ms = 0.0
-        """From the first call to the last, outside all of them."""
+        """Of the latest frame."""
+        self._in_calls_s = 0.0
         self._thread = threading.get_ident()
-        self._last_return: float | None = None
+
+    def python_ms(self, render: Callable[[], None]) -> float:
+        """Queue a frame, and return the time that it spent outside the calls."""
+        self.calls, self._in_calls_s, start = Counter(), 0.0, perf_counter()
+        render()
+        return (perf_counter() - start - self._in_calls_s) * 1000
 
     def wrapped(self, function: Callable[..., Any], name: str = "") -> Callable[..., Any]:
         """With no name, the function's first argument is the name."""
 
         def metered(*arguments: Any) -> Any:
-            if threading.get_ident() != self._thread:
-                return function(*arguments)
-            if self._last_return is not None:
-                self.python_ms += (perf_counter() - self._last_return) * 1000
-            self.calls[name or arguments[0]] += 1
+            start = perf_counter()
             result = function(*arguments)
-            self._last_return = perf_counter()
+            if threading.get_ident() == self._thread:
+                self.calls[name or arguments[0]] += 1
+                self._in_calls_s += perf_counter() - start
             return result
 
         return metered

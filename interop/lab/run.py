@@ -176,14 +176,17 @@ class Lab:
             stages_ms[Stage.DRAW] = yield from self._time_drawing(strategy, job)
 
         yield from self._get_ready(strategy, job)
+        repeats = 1 if strategy.computes_on_host else min(max(affordable, 1), 7)
         with metered(engine.devices) as meter:
-            strategy.render(job)
+            python_ms = median(
+                meter.python_ms(partial(strategy.render, job)) for _ in range(repeats)
+            )
         result = replace(result, stages_ms=stages_ms, calls=dict(meter.calls))
         if strategy.computes_on_host:
             return result
         yield self._pause()
         back_to_back_ms = engine.timer.back_to_back(strategy, job, min(max(affordable, 2), 50))
-        return replace(result, python_ms=meter.python_ms, back_to_back_ms=back_to_back_ms)
+        return replace(result, python_ms=python_ms, back_to_back_ms=back_to_back_ms)
 
     def _time_drawing(self, strategy: Strategy[Any], job: Job) -> Steps[float]:
         width, height = DRAW_SIZE

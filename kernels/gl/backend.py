@@ -55,11 +55,13 @@ class BoundPass:
 
     def __init__(self, program: Program, each: Pass, mode: Mode) -> None:
         self._program, self._pass, self._mode = program, each, mode
+        self._region_location = program["region"]
         self._placement: tuple[int, ...] = ()
+        self._viewport: tuple[int, ...] = ()
 
     def draw(self, region: Rect, target: Texture, x: int, y: int) -> None:
         """Compute `region` into `target` from texel (x, y) on, wrapping at the target's edges."""
-        GL.glUniform4i(self._program["region"], *region)
+        GL.glUniform4i(self._region_location, *region)
         if (placement := (x, y, target.width, target.height)) != self._placement:
             self._placement = placement
             GL.glUniform4i(self._program["placement"], *placement)
@@ -67,9 +69,20 @@ class BoundPass:
             self._dispatch(region, target)
             return
         target.bind_framebuffer()
-        left, width = (x, region.width) if x + region.width <= target.width else (0, target.width)
-        top, rows = (y, region.height) if y + region.height <= target.height else (0, target.height)
-        self._program.cover(left, top, width, rows)
+        viewport = x, y, region.width, region.height
+        if self._mode is Mode.WRAPPING_FRAGMENT:
+            left, width = (
+                (x, region.width) if x + region.width <= target.width else (0, target.width)
+            )
+            top, rows = (
+                (y, region.height) if y + region.height <= target.height else (0, target.height)
+            )
+            viewport = left, top, width, rows
+        # Tile after tile has the same one, and every call counts there.
+        if viewport != self._viewport:
+            self._viewport = viewport
+            GL.glViewport(*viewport)
+        self._program.draw()
 
     def _dispatch(self, region: Rect, target: Texture) -> None:
         across, down = _GROUP_SIZE[0], _GROUP_SIZE[1] * _rows_per_invocation(self._pass)

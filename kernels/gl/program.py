@@ -47,6 +47,9 @@ class Program:
 
     def cover(self, x: int, y: int, width: int, height: int) -> None:
         GL.glViewport(x, y, width, height)
+        self.draw()
+
+    def draw(self) -> None:
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
 
     def close(self) -> None:
