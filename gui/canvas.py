@@ -181,16 +181,20 @@ class Canvas(QOpenGLWidget):
         if pane.source is not self.source:
             pane.show(self.source)
         settings = pane.settings = replace(self.settings, strategy=strategy)
-        # A frame that the other pane's worker is timing gets the machine to itself.
-        is_turn = not any(p.is_timing and p.is_waiting for p in self.panes if p is not pane)
-        # And the badge should not have to wait for a slow frame between its steps.
-        is_turn = is_turn and not (self.versus and self.versus.is_comparing)
-        if not (is_turn or self._is_changed):
+        if not (self._is_changed or self._has_turn(pane)):
             return Progress()
         progress = pane.advance(self.camera.viewport)
         if pane.settings != settings:
             self.settings = replace(self.settings, continuous=pane.settings.continuous)
         return progress
+
+    def _has_turn(self, pane: Pane) -> bool:
+        """A race, a frame that a worker is timing, and the badge's check each run alone."""
+        others = (other for other in self.panes if other is not pane)
+        if any(p.status is Status.RACING or (p.is_timing and p.is_waiting) for p in others):
+            return False
+        is_comparing = self.versus and self.versus.is_comparing
+        return pane.status is not Status.FAILED and not is_comparing
 
     def _paint_when_ready(self) -> None:
         working = [pane for pane in self.panes if pane.wants_frame]

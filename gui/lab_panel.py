@@ -44,6 +44,7 @@ def _choices(*texts: str) -> QComboBox:
 
 class LabPanel(QWidget):
     reported = Signal(object)
+    busy = Signal(bool)
     failed = Signal(str)
 
     def __init__(self, canvas: Canvas) -> None:
@@ -83,9 +84,7 @@ class LabPanel(QWidget):
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
         chain = self._canvas.settings.chain if self.chain.currentIndex() else ()
         dtype = FORMATS[self.format.currentText().lower()]
-        self._canvas.change(
-            continuous=False
-        )  # Its frames would cool the caches between the race's.
+        self.busy.emit(True)
         self.runner.start(Workload(self._canvas.source, chain, extents, dtype, gl_work_ms))
         self.run.setText("Cancel")
         self.progress.show()
@@ -97,11 +96,17 @@ class LabPanel(QWidget):
     def _on_ended(self, report: Report | None) -> None:
         self.run.setText("Run")
         self.progress.hide()
-        if not (report and report.measured):
+        self.busy.emit(False)
+        if not (report and (report.measured or self.runner.has_finished)):
             return
         self.report = report = self._with_presenting(report)
         refusals = (f"{', '.join(names)}: {reason}" for reason, names in report.refusals.items())
-        self.verdict.setPlainText("\n".join((*verdict(report), "", report.title, *refusals)))
+        remark = (
+            [] if self.runner.has_finished else ["Cancelled; only finished tile counts are shown."]
+        )
+        self.verdict.setPlainText(
+            "\n".join((*remark, *verdict(report), "", report.title, *refusals))
+        )
         self.save.setEnabled(True)
         self.reported.emit(report)
 

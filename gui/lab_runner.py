@@ -9,7 +9,6 @@ from tileloupe.interop.lab.results import Report
 from tileloupe.interop.lab.run import Lab, Pause, Steps
 from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.strategies import STRATEGIES
-from tileloupe.tiles.errors import TileloupeError
 
 _LONGEST_FRAME_MS = 1000
 _WORKER_POLL_MS = 2
@@ -28,6 +27,7 @@ class LabRunner(QObject):
         self._steps: Steps[None] | None = None
         self._pause = Pause("", 0)
         self.report: Report | None = None
+        self.has_finished = False
         self._next_step = QTimer(self, singleShot=True)
         self._next_step.timeout.connect(self._step)
         canvas.releasing.connect(self.cancel)
@@ -39,6 +39,7 @@ class LabRunner(QObject):
     def start(self, workload: Workload) -> None:
         self.cancel()
         self._steps, self._pause, self.report = self._run(workload), Pause("", 0), None
+        self.has_finished = False
         self._next_step.start(0)
 
     def cancel(self) -> None:
@@ -67,10 +68,12 @@ class LabRunner(QObject):
         self._canvas.makeCurrent()
         try:
             self._pause = next(self._steps)
-        except (StopIteration, TileloupeError, MemoryError) as end:
+        except StopIteration:
+            self.has_finished = True
             self.cancel()
-            if not isinstance(end, StopIteration):
-                self.failed.emit(str(end) or "there is not enough memory")
+        except Exception as error:
+            self.cancel()
+            self.failed.emit(str(error) or type(error).__name__)
         else:
             self.progressed.emit(self._pause)
             self._next_step.start(0)

@@ -1,20 +1,24 @@
 """A bar that reports a problem without stopping the work."""
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolBar
 
 from tileloupe.gui.text import plain_label
+
+_ROOM_FOR_BUTTON = 100
 
 
 class NoticeBar(QToolBar):
     def __init__(self) -> None:
         super().__init__("Notice", movable=False)
-        self._label = plain_label()
-        self._label.setWordWrap(True)
-        self._label.setMargin(4)
-        self._label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self._label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.addWidget(self._label)
+        self.label = plain_label()
+        self.label.setWordWrap(True)
+        self.label.setMargin(4)
+        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label.setMinimumWidth(200)
+        self.label.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.addWidget(self.label)
         self.addAction("Dismiss").triggered.connect(self.hide)
         self.setStyleSheet("QToolBar { background: #ffe9a8; border: 0 } * { color: #3a2f00 }")
         self.toggleViewAction().setVisible(False)
@@ -22,8 +26,20 @@ class NoticeBar(QToolBar):
 
     @property
     def text(self) -> str:
-        return "" if self.isHidden() else self._label.text()
+        """What the user can read."""
+        return "" if self.isHidden() or not self.label.width() else self.label.text()
 
     def report(self, text: str) -> None:
-        self._label.setText(text)
+        self.label.setText(text)
+        self._fit_height()
         self.show()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_height()
+
+    def _fit_height(self) -> None:
+        """A toolbar would give wrapped text the height that it needs in a narrow column."""
+        self.label.setMinimumHeight(0)
+        width = self.window().width() - _ROOM_FOR_BUTTON
+        self.label.setFixedHeight(self.label.heightForWidth(width))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum
+from time import monotonic
 
 from tileloupe.gui.pane import Pane
 from tileloupe.interop.comparison import Comparison
@@ -12,6 +13,7 @@ from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, split_into_blocks
 
 _COMPARED_AT_ONCE = 4 * TILE_SIZE
+_RECHECK_S = 1.0
 
 
 class Layout(Enum):
@@ -28,6 +30,7 @@ class Versus:
         self.comparison: Comparison | None = None
         """Of all visible tiles, once both panes have them and they have been read back."""
         self._compared: object = None
+        self._next_check = 0.0
         self._steps: Iterator[None] | None = None
 
     @property
@@ -44,6 +47,8 @@ class Versus:
         if compared != self._compared:
             self.comparison, self._compared = None, compared
             self._steps = self._compare(results, others, job)
+        elif self.first.settings.continuous and not self._steps and monotonic() > self._next_check:
+            self._steps = self._compare(results, others, job)
         if self._steps:
             next(self._steps, None)
 
@@ -53,7 +58,10 @@ class Versus:
             if index:
                 yield
             total += Comparison.of(results.read(block), others.read(block), job.source.format)
-        self.comparison, self._steps = total, None
+        # The worst stays, since a fault in the hand-over may spoil only some frames.
+        if not self.comparison or total.max_difference >= self.comparison.max_difference:
+            self.comparison = total
+        self._steps, self._next_check = None, monotonic() + _RECHECK_S
 
     def draw(self, viewport: Viewport, layout: Layout, wipe_share: float, grid: bool) -> None:
         if layout is Layout.DIFFERENCE:

@@ -101,6 +101,7 @@ class MainWindow(QMainWindow):
         self.strategy_menu.chosen.connect(lambda name: canvas.change(strategy=name))
         self.rival_menu.chosen.connect(self._on_rival_chosen)
         self.overlay.divider.dragged_to.connect(lambda share: canvas.arrange(Layout.WIPE, share))
+        self.chart_dock.lab.busy.connect(self._on_lab_busy)
         self.chart_dock.lab.failed.connect(self.notice.report)
         self.timeline.continuous.toggled.connect(lambda on: canvas.change(continuous=on))
         self.timeline.race.triggered.connect(self._on_race_switched)
@@ -127,8 +128,22 @@ class MainWindow(QMainWindow):
             )
 
     def _on_rival_chosen(self, name: str) -> None:
+        self._clear_notice()
         self.canvas.compare_with("" if name == _NO_RIVAL else name)
-        self.timeline.continuous.setChecked(name != _NO_RIVAL)  # So that the labels are live.
+        self._resume_if_comparing()
+
+    def _resume_if_comparing(self) -> None:
+        """An A/B view runs continuously, so that its labels are live."""
+        switch = self.timeline.continuous
+        switch.setChecked(bool(self.canvas.rival) and switch.isEnabled())
+
+    def _on_lab_busy(self, is_busy: bool) -> None:
+        """The window's own timed frames would disturb the lab's."""
+        if is_busy:
+            self._on_race_switched(False)
+        for switch in (self.timeline.continuous, self.timeline.race):
+            switch.setEnabled(not is_busy)
+        self._resume_if_comparing()
 
     def _on_painted(self, progress: Progress, rival_progress: Progress) -> None:
         canvas = self.canvas
@@ -136,7 +151,7 @@ class MainWindow(QMainWindow):
             return
         for side, step in enumerate((progress, rival_progress)):
             self.overlay.note(side, step)
-            if step.frame and step.job:
+            if step.frame and step.job and not (side and pane.status is Status.RACING):
                 self.timeline.add(step.frame, step.job)
             if step.failure:
                 self.notice.report(step.failure)

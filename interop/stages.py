@@ -14,6 +14,8 @@ class Stage(StrEnum):
     UNMAP = "unmap"
     UPLOAD = "upload"
     """Copying results into the textures, where the kernels cannot write there."""
+    SOURCE = "source"
+    """Uploading the source tiles, which is needed once and not for each frame."""
     DRAW = "draw"
     PRESENT = "present"
 

@@ -15,8 +15,8 @@ _PALETTE = (
 STRATEGY_COLOURS = dict(zip(STRATEGIES, cycle(_PALETTE)))
 STAGE_COLOURS = dict(
     zip(
-        Stage,
-        ("#999999", "#d55e00", "#009e73", "#e69f00", "#0072b2", "#cc79a7", "#56b4e9"),
+        FRAME_STAGES,
+        ("#999999", "#d55e00", "#009e73", "#e69f00", "#0072b2"),
         strict=True,
     )
 )

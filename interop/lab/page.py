@@ -22,8 +22,8 @@ _FRAME_NOTE = """Milliseconds from an idle GPU until the results are back in GL'
 the width of the middle half of the frames; medians closer than that are a tie. Back to back, no
 frame waits for the one before. Python is the time between driver calls."""
 _STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
-frame. The bars show their shares, beside the undisturbed time. Drawing and presenting are no part
-of a frame."""
+frame. The bars show their shares, beside the undisturbed time. Uploading the source, drawing, and
+presenting (which only the window can time) are no part of a frame."""
 
 
 def _table(rows: Iterable[Sequence[str]], kind: str = "") -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, wait
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
@@ -98,10 +98,8 @@ class Lab:
 
     def _race_on(self, job: Job, share: float) -> Steps[None]:
         _ = job.plan  # A chain that does not suit the image fails the whole run.
-        race, start = (
-            Race([name for name in self._runners if self._is_quick(name, job)]),
-            self._share,
-        )
+        names = yield from self._quick_enough(job)
+        race, start = Race(names), self._share
         while (name := race.current) is not None:
             self._doing, self._share = (
                 f"{name}, {job.tile_count} tiles",
@@ -118,6 +116,8 @@ class Lab:
 
         self._doing = f"the reference, {job.tile_count} tiles"
         expected = yield from self._result_of(partial(_reference_tiles, job))
+        # Published together, so that a cancelled race never ranks only some of the strategies.
+        finished: list[Result] = []
         for name, frames in race.frames.items():
             self._doing = f"the stages of {name}, {job.tile_count} tiles"
             self._share += share * 0.3 / len(race.frames)
@@ -126,23 +126,37 @@ class Lab:
             try:
                 comparison = yield from self._compare(strategy, job, expected)
                 result = yield from self._add_details(replace(result, comparison=comparison), job)
-                self._results.append(result)
+                finished.append(result)
             except GpuError as error:
-                self._results.append(Unavailable(name, str(error)))
+                finished.append(Unavailable(name, str(error)))
             strategy.release()
+        self._results += finished
 
-    def _is_quick(self, name: str, job: Job) -> bool:
-        earlier = self.report.sweeps.get(name)
-        if not (earlier and self._longest_frame_ms):
-            return True
-        if (
-            earlier[-1].summary.median_ms * job.tile_count / earlier[-1].tiles
-            <= self._longest_frame_ms
-        ):
-            return True
-        reason = f"more tiles would take over {self._longest_frame_ms / 1000:g} s a frame"
-        self._results.append(Unavailable(name, f"{reason}; use tileloupe bench for those"))
-        return False
+    def _quick_enough(self, job: Job) -> Steps[list[str]]:
+        if not self._longest_frame_ms or job.tile_count == 1:
+            return self._runners
+        names, earlier = [], self.report.sweeps
+        for name in self._runners:
+            if name in earlier:
+                tile_ms = earlier[name][-1].summary.median_ms / earlier[name][-1].tiles
+            else:
+                tile_ms = yield from self._time_one_tile(self._engine.strategies[name], job)
+            if max(tile_ms - self._gl_work_ms, 0) * job.tile_count <= self._longest_frame_ms:
+                names.append(name)
+            else:
+                reason = (
+                    f"a frame of many tiles would take over {self._longest_frame_ms / 1000:g} s"
+                )
+                self._results.append(Unavailable(name, f"{reason}; use tileloupe bench for those"))
+        return names
+
+    def _time_one_tile(self, strategy: Strategy[Any], job: Job) -> Steps[float]:
+        one, times_ms = replace(job, regions=(next(split_into_tiles(job.regions[0])),)), []
+        with suppress(GpuError, FilterError):  # The race itself will report it.
+            for _ in range(3):
+                compute_ms = yield from self._get_ready(strategy, one)
+                times_ms.append(self._engine.timer.run(strategy, one, compute_ms).elapsed_ms)
+        return min(times_ms, default=0)
 
     def _get_ready(self, strategy: Strategy[Any], job: Job) -> Steps[float | None]:
         """Give the time of the frame's host part, if it has one."""
@@ -172,6 +186,12 @@ class Lab:
                 engine.timer.split(strategy, job, (yield from self._get_ready(strategy, job)))
             )
         stages_ms = {stage: median(split[stage] for split in splits) for stage in FRAME_STAGES}
+        if not strategy.computes_on_host:
+            engine.devices.release_images()
+            start = perf_counter()
+            strategy.prepare(job)
+            engine.devices.drain()
+            stages_ms[Stage.SOURCE] = milliseconds_since(start)
         if strategy.displays:
             stages_ms[Stage.DRAW] = yield from self._time_drawing(strategy, job)
 

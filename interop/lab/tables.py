@@ -40,6 +40,7 @@ def _fields(result: Result) -> dict[str, Any]:
         else None,
         "checked_pixels": found.pixels if found else 0,
         "differing_pixels": found.differing if found else 0,
+        "pixels_beyond_tolerance": found.beyond_tolerance if found else 0,
         "stages": {f"{stage}_ms": result.stages_ms.get(stage) for stage in Stage},
         "calls": result.calls,
     }
@@ -60,8 +61,12 @@ def to_json(report: Report) -> str:
 
 
 def to_csv(report: Report) -> str:
-    shared = {"image": report.image, "dtype": report.dtype, "filters": " ".join(report.filters)}
-    shared |= {"gl_renderer": report.machine["gl_renderer"] or ""}
+    shared: dict[str, object] = {"image": report.image, "dtype": report.dtype}
+    shared |= {
+        "filters": " ".join(report.filters),
+        "gl_work_ms": report.gl_work_ms,
+        **report.machine,
+    }
     rows = []
     for fields in map(_fields, report.results):
         fields.pop("calls", None)

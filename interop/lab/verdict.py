@@ -32,10 +32,14 @@ def _against(first: Measured, second: Measured) -> str:
 
 
 def verdict(report: Report) -> list[str]:
-    by_name = {result.strategy: result for result in report.headline}
-    shown = [result for result in by_name.values() if result.strategy in DISPLAYING]
-    lines = [f"{r.strategy} gave wrong pixels: {r.comparison}." for r in shown if not _is_right(r)]
-    ranked = sorted(filter(_is_right, shown), key=lambda result: result.summary.median_ms)
+    wrong = {result.strategy: result for result in report.measured if not _is_right(result)}
+    lines = [
+        f"{r.strategy} gave wrong pixels at {r.tiles} tiles: {r.comparison}."
+        for r in wrong.values()
+    ]
+    by_name = {r.strategy: r for r in report.headline if r.strategy not in wrong}
+    shown = (result for result in by_name.values() if result.strategy in DISPLAYING)
+    ranked = sorted(shown, key=lambda result: result.summary.median_ms)
     if not ranked:
         return lines
     best = ranked[0]
@@ -49,8 +53,9 @@ def verdict(report: Report) -> list[str]:
 
     for api, title in (("cuda", "CUDA"), ("opencl", "OpenCL")):
         fastest = next((result for result in ranked if result.strategy.startswith(api)), None)
-        if fastest and (alone := by_name.get(f"{api}-compute-only")) and not report.gl_work_ms:
-            share = max(1 - alone.summary.median_ms / fastest.summary.median_ms, 0)
+        alone = None if report.gl_work_ms else by_name.get(f"{api}-compute-only")
+        if fastest and alone and alone.summary.median_ms < fastest.summary.median_ms:
+            share = 1 - alone.summary.median_ms / fastest.summary.median_ms
             lines.append(
                 f"With {title}, use {fastest.strategy}: {format_ms(fastest.summary.median_ms)} ms, "
                 f"of which {share:.0%} is getting the pixels to GL. The kernels alone take "

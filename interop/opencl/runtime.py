@@ -39,7 +39,7 @@ class ClRuntime:
     def check_may_share(self) -> None:
         if not self.devices[0].is_gpu:
             raise GpuError(
-                f"OpenCL has only {self.devices[0].name}, which is no GPU, to share with"
+                "OpenCL finds no GPU to share with; install the OpenCL part of its driver"
             )
         if current_glx() is None:
             raise GpuError("OpenCL shares only with a GLX context; run with an X display")

@@ -52,7 +52,9 @@ class Driver:
         try:
             version = self.call("cuDriverGetVersion")
         except RuntimeError as error:
-            raise NoDriverError("no NVIDIA driver is installed") from error
+            raise NoDriverError(
+                "no NVIDIA driver is installed; with an NVIDIA GPU, install 525 or newer"
+            ) from error
         if version < _OLDEST_CUDA:
             raise GpuError(
                 f"the NVIDIA driver offers CUDA {dotted_version(version)}, and 12 is needed; "

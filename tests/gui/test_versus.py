@@ -72,6 +72,24 @@ def test_the_badge_and_the_difference_view_notice_a_wrong_strategy(
     assert (picture(window) == mark).all(axis=2).any()
 
 
+def test_the_badge_notices_a_fault_that_starts_later(show, spoil):
+    window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
+    spoil(Rect(0, 0, 1, 1), 9)
+    window.timeline.continuous.trigger()
+    wait_until(lambda: window.overlay.badge.text().startswith("1 of"))
+    assert not window.canvas.versus.comparison.agrees
+
+
+def test_the_second_pane_rests_during_a_race(show):
+    window, steps = versus(show(PIXELS, strategy="cpu", size=SIZE), "gl-batched"), []
+    window.timeline.continuous.trigger()
+    window.timeline.race.trigger()
+    wait_until(lambda: window.timeline.log.total > 1)
+    window.canvas.painted.connect(lambda *both: steps.append(both))
+    wait_until(lambda: len(steps) > 10)
+    assert not any(rival.frame for _, rival in steps[:10])
+
+
 def test_the_wipe_is_dragged(show, qtbot, spoil):
     spoil(Rect(0, 0, 256, 200), 100)
     window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
@@ -127,9 +145,11 @@ def test_the_lab_shows_progress_and_can_be_cancelled(show, by_closing):
     lab = window.chart_dock.lab
     window.chart_dock.run_lab()
     wait_until(lambda: lab.progress.value() > 0)
-    assert "tiles" in lab.progress.format()
+    wait_until(lambda: "stages of gl-batched" in lab.progress.format())
+    assert not window.timeline.race.isEnabled()
     (window.close if by_closing else lab.run.click)()
     assert (lab.runner.is_running, lab.run.text()) == (False, "Run")
+    assert not lab.report, "no tile count had finished"
 
 
 def test_the_doctor_is_in_the_help_menu(show, qtbot):

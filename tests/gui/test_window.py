@@ -76,6 +76,9 @@ def test_an_unreadable_file_gives_one_line_and_the_image_stays(show, tmp_path):
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert "notes.png" in window.notice.text
     assert "\n" not in window.notice.text
+    label = window.notice.label
+    assert label.visibleRegion().boundingRect().width() > window.width() / 2
+    assert label.heightForWidth(label.width()) <= window.notice.height() < 60
 
 
 def test_refused_sharing_is_labelled_greyed_out_and_explained(show):

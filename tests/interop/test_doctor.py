@@ -31,7 +31,7 @@ def test_everything_runs_on_a_gpu():
 
 def test_no_driver():
     found = with_driver(cuDriverGetVersion=missing)
-    assert found.strategies["cuda-host"] == "no NVIDIA driver is installed"
+    assert found.strategies["cuda-host"].startswith("no NVIDIA driver is installed")
     assert (found.strategies["gl-batched"], found.auto, found.warnings) == (
         "runs",
         "gl-batched",

@@ -24,7 +24,7 @@ from tileloupe.interop.lab.results import (
 from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.race import Summary
-from tileloupe.interop.stages import SHARING_STAGES, Stage
+from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES, Stage
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain
@@ -43,7 +43,13 @@ def race(engine, names, *filters, extents=(2,), **options):
 
 def result(name, median_ms, tiles=64, spread_ms=0.0, comparison=None):
     summary = Summary(9, median_ms, median_ms, 0, spread_ms)
-    return Measured(name, tiles, summary, comparison, {Stage.KERNELS: median_ms})
+    return Measured(
+        name,
+        tiles,
+        summary,
+        comparison,
+        dict.fromkeys(FRAME_STAGES, 0) | {Stage.KERNELS: median_ms},
+    )
 
 
 def report_of(*results):
@@ -120,6 +126,7 @@ def test_a_strategy_sits_out_what_would_hold_the_window(engine):
     measured, skipped = race(engine, ["cpu"], extents=(1, 4), longest_frame_ms=1e-9).results
     assert measured.tiles == 1
     assert "a frame" in skipped.reason
+    assert race(engine, ["cpu"], extents=(4,), longest_frame_ms=1e-9).results == [skipped]
 
 
 def test_comparisons():
@@ -147,6 +154,16 @@ def test_the_verdict_follows_the_figures():
         "The kernels alone take 0.100 ms.",
         "cuda-batched is 25.0 times as fast as cuda-per-tile.",
     ]
+
+
+def test_wrong_pixels_at_any_tile_count_rule_a_strategy_out():
+    wrong = result("cuda-batched", 1, 1024, comparison=Comparison(9, 9, 200, 9))
+    lines = verdict(report_of(result("cuda-batched", 1), wrong, result("cuda-per-tile", 9)))
+    assert [line.split()[:2] for line in lines[:2]] == [
+        ["cuda-batched", "gave"],
+        ["Use", "cuda-per-tile"],
+    ]
+    assert not any("times as fast" in line for line in lines)
 
 
 def test_a_difference_inside_the_noise_is_a_tie():

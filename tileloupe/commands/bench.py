@@ -89,7 +89,7 @@ def bench(
     for path in reports or ():
         page.save_report(report, path)
     if not report.measured:
-        raise TileloupeError("none of these strategies can run here; see tileloupe doctor")
+        raise TileloupeError(f"no strategy could run: {next(iter(report.refusals))}")
 
 
 def _extents(tiles: str | None, size: str | None) -> tuple[int | tuple[int, int] | None, ...]:

@@ -56,6 +56,8 @@ def chain_from(
 def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
     if path.suffix.lower() not in suffixes:
         raise typer.BadParameter(f"{path} must end in {' or '.join(filter(None, suffixes))}")
+    if path.is_dir():
+        raise TileloupeError(f"cannot write {path}: it is a folder")
     if not path.parent.is_dir():
         raise TileloupeError(f"cannot write {path}: there is no folder {path.parent}")
     if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
