@@ -42,4 +42,4 @@ class NoticeBar(QToolBar):
         """A toolbar would give wrapped text the height that it needs in a narrow column."""
         self.label.setMinimumHeight(0)
         width = self.window().width() - _ROOM_FOR_BUTTON
-        self.label.setFixedHeight(self.label.heightForWidth(width))
+        self.label.setFixedHeight(max(self.label.heightForWidth(width), 0))

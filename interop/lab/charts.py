@@ -60,7 +60,7 @@ def stage_bars(results: Sequence[Measured]) -> str:
 
 def sweep_lines(report: Report) -> str:
     """Both axes are logarithmic: fixed cost is the flat part, and cost per tile the slope."""
-    left, top, width, height = 60, 12, 600, 330
+    left, top, width, height = 72, 12, 590, 330
     counts = sorted({result.tiles for result in report.measured})
     decades = [math.log10(result.summary.median_ms) for result in report.measured]
     low, high = math.floor(min(decades)), math.floor(max(decades)) + 1

@@ -40,7 +40,7 @@ def shader_code(each: Pass, mode: Mode) -> str:
             *(f"#define SCALE_{index} {scales[index]}" for index in range(PLANE_COUNT)),
             f"#define OUTPUT_SCALE {full_scale(each.output_dtype)}",
             f"#define MAY_WRAP {int(mode is Mode.WRAPPING_FRAGMENT)}",
-            f"#define ROWS {_rows_per_invocation(each)}",
+            f"#define INVOCATION_ROWS {_rows_per_invocation(each)}",
             shaders.read_source("tileloupe.kernels.gl", "prelude.glsl"),
             shaders.portable_code(each),
             shaders.read_source(
