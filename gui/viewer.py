@@ -4,7 +4,8 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
+from PySide6.QtCore import QEvent, QSaveFile, Qt
+from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.pane import Progress, Settings, Status
@@ -15,8 +16,6 @@ from tileloupe.interop.race import Race, Summary
 from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.source import Source
-
-_GL_START_TIMEOUT_MS = 10_000
 
 
 class Viewer:
@@ -32,6 +31,9 @@ class Viewer:
         screenshot: Path | None,
     ) -> None:
         self._application = application()
+        # The canvas would only stay black.
+        if not QOpenGLContext().create():
+            raise TileloupeError(NO_GL_CONTEXT)
         self._window = MainWindow(source, settings, paths, catalog)
         if versus:
             self._window.rival_menu.choices[versus].trigger()
@@ -49,14 +51,9 @@ class Viewer:
         # Python would see Ctrl+C only at the next event, and an idle window has none.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._window.show()
-        QTimer.singleShot(_GL_START_TIMEOUT_MS, self._window, self._check_gl_started)
         self._application.exec()
         if self._failure:
             raise TileloupeError(self._failure)
-
-    def _check_gl_started(self) -> None:
-        if self._window.windowHandle().isExposed() and not self._window.canvas.isValid():
-            self._fail(NO_GL_CONTEXT)
 
     def _on_progress(self, progress: Progress) -> None:
         canvas = self._window.canvas

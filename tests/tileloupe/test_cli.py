@@ -171,6 +171,12 @@ def test_the_window_without_a_display():
     assert_one_line(tileloupe(**NO_DISPLAY), 1, "no display", "bench")
 
 
+def test_a_display_without_opengl():
+    process = tileloupe(QT_XCB_GL_INTEGRATION="none")
+    assert process.returncode == 1
+    assert "no OpenGL 4.1 context" in process.stderr.splitlines()[-1]
+
+
 def test_qt_that_cannot_start():
     assert_one_line(tileloupe(QT_QPA_PLATFORM="absent"), 1, "Qt cannot start", "absent")
 
