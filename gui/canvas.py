@@ -61,20 +61,19 @@ class Canvas(QOpenGLWidget):
     @property
     def is_settled(self) -> bool:
         """Whether what is on the screen is the whole result of the current settings."""
-        is_busy = self._is_changed or bool(self.versus and self.versus.is_comparing)
-        return (
-            bool(self.pane) and not is_busy and all(p.status is Status.SETTLED for p in self.panes)
-        )
+        if not self.pane or self._is_changed or self._is_comparing:
+            return False
+        return all(pane.status is Status.SETTLED for pane in self.panes)
 
     @property
     def panes(self) -> list[Pane]:
-        return (
-            [self.versus.first, self.versus.second]
-            if self.versus
-            else [self.pane]
-            if self.pane
-            else []
-        )
+        if self.versus:
+            return [self.versus.first, self.versus.second]
+        return [self.pane] if self.pane else []
+
+    @property
+    def _is_comparing(self) -> bool:
+        return self.versus is not None and self.versus.is_comparing
 
     def compare_with(self, strategy: str) -> None:
         self.rival = strategy
@@ -150,10 +149,9 @@ class Canvas(QOpenGLWidget):
         self.camera.resize(width // 2 if is_split else width, height)
         viewport = self.camera.viewport
         progress = self._advance(self.pane, self.settings.strategy)
-        rival_progress = (
-            self._advance(self.versus.second, self.rival) if self.versus else Progress()
-        )
+        rival_progress = Progress()
         if self.versus:
+            rival_progress = self._advance(self.versus.second, self.rival)
             self.versus.compare_some(viewport)
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
@@ -164,9 +162,7 @@ class Canvas(QOpenGLWidget):
             self.pane.draw(viewport, self._shows_grid)
         GL.glFinish()  # Or the drawing would count as presenting.
         self._painted_at, self._is_changed = perf_counter(), False
-        if any(pane.wants_frame for pane in self.panes) or (
-            self.versus and self.versus.is_comparing
-        ):
+        if self._is_comparing or any(pane.wants_frame for pane in self.panes):
             self._next_frame.start(0)
         self.painted.emit(progress, rival_progress)
 
@@ -193,8 +189,7 @@ class Canvas(QOpenGLWidget):
         others = (other for other in self.panes if other is not pane)
         if any(p.status is Status.RACING or (p.is_timing and p.is_waiting) for p in others):
             return False
-        is_comparing = self.versus and self.versus.is_comparing
-        return pane.status is not Status.FAILED and not is_comparing
+        return pane.status is not Status.FAILED and not self._is_comparing
 
     def _paint_when_ready(self) -> None:
         working = [pane for pane in self.panes if pane.wants_frame]

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCompleter, QHBoxLayout, QLineEdit, QMenu, QPushBu
 from tileloupe.gui.text import plain_tooltip
 from tileloupe.kernels.chain import spelling_key
 from tileloupe.kernels.declaration import Filter
-from tileloupe.kernels.filters import FILTERS, KINDS
+from tileloupe.kernels.filters import by_kind
 from tileloupe.kernels.syntax import Catalog
 
 
@@ -53,9 +53,8 @@ class FilterPicker(QWidget):
 
     def set_catalog(self, catalog: Catalog) -> None:
         self._catalog = catalog
-        own = tuple(declared for name, declared in catalog.items() if name not in FILTERS)
         self.menu.clear()
-        for kind, filters in {**KINDS, "Your kernels": own}.items():
+        for kind, filters in by_kind(catalog).items():
             submenu = self.menu.addMenu(kind)
             submenu.setToolTipsVisible(True)
             submenu.setEnabled(bool(filters))

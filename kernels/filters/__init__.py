@@ -36,3 +36,11 @@ KINDS: Mapping[str, tuple[Filter, ...]] = MappingProxyType(
 FILTERS: Mapping[str, Filter] = MappingProxyType(
     {declared.name: declared for kind in KINDS.values() for declared in kind}
 )
+
+
+def own_filters(catalog: Mapping[str, Filter]) -> tuple[Filter, ...]:
+    return tuple(declared for name, declared in catalog.items() if name not in FILTERS)
+
+
+def by_kind(catalog: Mapping[str, Filter]) -> dict[str, tuple[Filter, ...]]:
+    return {**KINDS, "Your kernels": own_filters(catalog)}

@@ -17,12 +17,11 @@ def filters(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not text.")] = False,
 ) -> None:
     """List every filter, with its parameters."""
-    from tileloupe.kernels.filters import FILTERS, KINDS
+    from tileloupe.kernels.filters import by_kind
     from tileloupe.kernels.parameters.common import CHANNELS, ENABLED
     from tileloupe.kernels.user_kernel import catalog_with
 
-    own = tuple(f for name, f in catalog_with(kernels or ()).items() if name not in FILTERS)
-    kinds = {**KINDS, "Your kernels": own}
+    kinds = by_kind(catalog_with(kernels or ()))
     if as_json:
         listed = [_filter_fields(f, kind) for kind, members in kinds.items() for f in members]
         common = [_parameter_fields(parameter) for parameter in (CHANNELS, ENABLED)]

@@ -39,7 +39,7 @@ def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
     """With neither filters nor a recipe, the chain is the kernels themselves."""
-    from tileloupe.kernels.filters import FILTERS
+    from tileloupe.kernels.filters import own_filters
     from tileloupe.kernels.plan import check_halo
     from tileloupe.kernels.recipe import load
     from tileloupe.kernels.syntax import parse_chain
@@ -47,7 +47,7 @@ def chain_from(
 
     catalog = catalog_with(kernels or ())
     if not filters and not recipe:
-        filters = [name for name in catalog if name not in FILTERS]
+        filters = [declared.name for declared in own_filters(catalog)]
     chain = (load(recipe, catalog) if recipe else ()) + parse_chain(filters or (), catalog)
     check_halo(chain)
     return chain, catalog
