@@ -1,5 +1,7 @@
 """Every filter on every GPU backend, against the reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tifffile
@@ -8,10 +10,13 @@ from hypothesis import strategies as st
 
 import tileloupe
 from tests.support import assert_agrees, noise, untiled
+from tileloupe.kernels.backends import choose_evaluator
 from tileloupe.kernels.cpu import CpuEvaluator
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.evaluator import GlEvaluator
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.samples import Binning
 from tileloupe.tiles.source import ArraySource
 
 
@@ -123,6 +128,16 @@ def test_an_image_with_nothing_but_missing_samples(gpu_backend, name):
     for backend in (gpu_backend, "cpu"):
         pixels = np.full((3, 3, 4), np.nan, np.float32)
         assert np.isnan(tileloupe.process(pixels, name, backend, alpha=True)).all()
+
+
+def test_a_histogram_counts_only_the_samples_that_are_present(gpu_backend):
+    source = ArraySource(np.array([[0, 0.5, 1, np.nan, np.inf]], np.float32))
+    job = replace(Job.whole(source, ()), unrounded=True)
+    for evaluator in (choose_evaluator(gpu_backend, ()), CpuEvaluator()):
+        with evaluator.in_use():
+            samples = evaluator.samples(job, [0], lambda: None)
+            assert samples.extent() == (0, 1)
+            assert samples.pooled(Binning.between(0, 1, 4)).tolist() == [1, 0, 1, 1]
 
 
 def test_statistics_are_exact_beside_a_wild_outlier(gpu_backend):
