@@ -11,15 +11,18 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from tileloupe.gui.camera import Camera
 from tileloupe.gui.canvas_mouse import CanvasMouse
+from tileloupe.gui.contrast import Contrast
 from tileloupe.gui.pane import Pane, Progress, Settings, Status
 from tileloupe.gui.versus import Layout, Versus
 from tileloupe.interop.engine import Engine
+from tileloupe.interop.mosaic import Look
 from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
+from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import Source
 
 _WORKER_POLL_MS = 2
@@ -35,8 +38,16 @@ class Canvas(QOpenGLWidget):
     pointed_at = Signal(object)
     """Carries the (x, y) of the image pixel under the cursor, or None."""
 
-    def __init__(self, source: Source, settings: Settings, driver: Driver | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        driver: Driver | None = None,
+        gpu_bytes: int | None = None,
+    ) -> None:
         super().__init__()
+        self.gpu_bytes = gpu_bytes
+        self.contrast = Contrast(Display.plain(source.format), is_automatic=False)
         self.source = source
         self.settings = settings
         self.camera = Camera()
@@ -51,6 +62,7 @@ class Canvas(QOpenGLWidget):
         self._painted_at: float | None = None
         self.frameSwapped.connect(self._on_presented)
         self._shows_grid = False
+        self._drawn_display = self.contrast.display
         self._is_changed = True
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
@@ -87,10 +99,15 @@ class Canvas(QOpenGLWidget):
     def new_engine(self) -> Engine:
         return Engine(self.driver)
 
-    def show_source(self, source: Source) -> None:
+    def show_source(self, source: Source, keeps_view: bool = False) -> None:
         self.source = source
-        self.camera.show_image(source.width, source.height)
+        if not keeps_view:
+            self.camera.show_image(source.width, source.height)
         self.refresh()
+
+    def show_display(self, display: Display, is_automatic: bool) -> None:
+        self.contrast.set(display, is_automatic)
+        self.change(group=self.source.format.group_with(display.channels))
 
     def change(self, **changes: Any) -> None:
         self.settings = replace(self.settings, **changes)
@@ -152,14 +169,21 @@ class Canvas(QOpenGLWidget):
         rival_progress = Progress()
         if self.versus:
             rival_progress = self._advance(self.versus.second, self.rival)
-            self.versus.compare_some(viewport)
+            self.versus.compare_some()
+        for pane in self.panes:
+            pane.get_ready_to_draw(viewport)
+        self.contrast.follow(self.pane)
+        # An earlier picture that still stands keeps the channels and contrast that it had.
+        if not self.pane.shows_other_pixels:
+            self._drawn_display = self.contrast.display
+        look = Look(self._drawn_display, self._shows_grid)
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
         self.pane.engine.mosaic.clear()
         if self.versus:
-            self.versus.draw(viewport, self.versus_layout, self.wipe_share, self._shows_grid)
+            self.versus.draw(viewport, self.versus_layout, self.wipe_share, look)
         else:
-            self.pane.draw(viewport, self._shows_grid)
+            self.pane.draw(viewport, look)
         GL.glFinish()  # Or the drawing would count as presenting.
         self._painted_at, self._is_changed = perf_counter(), False
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):
@@ -176,6 +200,7 @@ class Canvas(QOpenGLWidget):
     def _advance(self, pane: Pane, strategy: str) -> Progress:
         if pane.source is not self.source:
             pane.show(self.source)
+        pane.gpu_bytes = (self.gpu_bytes or pane.engine.devices.default_budget) // len(self.panes)
         settings = pane.settings = replace(self.settings, strategy=strategy)
         if not (self._is_changed or self._has_turn(pane)):
             return Progress()

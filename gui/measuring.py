@@ -13,6 +13,7 @@ from tileloupe.tiles.source import Source
 
 # Up to this many levels, the image is so small that a preview would gain nothing.
 _LEVELS_WITHOUT_PREVIEW = 2
+_SKETCH_POLL_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Measurer:
             if cancelled.is_set():
                 raise CancelledError
 
+        while not self._measurements.source.stand_in(level):  # A sketch is a moment away.
+            cancelled.wait(_SKETCH_POLL_S)
+            check_in()
         evaluator = choose_evaluator("auto", chain)
         with evaluator.in_use():
             return self._measurements.measured(chain, evaluator, level, check_in)

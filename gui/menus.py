@@ -41,6 +41,11 @@ def build_menus(window: "MainWindow") -> None:
     _add(file, "&Next file", "PgDown", "Show the next file opened", lambda: opener.step(1))
     _add(file, "&Previous file", "PgUp", "Show the file before", lambda: opener.step(-1))
     file.addSeparator()
+    export = window.images.ask_to_export
+    export_file = _add(file, "&Export…", "Ctrl+E", "Write the result to a file", export)
+    tip = "Write 8-bit RGB with the display's contrast"
+    _add(file, "Export &as shown…", "Ctrl+Shift+E", tip, partial(export, as_shown=True))
+    file.addSeparator()
     files = window.chain_files
     _add(file, "&Load recipe…", "Ctrl+L", "Replace the chain", files.ask_to_load_recipe)
     _add(file, "&Save recipe…", "Ctrl+S", "Save the chain", files.ask_to_save_recipe)
@@ -60,6 +65,12 @@ def build_menus(window: "MainWindow") -> None:
         view, "Tile &grid", "G", "Draw the tile borders", lambda: canvas.show_grid(grid.isChecked())
     )
     grid.setCheckable(True)
+    view.addSeparator()
+    image = window.image_bar
+    _add(view, "&Auto contrast", "A", "Fit the contrast to what is in view", image.stretch)
+    _add(view, "Full &range", "Shift+A", "Show black to white", image.show_full_range)
+    _add(view, "&Next frame", ".", "One step along the last axis", partial(image.step, 1))
+    _add(view, "&Previous frame", ",", "One step back", partial(image.step, -1))
     view.addSeparator()
     _add(view, "&Search filters", "Ctrl+F", "Find a filter to add", window.chain_dock.focus_search)
     view.addActions([window.chain_dock.toggleViewAction(), window.chart_dock.toggleViewAction()])
@@ -94,7 +105,7 @@ def build_menus(window: "MainWindow") -> None:
 
     toolbar = window.addToolBar("Toolbar")
     toolbar.setMovable(False)
-    toolbar.addAction(open_file)
+    toolbar.addActions([open_file, export_file])
     toolbar.addSeparator()
     toolbar.addActions([fit, actual, grid])
     toolbar.addSeparator()

@@ -1,4 +1,4 @@
-"""Decoding files in the background, and stepping through the ones that were named together."""
+"""Opening files in the background, and stepping through the ones that were named together."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -9,23 +9,23 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.readers import open_image
-from tileloupe.tiles.source import Source
+from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.limits import Limits
 
 _POLL_MS = 10
 
 
 class Opener(QObject):
     opened = Signal(object)
-    """Carries the Source."""
+    """Carries the ImageFile."""
     failed = Signal(str)
 
-    def __init__(self, paths: Sequence[Path], parent: QObject) -> None:
+    def __init__(self, paths: Sequence[Path], limits: Limits, parent: QObject) -> None:
         super().__init__(parent)
-        self.paths = list(paths)
+        self.paths, self._limits = list(paths), limits
         self._requested = self.paths
         self._index = 0
-        self._decoding: Future[Source] | None = None
+        self._decoding: Future[ImageFile] | None = None
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._deliver)
 
@@ -36,7 +36,7 @@ class Opener(QObject):
     def open(self, paths: Sequence[Path], index: int = 0) -> None:
         if paths:
             # The newest request replaces any other, whose result is then never looked at.
-            self._decoding = in_background(partial(open_image, paths[index]))
+            self._decoding = in_background(partial(open_to_view, paths[index], self._limits))
             self._requested = list(paths)
             if len(paths) > 1:  # So that the user can step past a bad one among them.
                 self.paths, self._index = list(paths), index
@@ -52,9 +52,9 @@ class Opener(QObject):
         decoded, self._decoding = self._decoding, None
         self._poll.stop()
         try:
-            source = decoded.result()
+            file = decoded.result()
         except ImageError as error:
             self.failed.emit(str(error))
         else:
             self.paths = self._requested
-            self.opened.emit(source)
+            self.opened.emit(file)

@@ -5,16 +5,21 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import partial
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from tileloupe.gui.layers import (
+    EXACT_TILES_ELSEWHERE,
+    EXACT_TILES_ON_GPU,
+    Capacity,
+    Layers,
+    plan_layers,
+)
 from tileloupe.gui.measuring import Measurer
-from tileloupe.gui.schedule import MAX_VIEW_TILES, Allowance, view_job
+from tileloupe.gui.painter import Painter, stale_tiles
+from tileloupe.gui.picture import Subject, Visible
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.mosaic import Look, Viewport
 from tileloupe.interop.race import Race
 from tileloupe.interop.results import Results
 from tileloupe.interop.strategies import AUTO
@@ -26,10 +31,11 @@ from tileloupe.kernels.job import Job
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.grid import tiles_touching
+from tileloupe.tiles.pixels import Group
 from tileloupe.tiles.source import Source
 
 _LONGEST_FREEZE_MS = 4000
+_PYRAMID_POLL_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Settings:
     chain: Chain = ()
     strategy: str = AUTO
     continuous: bool = False
+    group: Group = ()
 
 
 class Status(Enum):
@@ -60,7 +67,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class _HostWork:
-    strategy: Strategy[Any]
+    subject: Subject
     job: Job
     elapsed_ms: Future[float]
 
@@ -69,19 +76,31 @@ class Pane:
     """It owns its engine, whose GL context must be current to show, advance, draw or close."""
 
     def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
-        self.engine = engine
-        self.source = source
-        self.settings = settings
+        self.engine, self.source, self.settings = engine, source, settings
+        self.gpu_bytes = engine.devices.default_budget
         self.status = Status.WORKING
-        self.shown: Strategy[Any] | None = None
-        """The strategy whose results are drawn. It changes once the next one has a frame."""
-        self.level = 0
-        self.measurer = Measurer(source)
+        self.painter, self.measurer = Painter(engine), Measurer(source)
+        self.layers: Layers | None = None
+        self.visible: list[Visible] = []
+        """What the next `draw` shows."""
         self._race: Race | None = None
         self._race_workload: object = None
         self._awaited: Sequence[Future[Any]] = ()
+        self._is_idle = False
         self._host_work: _HostWork | None = None
-        self._allowances: dict[str, Allowance] = {}
+
+    @property
+    def shown(self) -> Strategy[Any] | None:
+        """The strategy whose results are drawn. It changes once the next one has a frame."""
+        return self.painter.picture.subject.strategy if self.painter.picture else None
+
+    @property
+    def shows_other_pixels(self) -> bool:
+        """Whether the picture is still of the frame or the channels that were on show before."""
+        subject = self.painter.picture and self.painter.picture.subject
+        return bool(
+            subject and (subject.source, subject.group) != (self.source, self.settings.group)
+        )
 
     @property
     def wants_frame(self) -> bool:
@@ -91,20 +110,29 @@ class Pane:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether only a worker or a change can bring the next step."""
-        return not all(future.done() for future in self._awaited)
+        """Whether only a worker, the clock or a change can bring the next step."""
+        if self._awaited:
+            return not all(future.done() for future in self._awaited)
+        loader, wake_at = self.painter.feeder.loader, self.painter.wake_at
+        if not self._is_idle or loader.has_arrivals:
+            return False
+        return monotonic() < wake_at if wake_at else loader.is_busy
 
     @property
     def is_timing(self) -> bool:
         return self._host_work is not None
 
     def show(self, source: Source) -> None:
-        self.engine.release_images()
+        """Another frame of the same shape takes over only once it has a picture."""
+        old = self.source
+        if (old.width, old.height, old.format) != (source.width, source.height, source.format):
+            self.painter.release()
         self.measurer.cancel()
-        self.source, self.measurer = source, Measurer(source)
+        self.source, self.measurer, self.layers = source, Measurer(source), None
 
     def close(self) -> None:
         self.measurer.cancel()
+        self.painter.feeder.stop()
         self.engine.close()
 
     def start_race(self) -> None:
@@ -118,19 +146,25 @@ class Pane:
 
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
-        self.status, self._awaited = Status.RACING if self._race else Status.WORKING, ()
-        chain, strategy = self.settings.chain, None
+        self.status = Status.RACING if self._race else Status.WORKING
+        self._awaited, self._is_idle, strategy = (), False, None
         try:
-            with explained_compile_errors(chain):
-                self.measurer.update(chain)
+            with explained_compile_errors(self.settings.chain):
+                self.measurer.update(self.settings.chain)
                 if self.measurer.awaited and (self._race or self.measurer.best is None):
                     self._awaited = [self.measurer.awaited]
                     return Progress()
-                visible = self._visible(viewport)
-                self._keep_race_fair(visible)
-                racer = self._race.current if self._race else None
-                strategy = self.engine.choose(racer or self.settings.strategy)
-                progress = self._finish_host_work(strategy) or self._start(strategy, visible)
+                whole = Job.whole(self.source, self.measurer.best or ())
+                strategy = self.engine.choose(self.settings.strategy, whole)
+                self.layers = layers = self._plan(strategy, whole.chain, viewport)
+                self._keep_race_fair(layers)
+                if self._race and self._race.current:
+                    strategy = self.engine.choose(self._race.current)
+                subject = Subject(strategy, self.source, whole.chain, self.settings.group)
+                progress = self._finish_host_work(strategy) or self._start(
+                    subject, layers, viewport
+                )
+                self._settle_if_complete(subject, layers)
         except (GpuError, MemoryError) as error:
             progress = self._fail(strategy, str(error) or "there is not enough memory")
         except TileloupeError as error:
@@ -138,61 +172,77 @@ class Pane:
         if self._race and not self._race.current:
             progress = replace(progress, finished_race=self._race)
             self.stop_race()
-        elif self.status is Status.WORKING and self._is_complete(self._visible(viewport)):
-            self._settle()
         return progress
 
-    def _settle(self) -> None:
+    def get_ready_to_draw(self, viewport: Viewport) -> None:
+        """It binds other framebuffers, so it comes before the screen's is bound."""
+        self.visible = self.painter.picture.visible(viewport) if self.painter.picture else []
+        for results, job, halvings, _ in self.visible:
+            self.engine.halver.catch_up(results, job, halvings)
+
+    def draw(self, viewport: Viewport, look: Look) -> None:
+        if self.painter.picture:
+            self.painter.picture.draw(self.engine.mosaic, self.visible, viewport, look)
+
+    def complete_results(self) -> tuple[Results, Job] | None:
+        """The results and their job, if every visible tile shows the current settings."""
+        shown, job = self.shown, self.layers and self.layers.jobs and self.layers.jobs[-1]
+        if not (shown and job and job.regions) or self.status is Status.FAILED:
+            return None
+        if self.measurer.awaited or self.settings.strategy not in (AUTO, shown.name):
+            return None
+        results = shown.results_showing(job)
+        return (results, job) if results and not stale_tiles(shown, job).any() else None
+
+    def _plan(self, strategy: Strategy[Any], chain: Chain, viewport: Viewport) -> Layers:
+        capacity = Capacity(
+            EXACT_TILES_ELSEWHERE
+            if self.engine.devices.renderer.is_software
+            else EXACT_TILES_ON_GPU,
+            self.engine.devices.renderer.max_texture_size,
+            self.gpu_bytes,
+            strategy.result_copies,
+        )
+        return plan_layers(self.source, chain, self.settings.group, viewport, capacity)
+
+    def _settle_if_complete(self, subject: Subject, layers: Layers) -> None:
+        if self._race or self._awaited or not self.painter.is_complete(subject, layers):
+            return
         if self.measurer.awaited:
             self._awaited = [self.measurer.awaited]
-        else:
+        elif layers.is_final:
             self.status = Status.SETTLED
-            self.engine.release_results(keep=self.shown)
+            self.painter.tidy(layers)
 
-    def draw(self, viewport: Viewport, grid: bool, shift: int = 0) -> None:
-        visible = self._visible(viewport)
-        if self.shown and visible.regions and (results := self.shown.results_showing(visible)):
-            self.engine.mosaic.draw(results, visible, viewport, grid, shift=shift)
-
-    def complete_results(self, viewport: Viewport) -> tuple[Results, Job] | None:
-        """The results and their job, if every visible tile shows the current settings."""
-        visible, chosen = self._visible(viewport), self.engine.find(self.settings.strategy)
-        if chosen is None or self.status is Status.FAILED or self.measurer.awaited:
-            return None
-        results = chosen.results_showing(visible) if visible.regions else None
-        return (results, visible) if results and not _staleness(chosen, visible).any() else None
-
-    def _visible(self, viewport: Viewport) -> Job:
-        limit = self.engine.devices.renderer.max_texture_size
-        job = view_job(self.source, self.measurer.best or (), viewport, limit)
-        self.level = job.level
-        return job
-
-    def _keep_race_fair(self, visible: Job) -> None:
-        if self._race and self._race_workload not in (None, visible.workload):
+    def _keep_race_fair(self, layers: Layers) -> None:
+        workload = layers.jobs and layers.jobs[-1].workload
+        if self._race and self._race_workload not in (None, workload):
             self.start_race()
             self._host_work = None
-        self._race_workload = visible.workload
+        self._race_workload = workload
 
     def _finish_host_work(self, strategy: Strategy[Any]) -> Progress | None:
         work, self._host_work = self._host_work, None
         # Work for an older chain is kept: while a slider moves, it is all there is to show.
-        if not (work and work.strategy is strategy and strategy.results_showing(work.job)):
+        if not (work and work.subject.strategy is strategy and strategy.results_showing(work.job)):
             return None
         if work.elapsed_ms.done():
-            return self._run(strategy, work.job, perf_counter(), work.elapsed_ms.result())
+            return self._run(work.subject, work.job, perf_counter(), work.elapsed_ms.result())
         self._host_work, self._awaited = work, [work.elapsed_ms]
         return Progress()
 
-    def _start(self, strategy: Strategy[Any], job: Job) -> Progress:
-        if self._race or self.settings.continuous:
-            if objection := self._objection_to_whole_frame(strategy, job):
+    def _start(self, subject: Subject, layers: Layers, viewport: Viewport) -> Progress:
+        strategy, job = subject.strategy, None
+        if layers.jobs and (self._race or self.settings.continuous):
+            if objection := self._objection_to_whole_frame(strategy, layers):
                 return self._decline(strategy, objection)
-        elif job.regions:
-            regions = self._allowance(strategy).regions(_staleness(strategy, job), job)
-            job = replace(job, regions=regions)
-        if not job.regions:
-            self.shown = strategy
+            job = self.painter.whole_job(strategy, layers)
+        if layers.jobs and not (job or self._race):
+            job = self.painter.next_job(subject, layers, viewport)
+        if not job:
+            self._is_idle = True
+            if not layers.is_final:
+                self.painter.wake_at = self.painter.wake_at or monotonic() + _PYRAMID_POLL_S
             return Progress()
         self._awaited = strategy.compiling(job, tuned=bool(self._race))
         if self._awaited:
@@ -200,17 +250,20 @@ class Pane:
         start = perf_counter()
         strategy.prepare(job)
         if not strategy.computes_on_host:
-            return self._run(strategy, job, start)
+            return self._run(subject, job, start)
         elapsed_ms = in_background(partial(time_compute, strategy, job))
-        self._host_work, self._awaited = _HostWork(strategy, job, elapsed_ms), [elapsed_ms]
+        self._host_work, self._awaited = _HostWork(subject, job, elapsed_ms), [elapsed_ms]
         return Progress()
 
-    def _objection_to_whole_frame(self, strategy: Strategy[Any], job: Job) -> str:
+    def _objection_to_whole_frame(self, strategy: Strategy[Any], layers: Layers) -> str:
+        job = layers.jobs[-1]
         if not job.regions:
             return "no tile is in view"
+        if self._race and layers.sizes[-1] * len(self._race.frames) > layers.room:
+            return "a copy of this view for each strategy is past the GPU budget; zoom in"
         # Software GL draws in the window's own time, and a frame cannot be interrupted.
         if self.engine.devices.renderer.is_software and not strategy.computes_on_host:
-            expected_ms = self._allowance(strategy).expected_ms(job)
+            expected_ms = self.painter.allowance(strategy).expected_ms(job)
             if expected_ms > _LONGEST_FREEZE_MS:
                 return (
                     f"all {job.tile_count} tiles in one frame would hold the window for about "
@@ -226,25 +279,30 @@ class Pane:
         return Progress(failure=f"Continuous has stopped: {reason}")
 
     def _run(
-        self, strategy: Strategy[Any], job: Job, start: float, compute_ms: float | None = None
+        self, subject: Subject, job: Job, start: float, compute_ms: float | None = None
     ) -> Progress:
+        strategy = subject.strategy
         frame = self.engine.timer.run(strategy, job, compute_ms)
-        # Uploads hold the window too, although they are no part of a frame's time.
-        self._allowance(strategy).learn(job, milliseconds_since(start) + (compute_ms or 0))
-        self.shown = strategy if strategy.displays else self.shown
-        if self._race and not self._race.record(frame):
+        # Allocating holds the window too, although it is no part of a frame's time.
+        self.painter.allowance(strategy).learn(job, milliseconds_since(start) + (compute_ms or 0))
+        if strategy.displays:
+            self.painter.note(subject, job)
+        is_stand_in = self.layers and self.layers.jobs and job.level != self.layers.jobs[-1].level
+        if is_stand_in or (self._race and not self._race.record(frame)):
             return Progress()
         return Progress(frame, job)
 
     def _fail(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
         if strategy:
             strategy.release()
+        if strategy is self.shown:
+            self.painter.picture = None
         if self._race and strategy:
             self._race.withdraw(reason)
         elif strategy and self.settings.strategy == AUTO:
             self.engine.retire(strategy.name, reason)
         else:  # A named strategy never falls back.
-            self.shown, self._race, self.status = None, None, Status.FAILED
+            self.painter.picture, self._race, self.status = None, None, Status.FAILED
         return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
 
     def _refuse_chain(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
@@ -252,27 +310,9 @@ class Pane:
         if self.measurer.awaited:  # It may be an earlier chain, drawn only in the meantime.
             self.measurer.best, self._awaited = None, [self.measurer.awaited]
             return Progress()
-        if self._race and strategy:
+        if self._race and strategy and strategy.name == self._race.current:
             return self._decline(strategy, reason)
+        if self.painter.picture and self.painter.picture.subject.source is not self.source:
+            self.painter.picture = None
         self._race, self.status = None, Status.FAILED
         return Progress(failure=reason)
-
-    def _is_complete(self, visible: Job) -> bool:
-        chosen = self.engine.find(self.settings.strategy)
-        if chosen is None or chosen is not self.shown or self._awaited:
-            return False
-        return not _staleness(chosen, visible).any()
-
-    def _allowance(self, strategy: Strategy[Any]) -> Allowance:
-        if strategy.name not in self._allowances:
-            is_slow = strategy.computes_on_host or self.engine.devices.renderer.is_software
-            self._allowances[strategy.name] = Allowance(32 if is_slow else MAX_VIEW_TILES)
-        return self._allowances[strategy.name]
-
-
-def _staleness(strategy: Strategy[Any], job: Job) -> NDArray[np.int64]:
-    if results := strategy.results_showing(job):
-        behind: NDArray[np.int64] = results.ledger.staleness(job.view, job.chain)
-        return behind
-    tiles = tiles_touching(job.view)
-    return np.ones((tiles.height, tiles.width), np.int64)

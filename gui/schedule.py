@@ -1,66 +1,83 @@
-"""Choosing what a frame computes: the pyramid level, and no more tiles than fit in its time."""
+"""Choosing what a frame computes: which layer, and no more of its tiles than fit in the time."""
 
-import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tileloupe.interop.mosaic import Viewport
-from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.job import Job
-from tileloupe.kernels.plan import MAX_HALO
-from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, pixels_of, tiles_touching
-from tileloupe.tiles.source import Source, bounds_of
+from tileloupe.tiles.grid import TileMask, from_the_centre, merge_tiles, tiles_touching
 
-MAX_VIEW_TILES = 1024
-FRAME_BUDGET_MS = 40.0
 _MAX_GROWTH = 8
 
 
-def view_job(source: Source, chain: Chain, viewport: Viewport, max_texture_size: int) -> Job:
-    """Every visible tile, at the finest level that stays within the limits."""
-    max_side = (max_texture_size - 2 * MAX_HALO) // TILE_SIZE
-    for level in range(source.levels):
-        bounds, scaled = bounds_of(source, level), viewport.at_level(level)
-        # From the zoom alone, so that the level does not flip while panning.
-        columns, rows = (
-            min(math.ceil(side / scaled.zoom / TILE_SIZE) + 1, most)
-            for side, most in zip(
-                (scaled.width, scaled.height), tiles_touching(bounds)[2:], strict=True
-            )
-        )
-        if columns * rows <= MAX_VIEW_TILES and max(columns, rows) <= max_side:
-            break
-    view = pixels_of(tiles_touching(scaled.image_region.clipped(bounds)), bounds)
-    return Job(source, level, chain, view, (view,) if view.area else ())
+@dataclass(frozen=True)
+class Layer:
+    job: Job
+    stale: TileMask
+    """The view's tiles that do not have this job's result."""
+    ready: TileMask
+    """Those whose source tiles are all on the GPU."""
+
+    @property
+    def is_complete(self) -> bool:
+        return not self.stale.any()
+
+    @property
+    def is_ready(self) -> bool:
+        return not (self.stale & ~self.ready).any()
+
+    def job_for(self, chosen: TileMask) -> Job:
+        job = self.job
+        return replace(job, regions=merge_tiles(chosen, tiles_touching(job.view), job.bounds))
 
 
 class Allowance:
     """Learns how many tiles one strategy can do in a frame's budget."""
 
-    def __init__(self, first_tiles: int) -> None:
-        self._work = float(first_tiles)
+    def __init__(self, first_tiles: int, budget_ms: float) -> None:
+        self._work, self._budget_ms = float(first_tiles), budget_ms
 
-    def regions(self, staleness: NDArray[np.int64], job: Job) -> tuple[Rect, ...]:
-        """As many stale tiles as are allowed: the oldest first, so that a drag reaches them all."""
-        allowed = max(int(self._work / _work_per_tile(job)), 1)
-        rows, columns = np.nonzero(staleness)
-        first = np.lexsort((abs(rows - len(staleness) // 2), -staleness[rows, columns]))[:allowed]
-        chosen = np.zeros(staleness.shape, bool)
-        chosen[rows[first], columns[first]] = True
-        return merge_tiles(chosen, tiles_touching(job.view), job.bounds)
+    def tiles(self, job: Job) -> int:
+        return max(int(self._work / job.plan.cost), 1)
+
+    def affords(self, layer: Layer) -> bool:
+        return int(layer.stale.sum()) <= self.tiles(layer.job)
 
     def expected_ms(self, job: Job) -> float:
-        return job.tile_count * _work_per_tile(job) / self._work * FRAME_BUDGET_MS
+        return job.tile_count * job.plan.cost / self._work * self._budget_ms
 
     def learn(self, job: Job, elapsed_ms: float) -> None:
-        affordable = job.tile_count * _work_per_tile(job) * FRAME_BUDGET_MS / max(elapsed_ms, 1e-3)
-        if elapsed_ms > FRAME_BUDGET_MS:
+        affordable = job.tile_count * job.plan.cost * self._budget_ms / max(elapsed_ms, 1e-3)
+        if elapsed_ms > self._budget_ms:
             self._work = affordable
         else:  # A small frame is mostly fixed cost, and says little about a large one.
             self._work = max(self._work, min(affordable, self._work * _MAX_GROWTH))
 
 
-def _work_per_tile(job: Job) -> float:
-    """In plain copies, roughly. A tile of a reduced level is made from many full ones."""
-    return job.plan.cost + (1 << 2 * job.level) - 1
+def unfinished(layers: Sequence[Layer]) -> Sequence[Layer]:
+    """A complete layer hides the coarser ones."""
+    complete = [index for index, layer in enumerate(layers) if layer.is_complete]
+    return layers[complete[-1] + 1 :] if complete else layers
+
+
+def replacing_job(layers: Sequence[Layer], allowance: Allowance, can_wait: bool) -> Job | None:
+    """The first job of new settings covers the whole view, so that no picture shows two."""
+    affordable = [layer for layer in layers if allowance.affords(layer)] or layers[:1]
+    for layer in reversed(affordable[-1:] if can_wait else affordable):
+        if layer.is_ready:
+            return layer.job_for(layer.stale)
+    return None
+
+
+def refining_job(layers: Sequence[Layer], allowance: Allowance) -> Job | None:
+    """The finest layer that one frame can finish, or else the centre of the coarsest."""
+    for layer in reversed(layers):
+        if layer.is_ready and allowance.affords(layer):
+            return layer.job_for(layer.stale)
+    for layer in layers:
+        if (possible := layer.stale & layer.ready).any():
+            chosen = np.zeros_like(possible)
+            chosen[from_the_centre(possible, allowance.tiles(layer.job))] = True
+            return layer.job_for(chosen)
+    return None

@@ -1,12 +1,13 @@
 """A second pane beside the first, under one camera, and the difference between them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import Enum
 from time import monotonic
 
 from tileloupe.gui.pane import Pane
 from tileloupe.interop.comparison import Comparison
-from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.mosaic import Look, Viewport
 from tileloupe.interop.results import Results
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
@@ -37,8 +38,8 @@ class Versus:
     def is_comparing(self) -> bool:
         return self._steps is not None
 
-    def compare_some(self, viewport: Viewport) -> None:
-        first, second = (pane.complete_results(viewport) for pane in (self.first, self.second))
+    def compare_some(self) -> None:
+        first, second = (pane.complete_results() for pane in (self.first, self.second))
         if not (first and second):
             self.comparison = self._compared = self._steps = None
             return
@@ -63,18 +64,18 @@ class Versus:
             self.comparison = total
         self._steps, self._next_check = None, monotonic() + _RECHECK_S
 
-    def draw(self, viewport: Viewport, layout: Layout, wipe_share: float, grid: bool) -> None:
+    def draw(self, viewport: Viewport, layout: Layout, wipe_share: float, look: Look) -> None:
         if layout is Layout.DIFFERENCE:
-            first, second = (pane.complete_results(viewport) for pane in (self.first, self.second))
+            first, second = (pane.complete_results() for pane in (self.first, self.second))
             if first and second:
-                self.first.engine.mosaic.draw(*first, viewport, grid, minus=second[0])
+                self.first.engine.mosaic.draw(*first, viewport, look, minus=second[0])
         elif layout is Layout.SIDE_BY_SIDE:
-            self.first.draw(viewport, grid)
-            self.second.draw(viewport, grid, shift=viewport.width)
+            self.first.draw(viewport, look)
+            self.second.draw(viewport, replace(look, shift=viewport.width))
         else:
             edge = round(viewport.width * wipe_share)
             GL.glEnable(GL.GL_SCISSOR_TEST)
             for pane, left, right in ((self.first, 0, edge), (self.second, edge, viewport.width)):
                 GL.glScissor(left, 0, right - left, viewport.height)
-                pane.draw(viewport, grid)
+                pane.draw(viewport, look)
             GL.glDisable(GL.GL_SCISSOR_TEST)

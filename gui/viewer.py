@@ -15,17 +15,20 @@ from tileloupe.interop.lab.tables import print_report
 from tileloupe.interop.race import Race, Summary
 from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
 
 
 class Viewer:
     def __init__(
         self,
-        source: Source,
+        image: ImageFile | Source,
         settings: Settings,
         paths: Sequence[Path],
         catalog: Catalog,
         *,
+        limits: Limits,
         versus: str | None,
         race: bool,
         screenshot: Path | None,
@@ -34,7 +37,7 @@ class Viewer:
         # The canvas would only stay black.
         if not QOpenGLContext().create():
             raise TileloupeError(NO_GL_CONTEXT)
-        self._window = MainWindow(source, settings, paths, catalog)
+        self._window = MainWindow(image, settings, paths, catalog, limits=limits)
         if versus:
             self._window.rival_menu.choices[versus].trigger()
         self._wants_race = race

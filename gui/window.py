@@ -12,11 +12,15 @@ from tileloupe.gui.canvas import Canvas
 from tileloupe.gui.chain_dock import ChainDock
 from tileloupe.gui.chain_files import ChainFiles
 from tileloupe.gui.chart_dock import ChartDock
+from tileloupe.gui.image_actions import ImageActions
+from tileloupe.gui.image_bar import ImageBar
 from tileloupe.gui.kernel_files import KernelFiles
 from tileloupe.gui.menus import build_menus
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.opener import Opener
 from tileloupe.gui.pane import Progress, Settings, Status
+from tileloupe.gui.preview_mark import PreviewMark
+from tileloupe.gui.showing import Showing
 from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.strategy_menu import StrategyMenu
 from tileloupe.gui.versus import Layout
@@ -27,16 +31,15 @@ from tileloupe.kernels.declaration import Filter
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.syntax import Catalog
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.readers import ENDINGS
 from tileloupe.tiles.source import Source
 
 _NO_RIVAL = "off"
-_FILE_TYPES = "Images (*.png *.jpg *.jpeg *.tif *.tiff *.PNG *.JPG *.JPEG *.TIF *.TIFF);;All (*)"
+_FILE_TYPES = f"Images ({' '.join(f'*.{e} *.{e.upper()}' for e in ENDINGS)});;All (*)"
 # Canvas signals are sent while it paints, when the window's layout must not change.
 _AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
-
-
-def _info_of(source: Source) -> ImageInfo:
-    return ImageInfo(source.format, source.width, source.height)
 
 
 class MainWindow(QMainWindow):
@@ -45,16 +48,21 @@ class MainWindow(QMainWindow):
 
     def __init__(
         self,
-        source: Source,
+        image: ImageFile | Source,
         settings: Settings,
         paths: Sequence[Path] = (),
         catalog: Catalog = FILTERS,
         driver: Driver | None = None,
+        limits: Limits | None = None,
     ) -> None:
         super().__init__()
-        self.canvas = Canvas(source, settings, driver)
-        self.opener = Opener(paths, self)
-        self.chain_dock = ChainDock(settings.chain, _info_of(source), catalog)
+        limits = limits or Limits.from_environment()
+        self.showing = Showing(image, self)
+        source = self.showing.source
+        self.canvas = Canvas(source, settings, driver, limits.gpu_cache)
+        self.opener = Opener(paths, limits, self)
+        info = ImageInfo(source.format, source.width, source.height)
+        self.chain_dock = ChainDock(settings.chain, info, catalog)
         self.kernels = KernelFiles(catalog, self.canvas.start_compiling, self)
         self.chain_files = ChainFiles(self.chain_dock, self.kernels)
         self.chart_dock = ChartDock(self.canvas)
@@ -65,9 +73,11 @@ class MainWindow(QMainWindow):
         self.rival_menu = StrategyMenu("&A/B", (_NO_RIVAL, "Show one strategy"), _NO_RIVAL, self)
         self.notice = NoticeBar()
         self.status = StatusBar()
+        self.image_bar, self.preview_mark = ImageBar(self.showing), PreviewMark(self.canvas)
+        self.images = ImageActions(self)
         self._lay_out()
         self._connect()
-        self._show_source(source)
+        self.images.show_series()
 
     def _lay_out(self) -> None:
         # Only the docks may float: moving a GL view to another window destroys its context.
@@ -75,6 +85,8 @@ class MainWindow(QMainWindow):
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.chain_dock)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.chart_dock)
         build_menus(self)
+        self.addToolBarBreak()
+        self.addToolBar(self.image_bar)
         self.addToolBarBreak()
         self.addToolBar(self.notice)
         self.setStatusBar(self.status)
@@ -90,11 +102,11 @@ class MainWindow(QMainWindow):
         canvas.started.connect(self._on_started, _AFTER_PAINTING)
         canvas.could_not_start.connect(self.notice.report, _AFTER_PAINTING)
         canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
-        canvas.pointed_at.connect(lambda pixel: self.status.show_pixel(canvas.source, pixel))
-        self.opener.opened.connect(self._show_source)
+        canvas.pointed_at.connect(lambda pixel: self.status.probe.point_at(canvas.source, pixel))
+        self.opener.opened.connect(self.showing.show_image)
         self.opener.failed.connect(self.notice.report)
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
-        self.chain_dock.changed.connect(self._clear_notice)
+        self.chain_dock.changed.connect(self.clear_notice)
         self.chain_dock.refused.connect(self.notice.report)
         self.kernels.accepted.connect(self._on_kernel_accepted)
         self.kernels.failed.connect(self.notice.report)
@@ -111,14 +123,6 @@ class MainWindow(QMainWindow):
         names, _ = QFileDialog.getOpenFileNames(self, "Open images", folder, _FILE_TYPES)
         self.opener.open([Path(name) for name in names])
 
-    def _show_source(self, source: Source) -> None:
-        self._clear_notice()
-        self.canvas.show_source(source)
-        self.chain_dock.set_image(_info_of(source))
-        self.status.show_pixel(source, None)
-        # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
-        self.setWindowTitle(f"{source.name.replace('[*]', '[*][*]')} - tileloupe")
-
     def _on_started(self) -> None:
         if not (pane := self.canvas.pane):
             return
@@ -128,7 +132,7 @@ class MainWindow(QMainWindow):
             )
 
     def _on_rival_chosen(self, name: str) -> None:
-        self._clear_notice()
+        self.clear_notice()
         self.canvas.compare_with("" if name == _NO_RIVAL else name)
         self._resume_if_comparing()
 
@@ -165,9 +169,11 @@ class MainWindow(QMainWindow):
         self.timeline.continuous.setChecked(self.canvas.settings.continuous)
         self.chain_dock.show_found(None if pane.measurer.awaited else pane.measurer.best)
         self.status.show_pane(pane, self.canvas.camera.zoom)
+        self.preview_mark.show_for(canvas.panes)
+        self.images.after_painting()
         self.progressed.emit(replace(progress, failure=progress.failure or rival_progress.failure))
 
-    def _clear_notice(self) -> None:
+    def clear_notice(self) -> None:
         """A broken kernel file stays reported until it is mended."""
         if self.kernels.errors:
             self.notice.report(next(iter(self.kernels.errors.values())))
@@ -175,7 +181,7 @@ class MainWindow(QMainWindow):
             self.notice.hide()
 
     def _on_kernel_accepted(self, kernel: Filter, was_picked: bool) -> None:
-        self._clear_notice()
+        self.clear_notice()
         dock = self.chain_dock
         dock.picker.set_catalog(self.kernels.catalog)
         dock.replace_filter(kernel)
@@ -204,5 +210,6 @@ class MainWindow(QMainWindow):
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self.images.stop()
         self.canvas.release()
         super().closeEvent(event)

@@ -1,5 +1,8 @@
 """What the strategies of one GL context have in common."""
 
+from collections.abc import Collection
+from functools import cached_property
+
 from tileloupe.interop.opencl.runtime import ClRuntime
 from tileloupe.interop.sharing import Sharing, device_behind_gl, explain_refusal
 from tileloupe.interop.stages import StageClock
@@ -10,6 +13,8 @@ from tileloupe.kernels.errors import GpuError, NoDriverError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.renderer import Renderer
+from tileloupe.kernels.job import Content
+from tileloupe.tiles.limits import GIB, MIB, share_of_memory
 
 
 class Devices:
@@ -72,12 +77,25 @@ class Devices:
         for backend in self.opencl.started.values() if self.opencl else ():
             backend.wait()
 
+    @cached_property
+    def default_budget(self) -> int:
+        """For a view's tiles. A software renderer's memory is the host's."""
+        if self.renderer.is_software:
+            return share_of_memory(8, 768 * MIB)
+        return self.cuda.device.total_bytes // 3 if self.cuda else share_of_memory(8, GIB)
+
+    def keep_only(self, contents: Collection[Content]) -> None:
+        self.gl.residents.keep_only(contents)
+        if self.cuda:
+            self.cuda.residents.keep_only(contents)
+        for backend in self.opencl.started.values() if self.opencl else ():
+            backend.residents.keep_only(contents)
+
     def release_images(self) -> None:
+        self.keep_only(())
         self.gl.release_images()
         if self.cuda:
             self.cuda.release_images()
-        for backend in self.opencl.started.values() if self.opencl else ():
-            backend.residents.close()
 
     def close(self) -> None:
         if self.opencl:

@@ -1,21 +1,27 @@
 """Everything that lives in one GL context, for the window and the benchmark alike."""
 
+from collections.abc import Collection
 from concurrent.futures import Future
 from contextlib import ExitStack, closing
 from typing import Any
 
 from tileloupe.interop.devices import Devices
+from tileloupe.interop.halving import Halver
 from tileloupe.interop.mosaic import Mosaic
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
-from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.strategies.cpu import Cpu
+from tileloupe.interop.strategy import GlStrategy, Strategy
 from tileloupe.interop.timing import FrameTimer
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.job import Content, Job
 from tileloupe.kernels.passes import portable_passes
+
+# In plain copies of a tile.
+_MAX_SOFTWARE_COST = 24
 
 
 class Engine:
@@ -27,7 +33,8 @@ class Engine:
         """The reason for each strategy that cannot run."""
         with ExitStack() as stack:
             self.devices = stack.enter_context(closing(Devices(driver)))
-            self.mosaic = stack.enter_context(closing(Mosaic(self.devices.renderer)))
+            self.mosaic = stack.enter_context(closing(Mosaic()))
+            self.halver = stack.enter_context(closing(Halver()))
             self.timer = stack.enter_context(closing(FrameTimer(self.devices)))
             for name, kind in STRATEGIES.items():
                 try:
@@ -42,12 +49,24 @@ class Engine:
         candidates = AUTO_ORDER if name == AUTO else (name,)
         return next((self.strategies[n] for n in candidates if n in self.strategies), None)
 
-    def choose(self, name: str) -> Strategy[Any]:
+    def is_slow(self, strategy: Strategy[Any]) -> bool:
+        return strategy.computes_on_host or self.devices.renderer.is_software
+
+    def choose(self, name: str, job: Job | None = None) -> Strategy[Any]:
         """Like `find`, but raises GpuError with the reason."""
+        if name == AUTO and job and self._would_freeze(job):
+            return self.strategies[Cpu.name]
         if strategy := self.find(name):
             return strategy
         name = AUTO_ORDER[-1] if name == AUTO else name
         raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
+
+    def _would_freeze(self, job: Job) -> bool:
+        """Software GL cannot be interrupted within a tile, whereas `cpu` runs in a worker."""
+        is_gl = isinstance(self.find(AUTO), GlStrategy) and self.devices.renderer.is_software
+        cpu = self.strategies.get(Cpu.name)
+        is_heavy = is_gl and job.plan.cost > _MAX_SOFTWARE_COST
+        return bool(is_heavy and cpu and not cpu.objection(job.chain))
 
     def reasons_against(self, chain: Chain) -> dict[str, str]:
         """For each strategy that cannot run here, or cannot run this chain."""
@@ -73,8 +92,13 @@ class Engine:
             if strategy is not keep:
                 strategy.release()
 
+    def keep_only(self, contents: Collection[Content]) -> None:
+        for strategy in self.strategies.values():
+            strategy.keep_only(contents)
+        self.devices.keep_only(contents)
+
     def release_images(self) -> None:
-        self.release_results()
+        self.keep_only(())
         self.devices.release_images()
 
     def close(self) -> None:

@@ -4,24 +4,29 @@ uniform sampler2D results;
 uniform ivec4 region;       // The patch: x, y, width, height.
 uniform ivec2 first_texel;
 uniform vec4 camera;        // The image point at the top left, texels per pixel, viewport height.
-uniform vec2 contrast;      // Black as the texture gives it, and 1 / (white - black).
-uniform bool has_alpha;
+uniform int tile_side;      // In these texels, which may be halved ones.
+uniform mat4 picking;       // From lanes to red, green, blue and alpha.
+uniform bvec4 is_shown;     // For each lane.
+uniform vec4 lows, gains;
 uniform bool shows_grid;
 uniform float shift;
 
 out vec4 colour;
 
-const int TILE_SIZE = 256;
 const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
 const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
 
 // Premultiplied, from 0 to 1.
 vec4 shown(ivec2 position) {
     vec4 v = texelFetch(results, position - region.xy + first_texel, 0);
-    if (!has_alpha) v.a = 0.0;
+    v = mix(vec4(0.0), v, is_shown);
     if (any(equal(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u)))) return MISSING_MARKER;
-    v = clamp((v - contrast.x) * contrast.y, 0.0, 1.0);
-    return has_alpha ? vec4(v.rgb * v.a, v.a) : vec4(v.rgb, 1.0);
+    v = clamp((picking * v - lows) * gains, 0.0, 1.0);
+#ifdef IS_LINEAR
+    vec3 curved = 1.055 * pow(v.rgb, vec3(1.0 / 2.4)) - 0.055;
+    v.rgb = mix(curved, 12.92 * v.rgb, lessThanEqual(v.rgb, vec3(0.0031308)));
+#endif
+    return vec4(v.rgb * v.a, v.a);
 }
 
 #ifdef DIFFERENCE
@@ -47,7 +52,7 @@ vec4 marks(ivec2 position) {
 // The footprint slides to stay inside its tile: another tile may be another texture, and every
 // strategy must give the same picture.
 vec4 averaged(vec2 point, ivec2 tile_start) {
-    vec2 tile_size = vec2(min(region.xy + region.zw - tile_start, TILE_SIZE));
+    vec2 tile_size = vec2(min(region.xy + region.zw - tile_start, tile_side));
     vec2 footprint = min(vec2(camera.z), tile_size);
     vec2 low = clamp(point - vec2(tile_start) - footprint / 2.0, vec2(0.0), tile_size - footprint);
     // Past MAX_TAPS, one texel stands for a square cell of them.
@@ -74,7 +79,7 @@ void main() {
     if (any(lessThan(position, region.xy)) || any(greaterThanEqual(position, region.xy + region.zw))) {
         discard;
     }
-    ivec2 tile_start = position & ~(TILE_SIZE - 1);
+    ivec2 tile_start = position & ~(tile_side - 1);
     vec4 v = camera.z > 1.0 ? averaged(point, tile_start) : SAMPLE(position);
 #ifdef DIFFERENCE
     // At full strength, so that one wrong texel shows among many right ones.

@@ -1,19 +1,26 @@
 """Drawing result tiles into the bound framebuffer."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from tileloupe.interop.comparison import tolerance_for
+from tileloupe.interop.halving import patches_after
 from tileloupe.interop.results import Patch, Results
-from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
-from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.display import Display
+from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
+_LEAST_MARK, _MOST_MARKS = 12, 256
 
 
 @dataclass(frozen=True)
@@ -52,14 +59,26 @@ class Viewport:
         ).clipped(Rect(0, 0, self.width, self.height))
 
 
+@dataclass(frozen=True)
+class Look:
+    display: Display | None = None
+    """Without one, the tile's first channels from black to white."""
+    grid: bool = False
+    shift: int = 0
+    """Device pixels to the right."""
+
+
 class Mosaic:
-    def __init__(self, renderer: Renderer) -> None:
-        # Zoomed out, a pixel averages up to this many texels a side. Software affords few.
-        taps = 4 if renderer.is_software else 8
-        code = read_source("tileloupe.interop", "mosaic.glsl")
-        self._program = Program(f"#define MAX_TAPS {taps}\n{code}")
-        self._difference_code = f"#define MAX_TAPS 32\n#define DIFFERENCE\n{code}"
-        self._difference_program: Program | None = None
+    def __init__(self) -> None:
+        self._programs: dict[tuple[str, ...], Program] = {}
+
+    def _use(self, file: str, *defines: str) -> Program:
+        """A program for each case, since software GL pays for a branch that it does not take."""
+        if (file, *defines) not in self._programs:
+            lines = "".join(f"#define {define}\n" for define in defines)
+            self._programs[file, *defines] = Program(lines + read_source("tileloupe.interop", file))
+        self._programs[file, *defines].use()
+        return self._programs[file, *defines]
 
     def clear(self) -> None:
         red, green, blue = (level / 255 for level in BACKGROUND)
@@ -71,41 +90,45 @@ class Mosaic:
         results: Results,
         job: Job,
         viewport: Viewport,
-        grid: bool = False,
+        look: Look,
         *,
-        shift: int = 0,
+        halvings: int = 0,
         minus: Results | None = None,
     ) -> None:
-        """Draw every tile of the job's view that has a result, `shift` pixels to the right.
-
-        With `minus`, draw where the two differ.
-        """
-        program = self._difference(job) if minus else self._program
-        view, pixel_format = job.view, job.source.format
-        viewport = viewport.at_level(job.level)
-        program.use()
+        """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
+        display = look.display or Display.plain(job.source.format)
+        defines = "MAX_TAPS 4", *["IS_LINEAR"] * display.is_linear
+        program = self._difference(job) if minus else self._use("mosaic.glsl", *defines)
+        view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
         # Positions count from the view's corner, so that float32 is exact enough in any image.
         corner = viewport.left - view.x, viewport.top - view.y
         GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
-        GL.glUniform1f(program["shift"], shift)
-        scale = full_scale(results.dtype)
-        span = pixel_format.white - pixel_format.black
-        GL.glUniform2f(program["contrast"], pixel_format.black / scale, scale / span)
-        GL.glUniform1i(program["has_alpha"], pixel_format.has_alpha)
-        GL.glUniform1i(program["shows_grid"], grid)
-        for region in merge_tiles(results.ledger.filled(view), tiles_touching(view), job.bounds):
-            for patch in results.patches(region):
+        GL.glUniform1f(program["shift"], look.shift)
+        GL.glUniform1i(program["shows_grid"], look.grid)
+        GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
+        _set_display(program, display, job.image.format)
+        current = results.ledger.current(job.view, job.chain)
+        for region in merge_tiles(current, tiles_touching(job.view), job.bounds):
+            for patch in patches_after(halvings, results, region):
                 patch.texture.bind()
                 if minus:
                     _draw_against(program, patch, minus, view, viewport)
                 else:
-                    _draw_patch(program, patch, view, viewport, shift)
+                    _draw_patch(program, patch, view, viewport, look.shift)
+
+    def mark_damage(self, regions: Sequence[Rect], viewport: Viewport, look: Look) -> None:
+        if not regions:
+            return
+        program = self._use("damage.glsl")
+        for region in _joined(regions):
+            # At least a few stripes, however far away.
+            box = viewport.screen_region(region)
+            if box.area:
+                box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
+                program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
 
     def _difference(self, job: Job) -> Program:
-        program = self._difference_program = self._difference_program or Program(
-            self._difference_code
-        )
-        program.use()
+        program = self._use("mosaic.glsl", "MAX_TAPS 32", "DIFFERENCE")
         pixel_format = job.source.format
         tolerance = tolerance_for(pixel_format, pixel_format.white)
         # Half a level more, since a normalised texel is not exact.
@@ -117,9 +140,32 @@ class Mosaic:
         return program
 
     def close(self) -> None:
-        self._program.close()
-        if self._difference_program:
-            self._difference_program.close()
+        while self._programs:
+            self._programs.popitem()[1].close()
+
+
+def _joined(regions: Sequence[Rect]) -> Sequence[Rect]:
+    """A file that has vanished fails tile by tile, and each mark is a draw."""
+    if len(regions) <= _MOST_MARKS:
+        return regions
+    left, top = min(r.x for r in regions), min(r.y for r in regions)
+    right, bottom = max(r.right for r in regions), max(r.bottom for r in regions)
+    return [Rect.from_edges(left, top, right, bottom)]
+
+
+def _set_display(program: Program, display: Display, layout: PixelFormat) -> None:
+    """Each of red, green, blue and alpha is (lane - low) * gain."""
+    scale, lanes = full_scale(layout.tile_dtype), layout.channel_lanes
+    picks = *display.picks, layout.channels - 1 if layout.has_alpha else None
+    picking, lows, gains = np.zeros((4, 4), np.float32), [0.0, 0.0, 0.0, -1.0], [1.0] * 4
+    for place, (low, high) in enumerate((*display.ranges, (layout.black, layout.white))):
+        if (pick := picks[place]) in lanes:
+            picking[lanes[pick], place] = 1
+            lows[place], gains[place] = low / scale, min(scale / (high - low), 1e38)
+    GL.glUniformMatrix4fv(program["picking"], 1, False, as_buffer(picking))
+    GL.glUniform4i(program["is_shown"], *(int(row.any()) for row in picking))
+    GL.glUniform4f(program["lows"], *lows)
+    GL.glUniform4f(program["gains"], *gains)
 
 
 def _draw_patch(program: Program, patch: Patch, view: Rect, viewport: Viewport, shift: int) -> None:

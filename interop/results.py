@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tileloupe.interop.slots import Ledger, Slots
 from tileloupe.kernels.gl.texture import Texture
@@ -27,11 +28,18 @@ class Patch(NamedTuple):
         return Rect(self.x, self.y, self.region.width, self.region.height)
 
 
+class Halving(NamedTuple):
+    texture: Texture
+    writes_seen: NDArray[np.int64]
+    """The ledger's count for each slot, when it was last halved."""
+
+
 class Results(ABC):
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         self.slots = slots
         self.dtype = dtype
         self.ledger = Ledger(slots)
+        self.halvings: list[Halving] = []
 
     @abstractmethod
     def reserve(self, region: Rect) -> None:
@@ -43,6 +51,11 @@ class Results(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def release(self) -> None:
+        while self.halvings:
+            self.halvings.pop().texture.close()
+        self.close()
 
     def read(self, region: Rect) -> Pixels:
         rgba = np.empty((region.height, region.width, LANES), self.dtype)

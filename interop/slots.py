@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.job import Job
-from tileloupe.tiles.grid import TILE_SIZE, Rect, tiles_touching
+from tileloupe.tiles.grid import TILE_SIZE, Rect, TileMask, tiles_touching
 
 
 class Slots(NamedTuple):
@@ -51,31 +51,26 @@ class Ledger:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
-        self._generations = np.zeros(len(self._tiles), np.int64)
-        self._generation = 0
         self._chain: Chain | None = None
+        self.writes = np.zeros(len(self._tiles), np.int64)
+        """How often each slot has been written."""
+        self.extent = Rect(0, 0, 0, 0)
+        """Pixels beyond it have no result."""
 
     def record(self, job: Job) -> None:
         if job.chain != self._chain:
             self._chain = job.chain
-            self._generation += 1
+            self._tiles.fill(-1)
         for region in job.regions:
             indices = self._slots.indices_of(region)
             self._tiles[indices] = _tile_numbers(region)
-            self._generations[indices] = self._generation
+            self.writes[indices] += 1
+        self.extent = job.view.grown(self._slots.width, self._slots.height).clipped(job.bounds)
 
-    def filled(self, view: Rect) -> NDArray[np.bool_]:
-        """Which of the view's tiles have a result, by whatever chain."""
-        matches: NDArray[np.bool_] = self._tiles[self._slots.indices_of(view)] == _tile_numbers(
-            view
-        )
-        return matches
-
-    def staleness(self, view: Rect, chain: Chain) -> NDArray[np.int64]:
-        """How many chains each of the view's tiles is behind. One with no result is furthest."""
-        made_in = np.where(self.filled(view), self._generations[self._slots.indices_of(view)], -1)
-        behind: NDArray[np.int64] = self._generation + (chain != self._chain) - made_in
-        return behind
+    def current(self, view: Rect, chain: Chain) -> TileMask:
+        """Which of the view's tiles have this chain's result."""
+        held: TileMask = self._tiles[self._slots.indices_of(view)] == _tile_numbers(view)
+        return held & (chain == self._chain)
 
 
 def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

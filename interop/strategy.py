@@ -1,7 +1,7 @@
 """The contract that every strategy keeps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any, ClassVar, Generic, TypeVar
@@ -17,7 +17,8 @@ from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.errors import FilterError, GpuError
 from tileloupe.kernels.gl.backend import Mode
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.job import Content, Job
+from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
 
 R = TypeVar("R", bound=Results)
@@ -38,11 +39,19 @@ class Strategy(ABC, Generic[R]):
     computes_on_host: ClassVar[bool] = False
     displays: ClassVar[bool] = True
     """False for a baseline, which only races."""
+    result_copies: ClassVar[int] = 1
+    """How many times over its results take GPU memory."""
 
     def __init__(self, devices: Devices) -> None:
         self.devices = devices
-        self._results: R | None = None
-        self._content: object = None
+        self._held: dict[Content, R] = {}
+        self._kept: Collection[Content] = ()
+        self._latest: Content | None = None
+
+    @property
+    def residents(self) -> Residents[Any] | None:
+        """Where it reads source tiles, unless that is the host."""
+        return None
 
     @abstractmethod
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> R: ...
@@ -72,21 +81,25 @@ class Strategy(ABC, Generic[R]):
 
     @property
     def results(self) -> R:
-        assert self._results is not None, "prepare() comes first"
-        return self._results
+        """Those of the job that was prepared last."""
+        assert self._latest is not None, "prepare() comes first"
+        return self._held[self._latest]
+
+    def results_of(self, content: Content) -> R | None:
+        return self._held.get(content)
 
     def results_showing(self, job: Job) -> R | None:
-        """The result textures, if they are of the job's image and have room for its view."""
-        if self._results is None or job.content != self._content:
-            return None
-        view, slots = tiles_touching(job.view), self._results.slots
-        return self._results if view.width <= slots.columns and view.height <= slots.rows else None
+        """The result textures of the job's image, if they have room for its view."""
+        results, view = self._held.get(job.content), tiles_touching(job.view)
+        fits = results and view.width <= results.slots.columns and view.height <= results.slots.rows
+        return results if fits else None
 
     def results_for(self, job: Job) -> R:
+        self._latest = job.content
         if self.results_showing(job) is None:
-            self.release()
-            self._results = self.allocate(self._slots_for(job), job.source.format.tile_dtype)
-            self._content = job.content
+            self._drop_all_but([each for each in self._kept if each != job.content])
+            dtype = job.source.format.tile_dtype
+            self._held[job.content] = self.allocate(self._slots_for(job), dtype)
         return self.results
 
     def _slots_for(self, job: Job) -> Slots:
@@ -102,15 +115,26 @@ class Strategy(ABC, Generic[R]):
             min(view.height + _SPARE_SLOTS, image.height, limit),
         )
 
+    def keep_only(self, contents: Collection[Content]) -> None:
+        """Results of these stay until further notice. Others go when the next image needs room."""
+        self._kept = contents
+        self._drop_all_but(contents)
+
     def release(self) -> None:
         """Free the result textures. The strategy stays usable."""
-        results, self._results, self._content = self._results, None, None
-        if results is not None:
-            results.close()
+        self._drop_all_but(())
+
+    def _drop_all_but(self, contents: Collection[Content]) -> None:
+        for content in [each for each in self._held if each not in contents]:
+            self._held.pop(content).release()
 
 
 class GlStrategy(Strategy[R]):
     mode: ClassVar[Mode] = Mode.FRAGMENT
+
+    @property
+    def residents(self) -> Residents[Any]:
+        return self.devices.gl.residents
 
     def prepare(self, job: Job) -> None:
         super().prepare(job)
@@ -123,6 +147,11 @@ class CudaStrategy(Strategy[R]):
     def __init__(self, devices: Devices) -> None:
         super().__init__(devices)
         self.backend = devices.require_cuda()
+
+    @property
+    def residents(self) -> Residents[Any]:
+        self.backend.device.make_current()
+        return self.backend.residents
 
     def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
         return self.backend.compiling(job, self.sink, tuned)

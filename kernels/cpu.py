@@ -1,7 +1,9 @@
 """The `cpu` backend: NumPy and SciPy, and the reference for the others."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
+from threading import Lock
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.image_info import Excerpt
 from tileloupe.kernels.job import Job
-from tileloupe.tiles.background import in_background
+from tileloupe.tiles.background import core_count, in_background
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.pixels import Pixels, quantize
 
@@ -45,7 +47,7 @@ def evaluate(job: Job, region: Rect) -> Pixels:
     if not (enabled_steps(job.chain) or job.unrounded):
         return job.source.read(*region, job.level)
     # A band much thinner than its halo would mostly repeat its neighbours' work.
-    rows = max(divide_up(region.height, os.cpu_count() or 1), _MIN_BAND_ROWS, 2 * job.plan.halo)
+    rows = max(divide_up(region.height, core_count()), _MIN_BAND_ROWS, 2 * job.plan.halo)
     bands = [
         Rect(region.x, y, region.width, rows).clipped(region)
         for y in range(region.y, region.bottom, rows)
@@ -64,6 +66,15 @@ def _evaluate_band(job: Job, band: Rect) -> Pixels:
 class CpuEvaluator(Evaluator):
     name = "cpu"
     block_size = 1024
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """One job has every core, and several at once would only multiply the memory."""
+        with self._lock:
+            yield
 
     def evaluate(self, job: Job) -> Pixels:
         return evaluate(job, job.view)

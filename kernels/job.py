@@ -7,7 +7,10 @@ from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.plan import Plan, plan_chain
 from tileloupe.tiles.grid import Rect, tiles_touching
+from tileloupe.tiles.pixels import Group, Pixels
 from tileloupe.tiles.source import Source, bounds_of
+
+Content = tuple[Source, int, int, Group]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,12 +22,17 @@ class Job:
     """The whole tiles that are on show, in the level's pixels."""
     regions: tuple[Rect, ...]
     """The whole tiles of the view to compute now, merged into rectangles."""
-    group: int = 0
+    group: Group = ()
     unrounded: bool = False
+    is_one_off: bool = False
+    """Whether no later job will want its source pixels, so that only those it reads are sent."""
 
     @classmethod
     def whole(cls, source: Source, chain: Chain, level: int = 0) -> "Job":
         return cls(source, level, chain, bounds_of(source, level), (bounds_of(source, level),))
+
+    def over(self, view: Rect) -> "Job":
+        return replace(self, view=view, regions=(view,))
 
     @cached_property
     def bounds(self) -> Rect:
@@ -45,7 +53,7 @@ class Job:
         return sum(tiles_touching(region).area for region in self.regions)
 
     @property
-    def content(self) -> tuple[Source, int, int, int]:
+    def content(self) -> Content:
         """Equal for two jobs that read the same pixels."""
         return self.source, self.source.revision, self.level, self.group
 
@@ -53,3 +61,6 @@ class Job:
     def workload(self) -> object:
         """Equal for two jobs whose times may be compared."""
         return self.content, self.chain, self.tile_count
+
+    def read_rgba(self, region: Rect) -> Pixels:
+        return self.source.read_rgba(region, self.level, self.image.format)

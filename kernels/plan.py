@@ -65,12 +65,22 @@ def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
         lanes = tuple(channel in changed for channel in image.format.lane_channels)
         with step.named_in_errors():
             point = Point(step.filter.formula(image, **values), lanes)
+            if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
+                _refuse_split_group(image.format)
             window = step.filter.window(**values) if step.filter.window else None
             if window or not stages or not stages[-1].has_room_for(point):
                 stages.append(Stage(window, window.sweeps(image) if window else ()))
         stages[-1] = replace(stages[-1], points=(*stages[-1].points, point))
     halo = sum(stage.window.halo for stage in stages if stage.window)
     return Plan(image.format, tuple(stages) or (Stage(),), halo, unrounded)
+
+
+def _refuse_split_group(layout: PixelFormat) -> None:
+    if layout.group not in layout.groups:
+        raise FilterError(
+            "it mixes neighbouring channels, so it can be shown only on channels of one group of "
+            "four, such as 0 to 3"
+        )
 
 
 def check_halo(chain: Chain) -> None:

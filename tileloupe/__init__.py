@@ -5,7 +5,23 @@ from pathlib import Path as _Path
 from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
-__all__ = ["TileloupeError", "__version__", "freeze", "load_recipe", "process", "save_recipe"]
+_HOMES = {
+    "TileloupeError": ("tiles.errors", "TileloupeError"),
+    "freeze": ("kernels.process", "freeze"),
+    "load_recipe": ("kernels.process", "load_recipe"),
+    "open": ("tiles.image", "open_image"),
+    "process": ("kernels.process", "process"),
+    "save_recipe": ("kernels.process", "save_recipe"),
+}
+__all__ = [
+    "TileloupeError",
+    "__version__",
+    "freeze",
+    "load_recipe",
+    "open",
+    "process",
+    "save_recipe",
+]
 
 # In a checkout the layers lie beside this package; an install puts them inside it.
 _package = _Path(__file__).parent
@@ -15,11 +31,12 @@ if not (_package / "kernels" / "__init__.py").exists():
 if TYPE_CHECKING:
     from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
     from tileloupe.tiles.errors import TileloupeError
+    from tileloupe.tiles.image import open_image as open
 else:
 
     def __getattr__(name):
         """Load a public name on first use, so that importing the package stays quick."""
-        if name not in __all__:
+        if name not in _HOMES:
             raise AttributeError(f"module 'tileloupe' has no attribute {name!r}")
-        home = "tiles.errors" if name == "TileloupeError" else "kernels.process"
-        return getattr(_import_module(f"tileloupe.{home}"), name)
+        module, own_name = _HOMES[name]
+        return getattr(_import_module(f"tileloupe.{module}"), own_name)

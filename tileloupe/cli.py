@@ -11,7 +11,10 @@ from tileloupe import __version__
 from tileloupe.commands.bench import bench
 from tileloupe.commands.doctor import doctor
 from tileloupe.commands.filters import filters
+from tileloupe.commands.info import info
+from tileloupe.commands.progress import report
 from tileloupe.commands.recipe import recipe
+from tileloupe.commands.run import run as run_files
 from tileloupe.commands.view import view
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.background import has_running_work
@@ -20,6 +23,8 @@ from tileloupe.tiles.errors import TileloupeError
 _FAILED, _WRONG_CALL = 1, 2
 _COMMANDS: dict[str, Callable[..., None]] = {
     "view": view,
+    "run": run_files,
+    "info": info,
     "bench": bench,
     "filters": filters,
     "recipe": recipe,
@@ -81,5 +86,5 @@ def run() -> NoReturn:
 
 
 def _report(message: str, status: int) -> int:
-    print("tileloupe:", *message.split(), file=sys.stderr)
+    report(message)
     return status

@@ -1,21 +1,61 @@
-"""Writing a file so that a failure leaves the earlier one whole."""
+"""Writing a file so that a failure, a cancel or a kill leaves no half of it."""
 
+import errno
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+_OPEN_FILES = Path("/proc/self/fd")
 
-def write_atomically(path: Path, content: bytes) -> None:
+
+@contextmanager
+def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
+    """Gives a file to write, which becomes `path` once the block ends well.
+
+    On Linux it has no name until then, so even a kill leaves nothing behind.
+    """
     path = path.resolve()  # Through a link, not over it.
     partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+    with ExitStack() as stack:
+        stack.callback(partial.unlink, missing_ok=True)
+        nameless = _open_nameless(path.parent)
+        flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
+        descriptor = os.open(partial, flags, 0o666) if nameless is None else nameless
+        try:
+            yield partial if nameless is None else _OPEN_FILES / str(nameless)
+            os.fsync(descriptor)
+            if nameless is not None:
+                folder = os.open(_OPEN_FILES, os.O_RDONLY)
+                stack.callback(os.close, folder)
+                os.link(str(nameless), partial, src_dir_fd=folder)
+        finally:
+            os.close(descriptor)
+        _publish(partial, path, overwrite)
+
+
+def _open_nameless(folder: Path) -> int | None:
+    if hasattr(os, "O_TMPFILE") and _OPEN_FILES.is_dir():
+        with suppress(OSError):  # Not every file system has them.
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None
+
+
+def _publish(partial: Path, path: Path, overwrite: bool) -> None:
+    if not overwrite:
+        # Unlike a rename, a link fails if another program has taken the name meanwhile.
+        with suppress(OSError):
+            return path.hardlink_to(partial)
         if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+            raise FileExistsError(errno.EEXIST, "it has been created meanwhile")
+    elif path.exists():
+        shutil.copymode(path, partial)
+    partial.replace(path)
+    return None
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with atomic_file(path) as partial:
+        partial.write_bytes(content)

@@ -1,27 +1,71 @@
 """Work that must hold up neither the window nor the program's exit."""
 
+import os
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
+from functools import partial
+from queue import SimpleQueue
 from typing import TypeVar
 
 T = TypeVar("T")
+Item = TypeVar("Item")
 THREAD_NAME = "tileloupe worker"
 
 
+def core_count() -> int:
+    """The cores that this process may use, which in a container are not all."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start_worker(work: Callable[[], object]) -> None:
+    """A daemon thread. An executor's threads would be waited for at exit."""
+    threading.Thread(target=work, name=THREAD_NAME, daemon=True).start()
+
+
+def _fulfil(future: Future[T], work: Callable[[], T]) -> None:
+    try:
+        future.set_result(work())
+    except BaseException as error:
+        future.set_exception(error)
+
+
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Start `work` in a daemon thread. An executor's threads would be waited for at exit."""
     future: Future[T] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
     future.set_running_or_notify_cancel()
-    threading.Thread(target=run, name=THREAD_NAME, daemon=True).start()
+    start_worker(partial(_fulfil, future, work))
     return future
+
+
+def in_parallel(
+    work: Callable[[Item], T], items: Iterable[Item], workers: int | None = None
+) -> Generator[T, None, None]:
+    """Like `map`, in threads that run only a little ahead. Closing it drops what has not begun."""
+    workers = workers or core_count()
+    tasks: SimpleQueue[tuple[Future[T], Item] | None] = SimpleQueue()
+    ahead: deque[Future[T]] = deque()
+
+    def serve() -> None:
+        while task := tasks.get():
+            if task[0].set_running_or_notify_cancel():
+                _fulfil(task[0], partial(work, task[1]))
+
+    try:
+        for number, item in enumerate(items):
+            if number < workers:
+                start_worker(serve)
+            ahead.append(Future())
+            tasks.put((ahead[-1], item))
+            if len(ahead) > workers + workers // 2:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        for future in ahead:
+            future.cancel()
+        for _ in range(workers):
+            tasks.put(None)
 
 
 def has_running_work() -> bool:

@@ -10,3 +10,14 @@ class TileloupeError(Exception):
 
 class ImageError(TileloupeError):
     """A file or array cannot be used as an image."""
+
+
+def cause_of(error: BaseException) -> str:
+    """Why a file could not be read, in words for its owner."""
+    if isinstance(error, TileloupeError):
+        return str(error)
+    if isinstance(error, OSError):
+        return error.strerror or str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory to decode it"
+    return f"it is damaged or cut off ({error or type(error).__name__})"

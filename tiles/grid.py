@@ -1,5 +1,6 @@
 """Rectangles, and the arithmetic between pixels and tiles."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 TILE_SIZE = 256
+
+TileMask = NDArray[np.bool_]
+"""A flag for each tile of a rectangle, shaped (rows, columns)."""
 
 
 def divide_up(count: int, divisor: int) -> int:
@@ -75,11 +79,16 @@ def pixels_of(tiles: Rect, bounds: Rect) -> Rect:
     return Rect(*(side * TILE_SIZE for side in tiles)).clipped(bounds)
 
 
-def split_into_blocks(pixels: Rect, size: int) -> Iterator[Rect]:
-    right, bottom = pixels.right, pixels.bottom
-    for y in range(pixels.y, bottom, size):
-        for x in range(pixels.x, right, size):
-            yield Rect(x, y, min(size, right - x), min(size, bottom - y))
+def tiles_in(tiles: Rect) -> Iterator[Rect]:
+    """Each tile of a rectangle of tiles, as a rectangle of its own."""
+    return split_into_blocks(tiles, 1)
+
+
+def split_into_blocks(pixels: Rect, width: int, height: int | None = None) -> Iterator[Rect]:
+    right, bottom, height = pixels.right, pixels.bottom, height or width
+    for y in range(pixels.y, bottom, height):
+        for x in range(pixels.x, right, width):
+            yield Rect(x, y, min(width, right - x), min(height, bottom - y))
 
 
 def split_into_tiles(pixels: Rect) -> Iterator[Rect]:
@@ -87,7 +96,7 @@ def split_into_tiles(pixels: Rect) -> Iterator[Rect]:
     return split_into_blocks(pixels, TILE_SIZE)
 
 
-def merge_tiles(chosen: NDArray[np.bool_], tiles: Rect, bounds: Rect) -> tuple[Rect, ...]:
+def merge_tiles(chosen: TileMask, tiles: Rect, bounds: Rect) -> tuple[Rect, ...]:
     """Cover the `chosen` ones of `tiles` with few pixel regions, so that few halos are paid."""
     if chosen.size and chosen.all():
         return (pixels_of(tiles, bounds),)
@@ -101,3 +110,21 @@ def merge_tiles(chosen: NDArray[np.bool_], tiles: Rect, bounds: Rect) -> tuple[R
                 merged.append(Rect.from_edges(left, top, right, row).moved(tiles.x, tiles.y))
         first_rows = {run: first_rows.get(run, row) for run in runs}
     return tuple(pixels_of(block, bounds) for block in merged)
+
+
+def spread_tiles(view: Rect, count: int) -> list[Rect]:
+    """About `count` of a view's tiles, evenly spread."""
+    tiles = tiles_touching(view)
+    across = min(tiles.width, max(math.isqrt(count), count // tiles.height))
+    down = min(tiles.height, count // across)
+    columns = [tiles.x + (2 * n + 1) * tiles.width // (2 * across) for n in range(across)]
+    rows = [tiles.y + (2 * n + 1) * tiles.height // (2 * down) for n in range(down)]
+    return [pixels_of(Rect(x, y, 1, 1), view) for y in rows for x in columns]
+
+
+def from_the_centre(chosen: TileMask, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The rows and columns of the first few chosen tiles, in square rings, which merge well."""
+    rows, columns = np.nonzero(chosen)
+    down, across = abs(2 * rows + 1 - chosen.shape[0]), abs(2 * columns + 1 - chosen.shape[1])
+    first = np.lexsort((columns, rows, down < across, np.maximum(down, across)))[:count]
+    return rows[first], columns[first]

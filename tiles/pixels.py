@@ -1,5 +1,6 @@
 """What an image's samples mean, and how they lie in an RGBA tile."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.grid import divide_up
 
 Pixels = NDArray[Any]
 """Samples shaped (height, width, channels)."""
+
+Group = tuple[int, ...]
 
 LANES = 4
 
@@ -24,8 +26,10 @@ class PixelFormat:
     """Whether the last channel is straight alpha."""
     black: float
     white: float
-    group: int = 0
-    """Which channels a tile holds, where there are more than four."""
+    group: Group = ()
+    """The colour channels that a tile holds, where it cannot hold all. Empty means the first."""
+    counts_in_steps: bool = False
+    """Whether these floats stand for integers, some of which are missing."""
 
     @classmethod
     def of(
@@ -58,14 +62,27 @@ class PixelFormat:
         return self.dtype if self.dtype in (np.uint8, np.uint16) else np.dtype(np.float32)
 
     @property
-    def group_count(self) -> int:
-        return divide_up(self.colour_channels, LANES - self.has_alpha)
+    def pixel_bytes(self) -> int:
+        return self.channels * self.dtype.itemsize
+
+    @property
+    def groups(self) -> list[Group]:
+        """The groups that together hold every channel."""
+        room, colours = LANES - self.has_alpha, range(self.colour_channels)
+        return [(), *(tuple(colours[first : first + room]) for first in colours[room::room])]
+
+    def group_with(self, channels: Iterable[int]) -> Group:
+        """One of `groups` if it holds these colour channels, and else a group of just them."""
+        wanted, room = set(channels), LANES - self.has_alpha
+        if len({channel // room for channel in wanted}) == 1:
+            return self.groups[min(wanted) // room]
+        return tuple(sorted(wanted))
 
     @cached_property
     def lane_channels(self) -> tuple[int | None, ...]:
         """The channel in each of a tile's R, G, B and A lanes; None marks padding."""
         room = LANES - self.has_alpha
-        colours = list(range(self.colour_channels))[self.group * room :][:room]
+        colours = list(self.group or range(self.colour_channels)[:room])
         lanes = [*(colours * 3 if len(colours) == 1 else colours), None, None][:room]
         return (*lanes, self.colour_channels) if self.has_alpha else tuple(lanes)
 
@@ -76,12 +93,16 @@ class PixelFormat:
 
     @cached_property
     def float32_limits(self) -> tuple[float, float]:
-        """The float32 values nearest to an integer type's ends that still fit in it."""
-        limits = np.iinfo(self.dtype)
-        highest = np.float32(limits.max)
-        if int(highest) > limits.max:
-            highest = np.nextafter(highest, np.float32(0))
-        return float(limits.min), float(highest)
+        return limits_in(np.dtype(np.float32), self.dtype)
+
+
+def limits_in(floats: np.dtype[Any], integers: np.dtype[Any]) -> tuple[float, float]:
+    """The floats nearest to an integer type's ends that still fit in it."""
+    limits = np.iinfo(integers)
+    highest = floats.type(limits.max)
+    if int(highest) > limits.max:
+        highest = np.nextafter(highest, floats.type(0))
+    return float(limits.min), float(highest)
 
 
 def to_rgba(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
@@ -99,7 +120,7 @@ def to_rgba(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
 def quantize(values: Pixels, pixel_format: PixelFormat) -> Pixels:
     """Round (ties to even) and clamp to the image's type. Floats are never clamped."""
     if not pixel_format.is_float:
-        lowest, highest = pixel_format.float32_limits
+        lowest, highest = limits_in(values.dtype, pixel_format.dtype)
         values = np.fmin(np.fmax(np.rint(values), lowest), highest)
     with np.errstate(over="ignore"):
         return values.astype(pixel_format.dtype)

@@ -1,34 +1,77 @@
 """Images as sources of regions."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
-from tileloupe.tiles.pyramid import halve
+from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize, to_rgba
+from tileloupe.tiles.pyramid import enlarged, halve, level_count, reduced
 
 _MOST_PIXELS_REDUCED_AT_ONCE = 2**22
 
 
-class Source(Protocol):
-    """An upright image. Level 0 is full resolution, and each further level halves both sides."""
+class Damage(NamedTuple):
+    region: Rect
+    """At full resolution."""
+    reason: str
+
+
+class Source(ABC):
+    """One upright frame. Level 0 is full resolution, and each further level halves both sides.
+
+    Any thread may read it. Whatever is missing reads as NaN or infinity.
+    """
 
     name: str
     width: int
     height: int
     levels: int
     format: PixelFormat
-    revision: int
+    revision = 0
     """Rises whenever the pixels change."""
+    band_rows: int | None = None
+    """Where a read decodes whole rows, how many of them stay cached."""
+    is_on_gpu = False
 
+    @abstractmethod
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...
+
+    def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
+        return to_rgba(self.read(*region, level), layout)
+
+    @property
+    def stored_format(self) -> PixelFormat:
+        """It differs from `format` for integers with nodata or a mask, which have no NaN."""
+        return self.format
+
+    def read_stored(self, region: Rect) -> Stored:
+        return Stored(self.read(*region))
+
+    def stand_in(self, level: int) -> "Source | None":
+        """What can give this level quickly: the source itself, a sketch of it, or nothing yet."""
+        return self
+
+    def damage_at(self, level: int) -> list[Damage]:
+        """The parts that reads so far have had to fill in."""
+        return []
 
 
 def bounds_of(source: Source, level: int = 0) -> Rect:
-    return Rect(0, 0, divide_up(source.width, 2**level), divide_up(source.height, 2**level))
+    return reduced(Rect(0, 0, source.width, source.height), level)
+
+
+def blocks_of(source: Source, region: Rect, side: int) -> Iterator[Rect]:
+    """Cut a region into blocks of about `side` squared pixels, shaped to be decoded only once."""
+    rows = side
+    while rows > max(source.band_rows or side, TILE_SIZE):
+        rows //= 2
+    return split_into_blocks(region, side * min(side // rows, 2), rows)
 
 
 def check_shape(shape: tuple[int, ...]) -> None:
@@ -39,7 +82,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
         )
 
 
-class ArraySource:
+class ArraySource(Source):
     """An image that lies whole in host memory. Its reduced levels are computed as they are read."""
 
     def __init__(
@@ -54,9 +97,8 @@ class ArraySource:
         self._pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
         self.name = name
         self.height, self.width = self._pixels.shape[:2]
-        self.levels = 1 + (divide_up(max(self.width, self.height), TILE_SIZE) - 1).bit_length()
+        self.levels = level_count(self.width, self.height)
         self.format = PixelFormat.of(self._pixels, has_alpha, bit_depth)
-        self.revision = 0
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         region, bounds = Rect(x, y, width, height), bounds_of(self, level)
@@ -77,18 +119,18 @@ class ArraySource:
         parts = []
         for y in range(region.y, region.bottom, rows):
             band = Rect(region.x, y, region.width, rows).clipped(region)
-            finer = Rect(*(2 * side for side in band)).clipped(bounds_of(self, level - 1))
+            finer = enlarged(band).clipped(bounds_of(self, level - 1))
             parts.append(halve(self.read(*finer, level - 1), self.format))
         return np.concatenate(parts)
 
 
-class RepeatedSource:
+class RepeatedSource(Source):
     """Another source's full resolution, repeated or cropped to a size and scaled to a type."""
 
     def __init__(self, original: Source, width: int, height: int, dtype: str | None = None) -> None:
         self.name, self.format = original.name, original.format
         self.width, self.height = width, height
-        self.levels, self.revision = 1, 0
+        self.levels = 1
         kept = bounds_of(original).clipped(bounds_of(self))
         pixels, given = original.read(*kept), original.format
         if dtype and dtype != given.dtype:

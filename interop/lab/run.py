@@ -17,7 +17,7 @@ from tileloupe.interop.gl_load import GlLoad
 from tileloupe.interop.lab.meter import metered
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.mosaic import Look, Viewport
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.stages import FRAME_STAGES, Stage
 from tileloupe.interop.strategy import Strategy
@@ -221,7 +221,7 @@ class Lab:
                 GL.glFinish()
                 start = perf_counter()
                 self._engine.mosaic.clear()
-                self._engine.mosaic.draw(strategy.results, job, viewport)
+                self._engine.mosaic.draw(strategy.results, job, viewport, Look())
                 GL.glFinish()
                 times_ms.append(milliseconds_since(start))
         return median(times_ms)

@@ -16,7 +16,7 @@ from tileloupe.kernels.errors import CompileError, GpuError
 from tileloupe.kernels.gl.texture import full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import Pass, portable_passes
-from tileloupe.kernels.resident import Residents, read_rgba
+from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 
@@ -41,7 +41,10 @@ class ClImage:
         )
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
-        self._transfer("clEnqueueWriteImage", x, y, read_rgba(job, region))
+        self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))
+
+    def upload(self, region: Rect, rgba: Pixels) -> None:
+        self._transfer("clEnqueueWriteImage", region.x, region.y, rgba)
 
     def read(self, region: Rect) -> Pixels:
         rgba = np.empty((region.height, region.width, LANES), self._dtype)

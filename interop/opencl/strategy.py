@@ -14,6 +14,7 @@ from tileloupe.interop.strategy import R, Strategy
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.errors import FilterError, GpuError
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.resident import Residents
 
 
 class ClTileTextures(TileTextures):
@@ -48,6 +49,10 @@ class ClStrategy(Strategy[R]):
     @property
     def backend(self) -> ClBackend:
         return self._runtime.backend(self.shares)
+
+    @property
+    def residents(self) -> Residents[Any]:
+        return self.backend.residents
 
     def objection(self, chain: Chain) -> str:
         if step := next((step for step in enabled_steps(chain) if step.filter.window), None):

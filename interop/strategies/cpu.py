@@ -38,7 +38,7 @@ class Cpu(Strategy[Atlas]):
 
     def compute(self, job: Job) -> None:
         self._computed[job] = [
-            to_rgba(cpu.evaluate(job, region), job.source.format) for region in job.regions
+            to_rgba(cpu.evaluate(job, region), job.image.format) for region in job.regions
         ]
 
     def render(self, job: Job) -> None:

@@ -34,6 +34,7 @@ class CudaHost(CudaStrategy[StagedAtlas]):
     name = "cuda-host"
     summary = "CUDA, copied to pinned host memory and uploaded by GL"
     sink = SinkKind.LINEAR
+    result_copies = 2
 
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> StagedAtlas:
         return StagedAtlas(self.backend.device, slots, dtype)

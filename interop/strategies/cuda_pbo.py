@@ -52,6 +52,7 @@ class CudaPbo(SharingStrategy[BufferedAtlas]):
     name = "cuda-pbo"
     summary = "One mapped pixel buffer, which GL then copies into one texture"
     sink = SinkKind.LINEAR
+    result_copies = 2
 
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> BufferedAtlas:
         return BufferedAtlas(self.sharing, slots, dtype)

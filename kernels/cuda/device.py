@@ -19,6 +19,7 @@ class Device:
         raw_name: bytes = driver.call("cuDeviceGetName", 256, handle)
         self.name = raw_name.partition(b"\0")[0].decode(errors="replace")
         self.driver_version: int = driver.call("cuDriverGetVersion")
+        self.total_bytes: int = driver.call("cuDeviceTotalMem", handle)
         attributes = driver.api.CUdevice_attribute
         major, minor, self.max_shared_bytes = (
             driver.call("cuDeviceGetAttribute", attribute, handle)

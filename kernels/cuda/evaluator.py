@@ -12,13 +12,13 @@ from tileloupe.kernels.cuda.foreign import Strided, scatter
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.cuda.reductions import DeviceSamples
-from tileloupe.kernels.evaluator import Evaluator, jobs_by_group, joined_groups
+from tileloupe.kernels.evaluator import GpuEvaluator, jobs_by_group
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.samples import Samples
 from tileloupe.tiles.pixels import Pixels
 
 
-class CudaEvaluator(Evaluator):
+class CudaEvaluator(GpuEvaluator):
     name = "cuda"
     block_size = 8192
 
@@ -42,9 +42,6 @@ class CudaEvaluator(Evaluator):
                 self._release_result()
                 self.backend.release_images()
 
-    def evaluate(self, job: Job) -> Pixels:
-        return joined_groups(job, self._evaluate_lanes)
-
     def evaluate_into(self, job: Job, output: Strided, changed: Collection[int]) -> None:
         for group, result in self._results(job):
             scatter(self.device, group, result.address, result.pitch, output, changed)
@@ -60,7 +57,7 @@ class CudaEvaluator(Evaluator):
                 check_in()
                 yield group, self._render(group)
 
-    def _evaluate_lanes(self, job: Job) -> Pixels:
+    def evaluate_lanes(self, job: Job) -> Pixels:
         return self._render(job).read(job.view.moved(-job.view.x, -job.view.y))
 
     def _render(self, job: Job) -> DeviceImage:

@@ -14,6 +14,7 @@ from tileloupe.kernels.job import Job
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.source import Source
 
 # Mirrors `Arguments` in foreign.cu.
 _ARGUMENTS = struct.Struct("Q3qQ3qQq4i4ii2f")
@@ -29,8 +30,8 @@ class Strided:
     steps: tuple[int, int, int]
 
 
-class DeviceSource:
-    levels, revision, name = 1, 0, "GPU array"
+class DeviceSource(Source):
+    levels, name, is_on_gpu = 1, "GPU array", True
 
     def __init__(
         self, samples: Strided, width: int, height: int, pixel_format: PixelFormat

@@ -7,7 +7,6 @@ import numpy as np
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.foreign import DeviceSource, gather
 from tileloupe.kernels.job import Job
-from tileloupe.kernels.resident import read_rgba
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.pixels import LANES, Pixels
 
@@ -55,8 +54,11 @@ class DeviceImage(DeviceBuffer):
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
         if isinstance(job.source, DeviceSource):
             gather(self._device, job, region, self.address_of(x, y), self.pitch)
-            return
-        rgba, copy = read_rgba(job, region), self._copy_into(Rect(x, y, *region[2:]))
+        else:
+            self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))
+
+    def upload(self, region: Rect, rgba: Pixels) -> None:
+        copy = self._copy_into(region)
         copy.srcMemoryType = self._device.driver.api.CUmemorytype.CU_MEMORYTYPE_HOST
         copy.srcHost, copy.srcPitch = rgba.ctypes.data, copy.WidthInBytes
         self._device.driver.call("cuMemcpy2DAsync", copy, self._device.stream)

@@ -9,21 +9,20 @@ import numpy as np
 from tileloupe.kernels.declaration import Filter
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.image_info import Excerpt, ImageInfo
-from tileloupe.kernels.parameters import File, ImageFile
+from tileloupe.kernels.parameters import File, SideFile
 from tileloupe.kernels.windows import Side, Sweep, Window
-from tileloupe.tiles.grid import split_into_blocks
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
-from tileloupe.tiles.source import bounds_of
+from tileloupe.tiles.source import Source, blocks_of, bounds_of
 
 _MEAN_BLOCK_SIZE = 1024
 
 
-class _Frame:
+class _Frame(Source):
     """A calibration file as float32 with the image's channels, or a constant in its place."""
 
-    def __init__(self, file: ImageFile | None, image: ImageInfo, absent: float) -> None:
+    def __init__(self, file: SideFile | None, image: ImageInfo, absent: float) -> None:
         self._source, self._absent = file and file.source, absent
-        self.name, self.revision = file.path.name if file else "", 0
+        self.name = file.path.name if file else ""
         self.width, self.height = image.width, image.height
         self.levels = file.source.levels if file else 1
         # Black and white pad a tile's spare lanes, which must not look dead.
@@ -58,7 +57,7 @@ class _Calibration:
 class _Response(_Frame):
     """flat - dark, which is 1 where there is no flat."""
 
-    def __init__(self, flat: ImageFile | None, dark: _Frame, image: ImageInfo) -> None:
+    def __init__(self, flat: SideFile | None, dark: _Frame, image: ImageInfo) -> None:
         super().__init__(flat, image, absent=1)
         self._dark = dark
 
@@ -72,7 +71,7 @@ class _Response(_Frame):
 
 @lru_cache(maxsize=4)
 def _calibration(
-    flat: ImageFile | None, dark: ImageFile | None, pixel_format: PixelFormat, size: tuple[int, int]
+    flat: SideFile | None, dark: SideFile | None, pixel_format: PixelFormat, size: tuple[int, int]
 ) -> _Calibration:
     image = ImageInfo(pixel_format, *size)
     dark_frame = _Frame(dark, image, absent=0)
@@ -80,7 +79,7 @@ def _calibration(
     if not flat:
         return _Calibration(response, dark_frame, np.ones(pixel_format.channels))
     sums, counts = np.zeros((2, pixel_format.channels))
-    for block in split_into_blocks(bounds_of(response), _MEAN_BLOCK_SIZE):
+    for block in blocks_of(flat.source, bounds_of(response), _MEAN_BLOCK_SIZE):
         for channel, plane in enumerate(np.moveaxis(response.read(*block), 2, 0)):
             known = plane[np.isfinite(plane)]
             sums[channel] += known.sum(dtype=np.float64)
@@ -91,15 +90,15 @@ def _calibration(
 
 
 def _calibration_for(
-    flat: ImageFile | None, dark: ImageFile | None, image: ImageInfo
+    flat: SideFile | None, dark: SideFile | None, image: ImageInfo
 ) -> _Calibration:
-    return _calibration(flat, dark, replace(image.format, group=0), (image.width, image.height))
+    return _calibration(flat, dark, replace(image.format, group=()), (image.width, image.height))
 
 
 @dataclass(frozen=True)
 class _Correction(Window):
-    flat: ImageFile | None
-    dark: ImageFile | None
+    flat: SideFile | None
+    dark: SideFile | None
 
     @property
     def halo(self) -> int:
@@ -112,9 +111,7 @@ class _Correction(Window):
         return (Sweep("flat_field", (1, 1), reads, means, LANES),)
 
 
-def _flat_field(
-    v: Pixels, image: Excerpt, flat: ImageFile | None, dark: ImageFile | None
-) -> Pixels:
+def _flat_field(v: Pixels, image: Excerpt, flat: SideFile | None, dark: SideFile | None) -> Pixels:
     calibration = _calibration_for(flat, dark, image)
     response = calibration.response.read(*image.region, image.level)
     dark_frame = calibration.dark.read(*image.region, image.level)

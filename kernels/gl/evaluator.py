@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from threading import Lock
 
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.evaluator import Evaluator, joined_groups
+from tileloupe.kernels.evaluator import GpuEvaluator
 from tileloupe.kernels.gl.api import check_errors
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.glx import make_glx_context_current
@@ -20,7 +20,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 
 
-class GlEvaluator(Evaluator):
+class GlEvaluator(GpuEvaluator):
     """Its context lives in a thread of its own, so a caller's current context is left alone."""
 
     name = "gl"
@@ -48,10 +48,10 @@ class GlEvaluator(Evaluator):
             finally:
                 self._thread.submit(self._backend.release_images).result()
 
-    def evaluate(self, job: Job) -> Pixels:
-        return self._thread.submit(joined_groups, job, self._evaluate_lanes).result()
+    def evaluate_lanes(self, job: Job) -> Pixels:
+        return self._thread.submit(self._draw, job).result()
 
-    def _evaluate_lanes(self, job: Job) -> Pixels:
+    def _draw(self, job: Job) -> Pixels:
         view, dtype = job.view, portable_passes(job.plan)[-1].output_dtype
         self._backend.prepare(job)
         with closing(Texture(view.width, view.height, dtype)) as target:

@@ -8,7 +8,6 @@ import numpy as np
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL, as_buffer, check_errors
 from tileloupe.kernels.job import Job
-from tileloupe.kernels.resident import read_rgba
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 
@@ -70,7 +69,7 @@ class Texture:
         GL.glPixelStorei(GL.GL_UNPACK_ROW_LENGTH, 0)
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
-        self.upload(Rect(x, y, region.width, region.height), read_rgba(job, region))
+        self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))
 
     def copy_from(self, other: "Texture", region: Rect, x: int, y: int) -> None:
         other.bind_framebuffer(GL.GL_READ_FRAMEBUFFER)

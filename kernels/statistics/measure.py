@@ -41,7 +41,8 @@ class Measurements:
 
         def measure(before: Chain, step: Step) -> Step:
             assert step.filter.measure
-            job = replace(Job.whole(self.source, before, level), unrounded=True)
+            source = self.source.stand_in(level) or self.source
+            job = replace(Job.whole(source, before, level), unrounded=True)
             samples = evaluator.samples(job, step.changed_channels(job.image), check_in)
             found = step.with_found(step.filter.measure(samples, **step.resolved(job.image)))
             with self._lock:

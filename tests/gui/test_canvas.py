@@ -70,8 +70,9 @@ def test_the_grid_marks_tile_borders_only(show, qtbot):
     assert np.flatnonzero(marked[:, 100]).tolist() == [0, 256]
 
 
-def test_missing_pixels_are_marked_and_floats_span_0_to_1(show):
+def test_missing_pixels_are_marked_and_the_full_range_of_floats_is_0_to_1(show, qtbot):
     window = show(np.array([[np.nan, -1, 0.2, 7]], np.float32), size=(64, 64))
+    qtbot.keyClick(window.canvas, "a", Qt.KeyboardModifier.ShiftModifier)
     assert picture(window)[32, 8::16].tolist() == [[255, 0, 255], [0] * 3, [51] * 3, [255] * 3]
 
 

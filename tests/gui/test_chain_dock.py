@@ -85,7 +85,7 @@ def test_channels_a_matrix_and_a_file_are_typed_or_picked(show, qtbot, tmp_path,
 def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strategy(show):
     window = show(PIXELS, "invert:channels=2", size=SIZE)
     strategies = set(window.canvas.pane.engine.strategies)
-    window.canvas.show_source(ArraySource(PIXELS[..., 0]))
+    window.showing.show_image(ArraySource(PIXELS[..., 0]))
     settle(window)
     assert "invert: channels names channel 2" in window.notice.text
     window.chain_dock.cards[0].switch.click()
@@ -95,7 +95,7 @@ def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strate
 
 def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):
     window = show(PIXELS, "invert:channels=2")
-    window.canvas.show_source(ArraySource(noise(600, 600, 1)))
+    window.showing.show_image(ArraySource(noise(600, 600, 1)))
     settle(window)
     window.chain_dock.propose(parse_chain(["auto-levels"]))
     wait_until(lambda: window.canvas.is_settled)
@@ -123,7 +123,7 @@ def test_statistics_are_of_the_whole_frame_and_can_be_frozen(show):
     assert np.unique(picture(window)).tolist() == [128]
     window.chain_dock.cards[0].freeze.click()
     assert written(window) == ["auto-levels:clip=0,low=50,high=100"]
-    window.canvas.show_source(ArraySource(np.full((20, 20), 60, np.uint8)))
+    window.showing.show_image(ArraySource(np.full((20, 20), 60, np.uint8)))
     assert np.unique(picture(window)).tolist() == [51]
 
 

@@ -180,7 +180,7 @@ def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
     window.timeline.continuous.trigger()
     wait_until(lambda: window.canvas.pane.is_timing)
     window.strategy_menu.choices["gl-batched"].trigger()
-    window.canvas.show_source(ArraySource(255 - PIXELS))
+    window.showing.show_image(ArraySource(255 - PIXELS))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
     release.set()
 

@@ -8,7 +8,7 @@ from tests.support import ROOT, noise, run_python
 from tileloupe.cli import main
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.tiles.readers import open_image
+from tileloupe.tiles.image import open_image
 from tileloupe.tiles.source import bounds_of
 
 NO_DISPLAY = {"DISPLAY": None, "WAYLAND_DISPLAY": None, "QT_QPA_PLATFORM": None}
@@ -187,7 +187,7 @@ from PySide6.QtCore import QTimer
 from tileloupe import cli
 from tileloupe.gui.application import application
 from tileloupe.tiles.background import in_background
-from tileloupe.tiles.readers import open_image
+from tileloupe.tiles.image import open_image
 
 def decode_for_ever():
     while True:

@@ -7,7 +7,7 @@ import tifffile
 
 from tests.support import noise
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.readers import open_image
+from tileloupe.tiles.image import open_image
 from tileloupe.tiles.source import bounds_of
 
 

@@ -58,7 +58,7 @@ def bench(
     """Race the strategies offscreen and check their pixels. Needs no display."""
     from tileloupe.interop.lab.workload import FORMATS, Workload
     from tileloupe.tiles.chart import chart_source
-    from tileloupe.tiles.readers import open_image
+    from tileloupe.tiles.image import first_source
 
     extents, (chain, _) = _extents(tiles, size), chain_from(filters, recipe, kernels)
     if pixel_format and pixel_format.lower() not in FORMATS:
@@ -74,7 +74,7 @@ def bench(
         from tileloupe.interop.strategies import AUTO, STRATEGIES
 
     asked = [checked_strategy(name, STRATEGIES) for name in strategies or STRATEGIES]
-    source = open_image(file) if file else chart_source()
+    source = first_source(file) if file else chart_source()
     workload = Workload(source, chain, extents, FORMATS.get((pixel_format or "").lower()), gl_work)
     with _offscreen_context(), closing(Engine()) as engine, progress_line() as announce:
         names = dict.fromkeys(engine.choose(n).name if n == AUTO else n for n in asked)

@@ -15,6 +15,7 @@ from tileloupe.tiles.errors import TileloupeError
 if TYPE_CHECKING:
     from tileloupe.kernels.chain import Chain
     from tileloupe.kernels.syntax import Catalog
+    from tileloupe.tiles.limits import Limits
 
 Filters = Annotated[
     list[str] | None,
@@ -33,6 +34,30 @@ Kernels = Annotated[
     list[Path] | None,
     typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
 ]
+HostCache = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="Memory for decoded tiles, such as 2G.")
+]
+DecodeLimit = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="The most that may be decoded in one piece.")
+]
+
+
+def limits_from(**sizes: str | None) -> "Limits":
+    from tileloupe.tiles.limits import Limits, parse_size
+
+    try:
+        flags = {name: f"--{name.replace('_', '-')}" for name in sizes}
+        return Limits.from_environment(
+            **{name: parse_size(text, flags[name]) for name, text in sizes.items() if text}
+        )
+    except TileloupeError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+def checked_choice(flag: str, given: str, choices: Sequence[str]) -> str:
+    if (name := given.strip().lower()) not in choices:
+        raise typer.BadParameter(f"{flag} cannot be {given!r}; it takes {', '.join(choices)}")
+    return name
 
 
 def chain_from(

@@ -24,7 +24,7 @@ def recipe(
     """Save a chain as a recipe."""
     from tileloupe.kernels.recipe import save
     from tileloupe.kernels.statistics.measure import measured_alone
-    from tileloupe.tiles.readers import open_image
+    from tileloupe.tiles.image import first_source
 
     chain, _ = chain_from(filters, recipe, kernels)
     if not chain:
@@ -32,7 +32,7 @@ def recipe(
     if output.exists() and not overwrite:
         raise TileloupeError(f"{output} exists; add --overwrite to replace it")
     if freeze_on:
-        chain = tuple(step.frozen() for step in measured_alone(open_image(freeze_on), chain))
+        chain = tuple(step.frozen() for step in measured_alone(first_source(freeze_on), chain))
         for step in chain:
             if step.is_enabled and step.unknowns:
                 print(

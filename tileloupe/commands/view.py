@@ -1,19 +1,21 @@
 """tileloupe view"""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tileloupe.commands.options import (
+    DecodeLimit,
     Filters,
+    HostCache,
     Kernels,
     Recipe,
     chain_from,
     check_output,
     checked_strategy,
     has_display,
+    limits_from,
     system_libraries,
 )
 from tileloupe.tiles.errors import TileloupeError
@@ -24,7 +26,7 @@ _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
 def view(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="PNG, JPEG or TIFF images. Without any, a test chart."),
+        typer.Argument(help="Image files. Without any, a test chart."),
     ] = None,
     filters: Filters = None,
     recipe: Recipe = None,
@@ -42,21 +44,32 @@ def view(
         Path | None,
         typer.Option(metavar="OUT.png", help="Save the window once no tile is pending, and exit."),
     ] = None,
+    host_cache: HostCache = None,
+    gpu_cache: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="GPU memory for the view's tiles.")
+    ] = None,
+    disk_cache: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Disk space for pyramids that are built.")
+    ] = None,
+    decode_limit: DecodeLimit = None,
 ) -> None:
     """Show images in the window."""
     from tileloupe.tiles.background import in_background
     from tileloupe.tiles.chart import chart_source
-    from tileloupe.tiles.readers import open_image
+    from tileloupe.tiles.image import open_to_view
 
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
-    decoding = in_background(partial(open_image, paths[0]) if paths else chart_source)
+    limits = limits_from(
+        host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
+    )
+    opening = in_background(lambda: open_to_view(paths[0], limits) if paths else chart_source())
     with system_libraries():
         from tileloupe.gui.pane import Settings
         from tileloupe.gui.viewer import Viewer
         from tileloupe.interop.strategies import DISPLAYING
-    source = decoding.result()
+    image = opening.result()
     settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
     rival = versus and checked_strategy(versus, DISPLAYING)
     if rival == "auto":
@@ -65,4 +78,13 @@ def view(
         raise TileloupeError(
             "there is no display to show the window on; set DISPLAY, or use tileloupe bench"
         )
-    Viewer(source, settings, paths, catalog, versus=rival, race=race, screenshot=screenshot).run()
+    Viewer(
+        image,
+        settings,
+        paths,
+        catalog,
+        limits=limits,
+        versus=rival,
+        race=race,
+        screenshot=screenshot,
+    ).run()

@@ -1,46 +1,105 @@
-"""Opening image files. The content decides the format, not the name."""
+"""Finding out what a file holds. The content decides the format, not the name."""
 
-import os
+import math
+import re
+from io import BytesIO
 from pathlib import Path
 
-from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.readers.decoded import Decoded, upright
-from tileloupe.tiles.source import ArraySource, Source
+from tileloupe.tiles.errors import ImageError, cause_of
+from tileloupe.tiles.limits import format_size
+from tileloupe.tiles.readers.raw import CUT_OFF
+from tileloupe.tiles.stored import Contents, Series
 
+ENDINGS = (
+    *("png", "apng", "jpg", "jpeg", "webp", "gif", "bmp", "pnm", "pbm", "pgm", "ppm", "pfm"),
+    *("exr", "npy", "tif", "tiff", "btf", "svs"),
+)
+MAX_SIDE = 2**24
+MAX_CHANNELS = 1024
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_NPY_SIGNATURE = b"\x93NUMPY"
+_WEBP_ANIMATION_FLAG = 2
+_SIGNATURES = re.compile(
+    rb"II[*+]\0|MM\0[*+]|\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|BM....\0{4}|P[1-6fF]\s[\d#]"
+    rb"|v/1\x01|\x93NUMPY",
+    re.DOTALL,
+)
 
 
-def open_image(path: str | os.PathLike[str]) -> Source:
-    """Decode the first image in a file. Raises ImageError, naming the file and the cause."""
-    path = Path(path)
+def read_contents(path: Path, decode_limit: int) -> Contents:
+    """Reads headers, but no more pixels than it takes to tell that the file is whole."""
     try:
-        decoded = _decode(path)
-        return ArraySource(
-            upright(decoded.pixels, decoded.orientation),
-            path.name,
-            has_alpha=decoded.has_alpha,
-            bit_depth=decoded.bit_depth,
-        )
-    except OSError as error:
-        raise ImageError(f"cannot open {path}: {error.strerror or error}") from error
-    except MemoryError as error:
-        raise ImageError(f"cannot open {path}: not enough memory to decode it") from error
+        contents = _contents(path, decode_limit)
+        try:
+            for series in contents.series:
+                _refuse_oversize(series, decode_limit)
+        except BaseException:
+            contents.close()
+            raise
     except Exception as error:  # Ours, or whatever a codec makes of a strange file.
-        raise ImageError(f"cannot open {path}: {error}") from error
+        raise ImageError(f"cannot open {path}: {cause_of(error)}") from error
+    return contents
 
 
-def _decode(path: Path) -> Decoded:
-    # The codecs load on first use: they take longer to import than the window takes to appear.
-    from tileloupe.tiles.readers import oiio, png, tiff
-
+def _contents(path: Path, decode_limit: int) -> Contents:
     if path.exists() and not path.is_file():
         raise ImageError("it is a folder or a device; name an image file")
     with path.open("rb") as file:
-        signature = file.read(8)
+        signature = file.read(32)
     if not signature:
         raise ImageError("the file is empty")
-    if signature == png.SIGNATURE:
-        png.refuse_damaged(path)
-    if signature.startswith(_TIFF_SIGNATURES) and (decoded := tiff.read(path)):
-        return decoded
-    return oiio.read(path)
+    # Each codec loads on first use: together they take longer than the window takes to appear.
+    if signature.startswith(_NPY_SIGNATURE):
+        from tileloupe.tiles.readers import npy
+
+        return npy.read(path)
+    if signature.startswith(_TIFF_SIGNATURES):
+        from tileloupe.tiles.readers import tiff
+
+        if contents := tiff.read(path):
+            return contents
+    is_webp = signature.startswith(b"RIFF") and signature[8:12] == b"WEBP"
+    if is_webp and int.from_bytes(signature[4:8], "little") + 7 > path.stat().st_size:
+        raise ImageError(CUT_OFF)
+    is_animated = is_webp and signature[12:16] == b"VP8X" and signature[20] & _WEBP_ANIMATION_FLAG
+    if is_animated or signature.startswith(b"GIF8"):
+        from tileloupe.tiles.readers import animation
+
+        return animation.read_webp(path) if is_webp else animation.read_gif(path)
+    from tileloupe.tiles.readers import oiio
+
+    return oiio.read(path, signature[:8], decode_limit)
+
+
+def _refuse_oversize(series: Series, limit: int) -> None:
+    (width, height), layout = series.level_sizes[0], series.format
+    if not (0 < min(width, height) <= max(width, height) <= MAX_SIDE):
+        raise ImageError(f"it claims {width}x{height} pixels; a side must be 1 to {MAX_SIDE:,}")
+    if layout.channels > MAX_CHANNELS:
+        raise ImageError(f"it claims {layout.channels} channels, and the limit is {MAX_CHANNELS}")
+    try:
+        chunk_sizes = [series.raster(0, n).chunk_size for n in range(len(series.level_sizes))]
+    except ImageError:  # A missing member of a set, which only reading it should fail on.
+        return
+    refuse_decoding(max(map(math.prod, chunk_sizes)) * layout.pixel_bytes, limit)
+
+
+def refuse_decoding(size: int, limit: int) -> None:
+    if size > limit:
+        raise ImageError(
+            f"it must be decoded in one piece of {format_size(size)}, and the limit is "
+            f"{format_size(limit)}; raise --decode-limit or TILELOUPE_DECODE_LIMIT"
+        )
+
+
+def looks_like_image(path: Path) -> bool:
+    """By its name or its first bytes, so that a damaged image counts and a note beside it not."""
+    if path.suffix.lower().removeprefix(".") in ENDINGS:
+        return True
+    try:
+        with path.open("rb") if path.is_file() else BytesIO() as file:
+            start = file.read(12)
+    except OSError:
+        return False
+    # GDAL keeps an image's overviews and mask in TIFFs beside it.
+    return bool(_SIGNATURES.match(start)) and path.suffix.lower() not in (".ovr", ".msk")

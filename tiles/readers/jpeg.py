@@ -1,17 +1,16 @@
 """Telling a JPEG's harmless quirks from lost pixels."""
 
-from pathlib import Path
-
+SIGNATURE = b"\xff\xd8\xff"
 _QUIRKS = ("Invalid SOS parameters", "extraneous bytes", "unknown JFIF revision", "Unknown Adobe")
 _MARKER, _START_OF_SCAN, _END_OF_IMAGE = b"\xff", 0xDA, b"\xff\xd9"
 
 
-def is_harmless(warning: str, path: Path) -> bool:
-    # libjpeg reports only its first warning, which could hide that the file is cut off too.
-    return any(quirk in warning for quirk in _QUIRKS) and _reaches_its_end(path.read_bytes())
+def is_harmless(warning: str) -> bool:
+    return any(quirk in warning for quirk in _QUIRKS)
 
 
-def _reaches_its_end(content: bytes) -> bool:
+def reaches_its_end(content: bytes) -> bool:
+    """libjpeg reports only its first warning, which could hide that the file is cut off too."""
     position = 2
     # Segments are stepped over, since a thumbnail inside one has an end marker of its own.
     while 0 <= (position := content.find(_MARKER, position)) < len(content) - 4:

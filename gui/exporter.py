@@ -1,0 +1,82 @@
+"""An export in the background."""
+
+from concurrent.futures import CancelledError, Future
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.export.options import Options, Written
+from tileloupe.tiles.background import in_background
+from tileloupe.tiles.errors import TileloupeError, cause_of
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.stack import Stack
+
+_POLL_MS = 50
+# The window's own caches are still in use beside it.
+_MEMORY_SHARE = 2
+
+
+class Exporter(QObject):
+    advanced = Signal(str, float)
+    ended = Signal(str)
+    """Carries what there is to say."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._running: Future[Written] | None = None
+        self._output, self._share_done, self._cancelled = Path(), 0.0, Event()
+        self._poll = QTimer(self, interval=_POLL_MS)
+        self._poll.timeout.connect(self._look)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._running is not None
+
+    def start(self, image: ImageFile | Stack, chain: Chain, output: Path, options: Options) -> None:
+        self._output, self._share_done, self._cancelled = output, 0.0, Event()
+        self._running = in_background(partial(self._export, image, chain, options))
+        self._poll.start()
+        self._look()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def _export(self, image: ImageFile | Stack, chain: Chain, options: Options) -> Written:
+        from tileloupe.kernels.export.batch import side_files
+        from tileloupe.kernels.export.one import export, refuse_replacing, stacks_of
+
+        def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> Written:
+            refuse_replacing(self._output, [*inputs, *side_files(chain)], options.overwrite)
+            return export(stacks, chain, self._output, options, self._check_in, 1 / _MEMORY_SHARE)
+
+        if isinstance(image, Stack):
+            return run([image], ())
+        # Opened anew, so that it does not push the view's tiles out of the cache.
+        with closing(ImageFile(image.path, image.limits.shared_among(_MEMORY_SHARE))) as file:
+            if file.identity != image.identity:
+                raise TileloupeError(f"{image.path} has changed since it was opened; open it again")
+            return run(stacks_of(file, options), file.paths)
+
+    def _check_in(self, share: float) -> None:
+        self._share_done = share
+        if self._cancelled.is_set():
+            raise CancelledError
+
+    def _look(self) -> None:
+        assert self._running
+        name = self._output.name
+        if not self._running.done():
+            self.advanced.emit(f"Exporting {name}", self._share_done)
+            return
+        finished, self._running = self._running, None
+        self._poll.stop()
+        try:
+            self.ended.emit("; ".join([f"Exported {self._output}", *finished.result().notes]))
+        except CancelledError:
+            self.ended.emit(f"The export was cancelled, and {name} was not written")
+        except Exception as error:
+            self.ended.emit(f"The export failed: {cause_of(error)}")

@@ -1,0 +1,29 @@
+// Averages 2x2 texels as tiles/pyramid.py does: colour by its alpha, and nothing that is missing.
+
+uniform sampler2D finer;
+uniform ivec4 texels;        // What to read: x, y, width, height.
+uniform ivec2 first_output;
+uniform bool has_alpha;
+uniform vec2 scale;          // Black as the texture gives it, and its steps, or 0 for floats.
+
+out vec4 colour;
+
+void main() {
+    ivec2 corner = 2 * (ivec2(gl_FragCoord.xy) - first_output);
+    vec4 sum = vec4(0.0), count = vec4(0.0), weighted = vec4(0.0), weights = vec4(0.0);
+    for (int i = 0; i < 4; ++i) {
+        vec4 v = texelFetch(finer, texels.xy + min(corner + ivec2(i & 1, i >> 1), texels.zw - 1), 0);
+        bvec4 known = notEqual(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u));
+        v = mix(vec4(0.0), v, known);
+        vec4 share = 0.25 * vec4(known);
+        vec4 weight = share * vec4(vec3(v.a - scale.x), 1.0);
+        sum += share * v;
+        count += share;
+        weighted += weight * v;
+        weights += weight;
+    }
+    colour = mix(vec4(uintBitsToFloat(0x7fc00000u)), sum / count, greaterThan(count, vec4(0.0)));
+    if (has_alpha) colour = mix(colour, weighted / weights, greaterThan(weights, vec4(0.0)));
+    // Through quarters, so that a tie is seen as one and goes to the even value.
+    if (scale.y > 0.0) colour = roundEven(round(colour * scale.y * 4.0) / 4.0) / scale.y;
+}

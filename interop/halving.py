@@ -1,0 +1,69 @@
+"""Results reduced by 2, 4, 8 and so on, so that a zoomed-out view averages every texel cheaply."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tileloupe.interop.results import Halving, Patch, Results
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.texture import Texture, full_scale
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.shaders import read_source
+from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.pyramid import reduced
+
+MAX_HALVINGS = 6
+
+
+def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
+    """`region` counts whole texels, and the patches' regions count halved ones."""
+    if not halvings:
+        return results.patches(region)
+    texture = results.halvings[halvings - 1].texture
+    return (
+        Patch(reduced(piece, halvings), texture, x >> halvings, y >> halvings)
+        for piece, x, y in results.slots.pieces(region)
+    )
+
+
+class Halver:
+    def __init__(self) -> None:
+        self._program: Program | None = None
+
+    def catch_up(self, results: Results, job: Job, halvings: int) -> None:
+        """Halve those tiles of the job's view that have changed. It binds other framebuffers."""
+        slots, ledger = results.slots, results.ledger
+        for count in range(len(results.halvings) + 1, halvings + 1):
+            texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
+            results.halvings.append(Halving(texture, np.zeros_like(ledger.writes)))
+        places, current = slots.indices_of(job.view), ledger.current(job.view, job.chain)
+        for count, (texture, writes_seen) in enumerate(results.halvings[:halvings], 1):
+            changed = current & (writes_seen[places] != ledger.writes[places])
+            if not changed.any():
+                continue
+            program = self._use(job, results)
+            texture.bind_framebuffer()
+            for region in merge_tiles(changed, tiles_touching(job.view), job.bounds):
+                for patch in patches_after(count - 1, results, region):
+                    x = patch.region.x // 2 % texture.width
+                    y = patch.region.y // 2 % texture.height
+                    patch.texture.bind()
+                    GL.glUniform4i(program["texels"], *patch.texels)
+                    GL.glUniform2i(program["first_output"], x, y)
+                    program.cover(x, y, *reduced(patch.region)[2:])
+            writes_seen[places[changed]] = ledger.writes[places[changed]]
+
+    def _use(self, job: Job, results: Results) -> Program:
+        program = self._program = self._program or Program(
+            read_source("tileloupe.interop", "halve.glsl")
+        )
+        program.use()
+        layout, scale = job.source.format, full_scale(results.dtype)
+        GL.glUniform1i(program["has_alpha"], layout.has_alpha)
+        GL.glUniform2f(program["scale"], layout.black / scale, scale * (results.dtype.kind != "f"))
+        return program
+
+    def close(self) -> None:
+        if self._program:
+            self._program.close()

@@ -1,0 +1,1 @@
+"""Writing filtered images to files, one or many."""

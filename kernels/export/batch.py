@@ -1,0 +1,150 @@
+"""Exporting many files. One that fails is reported, and the rest go on."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.export.done import DoneList, Origin, digest_of_files, digest_of_recipe
+from tileloupe.kernels.export.one import export, refuse_replacing, stacks_of
+from tileloupe.kernels.export.options import OnProgress, Options, Written
+from tileloupe.kernels.parameters import SideFile
+from tileloupe.tiles.background import core_count, in_background, in_parallel
+from tileloupe.tiles.errors import TileloupeError, cause_of
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.limits import MIB, Limits
+
+_MAX_FILES_AT_ONCE = 8
+# One file of this size keeps every core busy by itself, and should have the whole cache.
+_LARGE_FILE_BYTES = 64 * MIB
+
+
+@dataclass(frozen=True)
+class Task:
+    """Plain data, so that it can travel to another machine."""
+
+    input: Path
+    output: Path
+    options: Options
+    limits: Limits
+    recipe_digest: str | None = None
+    """Given if the output's origin is to be noted."""
+    earlier: Origin | None = None
+    """Given if the task is to be skipped when it has this origin."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Task
+    written: Written | None = None
+    failure: str = ""
+    origin: Origin | None = None
+
+    @property
+    def was_skipped(self) -> bool:
+        return not (self.written or self.failure)
+
+
+Runner = Callable[[Sequence[Task], Chain, Callable[[Task, float], None]], Iterator[Outcome]]
+
+
+def side_files(chain: Chain) -> list[Path]:
+    return [value.path for step in chain for value in step.values if isinstance(value, SideFile)]
+
+
+def run_task(
+    task: Task, chain: Chain, on_progress: OnProgress = lambda _: None, memory_share: float = 1
+) -> Outcome:
+    try:
+        with closing(ImageFile(task.input, task.limits)) as file:
+            digest = in_background(
+                partial(digest_of_files, file.paths if task.recipe_digest else ())
+            )
+            if task.earlier and task.earlier == Origin(digest.result(), task.recipe_digest or ""):
+                return Outcome(task)
+            if task.earlier and not task.options.overwrite:
+                reason = "was made from another input or recipe; add --overwrite to replace it"
+                return Outcome(task, failure=f"{task.output} {reason}")
+            refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
+            with suppress(OSError):  # Writing will say what is wrong.
+                task.output.parent.mkdir(parents=True, exist_ok=True)
+            stacks = stacks_of(file, task.options)
+            written = export(stacks, chain, task.output, task.options, on_progress, memory_share)
+            origin = Origin(digest.result(), task.recipe_digest) if task.recipe_digest else None
+            return Outcome(task, written, origin=origin)
+    except CancelledError:
+        raise
+    except Exception as error:
+        return failed(task, error)
+
+
+def failed(task: Task, error: BaseException) -> Outcome:
+    is_known = isinstance(error, TileloupeError | OSError | MemoryError)
+    cause = cause_of(error) if is_known else f"{type(error).__name__}: {error}"
+    names_it = task.input.name in cause or task.output.name in cause
+    return Outcome(task, failure=cause if names_it else f"{task.input}: {cause}")
+
+
+def run_here(
+    tasks: Sequence[Task], chain: Chain, on_progress: Callable[[Task, float], None]
+) -> Iterator[Outcome]:
+    """Several files at once, so that one's decoding overlaps another's filtering and encoding."""
+    is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
+    at_once = min(len(tasks), 2 if is_large else max(core_count() // 2, 2), _MAX_FILES_AT_ONCE)
+    stopped = Event()
+
+    def run(task: Task) -> Outcome:
+        def check_in(share: float) -> None:
+            if stopped.is_set():
+                raise CancelledError
+            on_progress(task, share)
+
+        shared = replace(task, limits=task.limits.shared_among(at_once))
+        return replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
+
+    try:
+        yield from in_parallel(run, tasks, at_once)
+    finally:
+        stopped.set()
+
+
+def _size_of(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
+
+
+def run_batch(
+    pairs: Sequence[tuple[Path, Path]],
+    chain: Chain,
+    options: Options,
+    limits: Limits,
+    *,
+    done: DoneList | None = None,
+    skips_done: bool = False,
+    runner: Runner = run_here,
+    on_progress: Callable[[Task, float], None] = lambda _task, _share: None,
+) -> Iterator[Outcome]:
+    digest = digest_of_recipe(chain, options) if done else None
+    inputs = {_identity(path) for path, _ in pairs}
+    tasks = []
+    for path, output in pairs:
+        earlier = done.origin_of(output) if done and skips_done else None
+        task = Task(path, output, options, limits, digest, earlier)
+        if output.exists() and _identity(output) in inputs:
+            reason = "is an input, which is never replaced; name another output"
+            yield Outcome(task, failure=f"{output} {reason}")
+        else:
+            tasks.append(task)
+    for outcome in runner(tasks, chain, on_progress):
+        if done and outcome.origin:
+            with suppress(OSError):  # The output is whole; a rerun would only make it again.
+                done.add(outcome.task.output, outcome.origin)
+        yield outcome
+
+
+def _identity(path: Path) -> object:
+    status = path.stat() if path.exists() else None
+    return (status.st_dev, status.st_ino) if status else None

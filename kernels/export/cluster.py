@@ -1,0 +1,76 @@
+"""Spreading a batch over a Dask cluster, whose workers see the same files at the same paths."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.export.batch import Outcome, Task, failed, run_task
+from tileloupe.kernels.syntax import format_step, parse_chain
+from tileloupe.kernels.user_kernel import UserFilter, catalog_with
+from tileloupe.tiles.errors import TileloupeError
+
+_CONNECT_TIMEOUT_S = 10
+
+
+def run_on_cluster(
+    address: str, tasks: Sequence[Task], chain: Chain, _on_progress: Callable[[Task, float], None]
+) -> Iterator[Outcome]:
+    """A worker that dies has its files taken over by the others."""
+    try:
+        import distributed
+    except ImportError as error:
+        raise TileloupeError('--scheduler needs Dask; pip install "tileloupe[dask]"') from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TileloupeError(f"cannot reach the scheduler at {address}: {error}") from error
+    steps, batch = enabled_steps(chain), uuid4().hex
+    kernels = tuple(step.filter.path for step in steps if isinstance(step.filter, UserFilter))
+    recipe = batch, tuple(map(format_step, steps)), kernels
+    with client:
+        waiting = {
+            client.submit(
+                _Errand(_for_worker(task), recipe), key=f"tileloupe-{batch}-{number}"
+            ): task
+            for number, task in enumerate(tasks)
+        }
+        for future in dask.as_completed(list(waiting), loop=client.loop):
+            task = waiting.pop(future)
+            try:
+                yield replace(future.result(), task=task)
+            except dask.KilledWorker:
+                yield Outcome(task, failure=f"{task.input}: every worker that took it has died")
+            except Exception as error:
+                yield failed(task, error)
+
+
+def _for_worker(task: Task) -> Task:
+    # A worker may die just after its output has appeared. The next must be free to replace that.
+    overwrite = task.options.overwrite or not task.output.exists()
+    return replace(
+        task,
+        input=task.input.absolute(),
+        output=task.output.absolute(),
+        options=replace(task.options, overwrite=overwrite),
+    )
+
+
+class _Errand:
+    def __init__(self, task: Task, recipe: tuple[str, tuple[str, ...], tuple[Path, ...]]) -> None:
+        self._task, self._recipe = task, recipe
+
+    def __call__(self) -> Outcome:
+        return run_task(self._task, _chain(*self._recipe))
+
+
+@lru_cache(maxsize=2)
+def _chain(_batch: str, filters: tuple[str, ...], kernels: tuple[Path, ...]) -> Chain:
+    """Once for each batch, since the files that a chain names may change between them."""
+    return parse_chain(filters, catalog_with(kernels))

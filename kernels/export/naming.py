@@ -1,0 +1,113 @@
+"""From what a user names to pairs of an input and its own output."""
+
+import glob
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tileloupe.tiles.readers import looks_like_image
+from tileloupe.tiles.writers import format_named
+
+
+@dataclass
+class Pairing:
+    pairs: list[tuple[Path, Path]] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+
+def is_pattern(word: Path) -> bool:
+    """A file that exists is that file, whatever brackets its name has."""
+    return not word.exists() and any(character in str(word) for character in "*?[")
+
+
+def pair_up(
+    words: Sequence[Path], folder: Path, suffix: str | None, is_output: Callable[[Path], bool]
+) -> Pairing:
+    """Outputs keep the inputs' names, and their folders below the one that all share."""
+    pairing, inputs = Pairing(), dict[Path, Path]()
+    for word in words:
+        found = _expand(word, folder, pairing)
+        outputs = set(filter(is_output, found))
+        if outputs and not (word.is_dir() or is_pattern(word)):
+            pairing.remarks.append(f"{word} is an earlier output, and is left out")
+        for path in found:
+            if path not in outputs:
+                inputs.setdefault(path.resolve(), path)
+    if not inputs:
+        return pairing
+    places = {path: Path(os.path.abspath(path)) for path in inputs.values()}  # noqa: PTH100
+    root = _shared_root(words, list(places.values()))
+    names = {path: _renamed(place.relative_to(root), suffix) for path, place in places.items()}
+    uses = Counter(_key(name) for name in names.values())
+    taken = {key for key, count in uses.items() if count == 1}
+    for path, name in names.items():
+        if uses[_key(name)] > 1:
+            shared, name = name, _distinct(name, path, taken)
+            pairing.remarks.append(f"several inputs would be {shared}, so {path} becomes {name}")
+        pairing.pairs.append((path, folder / name))
+    return pairing
+
+
+def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
+    if not (word.is_dir() or is_pattern(word)):
+        return [word]
+    try:
+        listed = word.iterdir() if word.is_dir() else _matches(word, folder)
+        files = sorted(path for path in listed if not (path.is_dir() or path.name.startswith(".")))
+    except OSError as error:
+        pairing.failures.append(f"cannot list {word}: {error.strerror}")
+        return []
+    images = list(filter(looks_like_image, files))
+    if not images:
+        hint = f"; for those in its subfolders, write '{word}/**'" if word.is_dir() else ""
+        pairing.failures.append(f"there is no image in {word}{hint}")
+    elif others := [path.name for path in files if path not in set(images)]:
+        names = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
+        pairing.remarks.append(f"left out of {word}, as they are no images: {names}")
+    return images
+
+
+def _matches(pattern: Path, folder: Path) -> list[Path]:
+    """A pattern that reaches into the output folder from above leaves that folder out."""
+    found = map(Path, glob.glob(str(pattern), recursive=True))  # noqa: PTH207
+    if _fixed_part(pattern).resolve().is_relative_to(folder.resolve()):
+        return list(found)
+    return [path for path in found if not path.resolve().is_relative_to(folder.resolve())]
+
+
+def _fixed_part(word: Path) -> Path:
+    return next(each for each in (word, *word.parents) if not is_pattern(each))
+
+
+def _shared_root(words: Sequence[Path], places: list[Path]) -> Path:
+    """From the patterns too, so that an output's name does not depend on what else matches."""
+    starts = [os.path.abspath(_fixed_part(word)) for word in words if is_pattern(word)]  # noqa: PTH100
+    return Path(os.path.commonpath([*starts, *(place.parent for place in places)]))
+
+
+def _renamed(name: Path, suffix: str | None) -> Path:
+    if suffix is None and format_named(name):
+        return name
+    # "scan 1.5" has no ending to replace.
+    stem = name.stem if name.suffix[1:].isalnum() and not name.suffix[1:].isdigit() else name.name
+    suffix = suffix or ".tif"
+    if stem.lower().endswith(".ome") and suffix != ".tif":
+        stem = stem[: -len(".ome")]
+    return name.with_name(stem + suffix)
+
+
+def _key(name: Path) -> str:
+    """Some file systems take names that differ in letter case for one."""
+    return str(name).casefold()
+
+
+def _distinct(name: Path, source: Path, taken: set[str]) -> Path:
+    ending = "".join(name.suffixes[-2:]) if ".ome." in name.name.lower() else name.suffix
+    stem = f"{name.name.removesuffix(ending)}_{source.suffix[1:]}".rstrip("_")
+    numbered = (name.with_name(f"{stem}_{n}{ending}") for n in range(2, len(taken) + 3))
+    chosen = next(n for n in (name.with_name(stem + ending), *numbered) if _key(n) not in taken)
+    taken.add(_key(chosen))
+    return chosen

@@ -1,0 +1,194 @@
+"""Exporting one image."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.evaluator import Evaluator
+from tileloupe.kernels.export.blocks import BlockFilter
+from tileloupe.kernels.export.options import OnProgress, Options, Written
+from tileloupe.kernels.statistics.measure import Measurements, needs_measuring
+from tileloupe.kernels.user_kernel import explained_compile_errors
+from tileloupe.tiles import geo
+from tileloupe.tiles.atomic import atomic_file
+from tileloupe.tiles.background import in_parallel
+from tileloupe.tiles.display import Display, needs_stretching
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.image import ImageFile, checked_region
+from tileloupe.tiles.metadata import Metadata
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.source import bounds_of
+from tileloupe.tiles.stack import Stack
+from tileloupe.tiles.writers import ExportError, FileFormat, format_for
+from tileloupe.tiles.writers.base import Block, Target, Writer
+from tileloupe.tiles.writers.fitting import Fitted, fit
+from tileloupe.tiles.writers.samples import Tally, file_samples, notes_on
+
+_RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
+
+
+def stacks_of(file: ImageFile, options: Options) -> list[Stack]:
+    """A region or a frame is of one series: the first, unless another is named."""
+    is_of_one = options.region or options.as_shown or options.position is not None
+    if options.series is not None or is_of_one:
+        return [file.stack(options.series or 0)]
+    return [file.stack(index) for index in range(len(file.contents.series))]
+
+
+def refuse_replacing(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    if output.is_dir():
+        raise ExportError(f"cannot write {output}: it is a folder")
+    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
+        raise ExportError(f"{output} is an input, which is never replaced; name another output")
+    if output.exists() and not overwrite:
+        raise ExportError(f"{output} exists; add --overwrite to replace it")
+
+
+def checked_compression(kind: FileFormat, given: str | None) -> str:
+    if given is None or given in kind.compressions:
+        return given or next(iter(kind.compressions), "")
+    choices = f"takes {', '.join(kind.compressions)}" if kind.compressions else "has no choice"
+    raise ExportError(f"the compression cannot be {given}: {kind.name} {choices}")
+
+
+def export(
+    stacks: Sequence[Stack],
+    chain: Chain,
+    output: Path,
+    options: Options,
+    on_progress: OnProgress = lambda _share: None,
+    memory_share: float = 1,
+) -> Written:
+    """The output appears whole or not at all. Raises TileloupeError, or what `on_progress` does."""
+    kind = format_for(output)
+    compression = checked_compression(kind, options.compression)
+    regions = [_region_of(stack, options) for stack in stacks]
+    wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
+    fitted = fit(wanted, kind, options.dtype, compression, output.name)
+    evaluator = choose_evaluator(options.backend, chain)
+    run = _Run(chain, evaluator, options, on_progress, fitted, memory_share)
+    try:
+        with atomic_file(output, options.overwrite) as partial, explained_compile_errors(chain):
+            writer = kind.writer(
+                partial, [each.target for each in fitted], compression, output.name
+            )
+            try:
+                for series in range(len(fitted)):
+                    run.write(writer, series, stacks[series], regions[series])
+                writer.finish()
+            finally:
+                with suppress(OSError):  # It could only repeat what has gone wrong already.
+                    writer.close()
+            on_progress(1)
+    except OSError as error:
+        raise ExportError(f"cannot write {output}: {error.strerror or error}") from error
+    notes = [note for each in fitted for note in each.notes]
+    was_converted = fitted[0].target.format.dtype != wanted[0].format.dtype
+    notes += notes_on(run.tally, fitted[0].target.format, was_converted)
+    return Written(evaluator.name, tuple(dict.fromkeys(notes)))
+
+
+def _region_of(stack: Stack, options: Options) -> Rect:
+    source = stack.source_at(0)
+    if not 0 <= (options.position or 0) < stack.positions:
+        last = stack.positions - 1
+        raise ExportError(f"{source.name} has no frame {options.position}; its last is {last}")
+    size = source.width, source.height
+    return checked_region(options.region or bounds_of(source), size, source.name)
+
+
+def _target(stack: Stack, region: Rect, options: Options) -> Target:
+    notes = replace(stack.metadata, geo_tags=geo.shifted(stack.metadata.geo_tags, *region[:2]))
+    axes = stack.axes if options.position is None else ()
+    if options.as_shown:
+        shown = Metadata(
+            is_rgb=True,
+            pixel_size=notes.pixel_size,
+            geo_tags=geo.without_band_notes(notes.geo_tags),
+        )
+        return Target(region.width, region.height, _RGB8, shown, axes)
+    channel_axis = stack.channel_axis and min(stack.channel_axis, len(axes))
+    layout = stack.source_at(0).stored_format
+    return Target(region.width, region.height, layout, notes, axes, channel_axis, stack.has_mask)
+
+
+class _Run:
+    def __init__(
+        self,
+        chain: Chain,
+        evaluator: Evaluator,
+        options: Options,
+        on_progress: OnProgress,
+        fitted: list[Fitted],
+        memory_share: float,
+    ) -> None:
+        self._chain, self._evaluator, self._options = chain, evaluator, options
+        self._on_progress, self._fitted, self._memory_share = on_progress, fitted, memory_share
+        self._done = 0
+        self._total = sum(each.target.bounds.area * each.target.positions for each in fitted)
+        self.tally: Tally = Counter()
+
+    def write(self, writer: Writer, series: int, stack: Stack, region: Rect) -> None:
+        fitted, first = self._fitted[series], self._filter(stack, 0, self._fitted[series])
+        display = self._display(stack, first)
+
+        def blocks() -> Iterator[tuple[BlockFilter, Block]]:
+            for position in range(fitted.target.positions):
+                frame = self._filter(stack, position, fitted) if position else first
+                for block in frame.blocks(fitted.target.bounds, writer.in_rows):
+                    yield frame, Block(series, position, block)
+
+        def encode(task: tuple[BlockFilter, Block]) -> tuple[Callable[[], None], int, Tally]:
+            (frame, block), tally = task, Counter[str]()
+            in_source = block.region.moved(region.x, region.y)
+            stored = _samples(frame, in_source, fitted, display, tally)
+            return writer.encode(block, stored), in_source.area, tally
+
+        with closing(in_parallel(encode, blocks(), first.workers(self._memory_share))) as encoded:
+            for write, area, tally in encoded:
+                write()
+                self._done, self.tally = self._done + area, self.tally + tally
+                self._check_in()
+
+    def _check_in(self) -> None:
+        self._on_progress(self._done / self._total)
+
+    def _filter(self, stack: Stack, position: int, fitted: Fitted) -> BlockFilter:
+        source, chain = stack.source_at(self._options.position or position), self._chain
+        if needs_measuring(chain):
+            with self._evaluator.in_use():
+                chain = Measurements(source).measured(chain, self._evaluator, 0, self._check_in)
+        is_converted = fitted.target.format.dtype != source.stored_format.dtype
+        return BlockFilter(
+            source, chain, self._evaluator, is_converted and not self._options.as_shown
+        )
+
+    def _display(self, stack: Stack, frame: BlockFilter) -> Display | None:
+        if self._options.display or not self._options.as_shown:
+            return self._options.display
+        plain = Display.plain(frame.source.format, stack.metadata)
+        return frame.stretched(plain) if needs_stretching(frame.source.stored_format) else plain
+
+
+def _samples(
+    frame: BlockFilter, region: Rect, fitted: Fitted, display: Display | None, tally: Tally
+) -> Stored:
+    if display:
+        shown = Stored(display.rgb(frame.values(region), frame.source.format))
+        return file_samples(shown, {}, _RGB8, fitted, tally)
+    (stored, result), given = frame.filtered(region), frame.source.stored_format
+    fits_as_it_is = fitted.target.format == given and stored.gaps is None
+    if fits_as_it_is and result is None:
+        return stored
+    if fits_as_it_is and result is not None and len(frame.changed) == given.channels:
+        with np.errstate(over="ignore"):
+            return Stored(result.astype(given.dtype, copy=False))
+    results = {} if result is None else {c: result[..., c] for c in frame.changed}
+    return file_samples(stored, results, given, fitted, tally)

@@ -1,0 +1,95 @@
+"""tileloupe info"""
+
+import json
+import math
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tileloupe.commands.options import DecodeLimit, limits_from
+
+if TYPE_CHECKING:
+    from tileloupe.tiles.stored import Series
+
+
+def info(
+    file: Annotated[Path, typer.Argument(help="An image.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON only.")] = False,
+    decode_limit: DecodeLimit = None,
+) -> None:
+    """Describe a file."""
+    from tileloupe.tiles.image import ImageFile
+
+    with closing(ImageFile(file, limits_from(decode_limit=decode_limit))) as opened:
+        kind, every = opened.contents.kind, list(map(_describe, opened.contents.series))
+    if as_json:
+        print(json.dumps({"format": kind, **every[0], "series": every}, indent=2))
+        return
+    print(_printable(f"{file.name}: {kind}"))
+    for number, facts in enumerate(every):
+        if len(every) > 1:
+            print(_printable(f"series {number} {facts['name']}".rstrip()))
+        for label, text in _lines(facts).items():
+            if text:
+                print(_printable(f"  {label:<11} {text}"))
+
+
+def _describe(series: "Series") -> dict[str, Any]:
+    from tileloupe.tiles import geo
+
+    layout, notes, (width, height) = series.format, series.metadata, series.upright_size()
+    nodata = notes.nodata
+    return {
+        "width": width,
+        "height": height,
+        "channels": layout.channels,
+        "dtype": layout.dtype.name,
+        "frames": series.frames,
+        "levels": len(series.level_sizes),
+        "name": notes.name,
+        "alpha": layout.has_alpha,
+        "white": layout.white,
+        "axes": [axis._asdict() for axis in series.axes],
+        "level_sizes": list(map(series.upright_size, range(len(series.level_sizes)))),
+        "channel_names": notes.channel_names,
+        "pixel_size": notes.pixel_size and notes.pixel_size._asdict(),
+        # JSON has no NaN.
+        "nodata": nodata if nodata is None or math.isfinite(nodata) else str(nodata),
+        "mask": series.mask is not None,
+        "icc_profile": notes.icc_profile is not None,
+        "georeferenced": geo.is_placed(notes.geo_tags),
+    }
+
+
+def _lines(facts: dict[str, Any]) -> dict[str, str]:
+    def listed(count: object, parts: list[str]) -> str:
+        return f"{count} ({', '.join(parts)})" if parts else str(count)
+
+    sizes = [f"{width}x{height}" for width, height in facts["level_sizes"][1:]]
+    size = facts["pixel_size"]
+    return {
+        "size": f"{facts['width']}x{facts['height']}",
+        "channels": listed(facts["channels"], ["the last is alpha"] * facts["alpha"]),
+        "type": f"{facts['dtype']}, white {facts['white']:.10g}",
+        "frames": listed(facts["frames"], [f"{a['name']} {a['size']}" for a in facts["axes"]]),
+        "levels": listed(facts["levels"], sizes),
+        "names": ", ".join(facts["channel_names"]),
+        "pixel size": size and f"{size['x']:.6g} x {size['y']:.6g} {size['unit']}",
+        "nodata": "" if facts["nodata"] is None else str(facts["nodata"]),
+        "also": ", ".join(
+            text
+            for key, text in (
+                ("mask", "mask"),
+                ("icc_profile", "ICC profile"),
+                ("georeferenced", "map placement"),
+            )
+            if facts[key]
+        ),
+    }
+
+
+def _printable(text: str) -> str:
+    """A name in a file must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)

@@ -1,0 +1,60 @@
+"""Channels that a file stores as frames of their own, as one source."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.source import Damage, Source
+
+
+class ChannelPlanes(Source):
+    def __init__(self, planes: Sequence[Source]) -> None:
+        first = planes[0]
+        self.planes, self.name, self.levels = planes, first.name, first.levels
+        self.width, self.height = first.width, first.height
+        self.format = replace(first.format, channels=len(planes))
+        self._sketch: ChannelPlanes | None = None
+
+    @property
+    def band_rows(self) -> int | None:  # type: ignore[override]
+        rows = self.planes[0].band_rows
+        return rows and max(rows // len(self.planes), 1)
+
+    @property
+    def stored_format(self) -> PixelFormat:
+        return replace(self.planes[0].stored_format, channels=len(self.planes))
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        return np.dstack([plane.read(x, y, width, height, level) for plane in self.planes])
+
+    def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
+        """Decodes only the planes that the tile holds."""
+        rgba = np.empty((region.height, region.width, LANES), layout.tile_dtype)
+        for lane, channel in enumerate(layout.lane_channels):
+            if channel is None:
+                rgba[..., lane] = layout.white if lane == LANES - 1 else layout.black
+            else:
+                with np.errstate(over="ignore"):
+                    rgba[..., lane] = self.planes[channel].read(*region, level)[..., 0]
+        return rgba
+
+    def read_stored(self, region: Rect) -> Stored:
+        samples, gaps = zip(*(plane.read_stored(region) for plane in self.planes), strict=True)
+        return Stored(np.dstack(samples), None if gaps[0] is None else np.dstack(gaps))
+
+    def stand_in(self, level: int) -> Source | None:
+        found = [each for plane in self.planes if (each := plane.stand_in(level))]
+        if len(found) < len(self.planes):
+            return None
+        if found == list(self.planes):
+            return self
+        if not (self._sketch and self._sketch.planes == found):
+            self._sketch = ChannelPlanes(found)
+        return self._sketch
+
+    def damage_at(self, level: int) -> list[Damage]:
+        return [damage for plane in self.planes for damage in plane.damage_at(level)]

@@ -1,0 +1,102 @@
+"""Reading regions of one stored frame."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from tileloupe.tiles.background import in_parallel
+from tileloupe.tiles.cache import PixelCache
+from tileloupe.tiles.errors import ImageError, cause_of
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.stored import Raster, Series, as_stored, as_upright, upright
+
+_CHUNKS_WORTH_THREADS = 64
+_PIXELS_WORTH_THREADS = 2**22
+
+
+class Frame:
+    """Levels are the file's own here, and regions are upright."""
+
+    def __init__(
+        self, path: Path, series: Series, index: int, cache_: PixelCache, tolerant: bool = False
+    ) -> None:
+        """A `tolerant` frame notes a damaged chunk and reads it as black. Any other raises."""
+        self.path, self.series, self.index, self.cache = path, series, index, cache_
+        self.tolerant = tolerant
+        self.damage: dict[tuple[int, Rect], str] = {}
+        """The reason, by level and upright region."""
+        self.raster = cache(partial(series.raster, index))
+        self._mask = series.mask and cache(partial(series.mask, index))
+
+    def samples(self, region: Rect, level: int) -> Pixels:
+        """The result may be a read-only view of the cache."""
+        layout = self.series.format
+        blank = np.full(layout.channels, layout.black, layout.dtype)
+        return self._read(self.raster, region, level, blank)
+
+    def stored(self, region: Rect, level: int) -> Stored:
+        samples, nodata, gaps = self.samples(region, level), self.series.metadata.nodata, None
+        if nodata is not None:
+            gaps = np.isnan(samples) if np.isnan(nodata) else samples == nodata
+        if self._mask:
+            masked = self._read(self._mask, region, level, np.ones(1, np.uint8)) == 0
+            gaps = np.broadcast_to(masked, samples.shape) if gaps is None else gaps | masked
+        return Stored(samples, gaps)
+
+    def _read(
+        self, raster_at: Callable[[int], Raster], region: Rect, level: int, blank: Pixels
+    ) -> Pixels:
+        series = self.series
+        wanted = as_stored(region, series.upright_size(level), series.orientation)
+        try:
+            raster = raster_at(level)
+        except Exception as error:
+            self._give_up(Rect(0, 0, *series.level_sizes[level]), level, error)
+            return np.broadcast_to(blank, (region.height, region.width, len(blank)))
+
+        def part_of(chunk: Rect) -> Pixels:
+            part = chunk.clipped(wanted)
+            key = series, self.index, level, raster_at is self.raster, chunk
+            try:
+                decoded = self.cache.get(key, lambda: _decoded(raster, chunk, blank))
+            except Exception as error:  # Each codec refuses with an error type of its own.
+                self._give_up(chunk, level, error)
+                return np.broadcast_to(blank, (part.height, part.width, len(blank)))
+            return decoded[part.slices_in(chunk)]
+
+        chunks = raster.chunks_in(wanted)
+        if len(chunks) == 1:
+            return upright(part_of(chunks[0]), series.orientation)
+        pixels = np.empty((wanted.height, wanted.width, len(blank)), blank.dtype)
+
+        def paste(chunk: Rect) -> None:
+            pixels[chunk.clipped(wanted).slices_in(wanted)] = part_of(chunk)
+
+        is_large = len(chunks) >= _CHUNKS_WORTH_THREADS and wanted.area >= _PIXELS_WORTH_THREADS
+        for _ in in_parallel(paste, chunks) if is_large else map(paste, chunks):
+            pass
+        return upright(pixels, series.orientation)
+
+    def _give_up(self, chunk: Rect, level: int, error: Exception) -> None:
+        series = self.series
+        region = as_upright(chunk, series.upright_size(level), series.orientation)
+        places = [f"frame {self.index}"] * (series.frames > 1) + [f"level {level}"] * (level > 0)
+        if chunk[2:] != series.level_sizes[level]:
+            places.append(f"at x {region.x}, y {region.y}")
+        where = f" ({', '.join(places)})" if places else ""
+        reason = f"cannot read {self.path}{where}: {cause_of(error)}"
+        if not self.tolerant:
+            raise ImageError(reason) from error
+        self.damage[level, region] = reason
+
+
+def _decoded(raster: Raster, chunk: Rect, blank: Pixels) -> Pixels:
+    pixels = raster.decode(chunk)
+    if pixels.shape != (chunk.height, chunk.width, len(blank)) or pixels.dtype != blank.dtype:
+        raise ImageError("it is damaged: its pixels are not what its header says")
+    # A view would keep a padded tile alive, and count as less than it holds.
+    return np.ascontiguousarray(pixels)

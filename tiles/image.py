@@ -1,0 +1,147 @@
+"""An open file: the public, lazy `Image`."""
+
+import operator
+import os
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from tileloupe.tiles.cache import PixelCache
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.frame import Frame
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.missing import Gaps
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.plane import Plane
+from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.source import Source
+from tileloupe.tiles.stack import Stack
+from tileloupe.tiles.stored import Series
+
+
+class ImageFile:
+    """Every series of a file, and the cache that they share. Raises ImageError."""
+
+    def __init__(self, path: Path, limits: Limits | None = None) -> None:
+        self.path, self.limits = path, limits or Limits.from_environment()
+        self.contents = read_contents(path, self.limits.decode_limit)
+        self.cache = PixelCache(self.limits.host_cache, self.limits.decode_limit)
+        self.identity = [(p.resolve(), p.stat().st_size, p.stat().st_mtime_ns) for p in self.paths]
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return self.path, *self.contents.other_files
+
+    def series(self, index: int) -> Series:
+        count = len(self.contents.series)
+        if not 0 <= index < count:
+            raise ImageError(f"{self.path} has no series {index}; it has {_numbers(count)}")
+        return self.contents.series[index]
+
+    def stack(self, index: int = 0, tolerant: bool = False) -> Stack:
+        series = self.series(index)
+        return Stack.of_series(
+            series, lambda frame: Plane(Frame(self.path, series, frame, self.cache, tolerant))
+        )
+
+    def close(self) -> None:
+        self.cache.clear()
+        self.contents.close()
+
+
+def open_to_view(path: Path, limits: Limits) -> ImageFile:
+    """A frame that is one piece is decoded now: if that fails, there is nothing to show."""
+    file = ImageFile(path, limits)
+    series = file.series(0)
+    if series.frames == 1 and series.raster(0, 0).chunk_counts == (1, 1):
+        Frame(path, series, 0, file.cache).samples(Rect(0, 0, 1, 1), 0)
+    return file
+
+
+def first_source(path: Path, limits: Limits | None = None) -> Source:
+    """The first frame, with all its channels."""
+    return ImageFile(path, limits).stack().source_at(0)
+
+
+class Image:
+    """One series of an image file. Nothing is decoded until it is read, by any thread."""
+
+    def __init__(self, file: ImageFile, series: int) -> None:
+        self._file = file
+        self._series = chosen = file.series(series)
+        self._frame: Callable[[int], Frame] = lru_cache(maxsize=64)(
+            lambda index: Frame(file.path, chosen, index, file.cache)
+        )
+        self.width, self.height = chosen.upright_size()
+        self.channels: int = chosen.format.channels
+        self.dtype: np.dtype[Any] = chosen.format.dtype
+        self.has_alpha: bool = chosen.format.has_alpha
+        self.frames: int = chosen.frames
+        self.levels: int = len(chosen.level_sizes)
+        self.level_sizes = tuple(map(chosen.upright_size, range(self.levels)))
+        self.axes: tuple[tuple[str, int], ...] = chosen.axes
+        self.series_count: int = len(file.contents.series)
+        self.channel_names: tuple[str, ...] = chosen.metadata.channel_names
+        self.pixel_size: tuple[float, float, str] | None = chosen.metadata.pixel_size
+        self.nodata: float | None = chosen.metadata.nodata
+
+    def read(
+        self, x: int, y: int, width: int, height: int, level: int = 0, frame: int = 0
+    ) -> Pixels:
+        """A new upright array shaped (height, width, channels), in the level's own pixels."""
+        region = self._checked(Rect(x, y, width, height), level, frame)
+        return np.require(self._frame(frame).samples(region, level), requirements=("C", "O", "W"))
+
+    def missing(
+        self, x: int, y: int, width: int, height: int, level: int = 0, frame: int = 0
+    ) -> Gaps:
+        """Shaped like `read`, and true for each sample that is NaN, infinite, nodata or masked."""
+        region = self._checked(Rect(x, y, width, height), level, frame)
+        samples, gaps = self._frame(frame).stored(region, level)
+        return ~np.isfinite(samples) if gaps is None else gaps | ~np.isfinite(samples)
+
+    def _checked(self, region: Rect, level: int, frame: int) -> Rect:
+        path = self._file.path
+        try:
+            *sides, level, frame = map(operator.index, (*region, level, frame))
+        except TypeError:
+            raise ImageError("a region, a level and a frame are whole numbers") from None
+        for name, index, count in (("level", level, self.levels), ("frame", frame, self.frames)):
+            if not 0 <= index < count:
+                raise ImageError(f"{path} has no {name} {index}; it has {_numbers(count)}")
+        return checked_region(Rect(*sides), self.level_sizes[level], path)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        shape = f"{self.width}x{self.height}x{self.channels} {self.dtype}"
+        return f"<Image {self._file.path.name!r} {shape}, frames={self.frames}>"
+
+
+def open_image(path: str | os.PathLike[str], series: int = 0) -> Image:
+    """Open a file by its content, whatever its name. Raises TileloupeError with the cause."""
+    return Image(ImageFile(Path(path)), series)
+
+
+def checked_region(region: Rect, size: tuple[int, int], name: object) -> Rect:
+    if min(region[2:]) < 1 or not Rect(0, 0, *size).contains(region):
+        raise ImageError(
+            f"{region.width}x{region.height} pixels at x {region.x}, y {region.y} do not lie "
+            f"inside {name}, which is {size[0]}x{size[1]}"
+        )
+    return region
+
+
+def _numbers(count: int) -> str:
+    return "only number 0" if count == 1 else f"numbers 0 to {count - 1}"

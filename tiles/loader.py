@@ -1,0 +1,73 @@
+"""Reading tiles in worker threads, in the order that the view wants them now."""
+
+from collections.abc import Callable, Hashable, Mapping
+from threading import Lock
+from typing import Generic, TypeVar
+
+from tileloupe.tiles.background import core_count, start_worker
+from tileloupe.tiles.pixels import Pixels
+
+Key = TypeVar("Key", bound=Hashable)
+
+# More would only take turns at the interpreter's lock, which the window needs too.
+_MAX_WORKERS = 6
+
+
+class TileLoader(Generic[Key]):
+    def __init__(self, workers: int | None = None) -> None:
+        self._room = workers or min(core_count(), _MAX_WORKERS)
+        self._wanted: Mapping[Key, Callable[[], Pixels]] = {}
+        self._waiting: list[Key] = []
+        self._running: set[Key] = set()
+        self._arrived: dict[Key, Pixels | Exception] = {}
+        self._lock = Lock()
+
+    @property
+    def has_arrivals(self) -> bool:
+        return bool(self._arrived)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._waiting or self._running)
+
+    def want(self, reads: Mapping[Key, Callable[[], Pixels]]) -> None:
+        """Most urgent first. Whatever was asked for earlier and is not among these is dropped."""
+        with self._lock:
+            self._wanted = reads
+            self._arrived = {key: each for key, each in self._arrived.items() if key in reads}
+            under_way = self._running | self._arrived.keys()
+            self._waiting = [key for key in reversed(list(reads)) if key not in under_way]
+            hired = min(self._room, len(self._waiting))
+            self._room -= hired
+        for _ in range(hired):
+            start_worker(self._work)
+
+    def take(self) -> tuple[Key, Pixels] | None:
+        """One tile that has arrived. Raises what reading it raised."""
+        with self._lock:
+            if not self._arrived:
+                return None
+            key = next(iter(self._arrived))
+            result = self._arrived.pop(key)
+        if isinstance(result, Exception):
+            raise result
+        return key, result
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self._room += 1
+                    return
+                key = self._waiting.pop()
+                self._running.add(key)
+                read = self._wanted[key]
+            result: Pixels | Exception
+            try:
+                result = read()
+            except Exception as error:
+                result = error
+            with self._lock:
+                if key in self._wanted:
+                    self._arrived[key] = result
+                self._running.remove(key)

@@ -1,0 +1,88 @@
+"""GIF and animated WebP, through Pillow. OpenImageIO lays their frames over each other wrongly."""
+
+from pathlib import Path
+from threading import Lock
+from typing import BinaryIO
+
+import numpy as np
+from PIL.GifImagePlugin import GifImageFile
+from PIL.ImageFile import ImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.metadata import Metadata
+from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.readers.convert import fitting_profile
+from tileloupe.tiles.readers.raw import CUT_OFF
+from tileloupe.tiles.stored import Contents, Raster, Series, pages
+
+_EXTENSION, _FRAME, _GRAPHIC_CONTROL = b"!", b",", b"\xf9"
+
+
+class _Frame(Raster):
+    def __init__(self, picture: ImageFile, lock: Lock, index: int, mode: str) -> None:
+        self._picture, self._lock, self._index, self._mode = picture, lock, index, mode
+        self.size = self.chunk_size = picture.size
+
+    def decode(self, chunk: Rect) -> Pixels:
+        with self._lock:
+            self._picture.seek(self._index)
+            return np.asarray(self._picture.convert(self._mode))
+
+
+def read_gif(path: Path) -> Contents:
+    frames, is_transparent = _walk_gif(path)
+    return _contents("GIF", GifImageFile(str(path)), frames, is_transparent)
+
+
+def read_webp(path: Path) -> Contents:
+    picture = WebPImageFile(str(path))
+    return _contents("WebP", picture, picture.n_frames, picture.mode == "RGBA")
+
+
+def _contents(kind: str, picture: ImageFile, frames: int, has_alpha: bool) -> Contents:
+    mode, lock = "RGBA" if has_alpha else "RGB", Lock()
+    profile, dropped = fitting_profile(picture.info.get("icc_profile"), is_rgb=True)
+    series = Series(
+        format=PixelFormat.of(np.empty((0, 0, len(mode)), np.uint8)),
+        level_sizes=(picture.size,),
+        raster=lambda frame, _level: _Frame(picture, lock, frame, mode),
+        axes=pages(frames, "T"),
+        metadata=Metadata(is_rgb=True, icc_profile=profile, dropped=dropped),
+    )
+    return Contents(kind, [series], picture.close)
+
+
+def _walk_gif(path: Path) -> tuple[int, bool]:
+    """Count the frames and look for transparency. Pillow would not tell of a missing end."""
+    frames, is_transparent = 0, False
+    with path.open("rb") as file:
+        _skip_palette(file, _take(file, 13)[10])
+        while (kind := file.read(1)) in (_EXTENSION, _FRAME, b"\0"):
+            if kind == b"\0":
+                continue
+            if kind == _FRAME:
+                frames += 1
+                _skip_palette(file, _take(file, 9)[8])
+            label = _take(file, 1)
+            while block := _take(file, _take(file, 1)[0]):
+                # Later frames use transparency to leave earlier pixels standing, which hides none.
+                if kind == _EXTENSION and label == _GRAPHIC_CONTROL:
+                    clears = block[0] >> 2 & 7 == 2
+                    is_transparent |= bool(block[0] & 1) and (clears or not frames)
+    if not frames:
+        raise ImageError(CUT_OFF)
+    return frames, is_transparent
+
+
+def _take(file: BinaryIO, count: int) -> bytes:
+    content = file.read(count)
+    if len(content) < count:
+        raise ImageError(CUT_OFF)
+    return content
+
+
+def _skip_palette(file: BinaryIO, flags: int) -> None:
+    if flags & 0x80:
+        _take(file, 3 << (flags & 7) + 1)

@@ -1,0 +1,97 @@
+"""TIFF, through tifffile."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from threading import Lock
+
+import tifffile
+from tifffile import TiffFile, TiffPage
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.readers.raw import FileBytes
+from tileloupe.tiles.readers.tiff import page as tiff_page
+from tileloupe.tiles.readers.tiff.metadata import describe, other_members
+from tileloupe.tiles.readers.tiff.page import Conversion, IndexMask, PageRaster
+from tileloupe.tiles.readers.tiff.structure import Level, Pyramid, find_pyramids, refuse_cut_off
+from tileloupe.tiles.stored import Contents, Raster, Series
+
+# Without a handler, tifffile's remarks on odd files would land beside our one-line error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def read(path: Path) -> Contents | None:
+    """None for a file that another reader should try."""
+    try:
+        file = TiffFile(path)
+    except tifffile.TiffFileError:
+        return None
+    try:
+        reader = _Reader(file, path)
+        refuse_cut_off(file)
+        pyramids = find_pyramids(file)
+        if not all(tiff_page.can_decode(each.levels[0].keyframe) for each in pyramids):
+            file.close()
+            return None
+        series = list(map(reader.series, pyramids))
+        return Contents(_kind_of(file), series, reader.close, other_members(file, path))
+    except BaseException:
+        file.close()
+        raise
+
+
+class _Reader:
+    def __init__(self, file: TiffFile, path: Path) -> None:
+        self._file, self._lock = file, Lock()
+        self._files = {file: FileBytes(path)}
+
+    def series(self, pyramid: Pyramid) -> Series:
+        keyframe = pyramid.levels[0].keyframe
+        conversion = Conversion(keyframe)
+        metadata, bit_depth = describe(self._file, pyramid, conversion)
+        mask = partial(self._raster, pyramid.masks) if pyramid.masks else None
+        series = Series(
+            format=conversion.format(bit_depth),
+            level_sizes=tuple(level.size for level in pyramid.levels),
+            raster=partial(self._raster, pyramid.levels),
+            mask=partial(self._index_mask, pyramid.levels) if conversion.masks_by_index else mask,
+            axes=pyramid.axes,
+            orientation=tiff_page.orientation_of(keyframe),
+            metadata=metadata,
+        )
+        for levels in (pyramid.levels, pyramid.masks):
+            for level in levels:
+                for frame in {0, series.frames - 1}:
+                    if raster := self._find(level, frame):
+                        raster.refuse_cut_off()
+        return series
+
+    def _raster(self, levels: list[Level], frame: int, level: int) -> PageRaster:
+        if raster := self._find(levels[level], frame):
+            return raster
+        raise ImageError("this plane is missing; is another file of its OME set absent?")
+
+    def _index_mask(self, levels: list[Level], frame: int, level: int) -> Raster:
+        return IndexMask(self._raster(levels, frame, level))
+
+    def _find(self, level: Level, frame: int) -> PageRaster | None:
+        # tifffile parses a page when it is asked for, through one file position.
+        with self._lock:
+            page, depth, offset = level.locate(frame)
+            if page is None:
+                return None
+            if page.parent not in self._files:
+                self._files[page.parent] = FileBytes(Path(page.parent.filehandle.path))
+            described = page if isinstance(page, TiffPage) else page.keyframe
+            assert described is not None
+            return PageRaster(self._files[page.parent], page, described, depth, offset)
+
+    def close(self) -> None:
+        with self._lock:
+            self._file.close()
+
+
+def _kind_of(file: TiffFile) -> str:
+    flags = {"ome": "OME-TIFF", "imagej": "ImageJ TIFF", "svs": "SVS", "geotiff": "GeoTIFF"}
+    plain = "BigTIFF" if file.is_bigtiff else "TIFF"
+    return next((kind for flag, kind in flags.items() if getattr(file, f"is_{flag}")), plain)

@@ -1,0 +1,213 @@
+"""Decoding one page, a tile or a few strips at a time, to plain samples."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.missing import as_sample
+from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
+from tileloupe.tiles.readers.convert import straighten_alpha, with_alpha_last
+from tileloupe.tiles.readers.raw import CUT_OFF, RAW_CHUNK, FileBytes
+from tileloupe.tiles.stored import Raster
+
+_KNOWN = ("MINISBLACK", "MINISWHITE", "RGB", "PALETTE", "SEPARATED", "MASK", "CFA", "LINEAR_RAW")
+_GIVE_RGB = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG2000)
+_GDAL_NODATA = 42113
+# A strip is often a single row, and that many small pieces would cost more than their pixels.
+_LEAST_STRIP_ROWS = 64
+
+
+def can_decode(page: TiffPage) -> bool:
+    try:
+        page.decode(None, 0)
+    except Exception:
+        return False
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        return page.compression in _GIVE_RGB and page.planarconfig == 1
+    is_old_jpeg = page.compression == COMPRESSION.OJPEG
+    return getattr(page.photometric, "name", "") in _KNOWN and not is_old_jpeg
+
+
+def orientation_of(page: TiffPage) -> int:
+    value = page.tags.valueof("Orientation", 1)
+    return int(value) if isinstance(value, int) else 1
+
+
+class Conversion:
+    """From a page's samples to grey, RGB or bands of at least 8 bits, with straight alpha last."""
+
+    def __init__(self, page: TiffPage) -> None:
+        assert page.dtype is not None
+        self._page = page
+        self.stored_dtype = page.dtype.newbyteorder("=")
+        self._bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
+        spare_bits = 8 <= self._bits < 8 * page.dtype.itemsize and page.dtype.kind == "u"
+        self._is_palette = page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None
+        self._bit_depth = self._bits if spare_bits and not self._is_palette else None
+        self._is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
+        is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        self.is_rgb = (is_colour and page.samplesperpixel >= 3) or self._is_palette or self._is_cmyk
+        kinds = [int(kind) for kind in page.extrasamples][: page.samplesperpixel - 1]
+        # Counted from the end, since the channels before it may change in number.
+        self._alpha = next((n - len(kinds) for n, kind in enumerate(kinds) if kind in (1, 2)), 0)
+        self._is_associated = bool(self._alpha) and kinds[self._alpha] == EXTRASAMPLE.ASSOCALPHA
+
+    def format(self, bit_depth: int | None = None) -> PixelFormat:
+        sample = self(np.zeros((1, 1, self._page.samplesperpixel), self.stored_dtype))
+        return PixelFormat.of(sample, bool(self._alpha), self._bit_depth or bit_depth)
+
+    @cached_property
+    def stored_nodata(self) -> float | None:
+        text = str(self._page.tags.valueof(_GDAL_NODATA, "")).strip().replace(",", ".")
+        dtype = np.dtype(np.uint8) if self.stored_dtype.kind == "b" else self.stored_dtype
+        try:
+            return as_sample(int(text) if text.lstrip("-").isdigit() else float(text), dtype)
+        except ValueError:
+            return None
+
+    @property
+    def nodata(self) -> float | None:
+        """As the converted samples have it. An index into a palette is a mask instead."""
+        stored = self.stored_nodata
+        if stored is None or self._is_palette or self._is_cmyk:
+            return None
+        samples = np.full((1, 1, 1), stored).astype(self.stored_dtype)
+        converted: float = self._plain(samples).item()
+        return converted
+
+    @property
+    def masks_by_index(self) -> bool:
+        return self._is_palette and self.stored_nodata is not None
+
+    def __call__(self, samples: Pixels) -> Pixels:
+        pixels = self._plain(samples)
+        if self._alpha:
+            pixels = with_alpha_last(pixels, pixels.shape[2] + self._alpha)
+        return straighten_alpha(pixels, self._bit_depth) if self._is_associated else pixels
+
+    def _plain(self, samples: Pixels) -> Pixels:
+        if self._is_palette:
+            colours = self._palette[samples[..., 0].astype(np.intp)]
+            extras = samples[..., 1:] * (255 / (2**self._bits - 1))
+            return np.dstack([colours, np.rint(extras).astype(np.uint8)])
+        if self._bits < 8:
+            samples = (samples.astype(np.uint16) * 255 // (2**self._bits - 1)).astype(np.uint8)
+        if self._page.photometric == PHOTOMETRIC.MINISWHITE:
+            ends = PixelFormat.of(samples, False, self._bit_depth)
+            samples = samples.copy()
+            is_full_range = not (ends.is_float or self._bit_depth)
+            samples[..., 0] = ~samples[..., 0] if is_full_range else ends.white - samples[..., 0]
+        elif self._is_cmyk:
+            inks = PixelFormat.of(samples, False, self._bit_depth)
+            paper = inks.white - samples[..., :4].astype(np.float32)
+            colours = quantize(paper[..., :3] * paper[..., 3:] / inks.white, inks)
+            samples = np.dstack([colours, samples[..., 4:]])
+        return samples
+
+    @cached_property
+    def _palette(self) -> Pixels:
+        colormap: Any = self._page.colormap
+        # Some writers store 8-bit colours where the format asks for 16.
+        palette: Pixels = (colormap >> 8 if colormap.max() > 255 else colormap).T.astype(np.uint8)
+        return palette
+
+
+class PageRaster(Raster):
+    def __init__(
+        self,
+        file: FileBytes,
+        page: TiffPage | TiffFrame,
+        described: TiffPage,
+        depth: int,
+        offset: int | None,
+    ) -> None:
+        """`offset` places a frame that has no page of its own."""
+        self._file, self._described, self._depth = file, described, depth
+        self.conversion = Conversion(described)
+        self._offsets, self._counts = page.dataoffsets, page.databytecounts
+        self._decode, self._tables = described.decode, page.jpegtables
+        self._header = described.jpegheader
+        self.size = width, height = described.imagewidth, described.imagelength
+        if offset is None and described.is_final and self._is_unbroken():
+            offset = self._offsets[0]
+        self._raw_offset = offset
+        if offset is not None:
+            self.chunk_size = self._segment = RAW_CHUNK
+        elif described.is_tiled:
+            self.chunk_size = self._segment = described.tilewidth, described.tilelength
+        else:
+            rows = min(described.rowsperstrip or height, height)
+            self._segment = width, rows
+            self.chunk_size = width, min(divide_up(_LEAST_STRIP_ROWS, rows) * rows, height)
+
+    def _is_unbroken(self) -> bool:
+        ends = np.add(self._offsets, self._counts[: len(self._offsets)])
+        return bool(len(ends) and self._offsets[0] and (ends[:-1] == self._offsets[1:]).all())
+
+    def refuse_cut_off(self) -> None:
+        if self._raw_offset is not None:
+            end = self._raw_offset + self._described.nbytes
+        else:
+            ends = np.add(self._offsets[: len(self._counts)], self._counts[: len(self._offsets)])
+            beyond = ends > self._file.size
+            # One stray offset in a whole file is a damaged tile, and the rest can still be shown.
+            is_stray = beyond.sum() == 1 and ends[beyond][0] > 2 * self._file.size and len(ends) > 2
+            end = 0 if is_stray else int(ends.max(initial=0))
+        if end > self._file.size:
+            raise ImageError(CUT_OFF)
+
+    def decode(self, chunk: Rect) -> Pixels:
+        return self.conversion(self.samples(chunk))
+
+    def samples(self, chunk: Rect) -> Pixels:
+        planes = [self._plane(chunk, plane) for plane in range(self._described.shaped[0])]
+        return planes[0] if len(planes) == 1 else np.dstack(planes)
+
+    def _plane(self, chunk: Rect, plane: int) -> Pixels:
+        page, dtype = self._described, self.conversion.stored_dtype
+        _, depths, height, width, samples = page.shaped
+        if self._raw_offset is not None:
+            steps = width * samples * dtype.itemsize, samples * dtype.itemsize, dtype.itemsize
+            offset = self._raw_offset + (plane * depths + self._depth) * height * steps[0]
+            stored = dtype.newbyteorder(page.parent.byteorder)
+            return self._file.samples(offset, stored, steps, chunk, samples)
+        across, down = self._segment
+        layers = page.tiledepth if page.is_tiled else 1
+        columns, rows = divide_up(width, across), divide_up(height, down)
+        first = (plane * divide_up(depths, layers) + self._depth // layers) * rows * columns
+        parts = [
+            self._segment_at(first + y // down * columns + chunk.x // across)[self._depth % layers]
+            for y in range(chunk.y, chunk.bottom, down)
+        ]
+        return (parts[0] if len(parts) == 1 else np.vstack(parts))[: chunk.height, : chunk.width]
+
+    def _segment_at(self, index: int) -> Pixels:
+        offset, count = self._offsets[index], self._counts[index]
+        if bool(offset) != bool(count):
+            raise ImageError("it is damaged: a tile has no place or no length")
+        content = self._file.read(offset, count) if count else None
+        segment, _, shape = self._decode(
+            content, index, jpegtables=self._tables, jpegheader=self._header
+        )
+        if segment is None:  # A sparse file leaves out tiles that hold nothing.
+            blank = self.conversion.stored_nodata or 0
+            return np.full(shape, blank, self.conversion.stored_dtype)
+        if math.prod(segment.shape) and segment.dtype != self.conversion.stored_dtype:
+            return segment.astype(self.conversion.stored_dtype)
+        return segment
+
+
+class IndexMask(Raster):
+    """0 where a palette image has its nodata index."""
+
+    def __init__(self, page: PageRaster) -> None:
+        self._page, self.size, self.chunk_size = page, page.size, page.chunk_size
+
+    def decode(self, chunk: Rect) -> Pixels:
+        present: Pixels = self._page.samples(chunk)[..., :1] != self._page.conversion.stored_nodata
+        return present.astype(np.uint8)

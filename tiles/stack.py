@@ -1,0 +1,54 @@
+"""A series as the engine sees it: a source for each position along its axes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tileloupe.tiles.channel_planes import ChannelPlanes
+from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata
+from tileloupe.tiles.source import Source
+from tileloupe.tiles.stored import Series
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """Channel planes are not positions. They are the channels of each position's source."""
+
+    source_at: Callable[[int], Source]
+    metadata: Metadata
+    axes: tuple[Axis, ...] = ()
+    channel_axis: int | None = None
+    """Where the channel planes lay among the file's axes."""
+    has_mask: bool = False
+
+    @classmethod
+    def of_source(cls, source: Source) -> "Stack":
+        return cls(lambda _: source, Metadata(is_rgb=source.format.colour_channels == 3))
+
+    @classmethod
+    def of_series(cls, series: Series, plane_at: Callable[[int], Source]) -> "Stack":
+        names, has_mask = [axis.name for axis in series.axes], series.mask is not None
+        if CHANNEL_AXIS not in names or series.format.channels > 1:
+            return cls(plane_at, series.metadata, series.axes, has_mask=has_mask)
+        place = names.index(CHANNEL_AXIS)
+        frames = frames_by_position(series.axes, place)
+
+        def source_at(position: int) -> Source:
+            return ChannelPlanes([plane_at(frame) for frame in frames[position]])
+
+        axes = series.axes[:place] + series.axes[place + 1 :]
+        return cls(source_at, series.metadata, axes, place, has_mask)
+
+    @property
+    def positions(self) -> int:
+        return math.prod(axis.size for axis in self.axes)
+
+
+def frames_by_position(axes: tuple[Axis, ...], channel_axis: int) -> list[list[int]]:
+    """For each position, the frame of each channel."""
+    sizes = [axis.size for axis in axes]
+    frames = np.moveaxis(np.arange(math.prod(sizes)).reshape(sizes), channel_axis, -1)
+    listed: list[list[int]] = frames.reshape(-1, sizes[channel_axis]).tolist()
+    return listed

@@ -1,0 +1,87 @@
+"""The formats that can be written, and what each can hold."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tileloupe.tiles.errors import TileloupeError
+
+if TYPE_CHECKING:
+    from tileloupe.tiles.writers.base import Writer
+
+SAMPLE_TYPES = (
+    *("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
+    *("float16", "float32", "float64"),
+)
+
+
+class ExportError(TileloupeError):
+    """An image cannot be written as asked."""
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    name: str
+    suffixes: tuple[str, ...]
+    writer_path: str
+    """Its module and class. A codec is loaded only when it is used."""
+    sample_types: tuple[str, ...] = SAMPLE_TYPES
+    """The last takes whatever the others cannot."""
+    compressions: tuple[str, ...] = ()
+    """The first is the default."""
+    holds_frames: bool = False
+    holds_bands: bool = True
+    """Channels other than grey or RGB."""
+    holds_alpha: bool = True
+    holds_profile: bool = True
+    max_side: int = 2**31 - 1
+
+    @property
+    def writer(self) -> "type[Writer]":
+        module, name = self.writer_path.split(".")
+        found: type[Writer] = getattr(import_module(f"{__name__}.{module}"), name)
+        return found
+
+
+TIFF = FileFormat(
+    "TIFF",
+    (".tif", ".tiff", ".btf"),
+    "tiff.TiffWriter",
+    compressions=("deflate", "zstd", "lzw", "jpeg", "none"),
+    holds_frames=True,
+)
+PNG = FileFormat(
+    "PNG", (".png",), "oiio.PngWriter", ("uint8", "uint16"), holds_bands=False, max_side=10**6
+)
+JPEG = FileFormat(
+    "JPEG",
+    (".jpg", ".jpeg"),
+    "oiio.JpegWriter",
+    ("uint8",),
+    holds_bands=False,
+    holds_alpha=False,
+    max_side=65500,
+)
+EXR = FileFormat(
+    "EXR",
+    (".exr",),
+    "oiio.ExrWriter",
+    ("float16", "float32"),
+    compressions=("zip", "piz", "none"),
+    holds_profile=False,
+    max_side=2**20,
+)
+NPY = FileFormat("NPY", (".npy",), "npy.NpyWriter", holds_frames=True, holds_profile=False)
+FORMATS = (TIFF, PNG, JPEG, EXR, NPY)
+
+
+def format_named(path: Path) -> FileFormat | None:
+    return next((each for each in FORMATS if path.suffix.lower() in each.suffixes), None)
+
+
+def format_for(path: Path) -> FileFormat:
+    if found := format_named(path):
+        return found
+    endings = ", ".join(each.suffixes[0] for each in FORMATS)
+    raise ExportError(f"cannot write {path}: its name must end in one of {endings}")

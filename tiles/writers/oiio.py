@@ -1,0 +1,108 @@
+"""PNG, JPEG and EXR, through OpenImageIO."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, ClassVar, cast
+
+import numpy as np
+import OpenImageIO as oiio
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.writers.base import RowWriter, Target
+
+JPEG_QUALITY = 95
+_TYPES = {"float16": "half", "float32": "float"}
+
+
+class _OiioWriter(RowWriter):
+    plug_in: ClassVar[str]
+
+    def __init__(self, path: Path, targets: Sequence[Target], compression: str, name: str) -> None:
+        super().__init__(path, targets, compression, name)
+        (target,) = targets
+        layout, self._path = target.format, path
+        spec = oiio.ImageSpec(
+            target.width,
+            target.height,
+            layout.channels,
+            _TYPES.get(layout.dtype.name, layout.dtype.name),
+        )
+        spec.alpha_channel = layout.channels - 1 if layout.has_alpha else -1
+        spec.attribute("oiio:UnassociatedAlpha", 1)
+        if profile := target.metadata.icc_profile:
+            kind = oiio.TypeDesc(f"uint8[{len(profile)}]")
+            spec.attribute("ICCProfile", kind, np.frombuffer(profile, np.uint8))
+        self.describe(spec, target, compression)
+        self._output = cast(Any, oiio.ImageOutput.create(self.plug_in))
+        self._check(self._output.open(str(path), spec))
+
+    def describe(self, spec: Any, target: Target, compression: str) -> None:
+        """Add what the format needs."""
+
+    def write_rows(self, top: int, rows: Pixels) -> None:
+        self._check(self._output.write_scanlines(top, top + len(rows), 0, rows))
+
+    def finish(self) -> None:
+        self._check(self._output.close())
+        # A write that fails while the codec empties its buffers goes unreported.
+        try:
+            read_contents(self._path, decode_limit=2**62).close()
+        except ImageError:
+            self._check(False)
+
+    def _check(self, succeeded: bool) -> None:
+        complaint = self._output.geterror()
+        if succeeded and not complaint:
+            return
+        # The codec does not pass the system's reason on, so ask for it with one more write.
+        with self._path.open("ab", buffering=0) as file:
+            for _ in range(2):
+                file.write(bytes(2**16))
+            os.fsync(file.fileno())
+        raise OSError(complaint.partition("\n")[0] or "it came out incomplete")
+
+    def close(self) -> None:
+        self._output.close()
+        self._output.geterror()
+
+
+class PngWriter(_OiioWriter):
+    plug_in = "png"
+
+
+class JpegWriter(_OiioWriter):
+    plug_in = "jpeg"
+
+    def describe(self, spec: Any, target: Target, compression: str) -> None:
+        spec.attribute("compression", f"jpeg:{JPEG_QUALITY}")
+        spec.attribute("jpeg:subsampling", "4:4:4")
+
+
+class ExrWriter(_OiioWriter):
+    plug_in = "openexr"
+
+    def describe(self, spec: Any, target: Target, compression: str) -> None:
+        spec.attribute("compression", compression)
+        spec.channelnames = _exr_names(target)
+
+    def write_rows(self, top: int, rows: Pixels) -> None:
+        if self.targets[0].format.has_alpha:  # The format's colours are premultiplied.
+            colour, alpha = rows[..., :-1], rows[..., -1:]
+            with np.errstate(all="ignore"):
+                np.multiply(colour, alpha, out=colour, where=alpha > 0)
+        super().write_rows(top, rows)
+
+
+def _exr_names(target: Target) -> list[str]:
+    layout, own = target.format, target.metadata.channel_names
+    count = layout.colour_channels
+    if own and all(own) and len(set(own)) == len(own):
+        return list(own)
+    # The format sorts channels by name, so numbers are padded.
+    names = [f"channel{number:0{len(str(count))}}" for number in range(count)]
+    if count == 1 or target.metadata.is_rgb:
+        names[:3] = "Y" if count == 1 else "RGB"
+    return [*names, *["A"] * layout.has_alpha]
