@@ -7,6 +7,7 @@ from concurrent.futures import wait
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 from tileloupe.kernels.cpu import CpuEvaluator, apply_chain
 from tileloupe.kernels.image_info import Excerpt
@@ -82,3 +83,49 @@ def run_python(*arguments, cwd=ROOT, **environment):
         text=True,
         timeout=180,
     )
+
+
+def whole(image, level=0, frame=0):
+    return image.read(0, 0, *image.level_sizes[level], level, frame)
+
+
+def spoil_tile(path, index, page=0):
+    with tifffile.TiffFile(path) as file:
+        offset = file.pages[page].dataoffsets[index]
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"not deflate")
+
+
+def write_ome_set(folder, planes):
+    """A file for each channel plane. Returns their paths."""
+    paths = [folder / f"c{number}.ome.tif" for number in range(len(planes))]
+    links = "".join(
+        f'<TiffData FirstC="{n}" IFD="0" PlaneCount="1"><UUID FileName="{path.name}">urn:uuid:{n}'
+        f"</UUID></TiffData>"
+        for n, path in enumerate(paths)
+    )
+    channels = "".join(
+        f'<Channel ID="Channel:0:{n}" SamplesPerPixel="1"/>' for n in range(len(paths))
+    )
+    count, height, width = planes.shape
+    for number, (path, plane) in enumerate(zip(paths, planes, strict=True)):
+        description = (
+            f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" '
+            f'UUID="urn:uuid:{number}"><Image ID="Image:0"><Pixels ID="Pixels:0" Type="uint8" '
+            f'DimensionOrder="XYCZT" SizeX="{width}" SizeY="{height}" SizeC="{count}" SizeZ="1" '
+            f'SizeT="1">{channels}{links}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(path, plane, description=description, metadata=None)
+    return paths
+
+
+GEO_TAGS = [
+    (33550, 12, 3, (30.0, 20.0, 0.0)),
+    (33922, 12, 6, (0.0, 0.0, 0.0, 5000.0, 9000.0, 0.0)),
+    (34735, 3, 12, (1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633)),
+]
+
+
+def nodata_tag(text):
+    return 42113, 2, 0, text

@@ -1,7 +1,8 @@
 """Reading tiles in worker threads, in the order that the view wants them now."""
 
-from collections.abc import Callable, Hashable, Mapping
-from threading import Lock
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from threading import Event, Lock
 from typing import Generic, TypeVar
 
 from tileloupe.tiles.background import core_count, start_worker
@@ -20,7 +21,8 @@ class TileLoader(Generic[Key]):
         self._waiting: list[Key] = []
         self._running: set[Key] = set()
         self._arrived: dict[Key, Pixels | Exception] = {}
-        self._lock = Lock()
+        self._lock, self._may_work = Lock(), Event()
+        self._may_work.set()
 
     @property
     def has_arrivals(self) -> bool:
@@ -42,6 +44,15 @@ class TileLoader(Generic[Key]):
         for _ in range(hired):
             start_worker(self._work)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Each GL call gives up the interpreter's lock, which busy workers are slow to return."""
+        self._may_work.clear()
+        try:
+            yield
+        finally:
+            self._may_work.set()
+
     def take(self) -> tuple[Key, Pixels] | None:
         """One tile that has arrived. Raises what reading it raised."""
         with self._lock:
@@ -54,7 +65,7 @@ class TileLoader(Generic[Key]):
         return key, result
 
     def _work(self) -> None:
-        while True:
+        while self._may_work.wait():
             with self._lock:
                 if not self._waiting:
                     self._room += 1

@@ -1,17 +1,23 @@
+import json
 import struct
 
 import numpy as np
 import OpenImageIO as oiio
 import pytest
 import tifffile
+from PIL import Image
 
-from tests.support import noise
+import tileloupe
+from tests.support import ROOT, noise, whole
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.image import open_image
-from tileloupe.tiles.source import bounds_of
+from tileloupe.tiles.image import ImageFile, open_image
+from tileloupe.tiles.limits import Limits
 
 
 def save(path, pixels, **attributes):
+    if path.suffix == ".npy":
+        np.save(path, pixels)
+        return path
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name)
     spec.attribute("oiio:UnassociatedAlpha", 1)
     for name, value in attributes.items():
@@ -24,8 +30,7 @@ def save(path, pixels, **attributes):
 
 
 def pixels_in(path):
-    source = open_image(path)
-    return source.read(*bounds_of(source))
+    return whole(open_image(path))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16"])
@@ -34,7 +39,7 @@ def test_png_keeps_its_samples_with_straight_alpha(tmp_path, dtype, channels):
     pixels = noise(5, 7, channels, dtype)
     path = save(tmp_path / "a.png", pixels)
     np.testing.assert_array_equal(pixels_in(path), pixels, strict=True)
-    assert open_image(path).format.has_alpha == (channels in (2, 4))
+    assert open_image(path).has_alpha == (channels in (2, 4))
 
 
 @pytest.mark.parametrize(
@@ -85,7 +90,7 @@ def test_a_fourth_band_is_not_alpha_and_byte_order_does_not_matter(tmp_path):
     options = {"photometric": "rgb", "extrasamples": ["unspecified"], "byteorder": ">"}
     tifffile.imwrite(tmp_path / "a.tif", pixels, tile=(16, 16), compression="zlib", **options)
     np.testing.assert_array_equal(pixels_in(tmp_path / "a.tif"), pixels, strict=True)
-    assert not open_image(tmp_path / "a.tif").format.has_alpha
+    assert not open_image(tmp_path / "a.tif").has_alpha
 
 
 @pytest.mark.parametrize(
@@ -98,7 +103,7 @@ def test_the_content_decides_the_format(tmp_path, name):
     )
 
 
-@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif", "webp", "gif", "bmp", "ppm", "exr", "npy"])
 def test_a_cut_off_file_is_refused_quietly(tmp_path, capfd, suffix):
     path = save(tmp_path / f"a.{suffix}", noise(300, 300))
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
@@ -124,14 +129,17 @@ def test_a_folder_is_refused(tmp_path):
 
 def test_a_claim_past_the_limit_is_refused_before_decoding(tmp_path):
     path = tmp_path / "a.tif"
-    tifffile.imwrite(path, np.zeros((1, 1), np.uint8), metadata=None)
+    tifffile.imwrite(path, np.zeros((1, 1), np.uint8), metadata=None, compression="zlib")
     with tifffile.TiffFile(path) as file:
-        offsets = [file.pages.first.tags[tag].valueoffset for tag in ("ImageWidth", "ImageLength")]
+        offsets = [
+            file.pages.first.tags[tag].valueoffset
+            for tag in ("ImageWidth", "ImageLength", "RowsPerStrip")
+        ]
     content = bytearray(path.read_bytes())
     for offset in offsets:
         struct.pack_into("<I", content, offset, 200_000)
     path.write_bytes(content)
-    with pytest.raises(ImageError, match="limit is 4 GiB"):
+    with pytest.raises(ImageError, match=r"one piece of 37\.25 GiB, and the limit is"):
         open_image(path)
 
 
@@ -153,3 +161,114 @@ def test_a_jpeg_with_a_harmless_quirk_opens_unless_it_is_cut_off_too(tmp_path, q
     path.write_bytes(content[: len(content) // 2])
     with pytest.raises(ImageError, match="cut off"):
         open_image(path)
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp"])
+def test_the_limit_on_decoding_whole_can_be_set(tmp_path, monkeypatch, suffix):
+    path = save(tmp_path / f"a.{suffix}", noise(600, 600))
+    monkeypatch.setenv("TILELOUPE_DECODE_LIMIT", "1M")
+    with pytest.raises(ImageError, match="limit is 1 MiB; raise --decode-limit"):
+        open_image(path)
+    assert ImageFile(path, Limits(decode_limit=2**21)).series(0).frames == 1
+
+
+SHARED = ROOT.parent / "shared" / "images"
+EXPECTED = json.loads((SHARED / "expected.json").read_text()) if SHARED.is_dir() else {}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_public_files_give_their_published_values(name):
+    expected, image = EXPECTED[name], tileloupe.open(SHARED / name)
+    facts = ("width", "height", "dtype", "channels", "frames")
+    assert [getattr(image, fact) for fact in facts] == [expected[fact] for fact in facts]
+    for x, y, rgb in expected["probes"]:
+        found = image.read(x, y, 1, 1)[0, 0, : 3 if image.channels > 2 else 1]
+        assert np.abs(found.astype(float) - rgb).max() <= expected["tolerance"]
+
+
+@pytest.mark.parametrize("is_transparent", [False, True])
+@pytest.mark.parametrize(
+    ("suffix", "options"), [("gif", {"disposal": 2}), ("webp", {"lossless": True}), ("png", {})]
+)
+def test_an_animation_gives_each_frame_whole_in_any_order(
+    tmp_path, suffix, options, is_transparent
+):
+    frames = np.full((4, 30, 40, 4), (10, 60, 200, 0 if is_transparent else 255), np.uint8)
+    for number, frame in enumerate(frames):
+        frame[5:15, 7 * number : 7 * number + 12] = 50 * number, 200, 30, 255
+    first, *rest = (Image.fromarray(f if is_transparent else f[..., :3]) for f in frames)
+    first.save(tmp_path / f"a.{suffix}", save_all=True, append_images=rest, **options)
+    image = open_image(tmp_path / f"a.{suffix}")
+    assert image.axes == (("T", 4),)
+    assert image.has_alpha or not is_transparent
+    for number in (3, 0, 2):
+        found, opaque = whole(image, frame=number), frames[number, ..., 3] > 0
+        np.testing.assert_array_equal(found[opaque, :3], frames[number][opaque, :3])
+        assert not is_transparent or not found[~opaque, 3].any()
+
+
+def test_a_gif_without_transparency_has_three_channels(tmp_path):
+    Image.fromarray(noise(9, 9)).save(tmp_path / "a.gif")
+    assert open_image(tmp_path / "a.gif").channels == 3
+
+
+@pytest.mark.parametrize("tile", [0, 48])
+def test_exr_is_read_in_bands_with_straight_alpha_last(tmp_path, tile):
+    pixels = noise(600, 70, 5, "float32")
+    spec = oiio.ImageSpec(70, 600, 5, "float")
+    spec.channelnames, spec.x, spec.y = ["R", "G", "B", "A", "Z"], -5, 13
+    spec.tile_width = spec.tile_height = tile
+    output = oiio.ImageOutput.create("openexr")
+    assert output.open(str(tmp_path / "a.exr"), spec)
+    assert output.write_image(pixels)
+    output.close()
+    image = open_image(tmp_path / "a.exr")
+    assert image.channel_names == ("R", "G", "B", "Z", "A")
+    found, stored = image.read(3, 250, 60, 350), pixels[250:, 3:63]
+    np.testing.assert_array_equal(found[..., 3:], stored[..., [4, 3]])
+    np.testing.assert_allclose(found[..., :3], stored[..., :3] / stored[..., 3:4], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "channels", "frames"),
+    [((300, 600), 1, 1), ((300, 600, 7), 7, 1), ((5, 30, 32), 1, 5), ((2, 3, 9, 8, 3), 3, 6)],
+)
+@pytest.mark.parametrize(("dtype", "order"), [("<u2", "C"), (">f8", "F")])
+def test_npy_of_any_shape_and_layout(tmp_path, shape, channels, frames, dtype, order):
+    array = np.random.default_rng(0).integers(0, 999, shape).astype(dtype, order=order)
+    image = open_image(save(tmp_path / "a.npy", array))
+    assert (image.channels, image.frames, image.dtype.isnative) == (channels, frames, True)
+    found = [whole(image, frame=frame) for frame in range(frames)]
+    np.testing.assert_array_equal(np.reshape(found, shape), array)
+
+
+def test_npy_never_unpickles(tmp_path):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    np.save(tmp_path / "a.npy", np.array([[Trap()]]), allow_pickle=True)
+    with pytest.raises(ImageError, match="Python objects"):
+        open_image(tmp_path / "a.npy")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((5, 0, 3, 1), "do not lie inside"),
+        ((0, 0, 0, 1), "do not lie inside"),
+        ((0, 0, 1, 1, 1), "no level 1"),
+        ((0, 0, 1, 1, 0, -1), "no frame -1"),
+        ((0.5, 0, 1, 1), "whole numbers"),
+    ],
+)
+def test_a_read_outside_the_image_is_explained(tmp_path, arguments, cause):
+    with pytest.raises(ImageError, match=cause):
+        open_image(save(tmp_path / "a.png", noise(5, 7))).read(*arguments)
+
+
+def test_what_is_read_is_the_callers_own(tmp_path):
+    image = open_image(save(tmp_path / "a.png", noise(5, 7)))
+    whole(image)[:] = 0
+    np.testing.assert_array_equal(whole(image), noise(5, 7))

@@ -5,11 +5,16 @@ import numpy as np
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 
 
+def colour_of(pixels: Pixels) -> Pixels:
+    """The channels that alpha is multiplied into. Depth and other extras are not among them."""
+    return pixels[..., : 3 if pixels.shape[2] > 3 else 1]
+
+
 def straighten_alpha(pixels: Pixels, bit_depth: int | None = None) -> Pixels:
     """Undo premultiplication by the last channel."""
     pixel_format = PixelFormat.of(pixels, has_alpha=True, bit_depth=bit_depth)
     values = pixels.astype(np.result_type(pixels.dtype, np.float32))
-    colour, coverage = values[..., :-1], values[..., -1:] / pixel_format.white
+    colour, coverage = colour_of(values), values[..., -1:] / pixel_format.white
     with np.errstate(all="ignore"):
         np.divide(colour, coverage, out=colour, where=coverage > 0)
     return quantize(values, pixel_format)

@@ -1,10 +1,10 @@
 """PNG, JPEG, still WebP, BMP, PNM, EXR and whatever else OpenImageIO reads."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -29,114 +29,104 @@ _TYPES = {"half": "float16", "float": "float32", "double": "float64", "uint": "u
 class _Layout:
     """What a subimage's header says. Those with an equal one are frames of one series."""
 
+    kind: str
     sizes: tuple[Size, ...]
+    tile_rows: int
     type: str
     names: tuple[str, ...]
     alpha: int
     orientation: int
 
 
-class _Decoder:
-    """One open file, which decodes for one thread at a time."""
-
-    def __init__(self, path: Path) -> None:
-        self._bytes, self._lock, self._owned = FileBytes(path), Lock(), ExitStack()
-        # Our own limit comes first, and can be raised.
-        oiio.attribute("limits:imagesize_MB", 0)
-        hints = oiio.ImageSpec()
-        hints.attribute("oiio:UnassociatedAlpha", 1)
-        self.input: Any = oiio.ImageInput.open(self._name_for(path), hints)
-        if self.input is None:
-            self._owned.close()
-            raise ImageError(_explain(oiio.geterror()))
-        self.kind: str = self.input.format_name()
-
-    def _name_for(self, path: Path) -> str:
-        try:
-            return str(path).encode().decode()
-        except UnicodeEncodeError:  # OpenImageIO takes only names that are valid UTF-8.
-            folder = self._owned.enter_context(TemporaryDirectory())
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """For one use. OpenImageIO complains at exit of any input that is still alive."""
+    # Our own limit comes first, and can be raised.
+    oiio.attribute("limits:imagesize_MB", 0)
+    hints = oiio.ImageSpec()
+    hints.attribute("oiio:UnassociatedAlpha", 1)
+    with ExitStack() as stack:
+        if not str(path).isprintable():  # It takes only names that are valid UTF-8.
+            folder = stack.enter_context(TemporaryDirectory())
             link = Path(folder, "image" + path.suffix.encode(errors="ignore").decode())
             link.symlink_to(path.absolute())
-            return str(link)
+            path = link
+        file = oiio.ImageInput.open(str(path), hints)
+        if file is None:
+            raise ImageError(_explain(oiio.geterror()))
+        stack.callback(file.geterror)  # An error that nobody fetched is printed at exit too.
+        stack.callback(file.close)
+        yield file
 
-    def layout(self, subimage: int) -> _Layout | None:
-        specs: list[Any] = []
-        while self.input.seek_subimage(subimage, len(specs)):
-            specs.append(self.input.spec(subimage, len(specs)))
-            if self.kind != _EXR:
-                break
-        self.input.geterror()  # An error that nobody fetched is printed at exit.
-        if not specs:
-            return None
-        spec = specs[0]
-        if spec.deep:
-            raise ImageError("it is a deep image; flatten it first")
-        return _Layout(
-            tuple((each.width, each.height) for each in specs),
-            str(spec.format),
-            tuple(spec.channelnames),
-            spec.alpha_channel if 1 < spec.nchannels > spec.alpha_channel else -1,
-            spec.get_int_attribute("Orientation", 1),
-        )
 
-    def rows(self, subimage: int, level: int, chunk: Rect) -> Pixels:
-        with self._lock, self._bytes.opened():
-            spec = self.input.spec(subimage, level)
-            channels, top = (0, spec.nchannels, spec.format), spec.y + chunk.y
-            if chunk.height == spec.height:
-                pixels = self.input.read_image(subimage, level, *channels)
-            elif spec.tile_width:
-                box = spec.x, spec.x + spec.width, top, top + chunk.height, 0, 1
-                pixels = self.input.read_tiles(subimage, level, *box, *channels)
-            else:
-                rows = top, top + chunk.height, 0
-                pixels = self.input.read_scanlines(subimage, level, *rows, *channels)
-            complaint = self.input.geterror()
-        if pixels is None or (complaint and not jpeg.is_harmless(complaint)):
-            raise ImageError(_explain(complaint or "its pixels cannot be decoded"))
-        rows_read: Pixels = np.reshape(pixels, (-1, chunk.height, chunk.width, spec.nchannels))[0]
-        return rows_read
-
-    def close(self) -> None:
-        with self._lock:
-            self.input.close()
-            self.input.geterror()
-            self._owned.close()
+def _layout(file: Any, subimage: int) -> _Layout | None:
+    specs: list[Any] = []
+    while (not specs or file.format_name() == _EXR) and file.seek_subimage(subimage, len(specs)):
+        specs.append(file.spec(subimage, len(specs)))
+    if not specs:
+        return None
+    spec = specs[0]
+    if spec.deep:
+        raise ImageError("it is a deep image; flatten it first")
+    return _Layout(
+        file.format_name(),
+        tuple((each.width, each.height) for each in specs),
+        spec.tile_height,
+        str(spec.format),
+        tuple(spec.channelnames),
+        spec.alpha_channel if 1 < spec.nchannels > spec.alpha_channel else -1,
+        spec.get_int_attribute("Orientation", 1),
+    )
 
 
 class _Subimage(Raster):
-    def __init__(self, decoder: _Decoder, layout: _Layout, subimage: int, level: int) -> None:
-        self._decoder, self._layout, self._place = decoder, layout, (subimage, level)
+    def __init__(self, file: FileBytes, layout: _Layout, subimage: int, level: int) -> None:
+        self._file, self._layout, self._place = file, layout, (subimage, level)
         self.size = self.chunk_size = layout.sizes[level]
-        if decoder.kind == _EXR:
-            tile_rows = decoder.input.spec(subimage, level).tile_height or 1
+        if layout.kind == _EXR:
+            tile_rows = layout.tile_rows or 1
             self.chunk_size = self.size[0], max(TILE_SIZE // tile_rows, 1) * tile_rows
 
     def decode(self, chunk: Rect) -> Pixels:
-        layout = self._layout
-        pixels = self._decoder.rows(*self._place, chunk)
+        pixels, layout = self._rows(chunk), self._layout
         if layout.alpha < 0:
             return pixels
         pixels = with_alpha_last(pixels, layout.alpha)
-        return straighten_alpha(pixels) if self._decoder.kind == _EXR else pixels
+        return straighten_alpha(pixels) if layout.kind == _EXR else pixels
+
+    def _rows(self, chunk: Rect) -> Pixels:
+        with self._file.opened(), _opened(self._file.path) as file:
+            spec = file.spec(*self._place)
+            channels, top = (0, spec.nchannels, spec.format), spec.y + chunk.y
+            if chunk.height == spec.height:
+                pixels = file.read_image(*self._place, *channels)
+            elif spec.tile_width:
+                box = spec.x, spec.x + spec.width, top, top + chunk.height, 0, 1
+                pixels = file.read_tiles(*self._place, *box, *channels)
+            else:
+                pixels = file.read_scanlines(*self._place, top, top + chunk.height, 0, *channels)
+            complaint = file.geterror()
+        if pixels is None or (complaint and not jpeg.is_harmless(complaint)):
+            raise ImageError(_explain(complaint or "its pixels cannot be decoded"))
+        rows: Pixels = np.reshape(pixels, (-1, chunk.height, chunk.width, spec.nchannels))[0]
+        return rows
 
 
 def read(path: Path, signature: bytes, decode_limit: int) -> Contents:
     frames = png.checked_frame_count(path) if signature == png.SIGNATURE else 1
     if signature.startswith(jpeg.SIGNATURE) and not jpeg.reaches_its_end(path.read_bytes()):
         raise ImageError(CUT_OFF)
-    decoder = _Decoder(path)
-    try:
-        series = [_series(decoder, *each) for each in _subimages(decoder).items()]
-        if frames > 1:
-            series = [png.animation(path, series[0], frames, decode_limit)]
-        elif decoder.kind not in _HAVE_END_MARKS:
-            _decode_last_chunk(series[-1], decode_limit)
-    except BaseException:
-        decoder.close()
-        raise
-    return Contents(_KINDS.get(decoder.kind, decoder.kind.upper()), series, decoder.close)
+    with _opened(path) as file:
+        kind, file_bytes = file.format_name(), FileBytes(path)
+        series = [
+            _series(file_bytes, file.spec(subimages[0], 0), layout, subimages)
+            for layout, subimages in _subimages(file).items()
+        ]
+    if frames > 1:
+        series = [png.animation(path, series[0], frames, decode_limit)]
+    elif kind not in _HAVE_END_MARKS:
+        _decode_last_chunk(series[-1], decode_limit)
+    return Contents(_KINDS.get(kind, kind.upper()), series)
 
 
 def _decode_last_chunk(series: Series, limit: int) -> None:
@@ -147,38 +137,38 @@ def _decode_last_chunk(series: Series, limit: int) -> None:
     raster.decode(raster.chunks_in(Rect(width - 1, height - 1, 1, 1))[0])
 
 
-def _subimages(decoder: _Decoder) -> dict[_Layout, list[int]]:
+def _subimages(file: Any) -> dict[_Layout, list[int]]:
     grouped: dict[_Layout, list[int]] = {}
     subimage = 0
-    while layout := decoder.layout(subimage):
+    while layout := _layout(file, subimage):
         grouped.setdefault(layout, []).append(subimage)
         subimage += 1
-        if decoder.kind in _HAVE_END_MARKS:  # They hold one, and asking for more upsets WebP.
+        if layout.kind in _HAVE_END_MARKS:  # They hold one, and asking for more upsets WebP.
             break
     return grouped
 
 
-def _series(decoder: _Decoder, layout: _Layout, subimages: list[int]) -> Series:
-    spec, names = decoder.input.spec(subimages[0], 0), list(layout.names)
+def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -> Series:
+    names = list(layout.names)
     if layout.alpha >= 0:
         names.append(names.pop(layout.alpha))
     is_rgb = [name.rpartition(".")[2].upper() for name in names[:3]] == ["R", "G", "B"]
     profile = spec.getattribute("ICCProfile")
     profile, dropped = fitting_profile(None if profile is None else bytes(profile), is_rgb)
     samples = np.empty((0, 0, len(names)), _TYPES.get(layout.type, layout.type))
-    is_exr = decoder.kind == _EXR
+    is_exr = layout.kind == _EXR
     has_own_names = is_exr and "".join(names) not in ("Y", "YA", "RGB", "RGBA")
     return Series(
         format=PixelFormat.of(samples, layout.alpha >= 0),
         level_sizes=layout.sizes,
-        raster=lambda frame, level: _Subimage(decoder, layout, subimages[frame], level),
+        raster=lambda frame, level: _Subimage(file, layout, subimages[frame], level),
         axes=pages(len(subimages)),
         orientation=layout.orientation,
         metadata=Metadata(
             name=spec.get_string_attribute("name") if is_exr else "",
             channel_names=tuple(names) if has_own_names else (),
             is_rgb=is_rgb,
-            is_linear=decoder.kind in (_EXR, "hdr") and samples.dtype.kind == "f",
+            is_linear=layout.kind in (_EXR, "hdr") and samples.dtype.kind == "f",
             icc_profile=profile,
             dropped=dropped,
         ),

@@ -57,7 +57,7 @@ PNG = FileFormat(
 JPEG = FileFormat(
     "JPEG",
     (".jpg", ".jpeg"),
-    "oiio.JpegWriter",
+    "jpeg.JpegWriter",
     ("uint8",),
     holds_bands=False,
     holds_alpha=False,

@@ -1,4 +1,4 @@
-"""PNG, JPEG and EXR, through OpenImageIO."""
+"""PNG and EXR, through OpenImageIO."""
 
 import os
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ import OpenImageIO as oiio
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.readers.convert import colour_of
 from tileloupe.tiles.writers.base import RowWriter, Target
 
-JPEG_QUALITY = 95
 _TYPES = {"float16": "half", "float32": "float"}
 
 
@@ -73,14 +73,6 @@ class PngWriter(_OiioWriter):
     plug_in = "png"
 
 
-class JpegWriter(_OiioWriter):
-    plug_in = "jpeg"
-
-    def describe(self, spec: Any, target: Target, compression: str) -> None:
-        spec.attribute("compression", f"jpeg:{JPEG_QUALITY}")
-        spec.attribute("jpeg:subsampling", "4:4:4")
-
-
 class ExrWriter(_OiioWriter):
     plug_in = "openexr"
 
@@ -90,7 +82,7 @@ class ExrWriter(_OiioWriter):
 
     def write_rows(self, top: int, rows: Pixels) -> None:
         if self.targets[0].format.has_alpha:  # The format's colours are premultiplied.
-            colour, alpha = rows[..., :-1], rows[..., -1:]
+            colour, alpha = colour_of(rows), rows[..., -1:]
             with np.errstate(all="ignore"):
                 np.multiply(colour, alpha, out=colour, where=alpha > 0)
         super().write_rows(top, rows)

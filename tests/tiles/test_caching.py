@@ -1,0 +1,153 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tifffile
+
+from tests.gui.driving import wait_until
+from tests.support import noise, spoil_tile
+from tileloupe.tiles import plane, pyramid_store
+from tileloupe.tiles.cache import PixelCache
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.limits import Limits, parse_size
+from tileloupe.tiles.loader import TileLoader
+from tileloupe.tiles.pyramid_build import PyramidBuild
+from tileloupe.tiles.sketch import rough_pixels, sketch_level
+from tileloupe.tiles.source import ArraySource, bounds_of
+
+PIXELS = noise(1100, 2100, 1)
+
+
+def test_the_cache_drops_the_least_recent_and_holds_its_budget():
+    cache, made = PixelCache(300, 1000), []
+    for key in "abcadab":
+        cache.get(key, lambda key=key: made.append(key) or np.zeros(100, np.uint8))
+        assert cache.held_bytes <= 300
+    assert "".join(made) == "abcdb"
+
+
+def test_threads_share_one_decode():
+    cache, made, release = PixelCache(300, 1000), [], threading.Event()
+
+    def make():
+        made.append(release.wait())
+        return np.zeros(1)
+
+    with ThreadPoolExecutor(4) as pool:
+        results = [pool.submit(cache.get, "key", make) for _ in range(4)]
+        release.set()
+    assert len({id(each.result()) for each in results}) == len(made) == 1
+
+
+def test_the_loader_keeps_the_order_and_drops_what_is_no_longer_wanted():
+    loader, started, release = TileLoader(workers=1), [], threading.Event()
+
+    def reads(keys):
+        return {key: lambda key=key: (started.append(key), release.wait()) for key in keys}
+
+    loader.want(reads("abc"))
+    wait_until(lambda: started)
+    loader.want(reads("dc"))
+    release.set()
+    wait_until(lambda: not loader.is_busy)
+    assert started == ["a", "d", "c"]
+    assert [key for key, _ in iter(loader.take, None)] == ["d", "c"]
+
+
+@pytest.mark.parametrize(
+    ("text", "size"), [("512M", 2**29), (" 1.5 GiB", 3 * 2**29), ("2gb", 2**31)]
+)
+def test_sizes_as_people_type_them(text, size):
+    assert parse_size(text, "--x") == size
+
+
+@pytest.mark.parametrize("text", ["512", "-1G", "0M", "lots"])
+def test_a_size_needs_its_unit(text):
+    with pytest.raises(TileloupeError, match=r"--x is .* such as 512M"):
+        parse_size(text, "--x")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(plane, "_SMALL_PIXELS", 1000)
+    monkeypatch.setattr(pyramid_store, "cache_folder", lambda: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+def flat_file(folder, name="a.tif"):
+    tifffile.imwrite(folder.parent / name, PIXELS[..., 0], tile=(256, 256), compression="zlib")
+    return folder.parent / name
+
+
+def built(path, **limits):
+    file = ImageFile(path, Limits(**limits))
+    source = file.stack(tolerant=True).source_at(0)
+    assert source.stand_in(2) is None
+    build = PyramidBuild(file, source)
+    build.finished.result(30)
+    file.cache.clear()
+    return source, build
+
+
+def assert_levels_are_right(source):
+    for level in range(2, source.levels):
+        assert source.stand_in(level) is source
+        bounds = bounds_of(source, level)
+        expected = ArraySource(PIXELS).read(*bounds, level)
+        np.testing.assert_array_equal(source.read(*bounds, level), expected)
+
+
+def test_a_pyramid_is_built_once_and_then_serves_without_the_file(folder):
+    path = flat_file(folder)
+    assert built(path)[1].share_done == 1
+    source, again = built(path)
+    assert again.share_done == 0
+    path.unlink()
+    assert_levels_are_right(source)
+
+
+def test_a_changed_file_gets_a_new_pyramid_and_the_folder_keeps_its_cap(folder):
+    for name in ("a.tif", "b.tif", "c.tif", "c.tif"):
+        assert built(flat_file(folder, name), disk_cache=1_300_000)[1].share_done == 1
+    sizes = [each.stat().st_size for each in folder.iterdir()]
+    assert len(sizes) == 2
+    assert sum(sizes) <= 1_300_000
+
+
+@pytest.mark.parametrize("cap", [200_000, 1000])
+def test_a_small_cap_keeps_fewer_levels_or_none(folder, cap):
+    source, _ = built(flat_file(folder), disk_cache=cap)
+    assert sum(each.stat().st_size for each in folder.glob("*")) <= cap
+    assert_levels_are_right(source)
+
+
+def test_a_damaged_pyramid_costs_no_pixel(folder):
+    source, _ = built(flat_file(folder))
+    (file,) = folder.iterdir()
+    file.write_bytes(file.read_bytes()[:100] + b"\1" * (file.stat().st_size - 100))
+    assert_levels_are_right(source)
+
+
+def test_without_a_cache_folder_the_pyramid_stays_in_memory(folder):
+    folder.write_text("in the way")
+    source, build = built(flat_file(folder))
+    assert "cannot be written" in build.remark
+    assert_levels_are_right(source)
+
+
+def test_a_pyramid_of_a_damaged_file_is_not_used_again(folder):
+    path = flat_file(folder)
+    spoil_tile(path, 3)
+    built(path)
+    assert [each.region for each in built(path)[0].damage_at(4)] == [(768, 0, 256, 256)]
+
+
+@pytest.mark.parametrize("options", [{"tile": (64, 64)}, {"rowsperstrip": 8}])
+def test_the_first_sketch_resembles_the_image(folder, options):
+    ramp = np.add.outer(np.arange(1100) // 10, np.arange(2100) // 20).astype(np.uint8)
+    tifffile.imwrite(folder.parent / "a.tif", ramp, compression="zlib", **options)
+    source = ImageFile(folder.parent / "a.tif").stack().source_at(0)
+    step = 1 << sketch_level(source)
+    assert np.abs(rough_pixels(source, 0)[..., 0].astype(int) - ramp[::step, ::step]).max() <= 3
