@@ -2,6 +2,7 @@
 
 from collections import deque
 from concurrent.futures import Future
+from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter
 from typing import Any
@@ -159,31 +160,37 @@ class Canvas(QOpenGLWidget):
         if self.pane is None:
             return
         self._match_rival(self.pane)
+        with ExitStack() as stack:
+            for pane in self.panes:
+                stack.enter_context(pane.painter.feeder.loader.paused())
+            self._paint(self.pane)
+
+    def _paint(self, first: Pane) -> None:
         # Qt's own viewport rounds down at fractional scaling, and its framebuffer rounds halves up.
         ratio = self.devicePixelRatioF()
         width, height = (int(side * ratio + 0.5) for side in (self.width(), self.height()))
         is_split = self.versus and self.versus_layout is Layout.SIDE_BY_SIDE
         self.camera.resize(width // 2 if is_split else width, height)
         viewport = self.camera.viewport
-        progress = self._advance(self.pane, self.settings.strategy)
+        progress = self._advance(first, self.settings.strategy)
         rival_progress = Progress()
         if self.versus:
             rival_progress = self._advance(self.versus.second, self.rival)
             self.versus.compare_some()
         for pane in self.panes:
             pane.get_ready_to_draw(viewport)
-        self.contrast.follow(self.pane)
+        self.contrast.follow(first)
         # An earlier picture that still stands keeps the channels and contrast that it had.
-        if not self.pane.shows_other_pixels:
+        if not first.shows_other_pixels:
             self._drawn_display = self.contrast.display
         look = Look(self._drawn_display, self._shows_grid)
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        self.pane.engine.mosaic.clear()
+        first.engine.mosaic.clear()
         if self.versus:
             self.versus.draw(viewport, self.versus_layout, self.wipe_share, look)
         else:
-            self.pane.draw(viewport, look)
+            first.draw(viewport, look)
         GL.glFinish()  # Or the drawing would count as presenting.
         self._painted_at, self._is_changed = perf_counter(), False
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):

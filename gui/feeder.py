@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from time import perf_counter
+from time import monotonic, perf_counter
 from typing import Any
 
 import numpy as np
@@ -49,18 +49,21 @@ def ready_tiles(residents: Residents[Any] | None, job: Job) -> TileMask:
 class Feeder:
     def __init__(self) -> None:
         self.loader = TileLoader[_Request]()
+        self.fed_at, self.has_uploaded = 0.0, False
 
     def feed(self, residents: Residents[Any] | None, jobs: Sequence[Job], budget_ms: float) -> None:
         """Upload what has arrived for these jobs, and ask for the next in their order."""
         if residents is None:
             self.stop()
             return
+        self.fed_at, self.has_uploaded = monotonic(), False
         start, owners = perf_counter(), self._ask(residents, jobs)
         if not self.loader.has_arrivals:
             return
         while milliseconds_since(start) < budget_ms and (arrival := self.loader.take()):
             (content, tile), rgba = arrival
             residents.put(*owners[content], tile, rgba)
+            self.has_uploaded = True
         self._ask(residents, jobs)
 
     def stop(self) -> None:

@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import SCRATCH_DTYPE, portable_passes
 from tileloupe.kernels.plan import MAX_HALO
@@ -16,7 +19,8 @@ from tileloupe.tiles.pixels import LANES, Group
 from tileloupe.tiles.source import Source, bounds_of
 
 EXACT_TILES_ON_GPU = 4096
-EXACT_TILES_ELSEWHERE = 1024
+# Enough for 24 megapixels. Allocating more would hold the window for too long.
+EXACT_TILES_IN_SOFTWARE = 400
 _SCRATCH_SHARE = 0.2
 
 
@@ -27,6 +31,11 @@ class Capacity:
     max_texture_size: int
     gpu_bytes: int
     result_copies: int = 1
+
+    @classmethod
+    def of(cls, renderer: Renderer, strategy: Strategy[Any], gpu_bytes: int) -> "Capacity":
+        tiles = EXACT_TILES_IN_SOFTWARE if renderer.is_software else EXACT_TILES_ON_GPU
+        return cls(tiles, renderer.max_texture_size, gpu_bytes, strategy.result_copies)
 
 
 @dataclass(frozen=True)
@@ -46,11 +55,6 @@ class Layers:
     """Why the last is not full resolution."""
 
 
-def screen_level(zoom: float) -> int:
-    """The coarsest level that still has a pixel for each of the screen's."""
-    return max(math.floor(math.log2(1 / zoom) + 1e-9), 0)
-
-
 def view_job(source: Source, level: int, chain: Chain, group: Group, viewport: Viewport) -> Job:
     bounds = bounds_of(source, level)
     view = pixels_of(tiles_touching(viewport.at_level(level).image_region.clipped(bounds)), bounds)
@@ -62,7 +66,7 @@ def plan_layers(
 ) -> Layers:
     """Raises FilterError if the chain does not suit the image, or if nothing fits the budget."""
     coarsest, exact = source.levels - 1, view_job(source, 0, chain, group, viewport)
-    on_screen = min(screen_level(viewport.zoom), coarsest)
+    on_screen = min(viewport.level, coarsest)
     side, scratch = _scratch_for(exact, capacity.gpu_bytes)
     room, limit, is_final = capacity.gpu_bytes - scratch, "", True
     jobs: list[Job] = []

@@ -20,8 +20,9 @@ from tileloupe.tiles.grid import TileMask, split_into_blocks, tiles_touching
 
 # Long enough to span the steps of a drag or the decoding of a frame, and too short to feel slow.
 _PATIENCE_S = 0.15
-_GPU_BUDGET_MS, _SLOW_BUDGET_MS = 12.0, 40.0
+_GPU_BUDGET_MS, _SLOW_BUDGET_MS = 12.0, 25.0
 _UPLOAD_BUDGET_MS = 10.0
+_WORKERS_TURN_S = _LONG_STEP_S = 0.04
 
 
 class Painter:
@@ -38,6 +39,16 @@ class Painter:
         self._viewport: Viewport | None = None
         self._moved_at = 0.0
         self._outdated_at: float | None = None
+
+    def is_waiting(self, is_idle: bool) -> bool:
+        """`is_idle` says that the last frame found no job."""
+        loader, now = self.feeder.loader, monotonic()
+        # Workers rest while a frame is painted, so they get their turn between two.
+        if loader.is_busy and now < self.feeder.fed_at + _WORKERS_TURN_S:
+            return True
+        if not is_idle or loader.has_arrivals:
+            return False
+        return now < self.wake_at if self.wake_at else loader.is_busy
 
     def allowance(self, strategy: Strategy[Any]) -> Allowance:
         if strategy.name not in self._allowances:
@@ -59,6 +70,9 @@ class Painter:
             if now < still_at and not (exact.is_ready and allowance.affords(exact)):
                 jobs, self.wake_at = jobs[:-1], still_at
         self.feeder.feed(strategy.residents, jobs, _UPLOAD_BUDGET_MS)
+        if self.picture and monotonic() - now > _LONG_STEP_S and self.feeder.has_uploaded:
+            self.wake_at = now  # Making room for those tiles was enough for one frame.
+            return None
         states = [_state(strategy, job) for job in jobs]
         for state in states:
             if state.is_complete:

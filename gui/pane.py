@@ -9,8 +9,6 @@ from time import monotonic, perf_counter
 from typing import Any
 
 from tileloupe.gui.layers import (
-    EXACT_TILES_ELSEWHERE,
-    EXACT_TILES_ON_GPU,
     Capacity,
     Layers,
     plan_layers,
@@ -113,10 +111,7 @@ class Pane:
         """Whether only a worker, the clock or a change can bring the next step."""
         if self._awaited:
             return not all(future.done() for future in self._awaited)
-        loader, wake_at = self.painter.feeder.loader, self.painter.wake_at
-        if not self._is_idle or loader.has_arrivals:
-            return False
-        return monotonic() < wake_at if wake_at else loader.is_busy
+        return self.painter.is_waiting(self._is_idle)
 
     @property
     def is_timing(self) -> bool:
@@ -156,11 +151,15 @@ class Pane:
                     return Progress()
                 whole = Job.whole(self.source, self.measurer.best or ())
                 strategy = self.engine.choose(self.settings.strategy, whole)
-                self.layers = layers = self._plan(strategy, whole.chain, viewport)
+                capacity = Capacity.of(self.engine.devices.renderer, strategy, self.gpu_bytes)
+                group = self.settings.group
+                self.layers = layers = plan_layers(
+                    self.source, whole.chain, group, viewport, capacity
+                )
                 self._keep_race_fair(layers)
                 if self._race and self._race.current:
                     strategy = self.engine.choose(self._race.current)
-                subject = Subject(strategy, self.source, whole.chain, self.settings.group)
+                subject = Subject(strategy, self.source, whole.chain, group)
                 progress = self._finish_host_work(strategy) or self._start(
                     subject, layers, viewport
                 )
@@ -193,17 +192,6 @@ class Pane:
             return None
         results = shown.results_showing(job)
         return (results, job) if results and not stale_tiles(shown, job).any() else None
-
-    def _plan(self, strategy: Strategy[Any], chain: Chain, viewport: Viewport) -> Layers:
-        capacity = Capacity(
-            EXACT_TILES_ELSEWHERE
-            if self.engine.devices.renderer.is_software
-            else EXACT_TILES_ON_GPU,
-            self.engine.devices.renderer.max_texture_size,
-            self.gpu_bytes,
-            strategy.result_copies,
-        )
-        return plan_layers(self.source, chain, self.settings.group, viewport, capacity)
 
     def _settle_if_complete(self, subject: Subject, layers: Layers) -> None:
         if self._race or self._awaited or not self.painter.is_complete(subject, layers):

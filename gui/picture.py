@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tileloupe.gui.layers import screen_level, view_job
-from tileloupe.interop.halving import MAX_HALVINGS
+from tileloupe.gui.layers import view_job
 from tileloupe.interop.mosaic import Look, Mosaic, Viewport
 from tileloupe.interop.results import Results
 from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Content, Job
 from tileloupe.tiles.pixels import Group
 from tileloupe.tiles.source import Damage, Source
@@ -44,16 +44,22 @@ class Picture:
             part = job.view.clipped(results.ledger.extent)
             if part.area:
                 is_whole = part == job.view and bool(results.ledger.current(part, job.chain).all())
-                halvings = min(screen_level(viewport.at_level(job.level).zoom), MAX_HALVINGS)
+                halvings = viewport.at_level(job.level).halvings
                 found.append(Visible(results, job.over(part), halvings, is_whole))
                 if is_whole:
                     break
         return found
 
-    def damage(self, level: int) -> list[Damage]:
-        return self.subject.source.damage_at(level)
-
     def draw(self, mosaic: Mosaic, layers: list[Visible], viewport: Viewport, look: Look) -> None:
-        for results, job, halvings, _ in reversed(layers):
-            mosaic.draw(results, job, viewport, look, halvings=halvings)
-            mosaic.mark_damage([each.region for each in self.damage(job.level)], viewport, look)
+        # All lie at one depth, so the first to reach a pixel keeps it and the rest cost nothing.
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        try:
+            for results, job, halvings, _ in layers:
+                mosaic.draw(results, job, viewport, look, halvings=halvings)
+        finally:
+            GL.glDisable(GL.GL_DEPTH_TEST)
+        lost = {each.region for layer in layers for each in self.damage_in(layer)}
+        mosaic.mark_damage(list(lost), viewport, look)
+
+    def damage_in(self, layer: Visible) -> list[Damage]:
+        return self.subject.source.damage_at(layer.job.level)

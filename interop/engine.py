@@ -33,7 +33,7 @@ class Engine:
         """The reason for each strategy that cannot run."""
         with ExitStack() as stack:
             self.devices = stack.enter_context(closing(Devices(driver)))
-            self.mosaic = stack.enter_context(closing(Mosaic()))
+            self.mosaic = stack.enter_context(closing(Mosaic(self.devices.renderer)))
             self.halver = stack.enter_context(closing(Halver()))
             self.timer = stack.enter_context(closing(FrameTimer(self.devices)))
             for name, kind in STRATEGIES.items():

@@ -44,33 +44,42 @@ vec4 marks(ivec2 position) {
     bool is_beyond = a_missing != b_missing || any(greaterThan(gap, vec4(tolerance)));
     return vec4(is_beyond, gap != vec4(0.0), dot(shown(position).rgb, vec3(1.0 / 3.0)), 1.0);
 }
-#define SAMPLE marks
-#else
-#define SAMPLE shown
 #endif
 
-// The footprint slides to stay inside its tile: another tile may be another texture, and every
-// strategy must give the same picture.
-vec4 averaged(vec2 point, ivec2 tile_start) {
-    vec2 tile_size = vec2(min(region.xy + region.zw - tile_start, tile_side));
-    vec2 footprint = min(vec2(camera.z), tile_size);
-    vec2 low = clamp(point - vec2(tile_start) - footprint / 2.0, vec2(0.0), tile_size - footprint);
-    // Past MAX_TAPS, one texel stands for a square cell of them.
-    int cell = int(ceil(camera.z / MAX_TAPS));
-    vec2 from = low / cell, to = (low + footprint) / cell;
+// A pixel's footprint slides to stay inside its tile: another tile may be another texture, and
+// every strategy must give the same picture.
+vec2 footprint_start(vec2 point, ivec2 tile_start, vec2 tile_size, vec2 footprint) {
+    return clamp(point - vec2(tile_start) - footprint / 2.0, vec2(0.0), tile_size - footprint);
+}
+
+#ifdef DIFFERENCE
+vec4 minified(vec2 point, ivec2 tile_start, vec2 tile_size) {
+    vec2 footprint = min(vec2(min(camera.z, TAPS)), tile_size);
+    vec2 low = footprint_start(point, tile_start, tile_size, footprint), high = low + footprint;
     vec4 sum = vec4(0.0);
-    for (int row = int(from.y); row < to.y; ++row) {
-        float height = min(to.y, row + 1.0) - max(from.y, float(row));
-        for (int column = int(from.x); column < to.x; ++column) {
-            float width = min(to.x, column + 1.0) - max(from.x, float(column));
-            // Varying the choice keeps fine regular patterns from turning into one solid colour.
-            vec2 within = floor(fract(vec2(row, column) * 0.618 + vec2(column, row) * 0.37) * cell);
-            ivec2 texel = min(ivec2(column, row) * cell + ivec2(within), ivec2(tile_size) - 1);
-            sum += width * height * SAMPLE(tile_start + texel);
+    for (int row = int(low.y); row < high.y; ++row) {
+        for (int column = int(low.x); column < high.x; ++column) {
+            sum += marks(tile_start + ivec2(column, row));
         }
     }
-    return sum / ((to.x - from.x) * (to.y - from.y));
+    return sum / sum.w;
 }
+#define SAMPLE marks
+#else
+// Halving has left at most two texels to a pixel, so a box of them spans no more than three.
+vec4 minified(vec2 point, ivec2 tile_start, vec2 tile_size) {
+    vec2 footprint = min(vec2(min(camera.z, TAPS - 1.0)), tile_size);
+    vec2 low = footprint_start(point, tile_start, tile_size, footprint), high = low + footprint;
+    vec4 sum = vec4(0.0);
+    for (int i = 0; i < TAPS * TAPS; ++i) {
+        vec2 texel = floor(low) + vec2(i % TAPS, i / TAPS);
+        vec2 shares = max(min(high, texel + 1.0) - max(low, texel), 0.0);
+        sum += shares.x * shares.y * shown(tile_start + ivec2(min(texel, tile_size - 1.0)));
+    }
+    return sum / (footprint.x * footprint.y);
+}
+#define SAMPLE shown
+#endif
 
 void main() {
     vec2 screen = vec2(gl_FragCoord.x - shift, camera.w - gl_FragCoord.y);
@@ -80,7 +89,11 @@ void main() {
         discard;
     }
     ivec2 tile_start = position & ~(tile_side - 1);
-    vec4 v = camera.z > 1.0 ? averaged(point, tile_start) : SAMPLE(position);
+#ifdef MINIFIES
+    vec4 v = minified(point, tile_start, vec2(min(region.xy + region.zw - tile_start, tile_side)));
+#else
+    vec4 v = SAMPLE(position);
+#endif
 #ifdef DIFFERENCE
     // At full strength, so that one wrong texel shows among many right ones.
     v = vec4(v.x > 0.0 ? vec3(1.0, 0.0, 0.0) : v.y > 0.0 ? vec3(0.0, 0.6, 1.0) : vec3(0.3 * v.z), 1.0);

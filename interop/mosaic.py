@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tileloupe.interop.comparison import tolerance_for
-from tileloupe.interop.halving import patches_after
+from tileloupe.interop.halving import MAX_HALVINGS, patches_after
 from tileloupe.interop.results import Patch, Results
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
@@ -39,6 +40,15 @@ class Viewport:
         return Viewport(
             self.width, self.height, self.left / scale, self.top / scale, self.zoom * scale
         )
+
+    @property
+    def level(self) -> int:
+        """The coarsest pyramid level that still has a pixel for each of the screen's."""
+        return max(math.floor(math.log2(1 / self.zoom) + 1e-9), 0)
+
+    @property
+    def halvings(self) -> int:
+        return min(self.level, MAX_HALVINGS)
 
     def image_point(self, x: float, y: float) -> tuple[float, float]:
         return self.left + x / self.zoom, self.top + y / self.zoom
@@ -69,7 +79,9 @@ class Look:
 
 
 class Mosaic:
-    def __init__(self) -> None:
+    def __init__(self, renderer: Renderer) -> None:
+        # Software affords only four texels a pixel, which is a bilinear blend and not a box.
+        self._taps = 2 if renderer.is_software else 3
         self._programs: dict[tuple[str, ...], Program] = {}
 
     def _use(self, file: str, *defines: str) -> Program:
@@ -83,7 +95,7 @@ class Mosaic:
     def clear(self) -> None:
         red, green, blue = (level / 255 for level in BACKGROUND)
         GL.glClearColor(red, green, blue, 1)
-        GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
 
     def draw(
         self,
@@ -97,9 +109,12 @@ class Mosaic:
     ) -> None:
         """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
         display = look.display or Display.plain(job.source.format)
-        defines = "MAX_TAPS 4", *["IS_LINEAR"] * display.is_linear
-        program = self._difference(job) if minus else self._use("mosaic.glsl", *defines)
         view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
+        defines = ["MINIFIES"] * (viewport.zoom < 1) + ["IS_LINEAR"] * display.is_linear
+        if minus:
+            program = self._difference(job, defines)
+        else:
+            program = self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
         # Positions count from the view's corner, so that float32 is exact enough in any image.
         corner = viewport.left - view.x, viewport.top - view.y
         GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
@@ -127,8 +142,8 @@ class Mosaic:
                 box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
                 program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
 
-    def _difference(self, job: Job) -> Program:
-        program = self._use("mosaic.glsl", "MAX_TAPS 32", "DIFFERENCE")
+    def _difference(self, job: Job, defines: list[str]) -> Program:
+        program = self._use("mosaic.glsl", "TAPS 64", "DIFFERENCE", *defines)
         pixel_format = job.source.format
         tolerance = tolerance_for(pixel_format, pixel_format.white)
         # Half a level more, since a normalised texel is not exact.

@@ -213,15 +213,17 @@ class Lab:
         viewport = Viewport(
             width, height, 0, 0, min(width / job.view.width, height / job.view.height)
         )
-        times_ms = []
+        times_ms, results, halvings = [], strategy.results, viewport.halvings
         with closing(Texture(width, height, np.dtype(np.uint8))) as target:
             for _ in range(3):
                 yield self._pause()
-                target.bind_framebuffer()
+                results.ledger.record(job)  # As after a frame, every tile is to be halved again.
                 GL.glFinish()
                 start = perf_counter()
+                self._engine.halver.catch_up(results, job, halvings)
+                target.bind_framebuffer()
                 self._engine.mosaic.clear()
-                self._engine.mosaic.draw(strategy.results, job, viewport, Look())
+                self._engine.mosaic.draw(results, job, viewport, Look(), halvings=halvings)
                 GL.glFinish()
                 times_ms.append(milliseconds_since(start))
         return median(times_ms)

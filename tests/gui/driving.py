@@ -1,6 +1,7 @@
 """Opening the window and reading its pixels."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
@@ -12,6 +13,7 @@ from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.kernels.user_kernel import catalog_with
+from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
 
@@ -38,10 +40,12 @@ def settle(window):
         QApplication.processEvents()
 
 
-def open_window(pixels, *filters, strategy="auto", api=None, size=None, kernels=()):
+def open_window(pixels, *filters, strategy="auto", api=None, size=None, kernels=(), limits=None):
+    """On an array, or on a file."""
     catalog = catalog_with(kernels)
     settings = Settings(parse_chain(filters, catalog), strategy)
-    window = MainWindow(ArraySource(pixels), settings, (), catalog, api and Driver(api))
+    image = ImageFile(pixels, limits) if isinstance(pixels, Path) else ArraySource(pixels)
+    window = MainWindow(image, settings, (), catalog, api and Driver(api), limits)
     if size:
         window.canvas.setFixedSize(*size)
     window.show()

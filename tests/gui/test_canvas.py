@@ -117,7 +117,7 @@ def test_a_new_gl_context_gets_a_new_engine(show):
 
 SCALED = """
 import numpy as np
-from tests.gui.driving import hover, open_window, picture
+from tests.gui.driving import hover, open_window, picture, wait_until
 from tests.support import noise
 from tileloupe.gui.application import application
 
@@ -128,6 +128,7 @@ window.canvas.zoom_to(1)
 np.testing.assert_array_equal(picture(window), pixels[124:276, 49:351])
 hover(window.canvas, 200, 100)
 samples = ", ".join(map(str, pixels[274, 349]))
+wait_until(lambda: "source" in window.status.probe.text())
 assert window.status.probe.text() == f"x 349, y 274: source {samples}", window.status.probe.text()
 window.close()
 """

@@ -1,10 +1,12 @@
 import numpy as np
 
 from tileloupe.gui.camera import MAX_ZOOM, Camera
-from tileloupe.gui.schedule import FRAME_BUDGET_MS, Allowance, view_job
+from tileloupe.gui.layers import Capacity, plan_layers
+from tileloupe.gui.schedule import Allowance, Layer, refining_job, replacing_job
 from tileloupe.interop.mosaic import Viewport
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.grid import tiles_touching
 from tileloupe.tiles.source import ArraySource
 
 
@@ -12,22 +14,36 @@ def blank(width, height):
     return ArraySource(np.broadcast_to(np.uint8(0), (height, width)))
 
 
-def test_the_level_is_the_finest_within_the_tile_limit():
-    def level(side):
-        return view_job(blank(side, side), (), Viewport(900, 900, 0, 0, 900 / side), 16384).level
+def layer(level, *filters, is_ready=True):
+    job = Job.whole(blank(2048, 2048), parse_chain(filters), level)
+    shape = tiles_touching(job.view)[:1:-1]
+    return Layer(job, np.ones(shape, bool), np.full(shape, is_ready))
 
-    assert [level(8192), level(8193), level(40_000)] == [0, 1, 3]
+
+def test_a_view_ends_at_full_resolution_while_that_is_within_the_tile_limit():
+    def levels(side):
+        viewport, capacity = Viewport(1024, 1024, 0, 0, 1024 / side), Capacity(4096, 32768, 2**35)
+        return [
+            job.level for job in plan_layers(blank(side, side), (), (), viewport, capacity).jobs
+        ]
+
+    assert [levels(1024), levels(16384), levels(16385)] == [[2, 0], [6, 4, 0], [7, 6, 4]]
 
 
-def test_the_allowance_follows_the_measured_cost_and_the_chain():
-    job, stale, allowance = Job.whole(blank(2048, 2048), ()), np.ones((8, 8), int), Allowance(64)
-    assert allowance.regions(stale, job) == job.regions
-    allowance.learn(job, 8 * FRAME_BUDGET_MS)
-    assert allowance.regions(stale, job) == ((0, 1024, 2048, 256),)
-    heavy = Job.whole(job.source, parse_chain(["gaussian:sigma=64"]))
-    assert allowance.regions(stale, heavy) == ((0, 1024, 256, 256),)
-    stale[0, 7] = 2
-    assert allowance.regions(stale, heavy) == ((1792, 0, 256, 256),)
+def test_the_allowance_follows_the_measured_cost_and_starts_in_the_centre():
+    allowance, full = Allowance(64, budget_ms=40), layer(0)
+    assert refining_job([full], allowance).regions == full.job.regions
+    allowance.learn(full.job, 16 * 40)
+    assert refining_job([full], allowance).regions == ((768, 768, 512, 512),)
+    assert refining_job([layer(0, "gaussian:sigma=64")], allowance).tile_count == 1
+
+
+def test_new_settings_start_on_the_finest_level_that_one_frame_can_cover():
+    allowance, layers = Allowance(20, budget_ms=40), [layer(3), layer(1), layer(0)]
+    assert replacing_job(layers, allowance, can_wait=False).level == 1
+    layers[1] = layer(1, is_ready=False)
+    assert replacing_job(layers, allowance, can_wait=True) is None
+    assert replacing_job(layers, allowance, can_wait=False).level == 3
 
 
 def test_the_camera_cannot_lose_the_image():

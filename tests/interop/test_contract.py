@@ -97,7 +97,7 @@ def test_a_pan_computes_only_new_tiles_and_wraps_around_the_slots(engine, strate
         tiles = Rect(x, y, 2, 2)
         view = pixels_of(tiles, bounds)
         results = strategy.results_for(Job(source, 0, chain, view, ()))
-        stale = results.ledger.staleness(view, chain) > 0
+        stale = ~results.ledger.current(view, chain)
         job = Job(source, 0, chain, view, merge_tiles(stale, tiles, bounds))
         computed.append(run_frame(engine, strategy, job).tiles)
         assert_agrees(strategy.results.read(view), expected[view.slices_in(bounds)])
@@ -128,7 +128,7 @@ def test_a_new_image_never_shows_the_old_one(engine, any_strategy):
 
 
 def test_a_parameter_change_uploads_nothing_and_a_pan_only_new_tiles(engine):
-    source, resident = ArraySource(noise(256, 256 * 8)), engine.devices.gl.residents.source
+    source, resident = ArraySource(noise(256, 256 * 8)), engine.devices.gl.residents
 
     def uploads(x, sigma):
         before, view = resident.uploaded_tiles, Rect(x, 0, 512, 256)
