@@ -20,8 +20,8 @@ from tileloupe.tiles.grid import TileMask, split_into_blocks, tiles_touching
 
 # Long enough to span the steps of a drag or the decoding of a frame, and too short to feel slow.
 _PATIENCE_S = 0.15
-_GPU_BUDGET_MS, _SLOW_BUDGET_MS = 12.0, 25.0
-_UPLOAD_BUDGET_MS = 10.0
+_GPU_BUDGET_MS, _SLOW_BUDGET_MS = 10.0, 25.0
+_UPLOAD_BUDGET_MS = 7.0
 _WORKERS_TURN_S = _LONG_STEP_S = 0.04
 
 

@@ -29,7 +29,7 @@ def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Pat
 
 class Halver:
     def __init__(self) -> None:
-        self._program: Program | None = None
+        self._program = Program(read_source("tileloupe.interop", "halve.glsl"))
 
     def catch_up(self, results: Results, job: Job, halvings: int) -> None:
         """Halve those tiles of the job's view that have changed. It binds other framebuffers."""
@@ -55,9 +55,7 @@ class Halver:
             writes_seen[places[changed]] = ledger.writes[places[changed]]
 
     def _use(self, job: Job, results: Results) -> Program:
-        program = self._program = self._program or Program(
-            read_source("tileloupe.interop", "halve.glsl")
-        )
+        program = self._program
         program.use()
         layout, scale = job.source.format, full_scale(results.dtype)
         GL.glUniform1i(program["has_alpha"], layout.has_alpha)
@@ -65,5 +63,4 @@ class Halver:
         return program
 
     def close(self) -> None:
-        if self._program:
-            self._program.close()
+        self._program.close()

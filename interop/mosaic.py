@@ -83,6 +83,8 @@ class Mosaic:
         # Software affords only four texels a pixel, which is a bilinear blend and not a box.
         self._taps = 2 if renderer.is_software else 3
         self._programs: dict[tuple[str, ...], Program] = {}
+        for defines in ((), ("MINIFIES",)):  # Now, and not in the middle of the first zoom.
+            self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
 
     def _use(self, file: str, *defines: str) -> Program:
         """A program for each case, since software GL pays for a branch that it does not take."""

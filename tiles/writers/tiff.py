@@ -65,8 +65,7 @@ class TiffWriter(Writer):
                 self._assemblers = {block[:2]: fresh}
             for coarser, tile, pixels in self._assemblers[block[:2]].add(level, region, values):
                 tiles.extend(self._tiles(block, coarser, tile, _stored(pixels, target)))
-            for each in tiles:
-                self._append(*each)
+            self._append(tiles)
 
         return write
 
@@ -94,13 +93,16 @@ class TiffWriter(Writer):
             tile = np.concatenate([tile[:, :1], tile[:, 1:] - tile[:, :-1]], axis=1)
         return _compressor(self._compression)(np.ascontiguousarray(tile))
 
-    def _append(self, page: PageKey, tile: Rect, content: bytes) -> None:
-        if page not in self._places:
-            tiles = tiles_touching(reduced(self.targets[page.series].bounds, page.level))
-            self._places[page] = np.zeros((tiles.height, tiles.width, 2), np.int64)
-        place = tile.y // TILE_SIZE, tile.x // TILE_SIZE
-        self._places[page][place] = self._file.tell(), len(content)
-        self._file.write(content)
+    def _append(self, tiles: list[_Tile]) -> None:
+        offset = self._file.tell()
+        for page, tile, content in tiles:
+            if page not in self._places:
+                grid = tiles_touching(reduced(self.targets[page.series].bounds, page.level))
+                self._places[page] = np.zeros((grid.height, grid.width, 2), np.int64)
+            self._places[page][tile.y // TILE_SIZE, tile.x // TILE_SIZE] = offset, len(content)
+            offset += len(content)
+        # One write, since each waits for the interpreter's lock behind every worker.
+        self._file.write(b"".join(content for _, _, content in tiles))
 
     def finish(self) -> None:
         self._file.seek(0)
