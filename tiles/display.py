@@ -43,13 +43,21 @@ class Display:
     def between(self, low: float, high: float) -> "Display":
         return replace(self, ranges=((low, high),) * 3)
 
-    def fitted_to(self, samples: Mapping[int, list[Pixels]], layout: PixelFormat) -> "Display":
-        """Stretch over several samplings of each channel, so that none is mostly clipped."""
+    def fitted_to(
+        self,
+        samples: Mapping[int, list[Pixels]],
+        layout: PixelFormat,
+        earlier: "Display | None" = None,
+    ) -> "Display":
+        """Span several samplings of each channel, and whatever `earlier` was stretched over."""
         shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
         found = {channel: self._extent(samples[channel]) for channel in self.channels}
         ranges = []
-        for pick in self.picks:
+        for place, pick in enumerate(self.picks):
             extents = [e for c, e in found.items() if e and (shares_range or c == pick)]
+            # Black to white may only mean that there was nothing to see.
+            if earlier and earlier.ranges[place] != (layout.black, layout.white):
+                extents.append(earlier.ranges[place])
             lows, highs = zip(*extents, strict=True) if extents else ((), ())
             ranges.append(self._range(min(lows, default=0), max(highs, default=0), layout))
         return replace(self, ranges=tuple(ranges))
@@ -81,9 +89,7 @@ class Display:
                 if pick is not None:
                     colours[..., lane] = (values[..., pick].astype(np.float32) - low) / (high - low)
             colours = colours.clip(0, 1)
-            if self.is_linear:
-                curved = 1.055 * colours ** (1 / 2.4) - 0.055
-                colours = np.where(colours <= 0.0031308, 12.92 * colours, curved)
+            colours = srgb_encoded(colours) if self.is_linear else colours
             if layout.has_alpha:
                 alpha = values[..., -1:].astype(np.float32) - layout.black
                 colours = 1 + (colours - 1) * (alpha / (layout.white - layout.black)).clip(0, 1)
@@ -91,6 +97,10 @@ class Display:
         shown = [*self.channels, *[layout.channels - 1] * layout.has_alpha]
         rgb[~np.isfinite(values[..., shown]).all(axis=2)] = MISSING_COLOUR
         return rgb
+
+
+def srgb_encoded(light: Pixels) -> Pixels:
+    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
 def needs_stretching(stored: PixelFormat) -> bool:

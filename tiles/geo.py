@@ -79,7 +79,8 @@ def without_statistics(tags: Tags) -> Tags:
     """A filter would make them untrue, as a new layout would the notes on the old one."""
     notes = _notes(tags)
     for note in list(notes):
-        if note.get("name", "").startswith("STATISTICS_") or note.get("domain"):
+        is_of_layout = note.get("domain") or note.text == "Palette"
+        if note.get("name", "").startswith("STATISTICS_") or is_of_layout:
             notes.remove(note)
     others = tuple(tag for tag in tags if tag.code != _GDAL_NOTES)
     text = ElementTree.tostring(notes, "us-ascii", xml_declaration=False).decode()

@@ -41,6 +41,8 @@ class Metadata:
     name: str = ""
     """The series' own."""
     channel_names: tuple[str, ...] = ()
+    channel_notes: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    """OME's colours and wavelengths: an attribute's name, and its value for each channel."""
     is_rgb: bool = False
     """Whether the first three channels are red, green and blue."""
     is_linear: bool = False

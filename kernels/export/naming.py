@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tileloupe.kernels.export.done import FILE_NAME, DoneList
 from tileloupe.tiles.readers import looks_like_image
 from tileloupe.tiles.writers import format_named
 
@@ -31,8 +32,10 @@ def pair_up(
     for word in words:
         found = _expand(word, folder, pairing)
         outputs = set(filter(is_output, found))
-        if outputs and not (word.is_dir() or is_pattern(word)):
-            pairing.remarks.append(f"{word} is an earlier output, and is left out")
+        if is_pattern(word):
+            outputs |= _outputs_below(_fixed_part(word), found)
+        if outputs:
+            pairing.remarks.append(f"left out of {word}: {len(outputs)} made by earlier runs")
         for path in found:
             if path not in outputs:
                 inputs.setdefault(path.resolve(), path)
@@ -51,6 +54,13 @@ def pair_up(
     return pairing
 
 
+def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
+    """In other runs' output folders. One that is named outright is meant as an input."""
+    folders = {folder for path in found for folder in path.parents if root in folder.parents}
+    lists = [DoneList(folder) for folder in folders if (folder / FILE_NAME).exists()]
+    return {path for path in found if any(each.origin_of(path) for each in lists)}
+
+
 def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
     if not (word.is_dir() or is_pattern(word)):
         return [word]
@@ -64,7 +74,7 @@ def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
     if not images:
         hint = f"; for those in its subfolders, write '{word}/**'" if word.is_dir() else ""
         pairing.failures.append(f"there is no image in {word}{hint}")
-    elif others := [path.name for path in files if path not in set(images)]:
+    elif others := sorted(path.name for path in set(files) - set(images)):
         names = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
         pairing.remarks.append(f"left out of {word}, as they are no images: {names}")
     return images

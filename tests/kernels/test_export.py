@@ -114,7 +114,11 @@ def test_a_region_is_a_crop_of_the_whole_result(run, backend, channels, dtype):
 @pytest.mark.parametrize("axes", ["TZCYX", "CTZYX"])
 def test_a_stack_keeps_its_axes_names_and_sizes(run, tmp_path, axes):
     stack = noise(2 * 2 * 2 * 270, 30, 1, "uint16").reshape(2, 2, 2, 270, 30) >> 4
-    notes = {"axes": axes, "Channel": {"Name": ["<DAPI>", "Grün"]}, "SignificantBits": 12}
+    notes = {
+        "axes": axes,
+        "Channel": {"Name": ["<DAPI>", "Grün"], "Color": [65535, -1]},
+        "SignificantBits": 12,
+    }
     notes |= {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 3, "TimeIncrement": 7}
     image = run(stack, "a.tif", "invert", saved={"ome": True, "metadata": notes})
     assert not run.notes
@@ -190,6 +194,7 @@ def test_the_icc_profile_carries_over(run, tmp_path, name):
     run(noise(9, 9), name, saved={"iccprofile": profile})
     with Image.open(tmp_path / name) as picture:
         assert picture.info["icc_profile"] == profile
+        assert "srgb" not in picture.info
 
 
 @pytest.mark.parametrize(
@@ -205,7 +210,7 @@ def test_another_type_keeps_the_values_and_counts_the_clipped(
 ):
     image = run(np.array([[0, 101, 300, 65535]], np.uint16), "a.tif", *filters, dtype=dtype)
     assert (image.dtype, whole(image).ravel().tolist()) == (dtype, expected)
-    assert run.notes == f"{clipped} samples were clipped to fit {dtype}"
+    assert run.notes == f"{clipped} samples were clipped to fit {dtype}" * bool(clipped)
 
 
 def test_what_a_format_cannot_hold_is_said(run):

@@ -247,3 +247,10 @@ def test_a_cluster_finishes_although_a_worker_is_killed_midway(tmp_path):
         np.testing.assert_array_equal(
             whole(tileloupe.open(tmp_path / "out" / name))[..., 0], expected
         )
+
+
+def test_another_runs_outputs_are_inputs_only_when_their_folder_is_named(cli):
+    save("in/a.png")
+    assert cli("run", "in", "-o", "in/first") == cli("run", "in/**", "-o", "second") == 0
+    assert cli("run", "in/first", "-o", "third") == 0
+    assert files_in("second") == files_in("third") == ["a.png"]

@@ -272,3 +272,21 @@ def test_what_is_read_is_the_callers_own(tmp_path):
     image = open_image(save(tmp_path / "a.png", noise(5, 7)))
     whole(image)[:] = 0
     np.testing.assert_array_equal(whole(image), noise(5, 7))
+
+
+@pytest.mark.parametrize("white", [1000, 4095, 65000])
+def test_a_pnm_keeps_its_own_units(tmp_path, white):
+    samples = np.arange(white + 1, dtype=">u2")
+    (tmp_path / "a.pgm").write_bytes(b"P5 # 7\n%d 1\n%d\n" % (white + 1, white) + samples.tobytes())
+    np.testing.assert_array_equal(pixels_in(tmp_path / "a.pgm").ravel(), samples)
+    assert ImageFile(tmp_path / "a.pgm").series(0).format.white == white
+
+
+def test_a_text_bitmap_needs_no_spaces(tmp_path):
+    (tmp_path / "a.pbm").write_text("P1\n3 2\n010\n110\n")
+    assert pixels_in(tmp_path / "a.pbm")[..., 0].tolist() == [[255, 0, 255], [0, 0, 255]]
+
+
+def test_a_bmps_padding_is_not_alpha(tmp_path):
+    Image.new("RGBA", (3, 2), (1, 2, 3, 0)).save(tmp_path / "a.bmp")
+    assert pixels_in(tmp_path / "a.bmp")[0, 0].tolist() == [1, 2, 3]

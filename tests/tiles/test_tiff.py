@@ -221,3 +221,29 @@ def test_a_file_that_changes_is_not_mixed_with_its_old_self(path):
     tifffile.imwrite(path, noise(600, 601))
     with pytest.raises(ImageError, match="has changed"):
         whole(image)
+
+
+def test_lab_becomes_srgb(path):
+    white, grey, red = (255, 0, 0), (137, 0, 0), (138, 81, 70)
+    blue = 75, 68, 256 - 112
+    tifffile.imwrite(path, np.array([[white, grey, red, blue]], np.uint8), photometric="cielab")
+    expected = [(255, 255, 255), (128, 128, 128), (255, 0, 0), (0, 0, 255)]
+    np.testing.assert_allclose(whole(open_image(path))[0], expected, atol=4)
+
+
+def test_lerc_keeps_its_gaps(path):
+    imagecodecs, valid = pytest.importorskip("imagecodecs"), np.tri(16, dtype=bool)
+    tile = imagecodecs.lerc_encode(np.full((16, 16), 7, "f4"), masks=valid)
+    options = {"shape": (16, 16), "dtype": "f4", "tile": (16, 16), "compression": "lerc"}
+    tifffile.imwrite(path, iter([tile]), **options)
+    np.testing.assert_array_equal(whole(open_image(path))[..., 0], np.where(valid, 7, np.nan))
+
+
+def test_jpeg_tiles_may_be_planes_but_may_not_break_off(path):
+    planes = np.broadcast_to(np.array([10, 100, 200], np.uint8)[:, None, None], (3, 32, 32))
+    options = {"photometric": "rgb", "planarconfig": "separate", "compression": "jpeg"}
+    tifffile.imwrite(path, planes, tile=(16, 16), **options)
+    assert whole(open_image(path))[20, 20].tolist() == [10, 100, 200]
+    path.write_bytes(path.read_bytes()[:-6] + bytes(6))
+    with pytest.raises(ImageError, match="breaks off"):
+        whole(open_image(path))

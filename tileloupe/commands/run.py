@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.compressions))
 _ENDINGS = (*(suffix[1:] for kind in FORMATS for suffix in kind.suffixes), "ome.tif")
-_READ_ONLY_ENDINGS = (".gif", ".bmp", ".webp", ".svs", ".pgm", ".ppm", ".pnm", ".jp2", ".pdf")
 
 
 def _option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
@@ -112,10 +111,11 @@ def run(
 def _names_one_file(inputs: list[Path], output: Path, suffix: str | None) -> bool:
     from tileloupe.kernels.export.naming import is_pattern
 
-    looks_like_file = format_named(output) or output.suffix.lower() in _READ_ONLY_ENDINGS
+    is_one = len(inputs) == 1 and not (inputs[0].is_dir() or is_pattern(inputs[0]))
+    looks_like_file = format_named(output) or (is_one and output.suffix[1:].isalpha())
     if output.is_dir() or not (looks_like_file or output.exists()):
         return False
-    if len(inputs) > 1 or inputs[0].is_dir() or is_pattern(inputs[0]):
+    if not is_one:
         raise typer.BadParameter(f"{output} names one file; for several inputs, name a folder")
     try:
         kind = format_for(output)

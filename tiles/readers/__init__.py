@@ -62,10 +62,12 @@ def _contents(path: Path, decode_limit: int) -> Contents:
     if is_webp and int.from_bytes(signature[4:8], "little") + 7 > path.stat().st_size:
         raise ImageError(CUT_OFF)
     is_animated = is_webp and signature[12:16] == b"VP8X" and signature[20] & _WEBP_ANIMATION_FLAG
-    if is_animated or signature.startswith(b"GIF8"):
-        from tileloupe.tiles.readers import animation
+    is_gif = signature.startswith(b"GIF8")
+    if is_animated or is_gif or re.match(rb"P1\s+[\d#]", signature):
+        from tileloupe.tiles.readers import pillow
 
-        return animation.read_webp(path) if is_webp else animation.read_gif(path)
+        read = pillow.read_gif if is_gif else pillow.read_text_bitmap
+        return pillow.read_webp(path) if is_webp else read(path)
     from tileloupe.tiles.readers import oiio
 
     return oiio.read(path, signature[:8], decode_limit)

@@ -2,7 +2,26 @@
 
 import numpy as np
 
+from tileloupe.tiles.display import srgb_encoded
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
+
+_D50_WHITE = 0.96422, 1.0, 0.82521
+_SRGB_FROM_XYZ_D50 = (
+    (3.1338561, -1.6168667, -0.4906146),
+    (-0.9787684, 1.9161415, 0.0334540),
+    (0.0719453, -0.2289914, 1.4052427),
+)
+
+
+def srgb_from_lab(lab: Pixels) -> Pixels:
+    """From TIFF's encoding, in which a and b are signed whatever the type says."""
+    layout, size = PixelFormat.of(lab), lab.dtype.itemsize
+    signed = lab if layout.is_float else lab.astype(f"i{size}") / 256 ** (size - 1)
+    y = (lab[..., 0] * (1 if layout.is_float else 100 / layout.white) + 16) / 116
+    roots = np.dstack([y + signed[..., 1] / 500, y, y - signed[..., 2] / 200])
+    xyz = np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * 108 / 841) * _D50_WHITE
+    light = (xyz @ np.transpose(_SRGB_FROM_XYZ_D50)).clip(0, 1)
+    return quantize(srgb_encoded(light) * layout.white, layout)
 
 
 def colour_of(pixels: Pixels) -> Pixels:

@@ -14,7 +14,7 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
-from tileloupe.tiles.readers import jpeg, png, refuse_decoding
+from tileloupe.tiles.readers import jpeg, png, quirks, refuse_decoding
 from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha, with_alpha_last
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
 from tileloupe.tiles.stored import Contents, Raster, Series, Size, pages
@@ -122,6 +122,7 @@ def read(path: Path, signature: bytes, decode_limit: int) -> Contents:
             _series(file_bytes, file.spec(subimages[0], 0), layout, subimages)
             for layout, subimages in _subimages(file).items()
         ]
+    series = [quirks.mended(each, kind, path) for each in series]
     if frames > 1:
         series = [png.animation(path, series[0], frames, decode_limit)]
     elif kind not in _HAVE_END_MARKS:
@@ -157,6 +158,14 @@ def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -
     profile, dropped = fitting_profile(None if profile is None else bytes(profile), is_rgb)
     samples = np.empty((0, 0, len(names)), _TYPES.get(layout.type, layout.type))
     is_exr = layout.kind == _EXR
+    if is_exr and spec.roi != spec.roi_full:
+        dropped += ("the place of its data window",)
+    if (
+        layout.kind == "png"
+        and not profile
+        and abs(spec.get_float_attribute("oiio:Gamma", 2.2) - 2.2) > 0.1
+    ):
+        dropped += ("its gamma",)
     has_own_names = is_exr and "".join(names) not in ("Y", "YA", "RGB", "RGBA")
     return Series(
         format=PixelFormat.of(samples, layout.alpha >= 0),

@@ -73,6 +73,8 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     is_rgb = len(channels) == 3 and target.metadata.is_rgb
     if compression == "jpeg" and not (new_type == np.uint8 and (is_plain or is_rgb)):
         raise ExportError("jpeg compression takes 8-bit grey or RGB only; choose deflate")
+    if compression == "jpeg" and target.metadata.nodata is not None:
+        raise ExportError("jpeg compression would change which pixels are nodata; choose deflate")
     return Fitted(target, channels, rescales, tuple(notes))
 
 

@@ -72,6 +72,9 @@ class _OiioWriter(RowWriter):
 class PngWriter(_OiioWriter):
     plug_in = "png"
 
+    def describe(self, spec: Any, target: Target, compression: str) -> None:
+        spec.attribute("oiio:ColorSpace", "unknown")  # Or it would be labelled sRGB.
+
 
 class ExrWriter(_OiioWriter):
     plug_in = "openexr"

@@ -62,7 +62,7 @@ def _in_type(values: Pixels, layout: PixelFormat) -> tuple[Pixels, Gaps]:
 
 def notes_on(tally: Tally, layout: PixelFormat, was_converted: bool) -> list[str]:
     notes = []
-    if was_converted:
+    if was_converted and (tally[CLIPPED] or not layout.is_float):
         notes.append(f"{tally[CLIPPED]:,} samples were clipped to fit {layout.dtype}")
     if tally[MOVED]:
         notes.append(f"{tally[MOVED]:,} samples would have equalled nodata, and moved by one step")

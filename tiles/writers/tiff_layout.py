@@ -145,8 +145,11 @@ def _description(target: Target) -> dict[str, Any]:
     }
     if notes.name:
         described["Name"] = _printable(notes.name)
-    if notes.channel_names and samples_of(target) == 1:
-        described["Channel"] = {"Name": list(map(_printable, notes.channel_names))}
+    planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1) if samples_of(target) == 1 else 0
+    of_channels = ("Name", notes.channel_names), *notes.channel_notes
+    described["Channel"] = {
+        key: list(map(_printable, texts)) for key, texts in of_channels if 0 < len(texts) == planes
+    }
     if bits := _bit_depth(target):
         described["SignificantBits"] = bits
     if (size := notes.pixel_size) and size.unit in METRES:

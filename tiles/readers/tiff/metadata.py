@@ -1,6 +1,7 @@
 """Names, sizes and placement from OME, ImageJ, SVS and GeoTIFF. A dpi is never a pixel size."""
 
 import math
+import os
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,10 @@ from tileloupe.tiles.stored import is_turned
 from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
 
 _ICC_PROFILE, _MAX_SAMPLE_VALUE = 34675, 281
+_CHANNEL_NOTES = (
+    *("Color", "Fluor", "EmissionWavelength", "EmissionWavelengthUnit"),
+    *("ExcitationWavelength", "ExcitationWavelengthUnit"),
+)
 # Metadata that cannot be understood is no reason to refuse the pixels.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, ElementTree.ParseError)
 
@@ -35,8 +40,8 @@ def describe(
         is_rgb=conversion.is_rgb,
         nodata=conversion.nodata,
         icc_profile=profile,
-        dropped=dropped,
     )
+    found = replace(found, dropped=(*dropped, *_unread_neighbours(Path(file.filehandle.path))))
     bits = _stated_bits(page)
     with suppress(*_MALFORMED):
         if file.is_ome:
@@ -56,6 +61,11 @@ def describe(
         x, y, unit = found.pixel_size
         found = replace(found, pixel_size=PixelSize(y, x, unit))
     return found, bits if bits and 8 <= bits < 8 * layout.dtype.itemsize else None
+
+
+def _unread_neighbours(path: Path) -> list[str]:
+    beside = Path(f"{path}.msk"), Path(f"{path}.aux.xml"), path.with_suffix(".tfw")
+    return [f"what {each.name} holds" for each in beside if os.path.isfile(each)]  # noqa: PTH113
 
 
 def _stated_bits(page: TiffPage) -> int | None:
@@ -80,9 +90,12 @@ def _from_ome(found: Metadata, pixels: ElementTree.Element) -> Metadata:
     units = {axis: pixels.get(f"PhysicalSize{axis}Unit", MICROMETRE) for axis in "XYZ"}
     x = float(pixels.get("PhysicalSizeX", 0))
     y = convert(float(pixels.get("PhysicalSizeY", 0)), units["Y"], units["X"]) or x
+    channels = pixels.findall("{*}Channel")
+    notes = ((name, tuple(each.get(name, "") for each in channels)) for name in _CHANNEL_NOTES)
     return replace(
         found,
-        channel_names=tuple(each.get("Name", "") for each in pixels.findall("{*}Channel")),
+        channel_names=tuple(each.get("Name", "") for each in channels),
+        channel_notes=tuple((name, values) for name, values in notes if values and all(values)),
         pixel_size=_pixel_size(x, y, units["X"]),
         z_step=_step(pixels.get("PhysicalSizeZ"), units["Z"]),
         time_step=_step(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),

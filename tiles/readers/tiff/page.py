@@ -11,13 +11,24 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
-from tileloupe.tiles.readers.convert import straighten_alpha, with_alpha_last
+from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, with_alpha_last
 from tileloupe.tiles.readers.raw import CUT_OFF, RAW_CHUNK, FileBytes
+from tileloupe.tiles.readers.tiff.segments import decoded_specially
 from tileloupe.tiles.stored import Raster
 
-_KNOWN = ("MINISBLACK", "MINISWHITE", "RGB", "PALETTE", "SEPARATED", "MASK", "CFA", "LINEAR_RAW")
+_KNOWN = (
+    "MINISBLACK",
+    "MINISWHITE",
+    "RGB",
+    "PALETTE",
+    "SEPARATED",
+    "MASK",
+    "CFA",
+    "LINEAR_RAW",
+    "CIELAB",
+)
 _GIVE_RGB = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG2000)
-_GDAL_NODATA = 42113
+_GDAL_NOTES, _GDAL_NODATA = 42112, 42113
 # A strip is often a single row, and that many small pieces would cost more than their pixels.
 _LEAST_STRIP_ROWS = 64
 
@@ -47,10 +58,14 @@ class Conversion:
         self.stored_dtype = page.dtype.newbyteorder("=")
         self._bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
         spare_bits = 8 <= self._bits < 8 * page.dtype.itemsize and page.dtype.kind == "u"
-        self._is_palette = page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None
+        # GDAL only notes a palette that it was given after the pixels.
+        is_noted = 'role="colorinterp">Palette<' in str(page.tags.valueof(_GDAL_NOTES, ""))
+        is_indexed = page.photometric == PHOTOMETRIC.PALETTE or is_noted
+        self._is_palette = is_indexed and page.colormap is not None
+        self._is_lab = page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3
         self._bit_depth = self._bits if spare_bits and not self._is_palette else None
         self._is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
-        is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+        is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) or self._is_lab
         self.is_rgb = (is_colour and page.samplesperpixel >= 3) or self._is_palette or self._is_cmyk
         kinds = [int(kind) for kind in page.extrasamples][: page.samplesperpixel - 1]
         # Counted from the end, since the channels before it may change in number.
@@ -74,7 +89,7 @@ class Conversion:
     def nodata(self) -> float | None:
         """As the converted samples have it. An index into a palette is a mask instead."""
         stored = self.stored_nodata
-        if stored is None or self._is_palette or self._is_cmyk:
+        if stored is None or self._is_palette or self._is_cmyk or self._is_lab:
             return None
         samples = np.full((1, 1, 1), stored).astype(self.stored_dtype)
         converted: float = self._plain(samples).item()
@@ -102,6 +117,8 @@ class Conversion:
             samples = samples.copy()
             is_full_range = not (ends.is_float or self._bit_depth)
             samples[..., 0] = ~samples[..., 0] if is_full_range else ends.white - samples[..., 0]
+        elif self._is_lab:
+            samples = np.dstack([srgb_from_lab(samples[..., :3]), samples[..., 3:]])
         elif self._is_cmyk:
             inks = PixelFormat.of(samples, False, self._bit_depth)
             paper = inks.white - samples[..., :4].astype(np.float32)
@@ -191,6 +208,9 @@ class PageRaster(Raster):
         if bool(offset) != bool(count):
             raise ImageError("it is damaged: a tile has no place or no length")
         content = self._file.read(offset, count) if count else None
+        special = decoded_specially(self._described, content, self._tables) if content else None
+        if special is not None:
+            return special
         segment, _, shape = self._decode(
             content, index, jpegtables=self._tables, jpegheader=self._header
         )

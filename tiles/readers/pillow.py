@@ -1,4 +1,4 @@
-"""GIF and animated WebP, through Pillow. OpenImageIO lays their frames over each other wrongly."""
+"""GIF, animated WebP and text PBM, which OpenImageIO reads wrongly or not at all."""
 
 from pathlib import Path
 from threading import Lock
@@ -7,6 +7,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL.GifImagePlugin import GifImageFile
 from PIL.ImageFile import ImageFile
+from PIL.PpmImagePlugin import PpmImageFile
 from PIL.WebPImagePlugin import WebPImageFile
 
 from tileloupe.tiles.errors import ImageError
@@ -28,28 +29,32 @@ class _Frame(Raster):
     def decode(self, chunk: Rect) -> Pixels:
         with self._lock:
             self._picture.seek(self._index)
-            return np.asarray(self._picture.convert(self._mode))
+            return np.atleast_3d(np.asarray(self._picture.convert(self._mode)))
 
 
 def read_gif(path: Path) -> Contents:
     frames, is_transparent = _walk_gif(path)
-    return _contents("GIF", GifImageFile(str(path)), frames, is_transparent)
+    return _contents("GIF", GifImageFile(str(path)), frames, "RGBA" if is_transparent else "RGB")
 
 
 def read_webp(path: Path) -> Contents:
     picture = WebPImageFile(str(path))
-    return _contents("WebP", picture, picture.n_frames, picture.mode == "RGBA")
+    return _contents("WebP", picture, picture.n_frames, "RGBA" if picture.mode == "RGBA" else "RGB")
 
 
-def _contents(kind: str, picture: ImageFile, frames: int, has_alpha: bool) -> Contents:
-    mode, lock = "RGBA" if has_alpha else "RGB", Lock()
+def read_text_bitmap(path: Path) -> Contents:
+    return _contents("PNM", PpmImageFile(str(path)), 1, "L")
+
+
+def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents:
+    lock = Lock()
     profile, dropped = fitting_profile(picture.info.get("icc_profile"), is_rgb=True)
     series = Series(
         format=PixelFormat.of(np.empty((0, 0, len(mode)), np.uint8)),
         level_sizes=(picture.size,),
         raster=lambda frame, _level: _Frame(picture, lock, frame, mode),
         axes=pages(frames, "T"),
-        metadata=Metadata(is_rgb=True, icc_profile=profile, dropped=dropped),
+        metadata=Metadata(is_rgb=mode != "L", icc_profile=profile, dropped=dropped),
     )
     return Contents(kind, [series], picture.close)
 
