@@ -50,7 +50,7 @@ def against_vips(folder: Path, side: int, backend: str) -> None:
     source, output, theirs = write_flat(folder / "in.tif", side), folder / "a.tif", folder / "b.tif"
     our_s = median(ours(source, output, backend)[0] for _ in range(_ROUNDS))
     print(f"{side}x{side}: tileloupe {our_s:.2f} s, {output.stat().st_size / 1e6:.0f} MB")
-    for variant in (("float", "pyramid"), ("integer", "pyramid"), ("integer", "flat")):
+    for variant in (("float", "pyramid"), ("integer", "flat")):
         seconds, memory = timed("-c", _VIPS, source, theirs, *variant)
         with tileloupe.open(output) as first, tileloupe.open(theirs) as second:
             corner = 0, 0, 2048, 2048
@@ -82,7 +82,7 @@ def main() -> None:
         ours(write_flat(folder / "in.tif", 512), folder / "a.tif", arguments.backend)
         if importlib.util.find_spec("pyvips"):
             against_vips(folder, arguments.side, arguments.backend)
-        scaling(folder, arguments.side, arguments.backend)
+        scaling(folder, arguments.side * 5 // 8, arguments.backend)
 
 
 if __name__ == "__main__":

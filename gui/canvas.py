@@ -106,8 +106,8 @@ class Canvas(QOpenGLWidget):
             self.camera.show_image(source.width, source.height)
         self.refresh()
 
-    def show_display(self, display: Display, is_automatic: bool) -> None:
-        self.contrast.set(display, is_automatic)
+    def show_display(self, display: Display, is_automatic: bool, keeps_to_view: bool) -> None:
+        self.contrast.set(display, is_automatic, keeps_to_view)
         self.change(group=self.source.format.group_with(display.channels))
 
     def change(self, **changes: Any) -> None:
@@ -209,6 +209,7 @@ class Canvas(QOpenGLWidget):
             pane.show(self.source)
         pane.gpu_bytes = (self.gpu_bytes or pane.engine.devices.default_budget) // len(self.panes)
         settings = pane.settings = replace(self.settings, strategy=strategy)
+        pane.painter.wants_overview = pane is self.pane and self.contrast.wants_overview(pane)
         if not (self._is_changed or self._has_turn(pane)):
             return Progress()
         progress = pane.advance(self.camera.viewport)

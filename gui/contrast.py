@@ -3,52 +3,79 @@
 import numpy as np
 
 from tileloupe.gui.pane import Pane, Status
-from tileloupe.gui.picture import Visible
-from tileloupe.kernels.chain import enabled_steps
+from tileloupe.gui.picture import Picture, Visible
+from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.declaration import Filter
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.grid import spread_tiles, tiles_touching
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pixels import LANES, Pixels
+from tileloupe.tiles.pyramid import reduced
+from tileloupe.tiles.source import Source
 
 _SAMPLED_TILES = 12
 _MOST_SAMPLES = 2**17
 
 
-class Contrast:
-    """Automatic contrast is found anew when filters come or go, and then holds still.
+def _filters_of(chain: Chain) -> list[Filter]:
+    return [step.filter for step in enabled_steps(chain)]
 
-    If it followed their values too, a slider such as gain would seem to do nothing.
+
+class Contrast:
+    """Automatic contrast is found anew when filters come or go, and widens for each new frame.
+
+    If it followed the filters' values too, a slider such as gain would seem to do nothing.
     """
 
     def __init__(self, display: Display, is_automatic: bool) -> None:
-        self.display, self.is_automatic = display, is_automatic
-        self._found_for: object = None
-        self._is_final = False
+        self.set(display, is_automatic)
 
-    def set(self, display: Display, is_automatic: bool) -> None:
-        self.display, self.is_automatic, self._found_for = display, is_automatic, None
+    def set(self, display: Display, is_automatic: bool, keeps_to_view: bool = False) -> None:
+        self.display, self.is_automatic, self._keeps_to_view = display, is_automatic, keeps_to_view
+        self._fitted: tuple[list[Filter], Source] | None = None
+        self._is_final = False
+        self._of_earlier_frames: Display | None = None
+
+    def wants_overview(self, pane: Pane) -> bool:
+        """A fit that nobody asked for must suit the whole image, wherever the view is."""
+        is_due = not self._is_final or self._fitted != (
+            _filters_of(pane.settings.chain),
+            pane.source,
+        )
+        return self.is_automatic and is_due and not self._keeps_to_view
 
     def follow(self, pane: Pane) -> None:
         """Needs the pane's GL context."""
         picture, is_settled = pane.painter.picture, pane.status is Status.SETTLED
-        if not (self.is_automatic and picture) or pane.shows_other_pixels:
-            return
-        subject = picture.subject
-        filters = [step.filter for step in enabled_steps(subject.chain)]
-        if filters == self._found_for and (self._is_final or not is_settled):
-            return
         layers = [each for each in pane.visible if each.is_whole]
-        if not layers:
+        if not (self.is_automatic and picture and layers) or pane.shows_other_pixels:
             return
-        rgba = _sample(layers[0])
-        lanes = layers[0].job.image.format.channel_lanes
-        samples = {channel: [rgba[:, lanes[channel]]] for channel in self.display.channels}
-        self.display = self.display.fitted_to(samples, subject.source.format)
-        self._found_for, self._is_final = filters, is_settled
+        wanted = _filters_of(picture.subject.chain), pane.source
+        if wanted == self._fitted and (self._is_final or not is_settled):
+            return
+        if self._fitted and wanted != self._fitted:
+            self._of_earlier_frames = self.display if wanted[0] == self._fitted[0] else None
+        if not self._keeps_to_view and layers[0].job.view != layers[0].job.bounds:
+            layers += picture.overview()
+        samplings, lanes = (
+            [_sample(picture, each) for each in layers],
+            layers[0].job.image.format.channel_lanes,
+        )
+        samples = {c: [each[:, lanes[c]] for each in samplings] for c in self.display.channels}
+        self.display = self.display.fitted_to(samples, pane.source.format, self._of_earlier_frames)
+        self._fitted, self._is_final = wanted, is_settled
+        self._keeps_to_view &= not is_settled
 
 
-def _sample(layer: Visible) -> Pixels:
-    view = layer.job.view
-    tiles = spread_tiles(view, min(_SAMPLED_TILES, tiles_touching(view).area))
-    rgba = np.concatenate([layer.results.read(tile).reshape(-1, 4) for tile in tiles])
+def _sample(picture: Picture, layer: Visible) -> Pixels:
+    view, parts = layer.job.view, []
+    lost = [reduced(region, layer.job.level) for region in picture.lost_in(layer)]
+    for tile in spread_tiles(view, min(_SAMPLED_TILES, tiles_touching(view).area)):
+        rgba = layer.results.read(tile)
+        if harmed := [part for region in lost if (part := region.clipped(tile)).area]:
+            rgba = rgba.astype(np.float32)
+            for part in harmed:
+                rgba[part.slices_in(tile)] = np.nan
+        parts.append(rgba.reshape(-1, LANES))
+    every = np.concatenate(parts)
     # An odd step, so that it does not keep to the same columns.
-    return rgba[:: len(rgba) // _MOST_SAMPLES | 1]
+    return every[:: len(every) // _MOST_SAMPLES | 1]

@@ -20,7 +20,9 @@ from tileloupe.gui.showing import Showing
 from tileloupe.gui.text import plain_label
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.display import Display
+from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.image import checked_region
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
 
@@ -122,9 +124,8 @@ class ExportDialog(QDialog):
             refuse_replacing(self.output, self._inputs, overwrite=True)
             if self.output.exists() and not self.overwrite.isChecked():
                 raise ExportError(f"{self.output.name} exists; tick the box to replace it")
-            if not (self.options.region and self.options.region.area):
-                raise ExportError("the area is empty")
-        except (ExportError, OSError, RuntimeError) as error:
+            checked_region(self.options.region or self._bounds, self._bounds[2:], "the image")
+        except (TileloupeError, OSError, RuntimeError) as error:
             self.complaint.setText(str(error))
         else:
             self.accept()

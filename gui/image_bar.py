@@ -19,8 +19,8 @@ _COLOURS = "Red", "Green", "Blue"
 class ImageBar(QToolBar):
     """It has only what the image calls for, and hides for a plain 8-bit one."""
 
-    display_chosen = Signal(object, bool)
-    """Carries the Display, and whether its ranges are to be found automatically."""
+    display_chosen = Signal(object, bool, bool)
+    """Carries the Display, whether its ranges are to be fitted, and whether to the view alone."""
     refused = Signal(str)
 
     def __init__(self, showing: Showing) -> None:
@@ -47,7 +47,7 @@ class ImageBar(QToolBar):
             self._add_channels(layout.colour_channels, notes.channel_names)
         self.setVisible(bool(self.actions()) or needs_stretching(layout))
         self._add_contrast()
-        self.display_chosen.emit(self._display, needs_stretching(layout))
+        self._choose(self._display, needs_stretching(layout))
 
     def _add(self, label: str, widget: QWidget) -> None:
         self.addWidget(plain_label(f"  {label} "))
@@ -108,9 +108,11 @@ class ImageBar(QToolBar):
             return
         red, green, blue = (index - 1 if index else None for index in chosen)
         picks: Picks = red, green, blue
-        layout = self._showing.source.stored_format
-        plain = replace(self._display, picks=picks).between(layout.black, layout.white)
-        self.display_chosen.emit(plain, needs_stretching(layout))
+        self._choose(replace(self._display, picks=picks), self._is_automatic)
+
+    def _choose(self, display: Display, is_automatic: bool, keeps_to_view: bool = False) -> None:
+        self._is_automatic = is_automatic
+        self.display_chosen.emit(display, is_automatic, keeps_to_view)
 
     def _add_contrast(self) -> None:
         self.low, self.high = QLineEdit(), QLineEdit()
@@ -125,18 +127,18 @@ class ImageBar(QToolBar):
 
     def stretch(self) -> None:
         self.show()
-        self.display_chosen.emit(self._display, True)
+        self._choose(self._display, is_automatic=True, keeps_to_view=True)
 
     def show_full_range(self) -> None:
         layout = self._showing.source.format
-        self.display_chosen.emit(self._display.between(layout.black, layout.white), False)
+        self._choose(self._display.between(layout.black, layout.white), False)
 
     def _on_typed(self) -> None:
         low, high = (read_number(field.text()) for field in (self.low, self.high))
         if low is None or high is None or not (low < high and math.isfinite(high - low)):
             self.refused.emit("the contrast takes two numbers, the lower one first")
         else:
-            self.display_chosen.emit(self._display.between(low, high), False)
+            self._choose(self._display.between(low, high), False)
 
     def show_display(self, display: Display) -> None:
         if display != self._display:
@@ -150,5 +152,5 @@ class ImageBar(QToolBar):
         }
         for field, ends in zip((self.low, self.high), zip(*ranges, strict=True), strict=True):
             field.setText(f"{ends[0]:.6g}" if len(set(ends)) == 1 else "")
-            field.setPlaceholderText("each its own")
+            field.setPlaceholderText("varies")
             field.setCursorPosition(0)

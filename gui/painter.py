@@ -34,6 +34,7 @@ class Painter:
         self.picture: Picture | None = None
         self.wake_at: float | None = None
         """When there will be something to do, although no tile has arrived."""
+        self.wants_overview = False
         self._allowances: dict[str, Allowance] = {}
         self._sizes: dict[Content, int] = {}
         self._viewport: Viewport | None = None
@@ -79,7 +80,7 @@ class Painter:
                 self.note(subject, state.job)
         if self.picture and self.picture.subject == subject:
             self._outdated_at = None
-            job = refining_job(unfinished(states), allowance) or _backdrop(strategy, states)
+            job = refining_job(unfinished(states), allowance) or self._overview(strategy, states)
         else:
             self._outdated_at = self._outdated_at or now
             can_wait = self.picture is not None and now < self._outdated_at + _PATIENCE_S
@@ -108,7 +109,17 @@ class Painter:
         if stale_tiles(strategy, jobs[-1]).any():
             return False
         self.note(subject, jobs[-1])
-        return not _needs_backdrop(strategy, jobs) or not stale_tiles(strategy, jobs[0]).any()
+        return (
+            not self._needs_overview(strategy, jobs[-1]) or not stale_tiles(strategy, jobs[0]).any()
+        )
+
+    def _needs_overview(self, strategy: Strategy[Any], finest: Job) -> bool:
+        """A GPU computes it in the frame that needs a stand-in. A worker would be too late."""
+        return (self.wants_overview or strategy.computes_on_host) and finest.view != finest.bounds
+
+    def _overview(self, strategy: Strategy[Any], states: Sequence[Layer]) -> Job | None:
+        is_due = self._needs_overview(strategy, states[-1].job) and not states[0].is_complete
+        return states[0].job if is_due and states[0].is_ready else None
 
     def _make_room(self, layers: Layers) -> None:
         """Keep the layers, and for as long as they are of use and fit, those of an earlier view."""
@@ -155,16 +166,6 @@ def stale_tiles(strategy: Strategy[Any], job: Job) -> TileMask:
 
 def _state(strategy: Strategy[Any], job: Job) -> Layer:
     return Layer(job, stale_tiles(strategy, job), ready_tiles(strategy.residents, job))
-
-
-def _needs_backdrop(strategy: Strategy[Any], jobs: Sequence[Job]) -> bool:
-    """A GPU computes it in the frame that needs it. A worker would be too late."""
-    return strategy.computes_on_host and jobs[-1].view != jobs[-1].bounds
-
-
-def _backdrop(strategy: Strategy[Any], states: Sequence[Layer]) -> Job | None:
-    is_needed = _needs_backdrop(strategy, [state.job for state in states])
-    return states[0].job if is_needed and not states[0].is_complete else None
 
 
 def _in_blocks(job: Job, side: int) -> Job:

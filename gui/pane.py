@@ -68,6 +68,7 @@ class _HostWork:
     subject: Subject
     job: Job
     elapsed_ms: Future[float]
+    is_for_race: bool
 
 
 class Pane:
@@ -84,7 +85,7 @@ class Pane:
         self._race: Race | None = None
         self._race_workload: object = None
         self._awaited: Sequence[Future[Any]] = ()
-        self._is_idle = False
+        self._is_idle = self._is_racers_turn = False
         self._host_work: _HostWork | None = None
 
     @property
@@ -142,7 +143,7 @@ class Pane:
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
         self.status = Status.RACING if self._race else Status.WORKING
-        self._awaited, self._is_idle, strategy = (), False, None
+        self._awaited, self._is_idle, self._is_racers_turn, strategy = (), False, False, None
         try:
             with explained_compile_errors(self.settings.chain):
                 self.measurer.update(self.settings.chain)
@@ -157,8 +158,9 @@ class Pane:
                     self.source, whole.chain, group, viewport, capacity
                 )
                 self._keep_race_fair(layers)
-                if self._race and self._race.current:
-                    strategy = self.engine.choose(self._race.current)
+                if racer := self._racer(layers, viewport):
+                    strategy = self.engine.choose(racer)
+                self._is_racers_turn = bool(racer)
                 subject = Subject(strategy, self.source, whole.chain, group)
                 progress = self._finish_host_work(strategy) or self._start(
                     subject, layers, viewport
@@ -202,6 +204,14 @@ class Pane:
             self.status = Status.SETTLED
             self.painter.tidy(layers)
 
+    def _racer(self, layers: Layers, viewport: Viewport) -> str | None:
+        """A race pauses for as long as a pan has left a hole in the picture."""
+        if not self._race:
+            return None
+        picture, is_in_view = self.painter.picture, not layers.jobs or layers.jobs[-1].regions
+        is_covered = picture and any(each.is_whole for each in picture.visible(viewport))
+        return self._race.current if is_covered or not is_in_view else None
+
     def _keep_race_fair(self, layers: Layers) -> None:
         workload = layers.jobs and layers.jobs[-1].workload
         if self._race and self._race_workload not in (None, workload):
@@ -215,17 +225,18 @@ class Pane:
         if not (work and work.subject.strategy is strategy and strategy.results_showing(work.job)):
             return None
         if work.elapsed_ms.done():
+            self._is_racers_turn &= work.is_for_race
             return self._run(work.subject, work.job, perf_counter(), work.elapsed_ms.result())
         self._host_work, self._awaited = work, [work.elapsed_ms]
         return Progress()
 
     def _start(self, subject: Subject, layers: Layers, viewport: Viewport) -> Progress:
         strategy, job = subject.strategy, None
-        if layers.jobs and (self._race or self.settings.continuous):
+        if layers.jobs and (self._is_racers_turn if self._race else self.settings.continuous):
             if objection := self._objection_to_whole_frame(strategy, layers):
                 return self._decline(strategy, objection)
             job = self.painter.whole_job(strategy, layers)
-        if layers.jobs and not (job or self._race):
+        if layers.jobs and not (job or self._is_racers_turn):
             job = self.painter.next_job(subject, layers, viewport)
         if not job:
             self._is_idle = True
@@ -240,7 +251,8 @@ class Pane:
         if not strategy.computes_on_host:
             return self._run(subject, job, start)
         elapsed_ms = in_background(partial(time_compute, strategy, job))
-        self._host_work, self._awaited = _HostWork(subject, job, elapsed_ms), [elapsed_ms]
+        self._host_work = _HostWork(subject, job, elapsed_ms, self._is_racers_turn)
+        self._awaited = [elapsed_ms]
         return Progress()
 
     def _objection_to_whole_frame(self, strategy: Strategy[Any], layers: Layers) -> str:
@@ -276,7 +288,7 @@ class Pane:
         if strategy.displays:
             self.painter.note(subject, job)
         is_stand_in = self.layers and self.layers.jobs and job.level != self.layers.jobs[-1].level
-        if is_stand_in or (self._race and not self._race.record(frame)):
+        if is_stand_in or (self._race and not (self._is_racers_turn and self._race.record(frame))):
             return Progress()
         return Progress(frame, job)
 
@@ -285,7 +297,7 @@ class Pane:
             strategy.release()
         if strategy is self.shown:
             self.painter.picture = None
-        if self._race and strategy:
+        if self._race and strategy and self._is_racers_turn:
             self._race.withdraw(reason)
         elif strategy and self.settings.strategy == AUTO:
             self.engine.retire(strategy.name, reason)
@@ -298,7 +310,7 @@ class Pane:
         if self.measurer.awaited:  # It may be an earlier chain, drawn only in the meantime.
             self.measurer.best, self._awaited = None, [self.measurer.awaited]
             return Progress()
-        if self._race and strategy and strategy.name == self._race.current:
+        if self._race and strategy and self._is_racers_turn:
             return self._decline(strategy, reason)
         if self.painter.picture and self.painter.picture.subject.source is not self.source:
             self.painter.picture = None

@@ -10,8 +10,9 @@ from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Content, Job
+from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Group
-from tileloupe.tiles.source import Damage, Source
+from tileloupe.tiles.source import Source, bounds_of
 
 
 class Subject(NamedTuple):
@@ -58,8 +59,21 @@ class Picture:
                 mosaic.draw(results, job, viewport, look, halvings=halvings)
         finally:
             GL.glDisable(GL.GL_DEPTH_TEST)
-        lost = {each.region for layer in layers for each in self.damage_in(layer)}
-        mosaic.mark_damage(list(lost), viewport, look)
+        lost = {region for layer in layers for region in self.lost_in(layer)}
+        mosaic.mark_damage(lost, viewport, look)
 
-    def damage_in(self, layer: Visible) -> list[Damage]:
-        return self.subject.source.damage_at(layer.job.level)
+    def overview(self) -> list[Visible]:
+        """The layer that has the whole image in one tile, if it is there."""
+        return [
+            Visible(results, job.over(job.bounds), 0, True)
+            for job in self.layers.values()
+            if job.level == job.source.levels - 1
+            and (results := self.subject.strategy.results_of(job.content))
+            and results.ledger.current(job.bounds, job.chain).all()
+        ][-1:]
+
+    def lost_in(self, layer: Visible) -> list[Rect]:
+        """At full resolution: what is damaged, and whatever the filters have drawn from it."""
+        job, source = layer.job, self.subject.source
+        reach, bounds = job.plan.halo << job.level, bounds_of(source)
+        return [r.grown(reach, reach).clipped(bounds) for r, _ in source.damage_at(job.level)]

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 from tileloupe.gui.pane import Pane, Status
+from tileloupe.kernels.statistics.measure import needs_measuring
 
 _MARGIN = 8
 
@@ -12,7 +13,9 @@ def preview_reason(pane: Pane) -> str:
     """Empty if every pixel in view is the full-resolution result."""
     level = pane.visible[-1].job.level if pane.visible else 0
     if pane.status is Status.FAILED:
-        return ""
+        return "Preview: this is not the result of the current settings" * bool(pane.visible)
+    if needs_measuring(pane.settings.chain) and pane.source.damage_at(0):
+        return "Preview: the statistics count damaged parts as black"
     if pane.measurer.awaited:
         return "Preview: measuring the whole image"
     if not (level and pane.layers):

@@ -1,7 +1,7 @@
 """Drawing result tiles into the bound framebuffer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +21,7 @@ from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
-_LEAST_MARK, _MOST_MARKS = 12, 256
+_LEAST_MARK = 12
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Mosaic:
                 else:
                     _draw_patch(program, patch, view, viewport, look.shift)
 
-    def mark_damage(self, regions: Sequence[Rect], viewport: Viewport, look: Look) -> None:
+    def mark_damage(self, regions: Collection[Rect], viewport: Viewport, look: Look) -> None:
         if not regions:
             return
         program = self._use("damage.glsl")
@@ -161,13 +161,15 @@ class Mosaic:
             self._programs.popitem()[1].close()
 
 
-def _joined(regions: Sequence[Rect]) -> Sequence[Rect]:
-    """A file that has vanished fails tile by tile, and each mark is a draw."""
-    if len(regions) <= _MOST_MARKS:
-        return regions
-    left, top = min(r.x for r in regions), min(r.y for r in regions)
-    right, bottom = max(r.right for r in regions), max(r.bottom for r in regions)
-    return [Rect.from_edges(left, top, right, bottom)]
+def _joined(regions: Iterable[Rect]) -> list[Rect]:
+    """Neighbours in a row as one. A file that has vanished fails tile by tile."""
+    rows: list[Rect] = []
+    for region in sorted(regions, key=lambda each: (each.y, each.height, each.x)):
+        if rows and rows[-1][1::2] == region[1::2] and region.x <= rows[-1].right:
+            rows[-1] = rows[-1]._replace(width=max(rows[-1].right, region.right) - rows[-1].x)
+        else:
+            rows.append(region)
+    return rows
 
 
 def _set_display(program: Program, display: Display, layout: PixelFormat) -> None:

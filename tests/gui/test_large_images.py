@@ -271,6 +271,7 @@ def test_a_filter_that_mixes_channels_is_not_shown_on_a_part_of_them(show):
     window.image_bar.colours[0].setCurrentIndex(6)
     settle(window)
     assert "saturation: it mixes neighbouring channels" in window.notice.text
+    assert "not the result of the current settings" in window.preview_mark.text()
 
 
 def test_the_user_picks_the_series(show, tmp_path):
@@ -325,3 +326,44 @@ def test_an_export_runs_in_the_background_and_can_be_cancelled(show, slide, tmp_
     window.status.export.cancel.click()
     wait_until(lambda: "cancelled" in window.notice.text)
     assert not list(tmp_path.iterdir())
+
+
+def test_contrast_widens_over_frames_and_suits_the_whole_image_unless_asked(show, tiff, qtbot):
+    stack = np.zeros((2, 1024, 1024), np.uint16) + np.arange(1024, dtype=np.uint16) % 5
+    stack[1, :200] = 4000
+    window = show(tiff(stack, metadata={"axes": "ZYX"}), size=(64, 64))
+
+    def white():
+        settle(window)
+        return window.canvas.contrast.display.ranges[0][1]
+
+    assert white() == 4
+    window.canvas.zoom_to(2)
+    window.image_bar.step(1)
+    assert white() == 4000
+    window.chain_dock.propose(parse_chain(["dilate"]))
+    assert white() == 4000
+    qtbot.keyClick(window.canvas, "a")
+    assert white() == 4
+
+
+def test_damage_is_kept_out_of_the_contrast_and_marked_as_far_as_filters_spread_it(show, tiff):
+    path = tiff(30000 + noise(512, 512, 1, "uint16")[..., 0] % 101)
+    spoil_tile(path, 3)
+    window = show(path, "box:radius=20", size=(512, 512))
+    assert window.canvas.contrast.display.ranges[0][0] > 30000
+    is_striped = (picture(window) == (255, 38, 38)).all(axis=2)
+    assert np.flatnonzero(is_striped.any(axis=0))[0] == 256 - 20
+
+
+def test_a_pan_during_a_race_leaves_no_hole(show, tiff):
+    window = show(tiff(noise(2000, 2000) | 128), size=(200, 200))
+    window.canvas.zoom_to(1)
+    settle(window)
+    window.timeline.race.trigger()
+    for across in (600, -1200):
+        wait_until(lambda: window.timeline.log.total > 3)
+        window.canvas.camera.pan(across, 0)
+        window.canvas.refresh()
+        assert now(window).min() >= 128
+    settle(window)
