@@ -341,7 +341,7 @@ def test_contrast_widens_over_frames_and_suits_the_whole_image_unless_asked(show
     window.canvas.zoom_to(2)
     window.image_bar.step(1)
     assert white() == 4000
-    window.chain_dock.propose(parse_chain(["dilate"]))
+    window.chain_dock.propose(parse_chain(["convolve:matrix=[[1]]"]))
     assert white() == 4000
     qtbot.keyClick(window.canvas, "a")
     assert white() == 4
