@@ -1,26 +1,21 @@
 """The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
 
-from collections import deque
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
-from time import perf_counter
 from typing import Any
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtOpenGLWidgets import QOpenGLWidget
+from PySide6.QtCore import QTimer, Signal
 
 from tileloupe.gui.camera import Camera
 from tileloupe.gui.canvas_mouse import CanvasMouse
 from tileloupe.gui.contrast import Contrast
+from tileloupe.gui.gl_view import GlView
 from tileloupe.gui.pane import Pane, Progress, Settings, Status
 from tileloupe.gui.versus import Layout, Versus
-from tileloupe.interop.engine import Engine
 from tileloupe.interop.mosaic import Look
-from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.display import Display
@@ -29,11 +24,7 @@ from tileloupe.tiles.source import Source
 _WORKER_POLL_MS = 2
 
 
-class Canvas(QOpenGLWidget):
-    started = Signal()
-    could_not_start = Signal(str)
-    releasing = Signal()
-    """Sent while the GL context can still be made current."""
+class Canvas(GlView):
     painted = Signal(object, object)
     """Carries the Progress of the first pane and of the second."""
     pointed_at = Signal(object)
@@ -46,7 +37,7 @@ class Canvas(QOpenGLWidget):
         driver: Driver | None = None,
         gpu_bytes: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(driver)
         self.gpu_bytes = gpu_bytes
         self.contrast = Contrast(Display.plain(source.format), is_automatic=False)
         self.source = source
@@ -54,22 +45,16 @@ class Canvas(QOpenGLWidget):
         self.camera = Camera()
         self.camera.show_image(source.width, source.height)
         self.pane: Pane | None = None
-        self.driver = driver
         self.versus: Versus | None = None
         self.rival = ""
         """The second pane's strategy, or empty for none."""
         self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
-        self.present_times_ms: deque[float] = deque(maxlen=30)
-        self._painted_at: float | None = None
-        self.frameSwapped.connect(self._on_presented)
         self._shows_grid = False
         self._drawn_display = self.contrast.display
         self._is_changed = True
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._mouse = CanvasMouse(self)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setMinimumSize(64, 64)
 
     @property
     def is_settled(self) -> bool:
@@ -96,9 +81,6 @@ class Canvas(QOpenGLWidget):
         self.versus_layout = layout
         self.wipe_share = self.wipe_share if wipe_share is None else wipe_share
         self.refresh()
-
-    def new_engine(self) -> Engine:
-        return Engine(self.driver)
 
     def show_source(self, source: Source, keeps_view: bool = False) -> None:
         self.source = source
@@ -136,25 +118,14 @@ class Canvas(QOpenGLWidget):
         self.makeCurrent()
         return self.pane.engine.start_compiling(Job.whole(self.source, chain))
 
-    def release(self) -> None:
-        """Free every GPU object, which needs the context to be alive and current."""
-        self._next_frame.stop()
-        self.releasing.emit()
-        panes, self.pane, self.versus = self.panes, None, None
-        if panes:
-            self.makeCurrent()
-            for pane in panes:
-                pane.close()
-            self.doneCurrent()
+    def start(self) -> None:
+        self.pane = Pane(self.new_engine(), self.source, self.settings)
 
-    def initializeGL(self) -> None:
-        self.context().aboutToBeDestroyed.connect(self.release, Qt.ConnectionType.DirectConnection)
-        try:
-            self.pane = Pane(self.new_engine(), self.source, self.settings)
-        except GpuError as error:
-            self.could_not_start.emit(str(error))
-        else:
-            self.started.emit()
+    def stop(self) -> None:
+        self._next_frame.stop()
+        panes, self.pane, self.versus = self.panes, None, None
+        for pane in panes:
+            pane.close()
 
     def paintGL(self) -> None:
         if self.pane is None:
@@ -166,9 +137,7 @@ class Canvas(QOpenGLWidget):
             self._paint(self.pane)
 
     def _paint(self, first: Pane) -> None:
-        # Qt's own viewport rounds down at fractional scaling, and its framebuffer rounds halves up.
-        ratio = self.devicePixelRatioF()
-        width, height = (int(side * ratio + 0.5) for side in (self.width(), self.height()))
+        width, height = self.device_size
         is_split = self.versus and self.versus_layout is Layout.SIDE_BY_SIDE
         self.camera.resize(width // 2 if is_split else width, height)
         viewport = self.camera.viewport
@@ -191,8 +160,8 @@ class Canvas(QOpenGLWidget):
             self.versus.draw(viewport, self.versus_layout, self.wipe_share, look)
         else:
             first.draw(viewport, look)
-        GL.glFinish()  # Or the drawing would count as presenting.
-        self._painted_at, self._is_changed = perf_counter(), False
+        self.finish_painting()
+        self._is_changed = False
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):
             self._next_frame.start(0)
         self.painted.emit(progress, rival_progress)
@@ -231,8 +200,3 @@ class Canvas(QOpenGLWidget):
             self._next_frame.start(_WORKER_POLL_MS)
         else:
             self.update()
-
-    def _on_presented(self) -> None:
-        painted_at, self._painted_at = self._painted_at, None
-        if painted_at is not None:
-            self.present_times_ms.append(milliseconds_since(painted_at))

@@ -1,26 +1,30 @@
 """The dock with the timeline, the stage bars and the sweep."""
 
+from collections.abc import Callable
+
 from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QTabWidget, QWidget
 
-from tileloupe.gui.canvas import Canvas
+from tileloupe.gui.gl_view import GlView
+from tileloupe.gui.lab_choices import LabChoices
 from tileloupe.gui.lab_panel import LabPanel
 from tileloupe.gui.lab_plots import StagePlot, SweepPlot
 from tileloupe.gui.timeline import Timeline
 
 
 class ChartDock(QDockWidget):
-    def __init__(self, canvas: Canvas) -> None:
+    def __init__(self, canvas: GlView, choices: LabChoices, is_timing: Callable[[], bool]) -> None:
         super().__init__("Frame times")
-        self.timeline = Timeline(lambda: any(pane.is_timing for pane in canvas.panes))
+        self.timeline = Timeline(is_timing)
         self.stages, self.sweep = StagePlot(), SweepPlot()
-        self.lab = LabPanel(canvas)
+        self.lab = LabPanel(canvas, choices)
         self.lab.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 46))
         self.lab.reported.connect(self.stages.show)
-        self.lab.reported.connect(self.sweep.show)
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.timeline, "Timeline")
         self.tabs.addTab(self.stages.widget, "Stages")
-        self.tabs.addTab(self.sweep.widget, "Sweep")
+        if choices.has_sweep:
+            self.lab.reported.connect(self.sweep.show)
+            self.tabs.addTab(self.sweep.widget, "Sweep")
         self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
         content = QWidget()
         layout = QHBoxLayout(content)

@@ -4,7 +4,6 @@ from collections import deque
 
 from tileloupe.interop.race import Summary
 from tileloupe.interop.timing import FrameTime
-from tileloupe.kernels.job import Job
 
 
 class FrameLog:
@@ -14,11 +13,12 @@ class FrameLog:
         self._workload: object = None
         self._comparable: dict[str, deque[FrameTime]] = {}
 
-    def add(self, frame: FrameTime, job: Job) -> None:
+    def add(self, frame: FrameTime, workload: object) -> None:
+        """Frames are compared for as long as their `workload` stays equal."""
         self.recent.append(frame)
         self.total += 1
-        if job.workload != self._workload:
-            self._workload, self._comparable = job.workload, {}
+        if workload != self._workload:
+            self._workload, self._comparable = workload, {}
         self._comparable.setdefault(frame.strategy, deque(maxlen=self.recent.maxlen)).append(frame)
 
     def summaries(self) -> dict[str, Summary]:

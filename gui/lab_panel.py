@@ -6,7 +6,6 @@ from statistics import median
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
-    QComboBox,
     QFileDialog,
     QGridLayout,
     QPlainTextEdit,
@@ -15,31 +14,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tileloupe.gui.canvas import Canvas
+from tileloupe.gui.gl_view import GlView
+from tileloupe.gui.lab_choices import LabChoices
 from tileloupe.gui.lab_runner import LabRunner
 from tileloupe.interop.lab.page import save_report
 from tileloupe.interop.lab.results import Measured, Report
 from tileloupe.interop.lab.run import Pause
 from tileloupe.interop.lab.verdict import verdict
-from tileloupe.interop.lab.workload import FORMATS, SWEEP, Extent, Workload
 from tileloupe.interop.stages import Stage
 from tileloupe.tiles.errors import TileloupeError
 
-# The extents, and the milliseconds of GL work in flight.
-EXTENTS: dict[str, tuple[tuple[Extent, ...], float]] = {
-    "Sweep, 1 to 1024 tiles": (SWEEP, 0),
-    "64 tiles": ((64,), 0),
-    "This image": ((None,), 0),
-    "1920x1080": (((1920, 1080),), 0),
-    "1920x1080 with 5 ms of GL work": (((1920, 1080),), 5),
-}
 _REPORT_TYPES = {"Web page (*.html)": ".html", "JSON (*.json)": ".json", "CSV (*.csv)": ".csv"}
-
-
-def _choices(*texts: str) -> QComboBox:
-    box = QComboBox()
-    box.addItems(texts)
-    return box
 
 
 class LabPanel(QWidget):
@@ -47,17 +32,14 @@ class LabPanel(QWidget):
     busy = Signal(bool)
     failed = Signal(str)
 
-    def __init__(self, canvas: Canvas) -> None:
+    def __init__(self, canvas: GlView, choices: LabChoices) -> None:
         super().__init__()
-        self._canvas = canvas
+        self._canvas, self.choices = canvas, choices
         self.report: Report | None = None
         self.runner = LabRunner(canvas)
         self.runner.progressed.connect(self._show_progress)
         self.runner.ended.connect(self._on_ended)
         self.runner.failed.connect(self.failed)
-        self.chain = _choices("Plain copy", "Current chain")
-        self.format = _choices(*map(str.upper, FORMATS))
-        self.extent = _choices(*EXTENTS)
         self.run = QPushButton("Run")
         self.run.clicked.connect(self.run_or_cancel)
         self.save = QPushButton("Save report…")
@@ -66,13 +48,11 @@ class LabPanel(QWidget):
         self.progress = QProgressBar()
         self.progress.hide()
         self.verdict = QPlainTextEdit(readOnly=True)
-        self.verdict.setPlaceholderText(
-            "Run races every strategy offscreen, and says which to use."
-        )
+        self.verdict.setPlaceholderText("Run races them all offscreen, and says which to use.")
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.addWidget(self.extent, 0, 0, 1, 2)
-        for index, widget in enumerate((self.chain, self.format, self.run, self.save)):
+        grid.addWidget(choices.boxes[0], 0, 0, 1, 2)
+        for index, widget in enumerate((*choices.boxes[1:], self.run, self.save)):
             grid.addWidget(widget, 1 + index // 2, index % 2)
         grid.addWidget(self.progress, 3, 0, 1, 2)
         grid.addWidget(self.verdict, 4, 0, 1, 2)
@@ -81,11 +61,8 @@ class LabPanel(QWidget):
         if self.runner.is_running:
             self.runner.cancel()
             return
-        extents, gl_work_ms = EXTENTS[self.extent.currentText()]
-        chain = self._canvas.settings.chain if self.chain.currentIndex() else ()
-        dtype = FORMATS[self.format.currentText().lower()]
         self.busy.emit(True)
-        self.runner.start(Workload(self._canvas.source, chain, extents, dtype, gl_work_ms))
+        self.runner.start(self.choices.chosen())
         self.run.setText("Cancel")
         self.progress.show()
 

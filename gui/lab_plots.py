@@ -4,9 +4,9 @@ import numpy as np
 import pyqtgraph as pg
 
 from tileloupe.gui.frame_plot import plain_plot
-from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares
+from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares, stages_in
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
-from tileloupe.interop.stages import FRAME_STAGES, Stage
+from tileloupe.interop.stages import Stage
 
 
 def _key(colour: str) -> str:
@@ -17,7 +17,6 @@ class StagePlot:
     def __init__(self) -> None:
         self.widget = plain_plot("", "share of the frame, %")
         self.bars: dict[Stage, pg.BarGraphItem] = {}
-        self._legend = " &nbsp; ".join(f"{_key(STAGE_COLOURS[s])} {s}" for s in FRAME_STAGES)
         self.widget.getPlotItem().invertY()
         self.widget.getAxis("left").setTicks([[]])
 
@@ -25,7 +24,7 @@ class StagePlot:
         plot, results = self.widget.getPlotItem(), report.headline
         plot.clear()
         rows, left = np.arange(len(results)), np.zeros(len(results))
-        for stage in FRAME_STAGES if results else ():
+        for stage in stages_in(results) if results else ():
             widths = np.array([100 * stage_shares(result)[stage] for result in results])
             self.bars[stage] = pg.BarGraphItem(
                 x0=left,
@@ -38,7 +37,7 @@ class StagePlot:
             plot.addItem(self.bars[stage])
             left = left + widths
         for row, result in enumerate(results):
-            beside = (s for s in (Stage.DRAW, Stage.PRESENT) if s in result.stages_ms)
+            beside = (s for s in (Stage.RENDER, Stage.DRAW, Stage.PRESENT) if s in result.stages_ms)
             notes = "".join(f", {stage} {format_ms(result.stages_ms[stage])}" for stage in beside)
             colour = plot.getAxis("left").textPen().color()
             label = pg.TextItem(
@@ -48,8 +47,9 @@ class StagePlot:
             plot.addItem(label)
         plot.getAxis("left").setTicks([[(row, r.strategy) for row, r in enumerate(results)]])
         plot.getAxis("bottom").setTicks([[(share, str(share)) for share in range(0, 101, 25)]])
-        tiles = f"Share of a frame of {results[0].tiles} tiles, in %: " if results else ""
-        plot.getAxis("bottom").setLabel(tiles + self._legend)
+        of_tiles = f" of {results[0].tiles} tiles" if results and not report.scene else ""
+        legend = " &nbsp; ".join(f"{_key(STAGE_COLOURS[s])} {s}" for s in stages_in(results))
+        plot.getAxis("bottom").setLabel(f"Share of a frame{of_tiles}, in %: {legend}")
         plot.setRange(xRange=(0, 165), yRange=(-0.6, len(results) - 0.4), padding=0)
 
 

@@ -1,16 +1,15 @@
 """Running the offscreen race between the window's own frames."""
 
+from collections.abc import Callable
 from contextlib import closing
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tileloupe.gui.canvas import Canvas
+from tileloupe.gui.gl_view import GlView
+from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import Report
-from tileloupe.interop.lab.run import Lab, Pause, Steps
-from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.interop.lab.run import Pause, Races, Steps
 
-_LONGEST_FRAME_MS = 1000
 _WORKER_POLL_MS = 2
 
 
@@ -21,7 +20,7 @@ class LabRunner(QObject):
     """Carries the Report of whatever was measured, cancelled or not."""
     failed = Signal(str)
 
-    def __init__(self, canvas: Canvas) -> None:
+    def __init__(self, canvas: GlView) -> None:
         super().__init__(canvas)
         self._canvas = canvas
         self._steps: Steps[None] | None = None
@@ -36,9 +35,9 @@ class LabRunner(QObject):
     def is_running(self) -> bool:
         return self._steps is not None
 
-    def start(self, workload: Workload) -> None:
+    def start(self, make_lab: Callable[[Engine], Races]) -> None:
         self.cancel()
-        self._steps, self._pause, self.report = self._run(workload), Pause("", 0), None
+        self._steps, self._pause, self.report = self._run(make_lab), Pause("", 0), None
         self.has_finished = False
         self._next_step.start(0)
 
@@ -50,10 +49,10 @@ class LabRunner(QObject):
             steps.close()
             self.ended.emit(self.report)
 
-    def _run(self, workload: Workload) -> Steps[None]:
+    def _run(self, make_lab: Callable[[Engine], Races]) -> Steps[None]:
         # An engine of its own, so that the view keeps its tiles.
         with closing(self._canvas.new_engine()) as engine:
-            lab = Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)
+            lab = make_lab(engine)
             try:
                 yield from lab.steps()
             finally:

@@ -1,4 +1,4 @@
-"""A menu of strategies, with those that cannot run greyed out."""
+"""A menu of strategies or routes, with those that cannot run greyed out."""
 
 import textwrap
 from collections.abc import Mapping
@@ -10,17 +10,20 @@ from PySide6.QtWidgets import QMenu, QWidget
 from tileloupe.gui.text import plain_tooltip
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 
+NO_RIVAL = "off"
+STRATEGY_SUMMARIES = {name: STRATEGIES[name].summary for name in DISPLAYING}
 _REASON_LENGTH = 70
 
 
 class StrategyMenu(QMenu):
     chosen = Signal(str)
 
-    def __init__(self, title: str, first: tuple[str, str], current: str, parent: QWidget) -> None:
-        """`first` is the name and summary of an entry that comes before the strategies."""
+    def __init__(
+        self, title: str, summaries: Mapping[str, str], current: str, parent: QWidget
+    ) -> None:
         super().__init__(title, parent)
         self.setToolTipsVisible(True)
-        self._summaries = dict([first]) | {name: STRATEGIES[name].summary for name in DISPLAYING}
+        self._summaries = summaries
         self._reasons: Mapping[str, str] | None = None
         self.choices: dict[str, QAction] = {}
         group = QActionGroup(self)

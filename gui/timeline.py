@@ -20,7 +20,6 @@ from tileloupe.gui.text import plain_label
 from tileloupe.interop.lab.charts import STRATEGY_COLOURS
 from tileloupe.interop.lab.results import format_ms
 from tileloupe.interop.timing import FrameTime
-from tileloupe.kernels.job import Job
 
 REPAINT_INTERVAL_MS = 100
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -79,8 +78,8 @@ class Timeline(QWidget):
                 item.setTextAlignment(column, _RIGHT)
         return table
 
-    def add(self, frame: FrameTime, job: Job) -> None:
-        self.log.add(frame, job)
+    def add(self, frame: FrameTime, workload: object) -> None:
+        self.log.add(frame, workload)
         self._repaint_if_due()
 
     def _repaint_if_due(self) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from enum import Enum
 from time import monotonic
 
-from tileloupe.gui.pane import Pane
+from tileloupe.gui.pane import Pane, Status
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.mosaic import Look, Viewport
 from tileloupe.interop.results import Results
@@ -37,6 +37,15 @@ class Versus:
     @property
     def is_comparing(self) -> bool:
         return self._steps is not None
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            f"{pane.settings.strategy}, failed"
+            if pane.status is Status.FAILED
+            else (pane.shown.name if pane.shown else pane.settings.strategy)
+            for pane in (self.first, self.second)
+        ]
 
     def compare_some(self) -> None:
         first, second = (pane.complete_results() for pane in (self.first, self.second))

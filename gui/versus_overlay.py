@@ -1,14 +1,17 @@
 """What lies over the canvas in an A/B view: two labels, the badge and the divider."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from tileloupe.gui.frame_log import FrameLog
-from tileloupe.gui.pane import Pane, Progress, Status
 from tileloupe.gui.text import plain_label
-from tileloupe.gui.versus import Layout, Versus
+from tileloupe.gui.versus import Layout
+from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.lab.results import format_ms
+from tileloupe.interop.timing import FrameTime
 
 _MARGIN, _GRIP_WIDTH = 8, 11
 _NEUTRAL, _IDENTICAL, _CLOSE, _APART = "#202124", "#00694d", "#0b5394", "#b3261e"
@@ -44,12 +47,12 @@ class VersusOverlay:
     def __init__(self, canvas: QWidget) -> None:
         self._canvas = canvas
         self.divider = Divider(canvas)
-        self.labels = self._new_label(), self._new_label()
-        self.badge = self._new_label()
+        self.labels = self.new_label(), self.new_label()
+        self.badge = self.new_label()
         self._logs = FrameLog(_LIVE_FRAMES), FrameLog(_LIVE_FRAMES)
         self.hide()
 
-    def _new_label(self) -> QLabel:
+    def new_label(self) -> QLabel:
         label = plain_label()
         label.setParent(self._canvas)
         label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -59,18 +62,18 @@ class VersusOverlay:
         for widget in (self.divider, self.badge, *self.labels):
             widget.hide()
 
-    def note(self, side: int, progress: Progress) -> None:
-        if progress.frame and progress.job:
-            self._logs[side].add(progress.frame, progress.job)
+    def note(self, side: int, frame: FrameTime, workload: object) -> None:
+        self._logs[side].add(frame, workload)
 
-    def show(self, versus: Versus, layout: Layout, wipe_share: float) -> None:
+    def show(
+        self, names: Sequence[str], found: Comparison | None, layout: Layout, wipe_share: float
+    ) -> None:
         width, height = self._canvas.width(), self._canvas.height()
-        for side, pane in enumerate((versus.first, versus.second)):
-            _show(self.labels[side], f"{'AB'[side]}: {self._timing(side, pane)}", _NEUTRAL)
+        for side, name in enumerate(names):
+            show_label(self.labels[side], f"{'AB'[side]}: {self._timing(side, name)}")
         self.labels[0].move(_MARGIN, _MARGIN)
         self.labels[1].move(width - self.labels[1].width() - _MARGIN, _MARGIN)
 
-        found = versus.comparison
         colour = (
             _NEUTRAL
             if not found
@@ -80,7 +83,7 @@ class VersusOverlay:
             if found.differing
             else _IDENTICAL
         )
-        _show(self.badge, str(found) if found else "not compared yet", colour)
+        show_label(self.badge, str(found) if found else "not compared yet", colour)
         self.badge.move((width - self.badge.width()) // 2, height - self.badge.height() - _MARGIN)
 
         edge = round(width * (wipe_share if layout is Layout.WIPE else 0.5))
@@ -88,16 +91,14 @@ class VersusOverlay:
         self.divider.setEnabled(layout is Layout.WIPE)
         self.divider.setVisible(layout is not Layout.DIFFERENCE)
 
-    def _timing(self, side: int, pane: Pane) -> str:
-        name, log = pane.shown.name if pane.shown else pane.settings.strategy, self._logs[side]
-        if pane.status is Status.FAILED:
-            return f"{pane.settings.strategy}, failed"
+    def _timing(self, side: int, name: str) -> str:
+        log = self._logs[side]
         if summary := log.summaries().get(name):
             return f"{name}, {format_ms(summary.median_ms)} ms for {log.recent[-1].tiles} tiles"
         return name
 
 
-def _show(label: QLabel, text: str, colour: str) -> None:
+def show_label(label: QLabel, text: str, colour: str = _NEUTRAL) -> None:
     style = f"color: white; background: {colour}; padding: 4px 8px; border-radius: 4px"
     if label.styleSheet() != style:
         label.setStyleSheet(style)

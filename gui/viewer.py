@@ -1,6 +1,7 @@
-"""Running the window as a program, attended or not."""
+"""Running a window as a program, attended or not."""
 
 import signal
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,10 +10,14 @@ from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.pane import Progress, Settings, Status
+from tileloupe.gui.scene_stage import SceneStep
+from tileloupe.gui.scene_window import SceneWindow
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.tables import print_report
 from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.scenes.scene import Scene
+from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
@@ -20,37 +25,24 @@ from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
 
 
-class Viewer:
-    def __init__(
-        self,
-        image: ImageFile | Source,
-        settings: Settings,
-        paths: Sequence[Path],
-        catalog: Catalog,
-        *,
-        limits: Limits,
-        versus: str | None,
-        race: bool,
-        screenshot: Path | None,
-    ) -> None:
+class Viewer(ABC):
+    _window: MainWindow | SceneWindow
+
+    def __init__(self) -> None:
         self._application = application()
         # The canvas would only stay black.
         if not QOpenGLContext().create():
             raise TileloupeError(NO_GL_CONTEXT)
-        self._window = MainWindow(image, settings, paths, catalog, limits=limits)
+        self._has_shown_picture = False
+        self._failure = ""
+
+    def run(self, versus: str | None, race: bool, screenshot: Path | None) -> None:
+        """Returns once the window has closed. Raises TileloupeError if it could not do as asked."""
+        self._wants_race = self._prints_races = race
+        self._screenshot = screenshot
         if versus:
             self._window.rival_menu.choices[versus].trigger()
-        self._wants_race = race
-        self._prints_races = race
-        self._screenshot = screenshot
-        self._has_shown_image = False
-        self._failure = ""
-        self._window.progressed.connect(self._on_progress)
-        queued = Qt.ConnectionType.QueuedConnection
-        self._window.canvas.could_not_start.connect(self._fail, queued)
-
-    def run(self) -> None:
-        """Returns once the window has closed. Raises TileloupeError if it could not do as asked."""
+        self._window.canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         # Python would see Ctrl+C only at the next event, and an idle window has none.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._window.show()
@@ -58,39 +50,21 @@ class Viewer:
         if self._failure:
             raise TileloupeError(self._failure)
 
-    def _on_progress(self, progress: Progress) -> None:
-        canvas = self._window.canvas
-        assert canvas.pane
-        has_failed = any(pane.status is Status.FAILED for pane in canvas.panes)
-        if progress.finished_race and self._prints_races:
-            print_report(self._report(progress.finished_race))
-        if has_failed and progress.failure and (self._screenshot or not self._has_shown_image):
-            self._fail(progress.failure)
-        elif canvas.is_settled and self._wants_race:
+    @abstractmethod
+    def _report(self, race: Race) -> Report: ...
+
+    def _after_paint(self, is_complete: bool, failure: str, race: Race | None) -> None:
+        if race and self._prints_races:
+            print_report(self._report(race))
+        if failure and (self._screenshot or not self._has_shown_picture):
+            self._fail(failure)
+        elif is_complete and self._wants_race:
             self._wants_race = False
             self._window.timeline.race.trigger()
-        elif canvas.is_settled:
-            self._has_shown_image = True
+        elif is_complete:
+            self._has_shown_picture = True
             if self._screenshot:
                 self._save_and_close(self._screenshot)
-
-    def _report(self, race: Race) -> Report:
-        pane = self._window.canvas.pane
-        assert pane
-        results: list[Result] = [
-            Measured(name, frames[-1].tiles, Summary.of(frames))
-            for name, frames in race.frames.items()
-        ]
-        refusals = race.withdrawn | pane.engine.reasons_against(pane.settings.chain)
-        results += [Unavailable(*refusal) for refusal in refusals.items()]
-        filters = [format_step(step) for step in pane.settings.chain]
-        return Report(
-            describe_machine(pane.engine.devices),
-            pane.source.name,
-            filters,
-            results,
-            pane.source.format.dtype.name,
-        )
 
     def _save_and_close(self, path: Path) -> None:
         self._screenshot = None
@@ -110,3 +84,65 @@ class Viewer:
     def _fail(self, message: str) -> None:
         self._failure = message
         self._window.close()
+
+
+class ImageViewer(Viewer):
+    _window: MainWindow
+
+    def __init__(
+        self,
+        image: ImageFile | Source,
+        settings: Settings,
+        paths: Sequence[Path],
+        catalog: Catalog,
+        limits: Limits,
+    ) -> None:
+        super().__init__()
+        self._window = MainWindow(image, settings, paths, catalog, limits=limits)
+        self._window.progressed.connect(self._on_progress)
+
+    def _on_progress(self, progress: Progress) -> None:
+        canvas = self._window.canvas
+        has_failed = any(pane.status is Status.FAILED for pane in canvas.panes)
+        self._after_paint(canvas.is_settled, progress.failure * has_failed, progress.finished_race)
+
+    def _report(self, race: Race) -> Report:
+        pane = self._window.canvas.pane
+        assert pane
+        return Report(
+            describe_machine(pane.engine.devices),
+            pane.source.name,
+            [format_step(step) for step in pane.settings.chain],
+            _results(race, pane.engine.reasons_against(pane.settings.chain)),
+            pane.source.format.dtype.name,
+        )
+
+
+class SceneViewer(Viewer):
+    _window: SceneWindow
+
+    def __init__(self, scene: type[Scene], route: str) -> None:
+        super().__init__()
+        self._window, self._size = SceneWindow(scene, route), ""
+        self._window.progressed.connect(self._on_step)
+
+    def _on_step(self, step: SceneStep) -> None:
+        canvas = self._window.canvas
+        is_racing = bool(step.finished_race or (canvas.stage and canvas.stage.race))
+        falls_back = is_racing or (canvas.route == AUTO and not canvas.rival)
+        self._size = "x".join(map(str, step.routes[0].scene.size)) if step.routes else self._size
+        is_complete = bool(step.routes) and not is_racing
+        self._after_paint(is_complete, step.failure * (not falls_back), step.finished_race)
+
+    def _report(self, race: Race) -> Report:
+        stage = self._window.canvas.stage
+        assert stage
+        machine, results = describe_machine(stage.engine.devices), _results(race, stage.refused)
+        return Report(machine, self._size, [], results, scene=stage.scene.name)
+
+
+def _results(race: Race, refused: dict[str, str]) -> list[Result]:
+    measured = [
+        Measured(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
+    ]
+    return [*measured, *(Unavailable(*each) for each in (race.withdrawn | refused).items())]

@@ -15,16 +15,19 @@ from tileloupe.gui.chart_dock import ChartDock
 from tileloupe.gui.image_actions import ImageActions
 from tileloupe.gui.image_bar import ImageBar
 from tileloupe.gui.kernel_files import KernelFiles
+from tileloupe.gui.lab_choices import StrategyChoices
 from tileloupe.gui.menus import build_menus
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.opener import Opener
 from tileloupe.gui.pane import Progress, Settings, Status
 from tileloupe.gui.preview_mark import PreviewMark
+from tileloupe.gui.scene_window import SceneWindow
 from tileloupe.gui.showing import Showing
 from tileloupe.gui.status_bar import StatusBar
-from tileloupe.gui.strategy_menu import StrategyMenu
+from tileloupe.gui.strategy_menu import NO_RIVAL, STRATEGY_SUMMARIES, StrategyMenu
 from tileloupe.gui.versus import Layout
 from tileloupe.gui.versus_overlay import VersusOverlay
+from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.declaration import Filter
@@ -36,7 +39,6 @@ from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.readers import ENDINGS
 from tileloupe.tiles.source import Source
 
-_NO_RIVAL = "off"
 _FILE_TYPES = f"Images ({' '.join(f'*.{e} *.{e.upper()}' for e in ENDINGS)});;All (*)"
 # Canvas signals are sent while it paints, when the window's layout must not change.
 _AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
@@ -65,15 +67,21 @@ class MainWindow(QMainWindow):
         self.chain_dock = ChainDock(settings.chain, info, catalog)
         self.kernels = KernelFiles(catalog, self.canvas.start_compiling, self)
         self.chain_files = ChainFiles(self.chain_dock, self.kernels)
-        self.chart_dock = ChartDock(self.canvas)
+        self.chart_dock = ChartDock(
+            self.canvas,
+            StrategyChoices(self.canvas),
+            lambda: any(pane.is_timing for pane in self.canvas.panes),
+        )
         self.timeline = self.chart_dock.timeline
         self.overlay = VersusOverlay(self.canvas)
-        best = AUTO, "The best that runs here"
+        best = {AUTO: "The best that runs here"} | STRATEGY_SUMMARIES
+        alone = {NO_RIVAL: "Show one strategy"} | STRATEGY_SUMMARIES
         self.strategy_menu = StrategyMenu("&Strategy", best, settings.strategy, self)
-        self.rival_menu = StrategyMenu("&A/B", (_NO_RIVAL, "Show one strategy"), _NO_RIVAL, self)
+        self.rival_menu = StrategyMenu("&A/B", alone, NO_RIVAL, self)
         self.notice = NoticeBar()
         self.status = StatusBar()
         self.image_bar, self.preview_mark = ImageBar(self.showing), PreviewMark(self.canvas)
+        self.scene_window: SceneWindow | None = None
         self.images = ImageActions(self)
         self._lay_out()
         self._connect()
@@ -123,6 +131,18 @@ class MainWindow(QMainWindow):
         names, _ = QFileDialog.getOpenFileNames(self, "Open images", folder, _FILE_TYPES)
         self.opener.open([Path(name) for name in names])
 
+    def show_scene(self, scene: type[Scene]) -> None:
+        """One at a time, or each would disturb the other's times."""
+        self._close_scene()
+        self.scene_window = SceneWindow(scene, driver=self.canvas.driver)
+        self.scene_window.show()
+
+    def _close_scene(self) -> None:
+        window, self.scene_window = self.scene_window, None
+        if window:
+            window.close()
+            window.deleteLater()
+
     def _on_started(self) -> None:
         if not (pane := self.canvas.pane):
             return
@@ -133,7 +153,7 @@ class MainWindow(QMainWindow):
 
     def _on_rival_chosen(self, name: str) -> None:
         self.clear_notice()
-        self.canvas.compare_with("" if name == _NO_RIVAL else name)
+        self.canvas.compare_with("" if name == NO_RIVAL else name)
         self._resume_if_comparing()
 
     def _resume_if_comparing(self) -> None:
@@ -154,13 +174,16 @@ class MainWindow(QMainWindow):
         if not (pane := canvas.pane):
             return
         for side, step in enumerate((progress, rival_progress)):
-            self.overlay.note(side, step)
-            if step.frame and step.job and not (side and pane.status is Status.RACING):
-                self.timeline.add(step.frame, step.job)
+            if step.frame and step.job:
+                self.overlay.note(side, step.frame, step.job.workload)
+                if not (side and pane.status is Status.RACING):
+                    self.timeline.add(step.frame, step.job.workload)
             if step.failure:
                 self.notice.report(step.failure)
-        if canvas.versus:
-            self.overlay.show(canvas.versus, canvas.versus_layout, canvas.wipe_share)
+        if versus := canvas.versus:
+            self.overlay.show(
+                versus.names, versus.comparison, canvas.versus_layout, canvas.wipe_share
+            )
         else:
             self.overlay.hide()
         for menu in (self.strategy_menu, self.rival_menu):
@@ -210,6 +233,7 @@ class MainWindow(QMainWindow):
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        self._close_scene()
         self.images.stop()
         self.canvas.release()
         super().closeEvent(event)

@@ -47,13 +47,15 @@ class Devices:
         try:
             handle = device_behind_gl(driver)
         except CudaError as error:
-            self.advice = explain_refusal(self.renderer, error)
+            self.advice = explain_refusal(self.renderer.name, error)
             handle = driver.call("cuDeviceGet", 0)
         self.cuda = CudaBackend(Device(driver, handle))
         try:
-            self.sharing = None if self.advice else Sharing(self.cuda.device)
+            if not self.advice:
+                (sharing := Sharing(self.cuda.device)).probe()
+                self.sharing = sharing
         except CudaError as error:
-            self.advice = explain_refusal(self.renderer, error)
+            self.advice = explain_refusal(self.renderer.name, error)
 
     def require_cuda(self) -> CudaBackend:
         if self.cuda is None:

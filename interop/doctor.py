@@ -11,6 +11,7 @@ import numpy as np
 
 from tileloupe.interop.comparison import Comparison
 from tileloupe.kernels.cuda.compiler import nvrtc_version
+from tileloupe.kernels.cuda.context import device_name
 from tileloupe.kernels.cuda.driver import Driver, dotted_version
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import TILE_SIZE
@@ -60,8 +61,7 @@ def diagnose(
         cuda = driver or Driver()
         cuda.start()
         for ordinal in range(cuda.call("cuDeviceGetCount")):
-            name = cuda.call("cuDeviceGetName", 256, cuda.call("cuDeviceGet", ordinal))
-            gpus.append(name.partition(b"\0")[0].decode(errors="replace"))
+            gpus.append(device_name(cuda, cuda.call("cuDeviceGet", ordinal)))
         return f"CUDA {dotted_version(cuda.call('cuDriverGetVersion'))}, with {', '.join(gpus)}"
 
     found.machine = {"nvidia_driver": _asked(cuda_driver), "nvrtc": _asked(nvrtc_version)}

@@ -8,32 +8,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.cuda.device import Device
+from tileloupe.interop.formats import RGBA_OF, Format
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.tiles.pixels import LANES
+from tileloupe.tiles.stored import Size
 
 # Not WRITE_DISCARD: that would give up the tiles of an atlas that a frame does not redo.
 _REGISTER_FOR_SURFACE_WRITES = 4
 _WRITE_DISCARD = 2
-_ARRAY_FORMATS = {"uint8": 0x01, "uint16": 0x02, "float16": 0x10, "float32": 0x20}
+_ARRAY_FORMATS = {"uint8": 0x01, "uint16": 0x02, "uint32": 0x03, "float16": 0x10, "float32": 0x20}
+_ARRAY_FORMATS |= {"int8": 0x08, "int16": 0x09, "int32": 0x0A}
+_READ_AS_STORED = 1
 
 
 def is_wsl() -> bool:
     return "microsoft" in platform.release().lower()
 
 
-def explain_refusal(renderer: Renderer, error: CudaError) -> str:
+def explain_refusal(renderer: str, error: CudaError) -> str:
     cure = (
         "GL is probably on another GPU; start with __NV_PRIME_RENDER_OFFLOAD=1 "
         "__GLX_VENDOR_LIBRARY_NAME=nvidia, or plug the monitor into the NVIDIA card"
     )
     if is_wsl():
         cure = "WSL2 has no sharing; use cuda-host, or run outside WSL"
-    return f"CUDA cannot share with OpenGL on {renderer.name}: {error}. {cure}"
+    return f"CUDA cannot share with OpenGL on {renderer}: {error}. {cure}"
 
 
 def device_behind_gl(driver: Driver) -> Any:
@@ -45,24 +47,24 @@ def device_behind_gl(driver: Driver) -> Any:
 
 
 class Sharing:
-    """Raises CudaError if the device cannot share with the current GL context."""
-
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Context) -> None:
         self.device, self.driver = device, device.driver
         self.live_registrations = 0
-        # Some systems name a device and refuse only at registration.
+
+    def probe(self) -> None:
+        """Raises CudaError. Some systems name a device, and refuse only at registration."""
         with closing(Texture(1, 1, np.dtype(np.uint8))) as texture:
             TextureRegistration(self, texture).close()
 
     @contextmanager
-    def mapped(self, resources: NDArray[np.uint64]) -> Iterator[None]:
+    def mapped(self, resources: NDArray[np.uint64], stream: int | None = None) -> Iterator[None]:
         """Map all of a contiguous array of resources in one call, and unmap them in one.
 
-        The map waits for earlier GL work, and later GL work waits for the unmap. That covers the
-        device's one stream, so nothing else needs to wait.
+        The map waits for earlier GL work, and later GL work waits for the unmap. That covers one
+        stream, by default the device's own, so nothing else needs to wait.
         """
         # The bindings take a list of resources only as its address.
-        arguments = len(resources), resources.ctypes.data, self.device.stream
+        arguments = len(resources), resources.ctypes.data, stream or self.device.stream
         self.driver.call("cuGraphicsMapResources", *arguments)
         try:
             yield
@@ -90,52 +92,81 @@ class Registration:
 
 
 class BufferRegistration(Registration):
-    """For a buffer whose contents matter only from one frame's kernels to its own copy."""
+    def __init__(self, sharing: Sharing, buffer: int, discards: bool = False) -> None:
+        """It `discards` if kernels rewrite all that GL will read, after every map."""
+        super().__init__(sharing, "cuGraphicsGLRegisterBuffer", buffer, _WRITE_DISCARD * discards)
 
-    def __init__(self, sharing: Sharing, buffer: int) -> None:
-        super().__init__(sharing, "cuGraphicsGLRegisterBuffer", buffer, _WRITE_DISCARD)
-
-    def address(self) -> int:
-        """Ask after every map: the buffer may have moved."""
-        return int(self._driver.call("cuGraphicsResourceGetMappedPointer", self._resource)[0])
+    def memory(self) -> tuple[int, int]:
+        """The address and the size. Ask after every map: the buffer may have moved."""
+        address, size = self._driver.call("cuGraphicsResourceGetMappedPointer", self._resource)
+        return int(address), int(size)
 
 
-class TextureRegistration(Registration):
-    def __init__(self, sharing: Sharing, texture: Texture) -> None:
-        target, flags = int(GL.GL_TEXTURE_2D), _REGISTER_FOR_SURFACE_WRITES
-        super().__init__(sharing, "cuGraphicsGLRegisterImage", texture.name, target, flags)
-        self._texture = texture
-        self._array = self._surface = 0
+class ImageRegistration(Registration):
+    """Ask for its array, surface or texture object after every map: the array may have moved."""
 
-    def surface(self) -> int:
-        """The surface object to write through. Ask after every map: the array may have moved."""
+    def __init__(
+        self, sharing: Sharing, name: int, target: int, size: Size, layout: Format
+    ) -> None:
+        flags = _REGISTER_FOR_SURFACE_WRITES
+        super().__init__(sharing, "cuGraphicsGLRegisterImage", name, int(target), flags)
+        self.size, self.format = size, layout
+        self._array = self._surface = self._texture_object = 0
+
+    def array(self) -> Any:
         array = self._driver.call("cuGraphicsSubResourceGetMappedArray", self._resource, 0, 0)
         if int(array) != self._array:
             self._check_layout(array)
-            self._destroy_surface()
-            description = self._driver.api.CUDA_RESOURCE_DESC()
-            description.resType = self._driver.api.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
-            description.res.array.hArray = array
-            self._surface = int(self._driver.call("cuSurfObjectCreate", description))
+            self._destroy_objects()
             self._array = int(array)
+        return array
+
+    def surface(self) -> int:
+        array = self.array()
+        if not self._surface:
+            self._surface = int(self._driver.call("cuSurfObjectCreate", self._described(array)))
         return self._surface
 
+    def texture_object(self) -> int:
+        array, api = self.array(), self._driver.api
+        if not self._texture_object:
+            sampling = api.CUDA_TEXTURE_DESC()
+            sampling.addressMode = [api.CUaddress_mode.CU_TR_ADDRESS_MODE_CLAMP] * 3
+            sampling.flags = _READ_AS_STORED
+            made = self._driver.call("cuTexObjectCreate", self._described(array), sampling, None)
+            self._texture_object = int(made)
+        return self._texture_object
+
+    def _described(self, array: Any) -> Any:
+        description = self._driver.api.CUDA_RESOURCE_DESC()
+        description.resType = self._driver.api.CUresourcetype.CU_RESOURCE_TYPE_ARRAY
+        description.res.array.hArray = array
+        return description
+
     def _check_layout(self, array: Any) -> None:
-        texture, layout = self._texture, self._driver.call("cuArrayGetDescriptor", array)
+        layout, (width, height) = self._driver.call("cuArrayGetDescriptor", array), self.size
         found = layout.Width, layout.Height, layout.NumChannels, int(layout.Format)
-        if found != (texture.width, texture.height, LANES, _ARRAY_FORMATS[texture.dtype.name]):
+        if found != (width, height, self.format.channels, _ARRAY_FORMATS[self.format.dtype.name]):
             raise GpuError(
-                f"CUDA maps a {texture.width}x{texture.height} RGBA {texture.dtype} texture as "
-                f"{found[0]}x{found[1]} with {found[2]} channels of format {found[3]:#x}; "
-                f"use a gl strategy with this driver"
+                f"CUDA maps {width}x{height} pixels of {self.format.name} as {found[0]}x{found[1]} "
+                f"with {found[2]} channels of format {found[3]:#x}; if the image was given new "
+                f"storage, share it again, and else use a gl strategy with this driver"
             )
 
-    def _destroy_surface(self) -> None:
-        surface, self._surface, self._array = self._surface, 0, 0
-        if surface:
-            self._sharing.device.wait_before_release()
-            self._driver.release("cuSurfObjectDestroy", surface)
+    def _destroy_objects(self) -> None:
+        made = {"cuSurfObjectDestroy": self._surface, "cuTexObjectDestroy": self._texture_object}
+        self._array = self._surface = self._texture_object = 0
+        for function, handle in made.items():
+            if handle:
+                self._sharing.device.wait_before_release()
+                self._driver.release(function, handle)
 
     def close(self) -> None:
-        self._destroy_surface()
+        self._destroy_objects()
         super().close()
+
+
+class TextureRegistration(ImageRegistration):
+    def __init__(self, sharing: Sharing, texture: Texture) -> None:
+        size = texture.width, texture.height
+        super().__init__(sharing, texture.name, GL.GL_TEXTURE_2D, size, RGBA_OF[texture.dtype])

@@ -9,6 +9,8 @@ from typing import Protocol
 class Stage(StrEnum):
     WAITING = "waiting"
     """For GL work that was queued before the frame."""
+    CAPTURE = "capture"
+    """Copying what GL has drawn to where CUDA can have it, in a scene."""
     MAP = "map"
     KERNELS = "kernels"
     UNMAP = "unmap"
@@ -16,12 +18,14 @@ class Stage(StrEnum):
     """Copying results into the textures, where the kernels cannot write there."""
     SOURCE = "source"
     """Uploading the source tiles, which is needed once and not for each frame."""
+    RENDER = "render"
+    """GL's own drawing of a scene."""
     DRAW = "draw"
     PRESENT = "present"
 
 
-FRAME_STAGES = (Stage.WAITING, Stage.MAP, Stage.KERNELS, Stage.UNMAP, Stage.UPLOAD)
-SHARING_STAGES = (Stage.MAP, Stage.UNMAP, Stage.UPLOAD)
+FRAME_STAGES = (Stage.WAITING, Stage.CAPTURE, Stage.MAP, Stage.KERNELS, Stage.UNMAP, Stage.UPLOAD)
+SHARING_STAGES = (Stage.CAPTURE, Stage.MAP, Stage.UNMAP, Stage.UPLOAD)
 
 
 class Stopwatch(Protocol):

@@ -1,13 +1,16 @@
-"""The one clock for every strategy."""
+"""The one clock for every strategy and every route of a scene."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.gl_load import GlLoad
+from tileloupe.interop.render_targets import Target
 from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels.gl.api import check_errors
@@ -26,6 +29,16 @@ class FrameTime:
     maps: int
 
 
+class Work(NamedTuple):
+    """Anything that can be timed as a frame."""
+
+    name: str
+    tiles: int
+    queue: Callable[[], None]
+    last_texture: Texture | Target | None
+    """GL reads it at the end, to show that it has the GPU back."""
+
+
 def milliseconds_since(start: float) -> float:
     return (perf_counter() - start) * 1000
 
@@ -40,7 +53,7 @@ def time_compute(strategy: Strategy[Any], job: Job) -> float:
 class FrameTimer:
     """Times from an idle GPU until the results are complete and GL has read one of them.
 
-    Each method takes a prepared job. Give `compute_ms` if the frame's host part has run elsewhere.
+    A strategy's job must be prepared. Give `compute_ms` if the frame's host part has run elsewhere.
     """
 
     def __init__(self, devices: Devices) -> None:
@@ -51,31 +64,39 @@ class FrameTimer:
         """GL work to have in flight as each frame starts."""
 
     def run(self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None) -> FrameTime:
-        last_texture, maps_before = _last_texture(strategy, job), self._devices.hand_overs
-        compute_ms = self._get_ready(strategy, job, compute_ms)
-        start = perf_counter()
-        strategy.render(job)
-        self._read_one_texel(last_texture)
-        self._devices.drain()
-        render_ms = milliseconds_since(start)
-        check_errors(f"running {strategy.name}")
+        compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
+        frame = self.time(_work_of(strategy, job))
         strategy.results.ledger.record(job)
-        maps = self._devices.hand_overs - maps_before
-        return FrameTime(strategy.name, job.tile_count, compute_ms + render_ms, maps)
+        return replace(frame, elapsed_ms=compute_ms + frame.elapsed_ms)
+
+    def time(self, work: Work) -> FrameTime:
+        maps_before = self._devices.hand_overs
+        self._get_ready()
+        start = perf_counter()
+        work.queue()
+        self._read_one_texel(work.last_texture)
+        self._devices.drain()
+        elapsed_ms = milliseconds_since(start)
+        check_errors(f"running {work.name}")
+        return FrameTime(work.name, work.tiles, elapsed_ms, self._devices.hand_overs - maps_before)
 
     def split(
         self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None
     ) -> dict[Stage, float]:
-        """A frame with a wait after every stage, so its sum is no frame time."""
-        last_texture, clock = _last_texture(strategy, job), self._devices.clock
-        compute_ms = self._get_ready(strategy, job, compute_ms)
-        clock.begin_split()
-        try:
-            strategy.render(job)
-            self._read_one_texel(last_texture)
-        finally:
-            times_ms = clock.end_split()
+        compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
+        times_ms = self.split_work(_work_of(strategy, job))
         times_ms[Stage.KERNELS] += compute_ms if strategy.computes_on_host else 0
+        return times_ms
+
+    def split_work(self, work: Work) -> dict[Stage, float]:
+        """A frame with a wait after every stage, so its sum is no frame time."""
+        self._get_ready()
+        self._devices.clock.begin_split()
+        try:
+            work.queue()
+            self._read_one_texel(work.last_texture)
+        finally:
+            times_ms = self._devices.clock.end_split()
         return times_ms
 
     def back_to_back(self, strategy: Strategy[Any], job: Job, frames: int) -> float:
@@ -91,14 +112,12 @@ class FrameTimer:
         self._devices.drain()
         return milliseconds_since(start) / frames
 
-    def _get_ready(self, strategy: Strategy[Any], job: Job, compute_ms: float | None) -> float:
+    def _get_ready(self) -> None:
         self._devices.drain()
-        compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
         if self.load:
             self.load.queue()
-        return compute_ms
 
-    def _read_one_texel(self, texture: Texture | None) -> None:
+    def _read_one_texel(self, texture: Texture | Target | None) -> None:
         """With nothing queued, glFinish could return before the GPU has passed back to GL."""
         if texture:
             self._touch.use()
@@ -109,6 +128,12 @@ class FrameTimer:
     def close(self) -> None:
         self._touch.close()
         self._touched.close()
+
+
+def _work_of(strategy: Strategy[Any], job: Job) -> Work:
+    return Work(
+        strategy.name, job.tile_count, partial(strategy.render, job), _last_texture(strategy, job)
+    )
 
 
 def _last_texture(strategy: Strategy[Any], job: Job) -> Texture | None:

@@ -70,6 +70,7 @@ class FakeDriver:
             "cuGLGetDevices": [1, [0]],
             "cuDeviceGetCount": [1],
             "cuDeviceGet": [0],
+            "cuCtxGetCurrent": [0],
             "cuDeviceTotalMem": [8 * 2**30],
             "cuEventElapsedTime": [0.0],
             "cuGraphicsResourceGetMappedPointer": [0x1000, 0],

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from tileloupe.interop.lab.results import Measured, Report, format_ms
+from tileloupe.interop.scenes import SCENES
+from tileloupe.interop.scenes.route import summaries
 from tileloupe.interop.stages import FRAME_STAGES, Stage
 from tileloupe.interop.strategies import STRATEGIES
 
@@ -13,10 +15,12 @@ _PALETTE = (
     *("#56b4e9", "#882255", "#7b61ff", "#888888", "#44aa99", "#b3a2e8"),
 )
 STRATEGY_COLOURS = dict(zip(STRATEGIES, cycle(_PALETTE)))
+_ROUTES = dict.fromkeys(name for scene in SCENES.values() for name in summaries(scene))
+STRATEGY_COLOURS |= zip(_ROUTES, cycle(_PALETTE[2::2] + _PALETTE[:2]))
 STAGE_COLOURS = dict(
     zip(
         FRAME_STAGES,
-        ("#999999", "#d55e00", "#009e73", "#e69f00", "#0072b2"),
+        ("#999999", "#cc79a7", "#d55e00", "#009e73", "#e69f00", "#0072b2"),
         strict=True,
     )
 )
@@ -27,6 +31,10 @@ def stage_shares(result: Measured) -> dict[Stage, float]:
     """Shares, because the strategies' times are up to a thousand times apart."""
     total_ms = sum(result.stages_ms.get(stage, 0) for stage in FRAME_STAGES) or 1
     return {stage: result.stages_ms.get(stage, 0) / total_ms for stage in FRAME_STAGES}
+
+
+def stages_in(results: Sequence[Measured]) -> list[Stage]:
+    return [s for s in FRAME_STAGES if s is not Stage.CAPTURE or any(r.size for r in results)]
 
 
 def _text(x: float, y: float, words: str, anchor: str = "start") -> str:
@@ -45,7 +53,7 @@ def _svg(height: int, parts: Sequence[str]) -> str:
 
 def stage_bars(results: Sequence[Measured]) -> str:
     left, width, parts = 150.0, 620, []
-    for index, stage in enumerate(FRAME_STAGES):
+    for index, stage in enumerate(stages_in(results)):
         x = left + 110 * index
         parts += [_box(x, 4, 12, 12, STAGE_COLOURS[stage]), _text(x + 18, 15, stage)]
     for row, result in enumerate(results, 1):

@@ -20,10 +20,11 @@ th, td { padding: 2px 10px; border-bottom: 1px solid #8884; text-align: right }
 """
 _FRAME_NOTE = """Milliseconds from an idle GPU until the results are back in GL's hands. Spread is
 the width of the middle half of the frames; medians closer than that are a tie. Back to back, no
-frame waits for the one before. Python is the time between driver calls."""
+frame waits for the one before. Python is the time between driver calls. A scene's transfer is a
+frame without its kernel."""
 _STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
-frame. The bars show their shares, beside the undisturbed time. Uploading the source, drawing, and
-presenting (which only the window can time) are no part of a frame."""
+frame. The bars show their shares, beside the undisturbed time. Uploading the source, rendering a
+scene, drawing, and presenting (which only the window can time) are no part of a frame."""
 
 
 def _table(rows: Iterable[Sequence[str]], kind: str = "") -> str:
@@ -43,9 +44,8 @@ def to_html(report: Report) -> str:
     measured, sections = report.measured, {}
     if measured:
         bars = charts.stage_bars(report.headline)
-        sections[f"Where the time goes, at {report.headline[0].tiles} tiles"] = bars + _paragraphs(
-            [_STAGE_NOTE]
-        )
+        where = "" if report.scene else f", at {report.headline[0].tiles} tiles"
+        sections[f"Where the time goes{where}"] = bars + _paragraphs([_STAGE_NOTE])
     if fits := {
         name: fit for name, sweep in report.sweeps.items() if (fit := fixed_and_per_tile_ms(sweep))
     }:
@@ -63,7 +63,7 @@ def to_html(report: Report) -> str:
             for c in [r.comparison]
         ]
         sections["Pixels"] = _table(
-            [("strategy", "tiles", "pixels checked", "against cpu"), *checks], "words"
+            [("strategy", "tiles", "pixels checked", "against the reference"), *checks], "words"
         )
     if report.refusals:
         reasons = [(", ".join(names), reason) for reason, names in report.refusals.items()]

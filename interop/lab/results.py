@@ -26,6 +26,9 @@ class Measured:
     calls: Mapping[str, int] = field(default_factory=dict)
     python_ms: float | None = None
     back_to_back_ms: float | None = None
+    transfer_ms: float | None = None
+    """A scene's frame without its kernel."""
+    size: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,13 @@ class Report:
     results: Sequence[Result]
     dtype: str = ""
     gl_work_ms: float = 0
+    scene: str = ""
+    """If set, the results are of its routes, and `image` is its size."""
 
     @property
     def title(self) -> str:
+        if self.scene:
+            return f"The scene {self.scene}, {self.image}"
         load = (
             f", with {format_ms(self.gl_work_ms)} ms of GL work in flight"
             if self.gl_work_ms
@@ -62,6 +69,8 @@ class Report:
     @property
     def headline(self) -> list[Measured]:
         """The results for the tile count that is nearest to the classic 64."""
+        if self.scene:
+            return self.measured
         counts = (result.tiles for result in self.measured)
         tiles = min(counts, key=lambda count: abs(math.log(count / _CLASSIC_TILES)), default=0)
         return [result for result in self.measured if result.tiles == tiles]

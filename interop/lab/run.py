@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -49,6 +49,13 @@ class Pause:
 
 
 Steps = Generator[Pause, None, T]
+
+
+class Races(Protocol):
+    @property
+    def report(self) -> Report: ...
+
+    def steps(self) -> Steps[None]: ...
 
 
 class Lab:
@@ -245,7 +252,7 @@ def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
     return expected
 
 
-def run_to_the_end(lab: Lab) -> Iterator[Pause]:
+def run_to_the_end(lab: Races) -> Iterator[Pause]:
     for pause in lab.steps():
         yield pause
         wait(pause.awaited)

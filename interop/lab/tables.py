@@ -31,6 +31,8 @@ def _fields(result: Result) -> dict[str, Any]:
         "p95_ms": summary.p95_ms,
         "spread_ms": summary.spread_ms,
         "back_to_back_ms": result.back_to_back_ms,
+        "transfer_ms": result.transfer_ms,
+        "size": result.size and "x".join(map(str, result.size)),
         "python_ms": result.python_ms,
         "maps_per_frame": summary.maps_per_frame,
         "calls_per_frame": sum(result.calls.values()),
@@ -50,6 +52,7 @@ def to_json(report: Report) -> str:
     document = {
         "version": JSON_VERSION,
         "machine": report.machine,
+        "scene": report.scene or None,
         "image": report.image,
         "dtype": report.dtype,
         "filters": report.filters,
@@ -61,7 +64,11 @@ def to_json(report: Report) -> str:
 
 
 def to_csv(report: Report) -> str:
-    shared: dict[str, object] = {"image": report.image, "dtype": report.dtype}
+    shared: dict[str, object] = {
+        "scene": report.scene,
+        "image": report.image,
+        "dtype": report.dtype,
+    }
     shared |= {
         "filters": " ".join(report.filters),
         "gl_work_ms": report.gl_work_ms,
@@ -94,9 +101,11 @@ def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
         [
             "strategy",
             "tiles",
+            "size",
             "median ms",
             "p95 ms",
             "spread",
+            "transfer",
             "back to back",
             "Python",
             "maps",
@@ -109,17 +118,19 @@ def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
             summary.median_ms,
             summary.p95_ms,
             summary.spread_ms,
+            result.transfer_ms,
             result.back_to_back_ms,
             result.python_ms,
         )
         counts = str(summary.maps_per_frame), str(sum(result.calls.values()) or "")
-        rows.append([result.strategy, str(result.tiles), *map(format_ms, times), *counts])
+        size = "x".join(map(str, result.size or ()))
+        rows.append([result.strategy, str(result.tiles), size, *map(format_ms, times), *counts])
     kept = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*kept, strict=True)]
 
 
 def stage_rows(results: Sequence[Measured]) -> list[list[str]]:
-    stages = [stage for stage in Stage if any(stage in result.stages_ms for result in results)]
+    stages = [stage for stage in Stage if any(result.stages_ms.get(stage) for result in results)]
     rows = [["strategy", "tiles", *stages, "difference"]]
     for result in results if stages else ():
         times = (format_ms(result.stages_ms.get(stage) or None) for stage in stages)

@@ -1,7 +1,8 @@
 """The race in plain words, worked out from its figures."""
 
 from tileloupe.interop.lab.results import Measured, Report, format_ms
-from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES
+from tileloupe.interop.scenes.scene import NUMPY
+from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES, Stage
 from tileloupe.interop.strategies import DISPLAYING
 
 _LEAST_NOISE = 0.02
@@ -38,6 +39,8 @@ def verdict(report: Report) -> list[str]:
         for r in wrong.values()
     ]
     by_name = {r.strategy: r for r in report.headline if r.strategy not in wrong}
+    if report.scene:
+        return lines + _on_routes(list(by_name.values()))
     shown = (result for result in by_name.values() if result.strategy in DISPLAYING)
     ranked = sorted(shown, key=lambda result: result.summary.median_ms)
     if not ranked:
@@ -62,8 +65,8 @@ def verdict(report: Report) -> list[str]:
                 f"{format_ms(alone.summary.median_ms)} ms."
             )
         elif fastest and fastest.stages_ms:
-            sharing_ms = sum(fastest.stages_ms[stage] for stage in SHARING_STAGES)
-            share = sharing_ms / sum(fastest.stages_ms[stage] for stage in FRAME_STAGES)
+            sharing_ms = sum(fastest.stages_ms.get(stage, 0) for stage in SHARING_STAGES)
+            share = sharing_ms / sum(fastest.stages_ms.get(stage, 0) for stage in FRAME_STAGES)
             lines.append(
                 f"With {title}, use {fastest.strategy}: {format_ms(fastest.summary.median_ms)} ms. "
                 f"By its stages, {share:.0%} of that is getting the pixels to GL."
@@ -71,4 +74,25 @@ def verdict(report: Report) -> list[str]:
     for batched, per_tile in _PAIRS:
         if batched in by_name and per_tile in by_name:
             lines.append(f"{batched} {_against(by_name[batched], by_name[per_tile])}.")
+    return lines
+
+
+def _on_routes(results: list[Measured]) -> list[str]:
+    lines = [
+        f"{r.strategy} is the NumPy reference at reduced size, and says nothing about sharing."
+        for r in results
+        if r.strategy == NUMPY
+    ]
+    ranked = sorted((r for r in results if r.strategy != NUMPY), key=lambda r: r.summary.median_ms)
+    if not ranked:
+        return lines
+    best, *others = ranked
+    rivals = f" It {', and '.join(_against(best, other) for other in others)}." * bool(others)
+    lines.append(f"Use {best.strategy} here: {format_ms(best.summary.median_ms)} ms.{rivals}")
+    if best.transfer_ms:
+        transfers = ", ".join(f"{format_ms(r.transfer_ms)} ms by {r.strategy}" for r in ranked)
+        lines.append(f"Without the kernel, the transfer takes {transfers}.")
+        lines.append(
+            f"GL's own drawing takes a further {format_ms(best.stages_ms[Stage.RENDER])} ms."
+        )
     return lines

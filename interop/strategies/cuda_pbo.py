@@ -34,7 +34,7 @@ class BufferedAtlas(Atlas):
             )
             GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
             check_errors("allocating a pixel buffer")
-            self.registration = BufferRegistration(sharing, self.buffer)
+            self.registration = BufferRegistration(sharing, self.buffer, discards=True)
         except GpuError:
             self.close()
             raise
@@ -61,7 +61,7 @@ class CudaPbo(SharingStrategy[BufferedAtlas]):
         atlas, clock = self.results, self.devices.clock
         assert atlas.registration
         with self.mapped(atlas.registration.resources):
-            address = atlas.registration.address()
+            address, _ = atlas.registration.memory()
             clock.enter(Stage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 last_pass = self.backend.begin(job, region)

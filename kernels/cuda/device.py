@@ -1,10 +1,10 @@
-"""One CUDA device: its context, a stream, and the kernels loaded on it."""
+"""A CUDA context with a compiler, and the kernels loaded on it."""
 
 import ctypes
-from contextlib import ExitStack, suppress
 from typing import Any
 
 from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.cuda.kernel import Kernel
 from tileloupe.tiles.grid import Rect, divide_up
@@ -13,11 +13,8 @@ _ENTRY_POINT = b"run"
 _MAX_ARGUMENT_BYTES = 4096
 
 
-class Device:
+class Device(Context):
     def __init__(self, driver: Driver, handle: Any) -> None:
-        self.driver = driver
-        raw_name: bytes = driver.call("cuDeviceGetName", 256, handle)
-        self.name = raw_name.partition(b"\0")[0].decode(errors="replace")
         self.driver_version: int = driver.call("cuDriverGetVersion")
         self.total_bytes: int = driver.call("cuDeviceTotalMem", handle)
         attributes = driver.api.CUdevice_attribute
@@ -29,22 +26,15 @@ class Device:
                 attributes.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
             )
         )
-        self._has_queued_work = False
         self._functions: dict[str, Any] = {}
-        with ExitStack() as stack:
-            self.compiler = Compiler(10 * major + minor, self.driver_version)
-            stack.callback(self.compiler.close)
-            # The primary context is the one that CuPy and PyTorch use too.
-            self._context = driver.call("cuDevicePrimaryCtxRetain", handle)
-            stack.callback(driver.release, "cuDevicePrimaryCtxRelease", handle)
-            self.make_current()
-            flags = driver.api.CUstream_flags.CU_STREAM_NON_BLOCKING
-            self._stream = driver.call("cuStreamCreate", int(flags))
-            stack.callback(driver.release, "cuStreamDestroy", self._stream)
-            self._owned = stack.pop_all()
-
-    def make_current(self) -> None:
-        self.driver.call("cuCtxSetCurrent", self._context)
+        self.compiler = Compiler(10 * major + minor, self.driver_version)
+        try:
+            super().__init__(driver, handle)
+        except CudaError:
+            self.compiler.close()
+            raise
+        self._owned.callback(self.compiler.close)
+        self._owned.callback(self._functions.clear)
 
     def function(self, kernel: Kernel) -> Any:
         """The first call for a kernel waits for the compiler."""
@@ -57,26 +47,6 @@ class Device:
             driver.call("cuFuncSetAttribute", function, limit, kernel.shared_bytes)
             self._functions[kernel.code] = function
         return self._functions[kernel.code]
-
-    @property
-    def stream(self) -> Any:
-        """The one stream. Whoever asks for it is taken to queue work on it."""
-        self._has_queued_work = True
-        return self._stream
-
-    def wait(self) -> None:
-        """An idle stream costs no call, so a failed CUDA cannot fail GL's frames."""
-        if self._has_queued_work:
-            self._has_queued_work = False
-            self.driver.call("cuStreamSynchronize", self._stream)
-
-    def wait_before_release(self) -> None:
-        with suppress(CudaError):
-            self.wait()
-
-    def close(self) -> None:
-        self._functions.clear()
-        self._owned.close()
 
 
 class Launcher:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from threading import Lock
 
 from tileloupe.kernels.cuda.backend import CudaBackend
+from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.foreign import Strided, scatter
@@ -25,7 +26,7 @@ class CudaEvaluator(GpuEvaluator):
     def __init__(self, ordinal: int) -> None:
         driver = Driver()
         driver.start()
-        with _callers_context_kept(driver):
+        with callers_context_kept(driver):
             self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
             self.backend = CudaBackend(self.device)
         self._result: DeviceImage | None = None
@@ -33,8 +34,7 @@ class CudaEvaluator(GpuEvaluator):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        with self._lock, _callers_context_kept(self.device.driver):
-            self.device.make_current()
+        with self._lock, self.device.current():
             try:
                 yield
                 self.device.wait()
@@ -78,13 +78,3 @@ class CudaEvaluator(GpuEvaluator):
         result, self._result = self._result, None
         if result:
             result.close()
-
-
-@contextmanager
-def _callers_context_kept(driver: Driver) -> Iterator[None]:
-    """CuPy and PyTorch take the thread's current context for their current device."""
-    context = driver.call("cuCtxGetCurrent")
-    try:
-        yield
-    finally:
-        driver.release("cuCtxSetCurrent", context)

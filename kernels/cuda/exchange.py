@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tileloupe.kernels.cuda.context import OnStream
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.tiles.errors import ImageError
@@ -65,7 +66,7 @@ def ordinal_of(array: Any) -> int:
     return int(driver.call("cuPointerGetAttribute", attribute, address)) if address else 0
 
 
-def borrow(array: Any, device: Device) -> Borrowed:
+def borrow(array: Any, device: OnStream) -> Borrowed:
     """Describe the array, and make the device's stream wait for whatever is still writing it."""
     borrowed = (
         _by_dlpack(array, device) if _has_cuda_dlpack(array) else _by_interface(array, device)
@@ -81,7 +82,7 @@ def _contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int
     return tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def _by_dlpack(array: Any, device: Device) -> Borrowed:
+def _by_dlpack(array: Any, device: OnStream) -> Borrowed:
     # The capsule is never consumed, so its own destructor hands the memory back.
     capsule = array.__dlpack__(stream=int(device.stream))
     tensor = _DlTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
@@ -105,7 +106,7 @@ def producer_stream(interface: dict[str, Any]) -> int | None:
     return interface.get("stream")
 
 
-def _by_interface(array: Any, device: Device) -> Borrowed:
+def _by_interface(array: Any, device: OnStream) -> Borrowed:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ImageError("masked GPU arrays are not supported; mark missing samples with NaN")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.foreign import DeviceSource, gather
 from tileloupe.kernels.job import Job
@@ -18,7 +19,7 @@ def pitch_for(width: int, dtype: np.dtype[Any]) -> int:
 
 
 class DeviceBuffer:
-    def __init__(self, device: Device, size: int) -> None:
+    def __init__(self, device: Context, size: int) -> None:
         self._device = device
         self.size = size
         self.address = int(device.driver.call("cuMemAlloc", size))
@@ -50,6 +51,7 @@ class DeviceImage(DeviceBuffer):
         self.shape, self.dtype = (width, height, dtype), dtype
         self.pitch = pitch_for(width, dtype)
         super().__init__(device, self.pitch * height)
+        self._device: Device = device
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
         if isinstance(job.source, DeviceSource):
@@ -105,6 +107,10 @@ class Staging:
             self._buffer = DeviceBuffer(self._device, size)
             self.on_device = self._buffer.address
             self.on_host = int(self._device.driver.call("cuMemAllocHost", size))
+
+    def send_to_device(self, size: int) -> None:
+        arguments = self.on_device, self.on_host, size, self._device.stream
+        self._device.driver.call("cuMemcpyHtoDAsync", *arguments)
 
     def bring_to_host(self, size: int) -> None:
         arguments = self.on_host, self.on_device, size, self._device.stream

@@ -11,8 +11,9 @@ from tileloupe.kernels.errors import GpuError
 OpenGL.ERROR_CHECKING = False
 
 from OpenGL import GL  # noqa: E402
+from OpenGL.raw.GL.VERSION import GL_1_0 as RAW_GL  # noqa: E402
 
-__all__ = ["GL", "as_buffer", "check_errors"]
+__all__ = ["GL", "RAW_GL", "as_buffer", "check_errors"]
 
 
 def as_buffer(array: NDArray[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""A compute shader, or a fragment shader that runs once for every pixel of the viewport."""
+"""A compute shader, or a fragment shader that by default runs once for every pixel in view."""
 
 from typing import Any
 
@@ -8,7 +8,9 @@ from tileloupe.kernels.shaders import read_source
 
 
 class Program:
-    def __init__(self, code: str, is_compute: bool = False) -> None:
+    def __init__(
+        self, code: str, is_compute: bool = False, *, vertex_code: str = "", version: int = 410
+    ) -> None:
         self._locations: dict[str, int] = {}
         self._name = int(GL.glCreateProgram())
         # A core profile draws nothing without a vertex array, even an empty one.
@@ -17,8 +19,9 @@ class Program:
             if is_compute:
                 self._attach(GL.GL_COMPUTE_SHADER, code, 430)
             else:
-                self._attach(GL.GL_VERTEX_SHADER, read_source("tileloupe.kernels.gl", "cover.glsl"))
-                self._attach(GL.GL_FRAGMENT_SHADER, code)
+                vertex_code = vertex_code or read_source("tileloupe.kernels.gl", "cover.glsl")
+                self._attach(GL.GL_VERTEX_SHADER, vertex_code, version)
+                self._attach(GL.GL_FRAGMENT_SHADER, code, version)
             GL.glLinkProgram(self._name)
             if not GL.glGetProgramiv(self._name, GL.GL_LINK_STATUS):
                 raise CompileError("GLSL", _log(GL.glGetProgramInfoLog(self._name)), code)
@@ -26,7 +29,7 @@ class Program:
             self.close()
             raise
 
-    def _attach(self, kind: int, code: str, version: int = 410) -> None:
+    def _attach(self, kind: int, code: str, version: int) -> None:
         shader = GL.glCreateShader(kind)
         GL.glShaderSource(shader, f"#version {version} core\n{code}")
         GL.glCompileShader(shader)

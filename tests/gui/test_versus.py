@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from tests.gui.driving import array_of, hover, picture, settle, turn_wheel, wait_until
 from tests.support import noise
-from tileloupe.gui import lab_panel
+from tileloupe.gui import lab_choices
 from tileloupe.gui.doctor_dialog import DoctorDialog
 from tileloupe.interop.strategies.gl_per_tile import GlPerTile
 from tileloupe.tiles.grid import Rect
@@ -122,9 +122,9 @@ def test_side_by_side_has_one_camera(show, qtbot):
 def test_the_lab_fills_the_charts_and_saves_a_report(show, tmp_path, monkeypatch):
     window = show(PIXELS, "invert", size=SIZE)
     dock, lab = window.chart_dock, window.chart_dock.lab
-    monkeypatch.setitem(lab_panel.EXTENTS, lab.extent.currentText(), ((1, 2), 0))
-    lab.chain.setCurrentText("Current chain")
-    lab.format.setCurrentText("RGBA16")
+    monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
+    lab.choices.chain.setCurrentText("Current chain")
+    lab.choices.format.setCurrentText("RGBA16")
     dock.run_lab()
     wait_until(lambda: lab.report)
     assert lab.verdict.toPlainText().startswith("Use ")

@@ -76,7 +76,7 @@ def test_surfaces_are_rebuilt_when_a_mapped_array_moves(start, name):
 def test_a_mismatched_array_is_a_clear_error_and_is_unmapped(start, name):
     engine = start(fake := FakeDriver())
     fake.channels = 2
-    with pytest.raises(GpuError, match=r"RGBA float32 texture as .* 2 channels"):
+    with pytest.raises(GpuError, match=r"GL_RGBA32F as .* 2 channels"):
         filtered(engine, engine.strategies[name], ArraySource(noise(2, 2, 4, "float32")))
     assert not fake.mapped
 

@@ -3,7 +3,7 @@
 import re
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,14 +11,23 @@ from tileloupe.commands.options import (
     Filters,
     Kernels,
     Recipe,
+    SceneName,
     chain_from,
     check_output,
+    checked_scene,
     checked_strategy,
     has_display,
     system_libraries,
 )
 from tileloupe.commands.progress import progress_line
 from tileloupe.tiles.errors import TileloupeError
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tileloupe.interop.engine import Engine
+    from tileloupe.interop.lab.run import Races
+    from tileloupe.interop.lab.workload import Workload
 
 _MOST_GL_WORK_MS = 1000
 _REPORT_SUFFIXES = (".html", ".htm", ".json", ".csv")
@@ -46,6 +55,7 @@ def bench(
         list[str] | None,
         typer.Option("--strategy", metavar="NAME", help="Race only this one. May be repeated."),
     ] = None,
+    scene: SceneName = None,
     filters: Filters = None,
     recipe: Recipe = None,
     kernels: Kernels = None,
@@ -55,7 +65,7 @@ def bench(
         typer.Option("--report", metavar="OUT.html", help="Write a page, or a .json or .csv file."),
     ] = None,
 ) -> None:
-    """Race the strategies offscreen and check their pixels. Needs no display."""
+    """Race the strategies, or a scene's routes, and check their pixels. Needs no display."""
     from tileloupe.interop.lab.workload import FORMATS, Workload
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.image import first_source
@@ -70,15 +80,22 @@ def bench(
     with system_libraries():
         from tileloupe.interop.engine import Engine
         from tileloupe.interop.lab import page, tables
-        from tileloupe.interop.lab.run import Lab, run_to_the_end
-        from tileloupe.interop.strategies import AUTO, STRATEGIES
+        from tileloupe.interop.lab.run import run_to_the_end
 
-    asked = [checked_strategy(name, STRATEGIES) for name in strategies or STRATEGIES]
-    source = first_source(file) if file else chart_source()
-    workload = Workload(source, chain, extents, FORMATS.get((pixel_format or "").lower()), gl_work)
+    if scene and (file or tiles or chain or pixel_format or gl_work):
+        raise typer.BadParameter(
+            "--scene takes --size and --strategy, but no file or other workload"
+        )
+    if scene:
+        make_lab = _scene_lab(scene, extents[0], strategies or [])
+    else:
+        source, dtype = (
+            first_source(file) if file else chart_source(),
+            FORMATS.get((pixel_format or "").lower()),
+        )
+        make_lab = _strategy_lab(Workload(source, chain, extents, dtype, gl_work), strategies or [])
     with _offscreen_context(), closing(Engine()) as engine, progress_line() as announce:
-        names = dict.fromkeys(engine.choose(n).name if n == AUTO else n for n in asked)
-        lab = Lab(engine, workload, list(names))
+        lab = make_lab(engine)
         for pause in run_to_the_end(lab):
             announce(f"{pause.share_done:4.0%} {pause.doing}")
         report = lab.report
@@ -90,6 +107,37 @@ def bench(
         page.save_report(report, path)
     if not report.measured:
         raise TileloupeError(f"no strategy could run: {next(iter(report.refusals))}")
+
+
+def _strategy_lab(workload: "Workload", given: list[str]) -> "Callable[[Engine], Races]":
+    from tileloupe.interop.lab.run import Lab
+    from tileloupe.interop.strategies import AUTO, STRATEGIES
+
+    asked = [checked_strategy(name, STRATEGIES) for name in given or STRATEGIES]
+
+    def make_lab(engine: "Engine") -> Lab:
+        names = dict.fromkeys(engine.choose(n).name if n == AUTO else n for n in asked)
+        return Lab(engine, workload, list(names))
+
+    return make_lab
+
+
+def _scene_lab(name: str, size: object, given: list[str]) -> "Callable[[Engine], Races]":
+    from tileloupe.interop.lab.scene_run import DEFAULT_SIZE, SceneLab
+    from tileloupe.interop.scenes.route import best_route, refusals, summaries
+    from tileloupe.interop.strategies import AUTO
+
+    scene = checked_scene(name)
+    asked = [checked_strategy(route, summaries(scene)) for route in given]
+
+    def make_lab(engine: "Engine") -> SceneLab:
+        best = best_route(scene, refusals(scene, engine.devices))
+        names = dict.fromkeys(best if route == AUTO else route for route in asked)
+        return SceneLab(
+            engine, scene, size if isinstance(size, tuple) else DEFAULT_SIZE, list(names)
+        )
+
+    return make_lab
 
 
 def _extents(tiles: str | None, size: str | None) -> tuple[int | tuple[int, int] | None, ...]:

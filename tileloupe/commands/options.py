@@ -13,6 +13,7 @@ from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.errors import TileloupeError
 
 if TYPE_CHECKING:
+    from tileloupe.interop.scenes.scene import Scene
     from tileloupe.kernels.chain import Chain
     from tileloupe.kernels.syntax import Catalog
     from tileloupe.tiles.limits import Limits
@@ -33,6 +34,10 @@ Recipe = Annotated[
 Kernels = Annotated[
     list[Path] | None,
     typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
+]
+SceneName = Annotated[
+    str | None,
+    typer.Option("--scene", metavar="NAME", help="volume, deferred or reflections, for no image."),
 ]
 HostCache = Annotated[
     str | None, typer.Option(metavar="SIZE", help="Memory for decoded tiles, such as 2G.")
@@ -58,6 +63,12 @@ def checked_choice(flag: str, given: str, choices: Sequence[str]) -> str:
     if (name := given.strip().lower()) not in choices:
         raise typer.BadParameter(f"{flag} cannot be {given!r}; it takes {', '.join(choices)}")
     return name
+
+
+def checked_scene(given: str) -> "type[Scene]":
+    with system_libraries():
+        from tileloupe.interop.scenes import SCENES
+    return SCENES[checked_choice("--scene", given, list(SCENES))]
 
 
 def chain_from(

@@ -1,5 +1,6 @@
 """tileloupe view"""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +12,10 @@ from tileloupe.commands.options import (
     HostCache,
     Kernels,
     Recipe,
+    SceneName,
     chain_from,
     check_output,
+    checked_scene,
     checked_strategy,
     has_display,
     limits_from,
@@ -32,7 +35,10 @@ def view(
     recipe: Recipe = None,
     kernels: Kernels = None,
     strategy: Annotated[
-        str, typer.Option(metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched.")
+        str,
+        typer.Option(
+            metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched; or a scene's route."
+        ),
     ] = "auto",
     versus: Annotated[
         str | None, typer.Option(metavar="NAME", help="Show this strategy beside the first.")
@@ -44,6 +50,7 @@ def view(
         Path | None,
         typer.Option(metavar="OUT.png", help="Save the window once no tile is pending, and exit."),
     ] = None,
+    scene: SceneName = None,
     host_cache: HostCache = None,
     gpu_cache: Annotated[
         str | None, typer.Option(metavar="SIZE", help="GPU memory for the view's tiles.")
@@ -61,30 +68,50 @@ def view(
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
+    if scene:
+        if paths or chain:
+            raise typer.BadParameter("--scene takes no file and no filter")
+        _view_scene(scene, strategy, versus, race, screenshot)
+        return
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
     )
     opening = in_background(lambda: open_to_view(paths[0], limits) if paths else chart_source())
     with system_libraries():
         from tileloupe.gui.pane import Settings
-        from tileloupe.gui.viewer import Viewer
+        from tileloupe.gui.viewer import ImageViewer
         from tileloupe.interop.strategies import DISPLAYING
     image = opening.result()
     settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
-    rival = versus and checked_strategy(versus, DISPLAYING)
+    rival = _checked_rival(versus, DISPLAYING)
+    _require_display()
+    ImageViewer(image, settings, paths, catalog, limits).run(rival, race, screenshot)
+
+
+def _view_scene(
+    name: str, route: str, versus: str | None, race: bool, screenshot: Path | None
+) -> None:
+    with system_libraries():
+        from tileloupe.gui.viewer import SceneViewer
+        from tileloupe.interop.scenes.route import summaries
+    scene = checked_scene(name)
+    route, rival = (
+        checked_strategy(route, summaries(scene)),
+        _checked_rival(versus, summaries(scene)),
+    )
+    _require_display()
+    SceneViewer(scene, route).run(rival, race, screenshot)
+
+
+def _checked_rival(versus: str | None, names: Iterable[str]) -> str | None:
+    rival = versus and checked_strategy(versus, names)
     if rival == "auto":
         raise typer.BadParameter("--versus takes a strategy by its name")
+    return rival
+
+
+def _require_display() -> None:
     if not has_display():
         raise TileloupeError(
             "there is no display to show the window on; set DISPLAY, or use tileloupe bench"
         )
-    Viewer(
-        image,
-        settings,
-        paths,
-        catalog,
-        limits=limits,
-        versus=rival,
-        race=race,
-        screenshot=screenshot,
-    ).run()

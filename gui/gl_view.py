@@ -1,0 +1,70 @@
+"""A GL widget whose objects live and die with its context."""
+
+from collections import deque
+from time import perf_counter
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtOpenGLWidgets import QOpenGLWidget
+
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.timing import milliseconds_since
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.api import GL
+
+
+class GlView(QOpenGLWidget):
+    started = Signal()
+    could_not_start = Signal(str)
+    releasing = Signal()
+    """Sent while the GL context can still be made current."""
+
+    def __init__(self, driver: Driver | None) -> None:
+        super().__init__()
+        self.driver = driver
+        self.present_times_ms: deque[float] = deque(maxlen=30)
+        self._painted_at: float | None = None
+        self.frameSwapped.connect(self._on_presented)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumSize(64, 64)
+
+    def start(self) -> None:
+        """Make the GPU objects. The context is current, and GpuError may be raised."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Free them, if there are any. The context is current."""
+        raise NotImplementedError
+
+    @property
+    def device_size(self) -> tuple[int, int]:
+        # Qt's own viewport rounds down at fractional scaling, and its framebuffer rounds halves up.
+        ratio = self.devicePixelRatioF()
+        return int(self.width() * ratio + 0.5), int(self.height() * ratio + 0.5)
+
+    def new_engine(self) -> Engine:
+        return Engine(self.driver)
+
+    def release(self) -> None:
+        self.releasing.emit()
+        self.makeCurrent()
+        self.stop()
+        self.doneCurrent()
+
+    def initializeGL(self) -> None:
+        self.context().aboutToBeDestroyed.connect(self.release, Qt.ConnectionType.DirectConnection)
+        try:
+            self.start()
+        except GpuError as error:
+            self.could_not_start.emit(str(error))
+        else:
+            self.started.emit()
+
+    def finish_painting(self) -> None:
+        GL.glFinish()  # Or the drawing would count as presenting.
+        self._painted_at = perf_counter()
+
+    def _on_presented(self) -> None:
+        painted_at, self._painted_at = self._painted_at, None
+        if painted_at is not None:
+            self.present_times_ms.append(milliseconds_since(painted_at))

@@ -1,0 +1,114 @@
+"""From a depth texture to R32F, in whatever state someone else's context is in."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.interop.gl_state import Borrowed, UsageError, number, number_at
+from tileloupe.interop.render_targets import Target
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.renderer import COMPUTE_VERSION
+from tileloupe.kernels.shaders import read_source
+from tileloupe.tiles.grid import divide_up
+from tileloupe.tiles.stored import Size
+
+_OLDEST_GLSL, _CLIP_DISTANCES = 330, 8
+_GROUP_SIZE = 32, 8
+_IMAGE_BINDING = ("NAME", "LEVEL", "LAYERED", "LAYER", "ACCESS", "FORMAT")
+_ALPHA_TEST, _POLYGON_STIPPLE = 0x0BC0, 0x0B42
+
+
+def checked_projection(given: Any) -> NDArray[np.float64]:
+    """As in mathematics, or transposed as GL stores it. The last row tells which."""
+    try:
+        matrix = np.array(given, np.float64).reshape(4, 4)
+    except (TypeError, ValueError):
+        raise UsageError("projection= takes a 4x4 matrix, as an array or 16 numbers") from None
+    for each in (matrix, matrix.T) if np.isfinite(matrix).all() and np.linalg.det(matrix) else ():
+        if np.abs(each[3]).tolist() in ([0, 0, 1, 0], [0, 0, 0, 1]):
+            return each
+    raise UsageError(
+        "projection= is no perspective or orthographic matrix; pass it without the view matrix"
+    )
+
+
+def has_compute_shaders() -> bool:
+    return (number(GL.GL_MAJOR_VERSION), number(GL.GL_MINOR_VERSION)) >= COMPUTE_VERSION
+
+
+class DepthCopy:
+    def __init__(self) -> None:
+        # A compute shader is the quicker, and depends on far less of the caller's state.
+        self._is_compute, code = has_compute_shaders(), read_source(__package__, "depth.glsl")
+        if self._is_compute:
+            self._program = Program(f"#define IS_COMPUTE\n{code}", is_compute=True)
+        else:
+            self._program = Program(code, version=_OLDEST_GLSL)
+
+    @cached_property
+    def _has_clip_control(self) -> bool:
+        names = (GL.glGetStringi(GL.GL_EXTENSIONS, n) for n in range(number(GL.GL_NUM_EXTENSIONS)))
+        return b"GL_ARB_clip_control" in names
+
+    def run(
+        self, state: Borrowed, depths: Target, result: Target, projection: NDArray[Any] | None
+    ) -> None:
+        """`state` keeps the framebuffers and the active unit's texture already."""
+        program, unit = self._program, number(GL.GL_ACTIVE_TEXTURE) - GL.GL_TEXTURE0
+        state.keep(GL.GL_CURRENT_PROGRAM, GL.glUseProgram)
+        state.keep(GL.GL_VERTEX_ARRAY_BINDING, GL.glBindVertexArray)
+        state.keep(GL.GL_SAMPLER_BINDING, GL.glBindSampler, unit)
+        program.use()
+        depths.bind()
+        GL.glBindSampler(unit, 0)
+        GL.glUniform1i(program["depths"], unit)
+        rows = (
+            np.zeros((2, 4)) if projection is None else self._unprojection(projection, result.size)
+        )
+        for name, row in zip(("above", "below"), rows.tolist(), strict=True):
+            GL.glUniform4f(program[name], *row)
+        (self._dispatch if self._is_compute else self._draw)(state, result)
+
+    def _unprojection(self, projection: NDArray[Any], size: Size) -> NDArray[Any]:
+        """The rows that give the eye's z and w from (pixel x, pixel y, window depth, 1)."""
+        near, far = map(float, GL.glGetDoublev(GL.GL_DEPTH_RANGE))
+        starts_at_0 = self._has_clip_control and number(GL.GL_CLIP_DEPTH_MODE) == GL.GL_ZERO_TO_ONE
+        low, span = (0, 1) if starts_at_0 else (-1, 2)
+        scale = span / ((far - near) or 1)
+        from_window = np.diag([2 / size[0], 2 / size[1], scale, 1])
+        from_window[:3, 3] = -1, -1, low - near * scale
+        rows: NDArray[Any] = (np.linalg.inv(projection) @ from_window)[2:]
+        return rows
+
+    def _dispatch(self, state: Borrowed, result: Target) -> None:
+        queries = (getattr(GL, f"GL_IMAGE_BINDING_{fact}") for fact in _IMAGE_BINDING)
+        state.callback(GL.glBindImageTexture, 0, *(number_at(q, 0) for q in queries))
+        GL.glBindImageTexture(0, result.name, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_R32F)
+        across, up = map(divide_up, result.size, _GROUP_SIZE)
+        GL.glDispatchCompute(across, up, 1)
+        GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+    def _draw(self, state: Borrowed, result: Target) -> None:
+        state.disable(GL.GL_CULL_FACE, GL.GL_COLOR_LOGIC_OP, GL.GL_POLYGON_SMOOTH)
+        state.disable(*(GL.GL_CLIP_DISTANCE0 + plane for plane in range(_CLIP_DISTANCES)))
+        front, back = np.resize(GL.glGetIntegerv(GL.GL_POLYGON_MODE), 2).tolist()
+        if number(GL.GL_CONTEXT_PROFILE_MASK) != GL.GL_CONTEXT_CORE_PROFILE_BIT:
+            state.disable(_ALPHA_TEST, _POLYGON_STIPPLE)
+            state.callback(GL.glPolygonMode, GL.GL_BACK, back)
+        state.callback(GL.glPolygonMode, GL.GL_FRONT_AND_BACK, front)
+        GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_FILL)
+        # For the first draw buffer only, since the others may each have a setting of their own.
+        if GL.glIsEnabledi(GL.GL_BLEND, 0):
+            GL.glDisablei(GL.GL_BLEND, 0)
+            state.callback(GL.glEnablei, GL.GL_BLEND, 0)
+        state.callback(GL.glColorMaski, 0, *map(bool, GL.glGetBooleanv(GL.GL_COLOR_WRITEMASK)))
+        GL.glColorMaski(0, True, True, True, True)
+        state.callback(GL.glViewport, *map(int, GL.glGetIntegerv(GL.GL_VIEWPORT)))
+        result.framebuffer.draw_into()
+        self._program.draw()
+
+    def close(self) -> None:
+        self._program.close()

@@ -1,0 +1,139 @@
+"""Working in a GL context that is someone else's, and leaving it as it was."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from ctypes import c_int
+from typing import Any, NamedTuple
+
+from OpenGL.error import GLError
+
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.api import GL, RAW_GL
+
+_BINDINGS = {
+    GL.GL_TEXTURE_2D: GL.GL_TEXTURE_BINDING_2D,
+    GL.GL_TEXTURE_2D_MULTISAMPLE: GL.GL_TEXTURE_BINDING_2D_MULTISAMPLE,
+    GL.GL_TEXTURE_RECTANGLE: GL.GL_TEXTURE_BINDING_RECTANGLE,
+    GL.GL_TEXTURE_2D_ARRAY: GL.GL_TEXTURE_BINDING_2D_ARRAY,
+    GL.GL_TEXTURE_2D_MULTISAMPLE_ARRAY: GL.GL_TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY,
+    GL.GL_TEXTURE_CUBE_MAP: GL.GL_TEXTURE_BINDING_CUBE_MAP,
+    GL.GL_TEXTURE_3D: GL.GL_TEXTURE_BINDING_3D,
+}
+MULTISAMPLED = GL.GL_TEXTURE_2D_MULTISAMPLE, GL.GL_TEXTURE_2D_MULTISAMPLE_ARRAY
+_MOST_PENDING_ERRORS = 16
+
+
+class UsageError(GpuError):
+    """The sharing API was called wrongly. The message names the right call."""
+
+
+class Storage(NamedTuple):
+    target: int
+    width: int
+    height: int
+    format: int
+    is_multisampled: bool
+
+
+def number(name: int) -> int:
+    """The first of a query's values. Given a buffer, PyOpenGL needs no table of their sizes."""
+    values: Any = (c_int * 4)()
+    RAW_GL.glGetIntegerv(name, values)
+    return int(values[0])
+
+
+def number_at(name: int, index: int) -> int:
+    values: Any = (c_int * 4)()
+    GL.glGetIntegeri_v(name, index, values)
+    return int(values[0])
+
+
+def require_context(doing: str) -> None:
+    with suppress(GLError):  # PyOpenGL raises it if the program has left its error checking on.
+        if GL.glGetString(GL.GL_VERSION):
+            return
+    raise UsageError(
+        f"no OpenGL context is current in this thread, and {doing} needs one; make yours current "
+        f"first, for example by makeCurrent() in Qt or make_context_current() in GLFW"
+    )
+
+
+def forget_errors() -> None:
+    for _ in range(_MOST_PENDING_ERRORS):
+        if not GL.glGetError():
+            return
+
+
+class Borrowed(ExitStack[None]):
+    """Whatever is set through it goes back when its block ends."""
+
+    def keep(self, query: int, restore: Callable[..., Any], *leading: int) -> None:
+        self.callback(restore, *leading, number(query))
+
+    def keep_framebuffers(self) -> None:
+        self.keep(GL.GL_READ_FRAMEBUFFER_BINDING, GL.glBindFramebuffer, GL.GL_READ_FRAMEBUFFER)
+        self.keep(GL.GL_DRAW_FRAMEBUFFER_BINDING, GL.glBindFramebuffer, GL.GL_DRAW_FRAMEBUFFER)
+
+    def keep_texture(self, target: int = GL.GL_TEXTURE_2D) -> None:
+        self.keep(_BINDINGS[target], GL.glBindTexture, target)
+
+    def keep_renderbuffer(self) -> None:
+        self.keep(GL.GL_RENDERBUFFER_BINDING, GL.glBindRenderbuffer, GL.GL_RENDERBUFFER)
+
+    def disable(self, *switches: int) -> None:
+        for switch in filter(GL.glIsEnabled, switches):
+            GL.glDisable(switch)
+            self.callback(GL.glEnable, switch)
+
+    def unbind_pixel_buffers(self) -> None:
+        """With one bound, a host address would be taken for an offset into it."""
+        for target, query in (
+            (GL.GL_PIXEL_PACK_BUFFER, GL.GL_PIXEL_PACK_BUFFER_BINDING),
+            (GL.GL_PIXEL_UNPACK_BUFFER, GL.GL_PIXEL_UNPACK_BUFFER_BINDING),
+        ):
+            self.keep(query, GL.glBindBuffer, target)
+            GL.glBindBuffer(target, 0)
+
+    def pack_tightly(self) -> None:
+        zeroed = GL.GL_PACK_ROW_LENGTH, GL.GL_PACK_SKIP_ROWS, GL.GL_PACK_SKIP_PIXELS
+        for setting in (*zeroed, GL.GL_PACK_SWAP_BYTES, GL.GL_PACK_ALIGNMENT):
+            self.keep(setting, GL.glPixelStorei, setting)
+            GL.glPixelStorei(setting, int(setting == GL.GL_PACK_ALIGNMENT))
+
+
+def renderbuffer_storage(name: int) -> Storage:
+    with Borrowed() as state:
+        state.keep_renderbuffer()
+        GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name)
+        width, height, storage, samples = (
+            int(
+                GL.glGetRenderbufferParameteriv(
+                    GL.GL_RENDERBUFFER, getattr(GL, f"GL_RENDERBUFFER_{fact}")
+                )
+            )
+            for fact in ("WIDTH", "HEIGHT", "INTERNAL_FORMAT", "SAMPLES")
+        )
+    return Storage(GL.GL_RENDERBUFFER, width, height, storage, samples > 0)
+
+
+def texture_storage(name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D) -> Storage | None:
+    """Before GL 4.5, the only way to learn a texture's target is to try binding it to each."""
+    for target in dict.fromkeys((likely, *_BINDINGS)):
+        with Borrowed() as state:
+            state.keep_texture(target)
+            with suppress(GLError):
+                GL.glBindTexture(target, name)
+            if number(_BINDINGS[target]) != name:
+                forget_errors()
+                continue
+            face = GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X if target == GL.GL_TEXTURE_CUBE_MAP else target
+            width, height, storage = (
+                int(GL.glGetTexLevelParameteriv(face, level, fact))
+                for fact in (
+                    GL.GL_TEXTURE_WIDTH,
+                    GL.GL_TEXTURE_HEIGHT,
+                    GL.GL_TEXTURE_INTERNAL_FORMAT,
+                )
+            )
+            return Storage(int(target), width, height, storage, target in MULTISAMPLED)
+    return None

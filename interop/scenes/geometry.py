@@ -1,0 +1,30 @@
+"""Positions and normals for every pixel, in float targets so that nothing is clamped."""
+
+from tileloupe.interop.formats import BY_NAME
+from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.scenes.mesh import Mesh, drawing_in_depth, mesh_program
+from tileloupe.interop.scenes.moment import Matrix
+from tileloupe.interop.scenes.scene import Intermediate, Scene
+
+
+class GeometryMaps:
+    """The first map's alpha is 1 where there is a surface, and the second's is its brightness."""
+
+    def __init__(self, scene: Scene, in_renderbuffers: bool = False) -> None:
+        self.maps = [
+            scene.own(Target(scene.size, BY_NAME["GL_RGBA32F"], in_renderbuffers)) for _ in range(2)
+        ]
+        depth = scene.own(Target(scene.size, BY_NAME["GL_DEPTH_COMPONENT24"], is_renderbuffer=True))
+        self.framebuffer = scene.own(Framebuffer([*self.maps, depth]))
+        self._program = scene.own(mesh_program("GEOMETRY"))
+
+    def intermediates(self, reach: float) -> list[Intermediate]:
+        return [
+            Intermediate("Positions", self.framebuffer, 0, 0.5 / reach, 0.5),
+            Intermediate("Normals", self.framebuffer, 1, 0.5, 0.5),
+        ]
+
+    def render(self, mesh: Mesh, view_projection: Matrix, model: Matrix | None = None) -> None:
+        self.framebuffer.draw_into()
+        with drawing_in_depth((0, 0, 0, 0)):
+            mesh.draw(self._program, view_projection, model)

@@ -1,0 +1,121 @@
+"""The ways in which one GL image or buffer gets to a kernel, and back."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+from tileloupe.interop import Capture, share_buffer, share_renderbuffer, share_texture
+from tileloupe.interop.render_targets import Target
+from tileloupe.interop.scenes.mesh import Buffer
+from tileloupe.interop.shared import Shared
+from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.memory import Staging
+from tileloupe.kernels.gl.api import GL
+
+
+class Plane(NamedTuple):
+    """Mirrors `Plane` in plane.cu. One of the two is 0."""
+
+    surface: int = 0
+    address: int = 0
+
+
+class Port(ABC):
+    def send(self) -> Shared | None:
+        """Start whatever copy comes before the kernel, and give what is to be mapped."""
+        return None
+
+    @abstractmethod
+    def plane(self, view: Any) -> Plane:
+        """`view` is what mapping gave, if anything was mapped."""
+
+    def bring_back(self) -> None:
+        """Nothing, unless the kernel's result is not yet where GL needs it."""
+        return
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Direct(Port):
+    """Copies: none."""
+
+    def __init__(self, own: Target | Buffer) -> None:
+        self._is_buffer = isinstance(own, Buffer)
+        if isinstance(own, Buffer):
+            self._shared: Shared = share_buffer(own.name)
+        else:
+            self._shared = (share_renderbuffer if own.is_renderbuffer else share_texture)(own.name)
+
+    def send(self) -> Shared:
+        return self._shared
+
+    def plane(self, view: Any) -> Plane:
+        return Plane(address=view.address) if self._is_buffer else Plane(view.surface)
+
+    def close(self) -> None:
+        self._shared.close()
+
+
+class CapturedDepth(Port):
+    """Copies: two on the GPU, by a blit and by a shader into R32F."""
+
+    def __init__(self, framebuffer: int) -> None:
+        self._framebuffer, self._capture = framebuffer, Capture()
+
+    def send(self) -> Shared:
+        self._capture.take(self._framebuffer, colour=False)
+        return self._capture.depth
+
+    def plane(self, view: Any) -> Plane:
+        return Plane(view.surface)
+
+    def close(self) -> None:
+        self._capture.close()
+
+
+class PixelBuffer(Port):
+    """Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host."""
+
+    def __init__(self, target: Target) -> None:
+        self._target, self._buffer = target, Buffer((target.nbytes // 4,), GL.GL_STREAM_COPY)
+        self._shared: Shared | None = None
+
+    def send(self) -> Shared:
+        self._shared = self._shared or share_buffer(self._buffer.name)
+        GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, self._buffer.name)
+        self._target.read_into(0)
+        GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, 0)
+        return self._shared
+
+    def plane(self, view: Any) -> Plane:
+        return Plane(address=view.address)
+
+    def close(self) -> None:
+        if self._shared:
+            self._shared.close()
+        self._buffer.close()
+
+
+class ThroughHost(Port):
+    """Copies: across the bus twice in each direction. It shares nothing."""
+
+    def __init__(self, device: Device, own: Target | Buffer, reads: bool, writes: bool) -> None:
+        self._own, self._reads, self._writes = own, reads, writes
+        self._staging = Staging(device)
+
+    def send(self) -> None:
+        self._staging.reserve(self._own.nbytes)
+        if self._reads:
+            self._own.read_into(self._staging.on_host)
+            self._staging.send_to_device(self._own.nbytes)
+
+    def plane(self, view: Any) -> Plane:
+        return Plane(address=self._staging.on_device)
+
+    def bring_back(self) -> None:
+        if self._writes:
+            self._staging.bring_to_host(self._own.nbytes)
+            self._own.write_from(self._staging.on_host)
+
+    def close(self) -> None:
+        self._staging.close()

@@ -1,0 +1,74 @@
+"""One CUDA device's context and a stream on it. It needs the driver, but no compiler."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, Protocol
+
+from tileloupe.kernels.cuda.driver import CudaError, Driver
+
+
+class OnStream(Protocol):
+    @property
+    def driver(self) -> Driver: ...
+
+    @property
+    def stream(self) -> Any: ...
+
+
+class Context:
+    def __init__(self, driver: Driver, handle: Any) -> None:
+        self.driver, self.ordinal = driver, int(handle)
+        self.name = device_name(driver, handle)
+        self._has_queued_work = False
+        with ExitStack() as stack:
+            # The primary context is the one that CuPy and PyTorch use too.
+            self._context = driver.call("cuDevicePrimaryCtxRetain", handle)
+            stack.callback(driver.release, "cuDevicePrimaryCtxRelease", handle)
+            self.make_current()
+            flags = driver.api.CUstream_flags.CU_STREAM_NON_BLOCKING
+            self._stream = driver.call("cuStreamCreate", int(flags))
+            stack.callback(driver.release, "cuStreamDestroy", self._stream)
+            self._owned = stack.pop_all()
+
+    def make_current(self) -> None:
+        self.driver.call("cuCtxSetCurrent", self._context)
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        with callers_context_kept(self.driver):
+            self.make_current()
+            yield
+
+    @property
+    def stream(self) -> Any:
+        """The one stream. Whoever asks for it is taken to queue work on it."""
+        self._has_queued_work = True
+        return self._stream
+
+    def wait(self) -> None:
+        """An idle stream costs no call, so a failed CUDA cannot fail GL's frames."""
+        if self._has_queued_work:
+            self._has_queued_work = False
+            self.driver.call("cuStreamSynchronize", self._stream)
+
+    def wait_before_release(self) -> None:
+        with suppress(CudaError):
+            self.wait()
+
+    def close(self) -> None:
+        self._owned.close()
+
+
+def device_name(driver: Driver, handle: Any) -> str:
+    raw_name: bytes = driver.call("cuDeviceGetName", 256, handle)
+    return raw_name.partition(b"\0")[0].decode(errors="replace")
+
+
+@contextmanager
+def callers_context_kept(driver: Driver) -> Iterator[None]:
+    """CuPy and PyTorch take the thread's current context for their current device."""
+    context = driver.call("cuCtxGetCurrent")
+    try:
+        yield
+    finally:
+        driver.release("cuCtxSetCurrent", context)
