@@ -16,7 +16,9 @@ class Attachment(NamedTuple):
 
 
 def _ask(place: int, fact: int) -> int:
-    return int(GL.glGetFramebufferAttachmentParameteriv(GL.GL_READ_FRAMEBUFFER, place, fact))
+    return gl_state.ask(
+        "glGetFramebufferAttachmentParameteriv", GL.GL_READ_FRAMEBUFFER, place, fact
+    )
 
 
 def _kind_at(place: int) -> int:

@@ -185,5 +185,6 @@ def _blit(found: Attachment, into: Captured, mask: int) -> None:
     is_new, into.is_fresh, box = into.fit(found), True, (0, 0, *found.size)
     GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, into.target.framebuffer.name)
     GL.glBlitFramebuffer(*box, *box, mask, GL.GL_NEAREST)
+    GL.glFlush()  # The GPU can be at it while Python goes on.
     if is_new:  # Only then, since asking waits for the driver and takes the caller's errors too.
         check_errors(f"copying {found.format.name} from the framebuffer")

@@ -90,6 +90,7 @@ class DepthCopy:
         across, up = map(divide_up, result.size, _GROUP_SIZE)
         GL.glDispatchCompute(across, up, 1)
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+        GL.glFlush()
 
     def _draw(self, state: Borrowed, result: Target) -> None:
         state.disable(GL.GL_CULL_FACE, GL.GL_COLOR_LOGIC_OP, GL.GL_POLYGON_SMOOTH)

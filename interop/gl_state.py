@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from ctypes import c_int
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from OpenGL import platform
 from OpenGL.error import GLError
 
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, RAW_GL
+from tileloupe.kernels.gl.api import GL
 
 _BINDINGS = {
     GL.GL_TEXTURE_2D: GL.GL_TEXTURE_BINDING_2D,
@@ -21,6 +22,22 @@ _BINDINGS = {
 }
 MULTISAMPLED = GL.GL_TEXTURE_2D_MULTISAMPLE, GL.GL_TEXTURE_2D_MULTISAMPLE_ARRAY
 _MOST_PENDING_ERRORS = 16
+_RENDERBUFFER_FACTS = [
+    getattr(GL, f"GL_RENDERBUFFER_{fact}")
+    for fact in ("WIDTH", "HEIGHT", "INTERNAL_FORMAT", "SAMPLES")
+]
+_Values = c_int * 4
+# Unwrapped. A capture makes some thirty queries, and the wrappers would double its time.
+_QUERIES: dict[str, Any] = {
+    name: getattr(GL, name).wrappedOperation
+    for name in (
+        "glGetIntegerv",
+        "glGetIntegeri_v",
+        "glGetFramebufferAttachmentParameteriv",
+        "glGetRenderbufferParameteriv",
+        "glGetTexLevelParameteriv",
+    )
+}
 
 
 class UsageError(GpuError):
@@ -35,27 +52,28 @@ class Storage(NamedTuple):
     is_multisampled: bool
 
 
-def number(name: int) -> int:
-    """The first of a query's values. Given a buffer, PyOpenGL needs no table of their sizes."""
-    values: Any = (c_int * 4)()
-    RAW_GL.glGetIntegerv(name, values)
+def ask(function: str, *arguments: int) -> int:
+    """The first of a query's values."""
+    values = _Values()
+    _QUERIES[function](*arguments, values)
     return int(values[0])
+
+
+def number(name: int) -> int:
+    return ask("glGetIntegerv", name)
 
 
 def number_at(name: int, index: int) -> int:
-    values: Any = (c_int * 4)()
-    GL.glGetIntegeri_v(name, index, values)
-    return int(values[0])
+    return ask("glGetIntegeri_v", name, index)
 
 
 def require_context(doing: str) -> None:
-    with suppress(GLError):  # PyOpenGL raises it if the program has left its error checking on.
-        if GL.glGetString(GL.GL_VERSION):
-            return
-    raise UsageError(
-        f"no OpenGL context is current in this thread, and {doing} needs one; make yours current "
-        f"first, for example by makeCurrent() in Qt or make_context_current() in GLFW"
-    )
+    # The window system is asked, since any GL call without a context may crash NVIDIA's driver.
+    if not cast(Any, platform).GetCurrentContext():
+        raise UsageError(
+            f"no OpenGL context is current in this thread, and {doing} needs one; make yours "
+            f"current first, for example by makeCurrent() in Qt or make_context_current() in GLFW"
+        )
 
 
 def forget_errors() -> None:
@@ -106,12 +124,8 @@ def renderbuffer_storage(name: int) -> Storage:
         state.keep_renderbuffer()
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name)
         width, height, storage, samples = (
-            int(
-                GL.glGetRenderbufferParameteriv(
-                    GL.GL_RENDERBUFFER, getattr(GL, f"GL_RENDERBUFFER_{fact}")
-                )
-            )
-            for fact in ("WIDTH", "HEIGHT", "INTERNAL_FORMAT", "SAMPLES")
+            ask("glGetRenderbufferParameteriv", GL.GL_RENDERBUFFER, fact)
+            for fact in _RENDERBUFFER_FACTS
         )
     return Storage(GL.GL_RENDERBUFFER, width, height, storage, samples > 0)
 
@@ -128,7 +142,7 @@ def texture_storage(name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D) -
                 continue
             face = GL.GL_TEXTURE_CUBE_MAP_POSITIVE_X if target == GL.GL_TEXTURE_CUBE_MAP else target
             width, height, storage = (
-                int(GL.glGetTexLevelParameteriv(face, level, fact))
+                ask("glGetTexLevelParameteriv", face, level, fact)
                 for fact in (
                     GL.GL_TEXTURE_WIDTH,
                     GL.GL_TEXTURE_HEIGHT,

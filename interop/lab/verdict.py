@@ -87,7 +87,7 @@ def _on_routes(results: list[Measured]) -> list[str]:
     if not ranked:
         return lines
     best, *others = ranked
-    rivals = f" It {', and '.join(_against(best, other) for other in others)}." * bool(others)
+    rivals = "".join(f" It {_against(best, other)}." for other in others)
     lines.append(f"Use {best.strategy} here: {format_ms(best.summary.median_ms)} ms.{rivals}")
     if best.transfer_ms:
         transfers = ", ".join(f"{format_ms(r.transfer_ms)} ms by {r.strategy}" for r in ranked)

@@ -15,7 +15,7 @@ from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.scene import HOST, PIXEL_BUFFER, Scene, floats, opaque_bytes, unit
 from tileloupe.tiles.pixels import Pixels
 
-AMBIENT, FALLOFF, SHININESS = 0.06, 14.0, 60.0
+AMBIENT, FALLOFF, SHININESS = 0.16, 6.0, 60.0
 _LIGHTS = 64
 _RENDERBUFFERS = "renderbuffers"
 
@@ -42,7 +42,7 @@ class Deferred(Scene):
         height = shapes.FLOOR_HEIGHT + 0.3 + 1.6 * (number % 4 == 0)
         colours = (0.5 + 0.5 * np.cos(number[:, None] + math.tau * np.arange(3) / 3)) ** 2
         return np.column_stack(
-            [radius * np.cos(angle), height, radius * np.sin(angle), 1.6 * colours]
+            [radius * np.cos(angle), height, radius * np.sin(angle), 2 * colours]
         )
 
     def build(self) -> None:
