@@ -83,7 +83,7 @@ class SceneStage:
     def _fail(self, key: tuple[int, str, Size], reason: str) -> SceneStep:
         if route := self._open.pop(key, None):
             route.close()
-        if key[1] != NUMPY:  # So `auto` takes the next one.
+        if key[1] != NUMPY:  # So `auto` takes the next one, until the window is opened again.
             self.refused = {key[1]: reason} | self.refused
         if self.race:
             self.race.withdraw(reason)

@@ -15,6 +15,10 @@ class Attachment(NamedTuple):
     size: Size
 
 
+KnownTargets = dict[int, int]
+"""Each texture's target as last found, since finding it can raise GL errors."""
+
+
 def _ask(place: int, fact: int) -> int:
     return gl_state.ask(
         "glGetFramebufferAttachmentParameteriv", GL.GL_READ_FRAMEBUFFER, place, fact
@@ -29,7 +33,7 @@ def _is_float(place: int) -> bool:
     return bool(_ask(place, GL.GL_FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE) == GL.GL_FLOAT)
 
 
-def depth_of(framebuffer: int) -> Attachment:
+def depth_of(framebuffer: int, known: KnownTargets) -> Attachment:
     place = GL.GL_DEPTH_ATTACHMENT if framebuffer else GL.GL_DEPTH
     bits = _kind_at(place) and _ask(place, GL.GL_FRAMEBUFFER_ATTACHMENT_DEPTH_SIZE)
     if not bits:
@@ -43,21 +47,21 @@ def depth_of(framebuffer: int) -> Attachment:
     names = [f"GL_DEPTH{depth}_STENCIL8"] * bool(has_stencil) + [f"GL_DEPTH_COMPONENT{depth}"]
     if not (found := next(filter(None, map(BY_NAME.get, names)), None)):
         raise UsageError(f"framebuffer {framebuffer} has depth of {depth} bits; use 16, 24 or 32F")
-    return Attachment(found, _size_at(place))
+    return Attachment(found, _size_at(place, known))
 
 
 def colour_buffer(framebuffer: int, attachment: int) -> int:
-    """As glReadBuffer takes it. Of the default framebuffer, the one that it reads now."""
+    """As glReadBuffer takes it. Of the default framebuffer, the back one if there is one."""
+    count = number(GL.GL_MAX_COLOR_ATTACHMENTS) if framebuffer else 1
+    if not 0 <= attachment < count:
+        raise UsageError(f"attachment= is {attachment}, and counts from 0 to {count - 1} here")
     if framebuffer:
-        if not 0 <= attachment < number(GL.GL_MAX_COLOR_ATTACHMENTS):
-            raise UsageError(f"attachment= counts colour attachments from 0, and is {attachment}")
         return int(GL.GL_COLOR_ATTACHMENT0 + attachment)
-    return number(GL.GL_READ_BUFFER) or int(GL.GL_BACK)
+    return int(GL.GL_BACK_LEFT if _kind_at(GL.GL_BACK_LEFT) else GL.GL_FRONT_LEFT)
 
 
-def colour_of(framebuffer: int, buffer: int) -> Attachment:
-    places = [buffer] if framebuffer else [GL.GL_BACK_LEFT, GL.GL_FRONT_LEFT]
-    if (place := next(filter(_kind_at, places), None)) is None:
+def colour_of(framebuffer: int, place: int, known: KnownTargets) -> Attachment:
+    if not _kind_at(place):
         raise UsageError(
             f"framebuffer {framebuffer} has no such colour attachment; name another by "
             f"attachment=, or pass colour=False"
@@ -71,10 +75,10 @@ def colour_of(framebuffer: int, buffer: int) -> Attachment:
         GL.GL_UNSIGNED_INT: f"{width}UI",
         GL.GL_INT: f"{width}I",
     }
-    return Attachment(BY_NAME[f"GL_RGBA{suffixes.get(kind, '32F')}"], _size_at(place))
+    return Attachment(BY_NAME[f"GL_RGBA{suffixes.get(kind, '32F')}"], _size_at(place, known))
 
 
-def _size_at(place: int) -> Size:
+def _size_at(place: int, known: KnownTargets) -> Size:
     kind = _kind_at(place)
     if kind == GL.GL_FRAMEBUFFER_DEFAULT:  # Only the window system knows its size.
         x, y, width, height = map(int, GL.glGetIntegerv(GL.GL_VIEWPORT))
@@ -85,6 +89,7 @@ def _size_at(place: int) -> Size:
     level = _ask(place, GL.GL_FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL)
     # GL_SAMPLES tells of the draw framebuffer, which is usually this one.
     likely = GL.GL_TEXTURE_2D_MULTISAMPLE if number(GL.GL_SAMPLES) else GL.GL_TEXTURE_2D
-    if not (storage := gl_state.texture_storage(name, level, likely)):
+    if not (storage := gl_state.texture_storage(name, level, known.get(name, likely))):
         raise UsageError(f"texture {name} is of a kind that cannot be captured; render to a 2D one")
+    known[name] = storage.target
     return storage.width, storage.height

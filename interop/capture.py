@@ -5,9 +5,16 @@ from typing import Any, Self
 
 from tileloupe.interop import attachments
 from tileloupe.interop.attachments import Attachment
-from tileloupe.interop.depth_copy import DepthCopy, checked_projection
+from tileloupe.interop.depth_copy import VIEWPORT_ARRAY, DepthCopy, checked_projection
 from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.gl_state import Borrowed, UsageError, forget_errors, number, require_context
+from tileloupe.interop.gl_state import (
+    Borrowed,
+    UsageError,
+    extensions,
+    forget_errors,
+    number,
+    require_context,
+)
 from tileloupe.interop.render_targets import Target
 from tileloupe.interop.shared import SharedImage, share_texture
 from tileloupe.kernels.gl.api import GL, check_errors
@@ -57,7 +64,6 @@ class Captured:
         return True
 
     def read(self) -> Pixels:
-        require_context(f"read_{self._what}()")
         self.check_unmapped(f"read_{self._what}()")
         with Borrowed() as state:
             state.keep_framebuffers()
@@ -83,19 +89,33 @@ class Capture:
         self._blitted_depth = Captured("depth")
         self._depth_copy: DepthCopy | None = None
         self._is_closed = False
+        self._context: int | None = None
+        self._extensions: set[bytes] = set()
+        self._known_targets: attachments.KnownTargets = {}
+
+    def _check(self, doing: str) -> None:
+        if self._is_closed:
+            raise UsageError("this Capture is closed; make a new one")
+        context = require_context(doing, self._context)
+        if self._context is None:
+            self._context, self._extensions = context, extensions()
 
     @property
     def colour(self) -> SharedImage:
+        self._check("Capture.colour")
         return self.captured_colour.shared
 
     @property
     def depth(self) -> SharedImage:
+        self._check("Capture.depth")
         return self.captured_depth.shared
 
     def read_colour(self) -> Pixels:
+        self._check("read_colour()")
         return self.captured_colour.read()
 
     def read_depth(self) -> Pixels:
+        self._check("read_depth()")
         return self.captured_depth.read()
 
     def take(
@@ -109,9 +129,7 @@ class Capture:
         size: Size | None = None,
     ) -> None:
         """Copy from a framebuffer, by default the one that is being drawn to, on the GPU."""
-        require_context("take()")
-        if self._is_closed:
-            raise UsageError("this Capture is closed; make a new one")
+        self._check("take()")
         matrix = None if projection is None else checked_projection(projection)
         for each in (self.captured_colour, self.captured_depth):
             each.check_unmapped("take()")
@@ -119,21 +137,25 @@ class Capture:
         with Borrowed() as state:
             name = _bind_to_read(framebuffer, state)
             state.keep_texture()
-            state.disable(GL.GL_SCISSOR_TEST, GL.GL_FRAMEBUFFER_SRGB, GL.GL_RASTERIZER_DISCARD)
+            has_many = VIEWPORT_ARRAY in self._extensions
+            (state.disable_first if has_many else state.disable)(GL.GL_SCISSOR_TEST)
+            state.disable(GL.GL_FRAMEBUFFER_SRGB, GL.GL_RASTERIZER_DISCARD)
             if colour:
                 self._take_colour(name, attachment, size)
             if depth:
-                found = _sized(attachments.depth_of(name), size)
+                found = _sized(attachments.depth_of(name, self._known_targets), size, name)
                 _blit(found, self._blitted_depth, GL.GL_DEPTH_BUFFER_BIT)
                 self.captured_depth.fit(Attachment(BY_NAME["GL_R32F"], found.size))
                 self.captured_depth.is_fresh = True
-                self._depth_copy = self._depth_copy or DepthCopy()
+                self._depth_copy = self._depth_copy or DepthCopy(self._extensions)
                 targets = self._blitted_depth.target, self.captured_depth.target
                 self._depth_copy.run(state, *targets, matrix)
 
     def _take_colour(self, framebuffer: int, attachment: int, size: Size | None) -> None:
         buffer = attachments.colour_buffer(framebuffer, attachment)
-        found = _sized(attachments.colour_of(framebuffer, buffer), size)
+        found = _sized(
+            attachments.colour_of(framebuffer, buffer, self._known_targets), size, framebuffer
+        )
         with Borrowed() as state:  # The read buffer is the framebuffer's own state.
             state.keep(GL.GL_READ_BUFFER, GL.glReadBuffer)
             state.disable(GL.GL_DITHER)
@@ -141,8 +163,8 @@ class Capture:
             _blit(found, self.captured_colour, GL.GL_COLOR_BUFFER_BIT)
 
     def close(self) -> None:
-        if not self._is_closed:
-            require_context("close()")
+        if self._context and not self._is_closed:
+            self._check("close()")
         for each in (self.captured_colour, self.captured_depth, self._blitted_depth):
             each.close()
         if self._depth_copy:
@@ -173,10 +195,17 @@ def _bind_to_read(given: int | None, state: Borrowed) -> int:
     return name
 
 
-def _sized(found: Attachment, size: Size | None) -> Attachment:
-    width, height = map(int, size or found.size)
-    if min(width, height) < 1:
-        raise UsageError(f"{width}x{height} pixels cannot be captured; pass size=(width, height)")
+def _sized(found: Attachment, size: Size | None, framebuffer: int) -> Attachment:
+    try:
+        width, height = map(operator.index, found.size if size is None else size)
+    except (TypeError, ValueError):
+        raise UsageError(f"size= takes (width, height) in pixels, not {size!r}") from None
+    most = found.size if framebuffer else (width, height)
+    if not (0 < width <= most[0] and 0 < height <= most[1]):
+        raise UsageError(
+            f"{width}x{height} pixels cannot be captured from framebuffer {framebuffer}; pass a "
+            f"size= that lies inside it"
+        )
     return Attachment(found.format, (width, height))
 
 

@@ -1,12 +1,18 @@
 """From a depth texture to R32F, in whatever state someone else's context is in."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.interop.gl_state import Borrowed, UsageError, number, number_at
+from tileloupe.interop.gl_state import (
+    Borrowed,
+    UsageError,
+    ask,
+    is_compatibility_profile,
+    number,
+    number_at,
+)
 from tileloupe.interop.render_targets import Target
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
@@ -15,6 +21,7 @@ from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.grid import divide_up
 from tileloupe.tiles.stored import Size
 
+VIEWPORT_ARRAY = b"GL_ARB_viewport_array"
 _OLDEST_GLSL, _CLIP_DISTANCES = 330, 8
 _GROUP_SIZE = 32, 8
 _IMAGE_BINDING = ("NAME", "LEVEL", "LAYERED", "LAYER", "ACCESS", "FORMAT")
@@ -40,7 +47,9 @@ def has_compute_shaders() -> bool:
 
 
 class DepthCopy:
-    def __init__(self) -> None:
+    def __init__(self, extensions: set[bytes]) -> None:
+        self._has_clip_control = b"GL_ARB_clip_control" in extensions
+        self._has_viewport_array = VIEWPORT_ARRAY in extensions
         # A compute shader is the quicker, and depends on far less of the caller's state.
         self._is_compute, code = has_compute_shaders(), read_source(__package__, "depth.glsl")
         if self._is_compute:
@@ -48,17 +57,18 @@ class DepthCopy:
         else:
             self._program = Program(code, version=_OLDEST_GLSL)
 
-    @cached_property
-    def _has_clip_control(self) -> bool:
-        names = (GL.glGetStringi(GL.GL_EXTENSIONS, n) for n in range(number(GL.GL_NUM_EXTENSIONS)))
-        return b"GL_ARB_clip_control" in names
-
     def run(
         self, state: Borrowed, depths: Target, result: Target, projection: NDArray[Any] | None
     ) -> None:
         """`state` keeps the framebuffers and the active unit's texture already."""
         program, unit = self._program, number(GL.GL_ACTIVE_TEXTURE) - GL.GL_TEXTURE0
-        state.keep(GL.GL_CURRENT_PROGRAM, GL.glUseProgram)
+        theirs = number(GL.GL_CURRENT_PROGRAM)
+        if theirs and ask("glGetProgramiv", theirs, GL.GL_DELETE_STATUS):
+            raise UsageError(
+                f"program {theirs} is deleted but still in use, so it could not be put back; call "
+                f"glUseProgram(0) before take()"
+            )
+        state.callback(GL.glUseProgram, theirs)
         state.keep(GL.GL_VERTEX_ARRAY_BINDING, GL.glBindVertexArray)
         state.keep(GL.GL_SAMPLER_BINDING, GL.glBindSampler, unit)
         program.use()
@@ -90,25 +100,27 @@ class DepthCopy:
         across, up = map(divide_up, result.size, _GROUP_SIZE)
         GL.glDispatchCompute(across, up, 1)
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
-        GL.glFlush()
 
     def _draw(self, state: Borrowed, result: Target) -> None:
         state.disable(GL.GL_CULL_FACE, GL.GL_COLOR_LOGIC_OP, GL.GL_POLYGON_SMOOTH)
         state.disable(*(GL.GL_CLIP_DISTANCE0 + plane for plane in range(_CLIP_DISTANCES)))
         front, back = np.resize(GL.glGetIntegerv(GL.GL_POLYGON_MODE), 2).tolist()
-        if number(GL.GL_CONTEXT_PROFILE_MASK) != GL.GL_CONTEXT_CORE_PROFILE_BIT:
+        if is_compatibility_profile():
             state.disable(_ALPHA_TEST, _POLYGON_STIPPLE)
             state.callback(GL.glPolygonMode, GL.GL_BACK, back)
         state.callback(GL.glPolygonMode, GL.GL_FRONT_AND_BACK, front)
         GL.glPolygonMode(GL.GL_FRONT_AND_BACK, GL.GL_FILL)
-        # For the first draw buffer only, since the others may each have a setting of their own.
-        if GL.glIsEnabledi(GL.GL_BLEND, 0):
-            GL.glDisablei(GL.GL_BLEND, 0)
-            state.callback(GL.glEnablei, GL.GL_BLEND, 0)
+        state.disable_first(GL.GL_BLEND)
         state.callback(GL.glColorMaski, 0, *map(bool, GL.glGetBooleanv(GL.GL_COLOR_WRITEMASK)))
         GL.glColorMaski(0, True, True, True, True)
-        state.callback(GL.glViewport, *map(int, GL.glGetIntegerv(GL.GL_VIEWPORT)))
-        result.framebuffer.draw_into()
+        GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, result.framebuffer.name)
+        viewport = GL.glGetFloatv(GL.GL_VIEWPORT).tolist()
+        if self._has_viewport_array:
+            state.callback(GL.glViewportIndexedf, 0, *viewport)
+            GL.glViewportIndexedf(0, 0, 0, *result.size)
+        else:
+            state.callback(GL.glViewport, *map(int, viewport))
+            GL.glViewport(0, 0, *result.size)
         self._program.draw()
 
     def close(self) -> None:

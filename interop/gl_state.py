@@ -1,8 +1,9 @@
 """Working in a GL context that is someone else's, and leaving it as it was."""
 
+import ctypes
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from ctypes import c_int
+from ctypes import c_int, c_void_p
 from typing import Any, NamedTuple, cast
 
 from OpenGL import platform
@@ -34,6 +35,7 @@ _QUERIES: dict[str, Any] = {
         "glGetIntegerv",
         "glGetIntegeri_v",
         "glGetFramebufferAttachmentParameteriv",
+        "glGetProgramiv",
         "glGetRenderbufferParameteriv",
         "glGetTexLevelParameteriv",
     )
@@ -67,13 +69,29 @@ def number_at(name: int, index: int) -> int:
     return ask("glGetIntegeri_v", name, index)
 
 
-def require_context(doing: str) -> None:
+def require_context(doing: str, own: int | None = None) -> int:
+    """The current context, which must be `own` if that is given."""
     # The window system is asked, since any GL call without a context may crash NVIDIA's driver.
-    if not cast(Any, platform).GetCurrentContext():
+    current = ctypes.cast(cast(Any, platform).GetCurrentContext() or 0, c_void_p).value
+    if not current:
         raise UsageError(
             f"no OpenGL context is current in this thread, and {doing} needs one; make yours "
             f"current first, for example by makeCurrent() in Qt or make_context_current() in GLFW"
         )
+    if own not in (None, current):
+        raise UsageError(
+            f"{doing} needs the context in which this was first used, and another is current; "
+            f"make that one current, or make a new handle or Capture in this one"
+        )
+    return current
+
+
+def extensions() -> set[bytes]:
+    return {GL.glGetStringi(GL.GL_EXTENSIONS, n) for n in range(number(GL.GL_NUM_EXTENSIONS))}
+
+
+def is_compatibility_profile() -> bool:
+    return bool(number(GL.GL_CONTEXT_PROFILE_MASK) != GL.GL_CONTEXT_CORE_PROFILE_BIT)
 
 
 def forget_errors() -> None:
@@ -103,6 +121,12 @@ class Borrowed(ExitStack[None]):
             GL.glDisable(switch)
             self.callback(GL.glEnable, switch)
 
+    def disable_first(self, switch: int) -> None:
+        """For the first draw buffer or viewport, since each may have a setting of its own."""
+        if GL.glIsEnabledi(switch, 0):
+            GL.glDisablei(switch, 0)
+            self.callback(GL.glEnablei, switch, 0)
+
     def unbind_pixel_buffers(self) -> None:
         """With one bound, a host address would be taken for an offset into it."""
         for target, query in (
@@ -117,6 +141,11 @@ class Borrowed(ExitStack[None]):
         for setting in (*zeroed, GL.GL_PACK_SWAP_BYTES, GL.GL_PACK_ALIGNMENT):
             self.keep(setting, GL.glPixelStorei, setting)
             GL.glPixelStorei(setting, int(setting == GL.GL_PACK_ALIGNMENT))
+        for lane in ("RED", "GREEN", "BLUE", "ALPHA") if is_compatibility_profile() else ():
+            for term, neutral in (("SCALE", 1), ("BIAS", 0)):
+                setting = getattr(GL, f"GL_{lane}_{term}")
+                self.callback(GL.glPixelTransferf, setting, float(GL.glGetFloatv(setting)))
+                GL.glPixelTransferf(setting, neutral)
 
 
 def renderbuffer_storage(name: int) -> Storage:

@@ -43,7 +43,8 @@ def mapped(*shared: Shared, stream: Any = None) -> Iterator[tuple[Any, ...]]:
 
 
 def _check(shared: Sequence[Shared]) -> None:
-    require_context("mapped()")
+    if not shared:
+        require_context("mapped()")
     for place, each in enumerate(shared):
         if not isinstance(each, Shared):
             raise UsageError(
@@ -53,7 +54,7 @@ def _check(shared: Sequence[Shared]) -> None:
         each.check_usable()
         if each.is_mapped:
             raise UsageError(f"{each} is mapped already; use what the outer `with mapped()` gave")
-        if each in shared[:place]:
+        if str(each) in map(str, shared[:place]):
             raise UsageError(f"{each} is listed twice; name it once in mapped()")
         if each.sharing is not shared[0].sharing:
             raise UsageError(f"{each} is on another GPU than {shared[0]}; map them apart")

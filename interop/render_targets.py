@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from ctypes import c_void_p
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from tileloupe.interop.formats import Format
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, RAW_GL, check_errors
+from tileloupe.kernels.gl.api import GL, check_errors
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.stored import Size
 
 # PyOpenGL's wrapper does not know the types of packed depth and stencil.
-_allocate: Any = RAW_GL.glTexImage2D
+_allocate: Any = cast(Any, GL.glTexImage2D).wrappedOperation
 
 
 class Target:

@@ -35,6 +35,7 @@ class Shared:
         self.name, self._kind = name, kind
         self.sharing, self.registration = sharing, registration
         self.is_mapped = self.is_closed = False
+        self._context = require_context(f"share_{kind}()")
 
     def __str__(self) -> str:
         return f"{self._kind} {self.name}"
@@ -45,10 +46,10 @@ class Shared:
                 f"the handle of {self} is closed; call share_{self._kind}() again, or if it is a "
                 f"Capture's, ask the Capture again, since a new size or format replaces it"
             )
+        require_context("mapped()", self._context)
         if not _KINDS[self._kind](self.name):
             raise UsageError(
-                f"{self} is not in the current context; make the context that shared it current, "
-                f"and close() a handle before deleting its {self._kind}"
+                f"{self} has been deleted; close() a handle before deleting its object"
             )
 
     def check_unmapped(self, doing: str) -> None:
@@ -61,7 +62,7 @@ class Shared:
         if self.is_closed:
             return
         self.check_unmapped("close()")
-        require_context("close()")
+        require_context("close()", self._context)
         with self.sharing.device.current():
             # Work on the caller's own stream may still be using the surface.
             self.sharing.driver.release("cuCtxSynchronize")

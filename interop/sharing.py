@@ -150,7 +150,7 @@ class ImageRegistration(Registration):
             raise GpuError(
                 f"CUDA maps {width}x{height} pixels of {self.format.name} as {found[0]}x{found[1]} "
                 f"with {found[2]} channels of format {found[3]:#x}; if the image was given new "
-                f"storage, share it again, and else use a gl strategy with this driver"
+                f"storage, share it again"
             )
 
     def _destroy_objects(self) -> None:

@@ -72,7 +72,7 @@ class Volume(Scene):
         self.inputs, self.constants = [depth], self.densities()
         self.intermediates = [
             Intermediate("Meshes", self._framebuffer, 0),
-            Intermediate("Depth", self._framebuffer, None, -1 / 9, 1.3),
+            Intermediate("Depth", self._framebuffer, None, -1 / 12, 1),
         ]
 
     def render(self, moment: Moment) -> None:

@@ -1,5 +1,6 @@
-"""PyOpenGL, loaded with its error checking off."""
+"""PyOpenGL, loaded with its error checking off unless the program has loaded it already."""
 
+import sys
 from typing import Any
 
 import OpenGL
@@ -8,12 +9,12 @@ from numpy.typing import NDArray
 from tileloupe.kernels.errors import GpuError
 
 # Checking makes the driver synchronous, which would distort every timing. It is read on import.
-OpenGL.ERROR_CHECKING = False
+if "OpenGL.GL" not in sys.modules:
+    OpenGL.ERROR_CHECKING = False
 
-from OpenGL import GL  # noqa: E402
-from OpenGL.raw.GL.VERSION import GL_1_0 as RAW_GL  # noqa: E402
+from OpenGL import GL
 
-__all__ = ["GL", "RAW_GL", "as_buffer", "check_errors"]
+__all__ = ["GL", "as_buffer", "check_errors"]
 
 
 def as_buffer(array: NDArray[Any]) -> Any:

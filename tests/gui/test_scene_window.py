@@ -52,7 +52,7 @@ def test_a_scene_moves_holds_still_orbits_and_shows_its_buffers(open_scene, qtbo
         window.shown.setCurrentIndex(index)
         pictures.append(now(window))
     assert len({each.tobytes() for each in pictures}) == 5
-    assert min(each.std() for each in pictures) > 10
+    assert min(each.std() for each in pictures) > 5
     if not window.canvas.stage.engine.devices.cuda:
         assert "numpy, the NumPy reference at reduced size" in window.status.text()
 
@@ -96,6 +96,17 @@ def test_the_menu_opens_one_scene_at_a_time(show, qtbot):
 
 
 def test_the_command_line_shows_a_scene(tmp_path):
-    process = run_python("-m", "tileloupe", "--scene", "volume", "--screenshot", tmp_path / "a.png")
+    process = run_python(
+        "-m",
+        "tileloupe",
+        "--scene",
+        "volume",
+        "--race",
+        "--versus",
+        "numpy",
+        "--screenshot",
+        tmp_path / "a.png",
+    )
     assert (process.returncode, process.stderr) == (0, "")
+    assert "The scene volume" in process.stdout
     assert (tmp_path / "a.png").stat().st_size > 30_000

@@ -4,6 +4,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from PySide6.QtGui import QOpenGLContext
 
 from benchmarks.transfers import moves_to_host
 from tests.support import run_python
@@ -185,6 +186,7 @@ def test_it_works_in_any_state_and_leaves_that_and_the_colours_as_they_were(
     [
         (["RGBA8"], {}, "has no depth; attach some, or pass depth=False"),
         (["DEPTH_COMPONENT24"], {}, "pass colour=False"),
+        (["RGBA8"], {"size": np.array([41, 30])}, "lies inside it"),
         (["RGBA8"], {"framebuffer": 9999}, "has no framebuffer 9999"),
         (["RGBA8"], {"projection": np.ones((3, 3))}, "takes a 4x4 matrix"),
         (["RGBA8"], {"projection": np.eye(4) + 1}, "without the view matrix"),
@@ -239,6 +241,7 @@ with Capture() as capture:
 @pytest.mark.parametrize(("samples", "version"), [(0, None), (4, "3.3")])
 def test_the_default_framebuffer_of_another_programs_window(samples, version):
     process = run_python("-c", OWN_WINDOW, samples, MESA_GL_VERSION_OVERRIDE=version)
+    assert "Warning" not in process.stderr
     assert process.stdout == "(100, 200, 1) 0.250000 0.250000 255 51 0\n", process.stderr
 
 
@@ -258,3 +261,38 @@ def test_cuda_reads_the_quad_and_nothing_moves_to_the_host(framebuffer, own, dep
     assert moves_to_host(frame) == 0
     np.testing.assert_allclose(found[0].get(), with_quad(0.25, 1), rtol=0, atol=STEPS[depth])
     np.testing.assert_array_equal(found[1].get(), with_quad([255, 51, 0, 255], 0))
+
+
+def test_in_another_context_it_is_refused_and_deletes_nothing(offscreen, framebuffer, own):
+    (context, surface, _), other = offscreen, QOpenGLContext()
+    framebuffer("RGBA8")
+    (capture := own(Capture())).take(depth=False)
+    assert other.create()
+    other.makeCurrent(surface)
+    try:
+        for call in (capture.take, capture.read_colour, capture.close):
+            with pytest.raises(TileloupeError, match="another is current"):
+                call()
+    finally:
+        context.makeCurrent(surface)
+
+
+def test_a_program_that_could_not_be_put_back_is_left_in_use(framebuffer, own):
+    framebuffer("DEPTH_COMPONENT24")
+    with closing(Program("void main() {}")) as program:
+        program.use()
+    name = number(GL.GL_CURRENT_PROGRAM)
+    with pytest.raises(TileloupeError, match=r"glUseProgram\(0\)"):
+        own(Capture()).take(colour=False)
+    assert number(GL.GL_CURRENT_PROGRAM) == name
+    GL.glUseProgram(0)
+
+
+def test_each_viewport_keeps_its_own_state(framebuffer, capture):
+    framebuffer("RGBA8", "DEPTH_COMPONENT24")
+    GL.glEnablei(GL.GL_SCISSOR_TEST, 0)
+    GL.glViewportIndexedf(1, 1, 2, 3, 4)
+    capture.take()
+    found = [(GL.glIsEnabledi(GL.GL_SCISSOR_TEST, n), number_at(GL.GL_VIEWPORT, n)) for n in (0, 1)]
+    GL.glDisable(GL.GL_SCISSOR_TEST)
+    assert found == [(True, 0), (False, 1)]
