@@ -25,7 +25,7 @@ class Stage(StrEnum):
 
 
 FRAME_STAGES = (Stage.WAITING, Stage.CAPTURE, Stage.MAP, Stage.KERNELS, Stage.UNMAP, Stage.UPLOAD)
-SHARING_STAGES = (Stage.CAPTURE, Stage.MAP, Stage.UNMAP, Stage.UPLOAD)
+SHARING_STAGES = (Stage.MAP, Stage.UNMAP, Stage.UPLOAD)
 
 
 class Stopwatch(Protocol):

@@ -11,7 +11,6 @@ from typing import Any
 
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.lab.meter import metered
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.run import Pause, Steps
 from tileloupe.interop.race import Race, Summary
@@ -89,15 +88,12 @@ class SceneLab:
             yield self._pause()
             scene.render(_MOMENT)
             transfers_ms.append(timer.time(route.work(_MOMENT, with_kernel=False)).elapsed_ms)
-        with metered(self._engine.devices) as meter:
-            meter.python_ms(partial(route.run, _MOMENT))
         return replace(
             result,
             comparison=None if route.name == NUMPY else (yield from self._compare(route)),
             stages_ms={
                 s: median(each[s] for each in splits) for s in (*FRAME_STAGES, Stage.RENDER)
             },
-            calls=dict(meter.calls),
             transfer_ms=median(transfers_ms),
             size=scene.size,
         )

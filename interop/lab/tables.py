@@ -35,7 +35,7 @@ def _fields(result: Result) -> dict[str, Any]:
         "size": result.size and "x".join(map(str, result.size)),
         "python_ms": result.python_ms,
         "maps_per_frame": summary.maps_per_frame,
-        "calls_per_frame": sum(result.calls.values()),
+        "calls_per_frame": sum(result.calls.values()) if result.calls else None,
         # JSON has no infinity.
         "max_difference": found.max_difference
         if found and found.max_difference != math.inf
