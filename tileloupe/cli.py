@@ -9,6 +9,7 @@ import typer
 
 from tileloupe import __version__
 from tileloupe.commands.bench import bench
+from tileloupe.commands.compare import compare
 from tileloupe.commands.doctor import doctor
 from tileloupe.commands.filters import filters
 from tileloupe.commands.info import info
@@ -24,6 +25,7 @@ _FAILED, _WRONG_CALL = 1, 2
 _COMMANDS: dict[str, Callable[..., None]] = {
     "view": view,
     "run": run_files,
+    "compare": compare,
     "info": info,
     "bench": bench,
     "filters": filters,

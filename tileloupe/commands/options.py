@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tileloupe.interop.scenes.scene import Scene
     from tileloupe.kernels.chain import Chain
     from tileloupe.kernels.syntax import Catalog
+    from tileloupe.tiles.grid import Rect
     from tileloupe.tiles.limits import Limits
 
 Filters = Annotated[
@@ -35,6 +36,7 @@ Kernels = Annotated[
     list[Path] | None,
     typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
 ]
+Region = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part, in pixels.")]
 SceneName = Annotated[
     str | None,
     typer.Option("--scene", metavar="NAME", help="volume, deferred or reflections, for no image."),
@@ -57,6 +59,17 @@ def limits_from(**sizes: str | None) -> "Limits":
         )
     except TileloupeError as error:
         raise typer.BadParameter(str(error)) from None
+
+
+def region_from(text: str | None) -> "Rect | None":
+    from tileloupe.tiles.grid import Rect
+
+    try:
+        return Rect(*map(int, text.split(","))) if text else None
+    except (ValueError, TypeError):
+        raise typer.BadParameter(
+            f"--region is {text!r}; write x,y,width,height in pixels, such as 0,0,512,512"
+        ) from None
 
 
 def checked_choice(flag: str, given: str, choices: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 import signal
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -13,15 +13,14 @@ from tileloupe.commands.options import (
     HostCache,
     Kernels,
     Recipe,
+    Region,
     chain_from,
     checked_choice,
     limits_from,
+    region_from,
 )
 from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
-
-if TYPE_CHECKING:
-    from tileloupe.tiles.grid import Rect
 
 _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.compressions))
 _ENDINGS = (*(suffix[1:] for kind in FORMATS for suffix in kind.suffixes), "ome.tif")
@@ -47,7 +46,7 @@ def run(
     compression: Annotated[
         str | None, _option("NAME", "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none.")
     ] = None,
-    region: Annotated[str | None, _option("X,Y,W,H", "Only this part of the result.")] = None,
+    region: Region = None,
     series: Annotated[int | None, _option("N", "Only this series, counted from 0.")] = None,
     frame: Annotated[int | None, _option("N", "Only this frame, with all its channels.")] = None,
     as_shown: Annotated[
@@ -75,7 +74,7 @@ def run(
         checked_backend(backend),
         dtype and checked_choice("--dtype", dtype, SAMPLE_TYPES),
         compression and checked_choice("--compression", compression, _COMPRESSIONS),
-        _parse_region(region) if region else None,
+        region_from(region),
         series,
         frame,
         as_shown,
@@ -124,14 +123,3 @@ def _names_one_file(inputs: list[Path], output: Path, suffix: str | None) -> boo
     if suffix and format_named(Path(f"any{suffix}")) is not kind:
         raise typer.BadParameter(f"{output} is {kind.name} by its name; leave --format out")
     return True
-
-
-def _parse_region(text: str) -> "Rect":
-    from tileloupe.tiles.grid import Rect
-
-    try:
-        return Rect(*map(int, text.split(",")))
-    except (ValueError, TypeError):
-        raise typer.BadParameter(
-            f"--region is {text!r}; write x,y,width,height in pixels, such as 0,0,512,512"
-        ) from None
