@@ -7,6 +7,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from tileloupe.gui.filter_picker import FilterPicker
+from tileloupe.gui.history import History
 from tileloupe.gui.step_card import StepCard
 from tileloupe.kernels.chain import Chain, Step
 from tileloupe.kernels.declaration import Filter
@@ -22,8 +23,10 @@ class ChainDock(QDockWidget):
     """Carries the new chain."""
     refused = Signal(str)
 
-    def __init__(self, chain: Chain, image: ImageInfo, catalog: Catalog) -> None:
+    def __init__(self, chain: Chain, image: ImageInfo, catalog: Catalog, history: History) -> None:
         super().__init__("Filters")
+        self._history = history
+        self._newest: dict[str, Filter] = {}
         self.chain = self._measured = chain
         self.cards: list[StepCard] = []
         self._image = image
@@ -68,19 +71,22 @@ class ChainDock(QDockWidget):
         QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
 
     def replace_filter(self, new: Filter) -> None:
-        """Swap in a new version of a kernel, keeping every value that it still takes."""
+        """Swap in a new version of a kernel. That is no edit, and undo keeps to the new one too."""
+        self._newest[new.name] = new
+        self._restore(self.chain)
 
-        def carried_over(step: Step) -> Step:
-            fresh = Step.with_defaults(new)
-            for parameter, value in step.settings.items():
-                if value != parameter.default:
-                    with suppress(FilterError):
-                        fresh = fresh.updated({parameter.name: parameter.plain(value)})
-            return fresh
+    def _restore(self, chain: Chain) -> None:
+        self._show(
+            tuple(_carried_over(s, self._newest.get(s.filter.name, s.filter)) for s in chain)
+        )
 
-        self.propose(tuple(carried_over(s) if s.filter.name == new.name else s for s in self.chain))
+    def propose(self, chain: Chain, text: str = "the filters", gesture: object = None) -> None:
+        before = self.chain
+        self._show(chain)
+        if self.chain != before:
+            self._history.note(text, self._restore, before, self.chain, gesture)
 
-    def propose(self, chain: Chain) -> None:
+    def _show(self, chain: Chain) -> None:
         try:
             check_halo(chain)
         except FilterError as error:
@@ -113,7 +119,9 @@ class ChainDock(QDockWidget):
         except FilterError as error:
             self.refused.emit(str(error))
             step = self.chain[index]
-        self._splice(index, step)
+        chain = (*self.chain[:index], step, *self.chain[index + 1 :])
+        control = self.cards[index].controls.get(name)
+        self.propose(chain, f"{step.filter.name} {name}", control.gesture if control else None)
 
     def _build_cards(self) -> None:
         for card in self.cards:
@@ -136,3 +144,15 @@ class ChainDock(QDockWidget):
     def _show_values(self) -> None:
         for card, step in zip(self.cards, self.chain, strict=True):
             card.show_step(step, self._image)
+
+
+def _carried_over(step: Step, new: Filter) -> Step:
+    """With every value that the new version still takes."""
+    if step.filter is new:
+        return step
+    fresh = Step.with_defaults(new)
+    for parameter, value in step.settings.items():
+        if value != parameter.default:
+            with suppress(FilterError):
+                fresh = fresh.updated({parameter.name: parameter.plain(value)})
+    return fresh

@@ -35,6 +35,10 @@ class Contrast:
         self._is_final = False
         self._of_earlier_frames: Display | None = None
 
+    def hold_for(self, source: Source) -> None:
+        """Take the contrast as fitted to this source too, so that files can be compared by eye."""
+        self._fitted = self._fitted and (self._fitted[0], source)
+
     def wants_overview(self, pane: Pane) -> bool:
         """A fit that nobody asked for must suit the whole image, wherever the view is."""
         is_due = not self._is_final or self._fitted != (

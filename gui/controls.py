@@ -21,6 +21,8 @@ class Control(QWidget):
     def __init__(self, parameter: Parameter) -> None:
         super().__init__()
         self.parameter = parameter
+        self.gesture: object = None
+        """The same for all that one drag asks for."""
         self.field = QLineEdit()
         self.field.editingFinished.connect(self._ask_if_edited)
         self.row = QHBoxLayout(self)
@@ -61,6 +63,8 @@ class SliderControl(Control):
         self.slider.setSingleStep(max(self._scale.steps // 100, 1))
         self.slider.setPageStep(max(self._scale.steps // 10, 1))
         self.slider.valueChanged.connect(lambda step: self.asked.emit(self._scale.text_at(step)))
+        self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
+        self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
         self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 10))
         self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.row.insertWidget(0, self.slider, 1)

@@ -8,6 +8,7 @@ from tileloupe.gui.export_dialog import ExportDialog
 from tileloupe.gui.exporter import Exporter
 from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.tiles.errors import cause_of
+from tileloupe.tiles.source import bounds_of
 
 if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
@@ -33,11 +34,16 @@ class ImageActions(QObject):
         self.exporter.ended.connect(window.status.export.hide)
         window.status.export.cancelled.connect(self.exporter.cancel)
 
-    def show_series(self) -> None:
-        window, source = self._window, self._showing.source
+    def show_series(self, keeps_view: bool = False) -> None:
+        window, source, before = self._window, self._showing.source, self._window.canvas.source
+        shown, notes = window.canvas.contrast.display, self._showing.stack.metadata
+        means_the_same = (shown.is_rgb, shown.is_linear) == (notes.is_rgb, notes.is_linear)
+        keeps_display = keeps_view and means_the_same and source.format == before.format
         window.clear_notice()
-        self._show_frame(keeps_view=False)
-        window.image_bar.rebuild()
+        self._show_frame(keeps_view and bounds_of(source) == bounds_of(before))
+        window.image_bar.rebuild(keeps_display)
+        if keeps_display:
+            window.canvas.contrast.hold_for(source)
         window.chain_dock.set_image(ImageInfo(source.format, source.width, source.height))
         # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
         window.setWindowTitle(f"{source.name.replace('[*]', '[*][*]')} - tileloupe")

@@ -27,27 +27,29 @@ class ImageBar(QToolBar):
         super().__init__("Image", movable=False)
         self.toggleViewAction().setVisible(False)
         self._showing = showing
+        self._display = Display.plain(showing.source.format)
         self.sliders: list[QSlider] = []
         self.colours: list[QComboBox] = []
 
-    def rebuild(self) -> None:
+    def rebuild(self, keeps_display: bool) -> None:
         showing = self._showing
         for action in self.actions():
             self.removeAction(action)
             action.deleteLater()
         layout, notes = showing.source.stored_format, showing.stack.metadata
-        self._display = Display.plain(layout, notes)
+        self._display = self._display if keeps_display else Display.plain(layout, notes)
         if len(names := showing.series_names) > 1:
             self.series = self._choice("Series", names, showing.series)
             # Queued, since the box itself is replaced.
             self.series.activated.connect(showing.show_series, Qt.ConnectionType.QueuedConnection)
-        self.sliders = list(map(self._slider, showing.stack.axes))
+        self.sliders = list(map(self._slider, showing.stack.axes, showing.indices))
         self.colours = []
         if layout.colour_channels > (3 if notes.is_rgb else 1):
             self._add_channels(layout.colour_channels, notes.channel_names)
         self.setVisible(bool(self.actions()) or needs_stretching(layout))
         self._add_contrast()
-        self._choose(self._display, needs_stretching(layout))
+        if not keeps_display:
+            self._choose(self._display, needs_stretching(layout))
 
     def _add(self, label: str, widget: QWidget) -> None:
         self.addWidget(plain_label(f"  {label} "))
@@ -61,14 +63,15 @@ class ImageBar(QToolBar):
         self._add(label, box)
         return box
 
-    def _slider(self, axis: Axis) -> QSlider:
+    def _slider(self, axis: Axis, first: int) -> QSlider:
         slider, place = QSlider(Qt.Orientation.Horizontal), plain_label()
         slider.setMaximum(axis.size - 1)
+        slider.setValue(first)
         slider.setMinimumWidth(60)
         slider.setMaximumWidth(160)
         self._add("Frame" if axis.name == "I" else axis.name, slider)
         self.addWidget(place)
-        place.setText(f" 0 of 0-{axis.size - 1}")
+        place.setText(f" {first} of 0-{axis.size - 1}")
         place.setMinimumWidth(
             place.fontMetrics().horizontalAdvance(f" {axis.size} of 0-{axis.size}")
         )
@@ -90,12 +93,17 @@ class ImageBar(QToolBar):
         names = [
             f"{n}: {own_names[n]}" if own_names and own_names[n] else str(n) for n in range(count)
         ]
-        self.channel = self._choice("Show", ["Composite", *names], 0)
+        picks = self._display.picks
+        alone = picks[0] + 1 if picks[0] is not None and len(set(picks)) == 1 else 0
+        self.channel = self._choice("Show", ["Composite", *names], alone)
         self.channel.currentIndexChanged.connect(self._on_picked)
-        for colour, pick in zip(_COLOURS, self._display.picks, strict=True):
+        for colour, pick in zip(
+            _COLOURS, (0, 1, 2 if count > 2 else None) if alone else picks, strict=True
+        ):
             self.colours.append(
                 self._choice(colour, ["none", *names], 0 if pick is None else pick + 1)
             )
+            self.colours[-1].setEnabled(not alone)
             self.colours[-1].currentIndexChanged.connect(self._on_picked)
 
     def _on_picked(self) -> None:

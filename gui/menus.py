@@ -50,7 +50,7 @@ def build_menus(window: "MainWindow") -> None:
 
     file = bar.addMenu("&File")
     open_file = add_action(file, "&Open…", "Ctrl+O", "Open images", window.ask_for_files)
-    add_action(file, "&Next file", "PgDown", "Show the next file opened", lambda: opener.step(1))
+    add_action(file, "&Next file", "PgDown", "Show the next image", lambda: opener.step(1))
     add_action(file, "&Previous file", "PgUp", "Show the file before", lambda: opener.step(-1))
     file.addSeparator()
     export = window.images.ask_to_export
@@ -66,6 +66,14 @@ def build_menus(window: "MainWindow") -> None:
     )
     file.addSeparator()
     add_action(file, "&Quit", "Ctrl+Q", "Close the window", window.close)
+
+    edit = bar.addMenu("&Edit")
+    for action, keys in (
+        (window.history.createUndoAction(window, "&Undo"), ["Ctrl+Z"]),
+        (window.history.createRedoAction(window, "&Redo"), ["Ctrl+Shift+Z", "Ctrl+Y"]),
+    ):
+        action.setShortcuts([QKeySequence(key) for key in keys])
+        edit.addAction(action)
 
     def zoom_by(factor: float) -> Callable[[], None]:
         return lambda: canvas.zoom_to(canvas.camera.zoom * factor)

@@ -1,7 +1,8 @@
-"""Opening files in the background, and stepping through the ones that were named together."""
+"""Opening files in the background: named ones, the next one, and one that has changed."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,52 +10,95 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.folder import neighbour_of
+from tileloupe.tiles.image import ImageFile, identity_of, open_to_view
 from tileloupe.tiles.limits import Limits
 
-_POLL_MS = 10
+_POLL_MS, _WATCH_MS = 10, 500
 
 
 class Opener(QObject):
-    opened = Signal(object)
-    """Carries the ImageFile."""
+    opened = Signal(object, bool)
+    """Carries the ImageFile, and whether it is to be shown as the one before was."""
     failed = Signal(str)
 
-    def __init__(self, paths: Sequence[Path], limits: Limits, parent: QObject) -> None:
+    def __init__(
+        self, file: ImageFile | None, paths: Sequence[Path], limits: Limits, parent: QObject
+    ) -> None:
         super().__init__(parent)
-        self.paths, self._limits = list(paths), limits
-        self._requested = self.paths
-        self._index = 0
-        self._decoding: Future[ImageFile] | None = None
-        self._poll = QTimer(self, interval=_POLL_MS)
+        self._file, self._limits = file, limits
+        self._named = list(paths) if len(paths) > 1 else []
+        self.place = file.path if file else None
+        """Where stepping goes on from. It passes a bad file too, so that none is a dead end."""
+        self._opening: Future[ImageFile] | None = None
+        self._keeps_view = False
+        self._seen: object = None
+        self._tried: object = None
+        self._poll, self._watch = QTimer(self, interval=_POLL_MS), QTimer(self, interval=_WATCH_MS)
         self._poll.timeout.connect(self._deliver)
+        # By asking, since a watch is lost when a file is replaced, and is blind on network drives.
+        self._watch.timeout.connect(self._reload_if_changed)
+        self._watch.start()
 
     @property
     def is_busy(self) -> bool:
-        return self._decoding is not None
+        return self._opening is not None
 
-    def open(self, paths: Sequence[Path], index: int = 0) -> None:
+    def open(self, paths: Sequence[Path]) -> None:
+        if len(paths) > 1:
+            self._named, self.place = list(paths), paths[0]
         if paths:
-            # The newest request replaces any other, whose result is then never looked at.
-            self._decoding = in_background(partial(open_to_view, paths[index], self._limits))
-            self._requested = list(paths)
-            if len(paths) > 1:  # So that the user can step past a bad one among them.
-                self.paths, self._index = list(paths), index
-            self._poll.start()
+            self._start(paths[0], keeps_view=False)
 
     def step(self, by: int) -> None:
-        if len(self.paths) > 1:
-            self.open(self.paths, (self._index + by) % len(self.paths))
-
-    def _deliver(self) -> None:
-        if self._decoding is None or not self._decoding.done():
+        """Through the files that were opened together, or else through the folder."""
+        if not self.place:
             return
-        decoded, self._decoding = self._decoding, None
-        self._poll.stop()
         try:
-            file = decoded.result()
+            if self.place in self._named:
+                place = self._named[(self._named.index(self.place) + by) % len(self._named)]
+            else:
+                place = neighbour_of(self.place, by)
         except ImageError as error:
             self.failed.emit(str(error))
-        else:
-            self.paths = self._requested
-            self.opened.emit(file)
+            return
+        self.place = place
+        self._start(place, keeps_view=True)
+
+    def stop(self) -> None:
+        self._watch.stop()
+
+    def _start(self, path: Path, keeps_view: bool) -> None:
+        # The newest request replaces any other, whose result is then never looked at.
+        self._opening = in_background(partial(open_to_view, path, self._limits))
+        self._keeps_view = keeps_view
+        self._poll.start()
+
+    def _reload_if_changed(self) -> None:
+        if not self._file or self.is_busy:
+            return
+        path, before, self._seen = self._file.path, self._seen, None
+        with suppress(OSError):
+            self._seen = identity_of(self._file.paths)
+        # Only once it has held still for a moment, or it could be read while half written.
+        if (
+            self._seen
+            and self._seen == before
+            and self._seen not in (self._file.identity, self._tried)
+        ):
+            self._tried = self._seen
+            self._start(path, keeps_view=True)
+
+    def _deliver(self) -> None:
+        if self._opening is None or not self._opening.done():
+            return
+        opening, self._opening = self._opening, None
+        self._poll.stop()
+        try:
+            self._file = opening.result()
+        except ImageError as error:
+            self.failed.emit(str(error))
+            return
+        self.place = self._file.path
+        self._named = self._named if self.place in self._named else []
+        self.opened.emit(self._file, self._keeps_view)

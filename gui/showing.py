@@ -1,5 +1,6 @@
 """Which series and frame of a file is on show, and the pyramid that is being built for it."""
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.tiles.image import ImageFile
@@ -9,7 +10,8 @@ from tileloupe.tiles.stack import Stack
 
 
 class Showing(QObject):
-    series_changed = Signal()
+    series_changed = Signal(bool)
+    """Carries whether the image is to be shown as the one before was."""
     frame_changed = Signal()
     """Only the position within the same series."""
 
@@ -30,28 +32,40 @@ class Showing(QObject):
             for number, each in enumerate(every)
         ]
 
-    def show_image(self, image: ImageFile | Source) -> None:
-        earlier = self.file
-        self._take(image, 0)
-        self.series_changed.emit()
+    @property
+    def indices(self) -> tuple[int, ...]:
+        """The position, along each axis."""
+        sizes = [axis.size for axis in self.stack.axes]
+        return tuple(map(int, np.unravel_index(self.position, sizes)))
+
+    def show_image(self, image: ImageFile | Source, keeps_view: bool = False) -> None:
+        earlier, count = (
+            self.file,
+            len(image.contents.series) if isinstance(image, ImageFile) else 1,
+        )
+        series = self.series if keeps_view and self.series < count else 0
+        self._take(image, series, self.indices if keeps_view else ())
+        self.series_changed.emit(keeps_view)
         if earlier:  # It is not closed, since a worker may still be reading it.
             earlier.cache.clear()
 
     def show_series(self, series: int) -> None:
         self._take(self._image, series)
-        self.series_changed.emit()
+        self.series_changed.emit(False)
 
     def show_position(self, position: int) -> None:
         self._move_to(position)
         self.frame_changed.emit()
 
-    def _take(self, image: ImageFile | Source, series: int) -> None:
+    def _take(self, image: ImageFile | Source, series: int, indices: tuple[int, ...] = ()) -> None:
         self._image, self.series = image, series
         if isinstance(image, ImageFile):
             self.stack = image.stack(series, tolerant=True)
         else:
             self.stack = Stack.of_source(image)
-        self._move_to(0)
+        sizes = [axis.size for axis in self.stack.axes]
+        fits = bool(sizes) and len(indices) == len(sizes)
+        self._move_to(int(np.ravel_multi_index(indices, sizes, "clip")) if fits else 0)
 
     def _move_to(self, position: int) -> None:
         self.stop()

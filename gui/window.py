@@ -12,6 +12,7 @@ from tileloupe.gui.canvas import Canvas
 from tileloupe.gui.chain_dock import ChainDock
 from tileloupe.gui.chain_files import ChainFiles
 from tileloupe.gui.chart_dock import ChartDock
+from tileloupe.gui.history import History
 from tileloupe.gui.image_actions import ImageActions
 from tileloupe.gui.image_bar import ImageBar
 from tileloupe.gui.kernel_files import KernelFiles
@@ -62,9 +63,10 @@ class MainWindow(QMainWindow):
         self.showing = Showing(image, self)
         source = self.showing.source
         self.canvas = Canvas(source, settings, driver, limits.gpu_cache)
-        self.opener = Opener(paths, limits, self)
+        self.opener = Opener(self.showing.file, paths, limits, self)
         info = ImageInfo(source.format, source.width, source.height)
-        self.chain_dock = ChainDock(settings.chain, info, catalog)
+        self.history = History()
+        self.chain_dock = ChainDock(settings.chain, info, catalog, self.history)
         self.kernels = KernelFiles(catalog, self.canvas.start_compiling, self)
         self.chain_files = ChainFiles(self.chain_dock, self.kernels)
         self.chart_dock = ChartDock(
@@ -127,7 +129,7 @@ class MainWindow(QMainWindow):
         self.timeline.race.triggered.connect(self._on_race_switched)
 
     def ask_for_files(self) -> None:
-        folder = str(self.opener.paths[0].parent) if self.opener.paths else ""
+        folder = str(self.opener.place.parent) if self.opener.place else ""
         names, _ = QFileDialog.getOpenFileNames(self, "Open images", folder, _FILE_TYPES)
         self.opener.open([Path(name) for name in names])
 
@@ -234,6 +236,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self._close_scene()
+        self.opener.stop()
         self.images.stop()
         self.canvas.release()
         super().closeEvent(event)

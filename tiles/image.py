@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -30,7 +30,7 @@ class ImageFile:
         self.path, self.limits = path, limits or Limits.from_environment()
         self.contents = read_contents(path, self.limits.decode_limit)
         self.cache = PixelCache(self.limits.host_cache, self.limits.decode_limit)
-        self.identity = [(p.resolve(), p.stat().st_size, p.stat().st_mtime_ns) for p in self.paths]
+        self.identity = identity_of(self.paths)
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -51,6 +51,11 @@ class ImageFile:
     def close(self) -> None:
         self.cache.clear()
         self.contents.close()
+
+
+def identity_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
+    """It changes when any of the files does."""
+    return [(each.resolve(), each.stat().st_size, each.stat().st_mtime_ns) for each in paths]
 
 
 def open_to_view(path: Path, limits: Limits) -> ImageFile:
