@@ -143,9 +143,10 @@ def test_a_claim_past_the_limit_is_refused_before_decoding(tmp_path):
         open_image(path)
 
 
-def test_a_png_with_a_flipped_byte_is_refused_quietly(tmp_path, capfd):
+@pytest.mark.parametrize(("place", "bit"), [(1000, 1), (12, 0x20), (38, 0x80)])
+def test_a_png_with_a_flipped_byte_is_refused_quietly(tmp_path, capfd, place, bit):
     content = bytearray(save(tmp_path / "a.png", noise(30, 30)).read_bytes())
-    content[len(content) // 2] ^= 1
+    content[place] ^= bit
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(ImageError, match="damaged"):
         open_image(tmp_path / "a.png")

@@ -33,8 +33,8 @@ def straighten_alpha(pixels: Pixels, bit_depth: int | None = None) -> Pixels:
     """Undo premultiplication by the last channel."""
     pixel_format = PixelFormat.of(pixels, has_alpha=True, bit_depth=bit_depth)
     values = pixels.astype(np.result_type(pixels.dtype, np.float32))
-    colour, coverage = colour_of(values), values[..., -1:] / pixel_format.white
     with np.errstate(all="ignore"):
+        colour, coverage = colour_of(values), values[..., -1:] / pixel_format.white
         np.divide(colour, coverage, out=colour, where=coverage > 0)
     return quantize(values, pixel_format)
 

@@ -31,6 +31,9 @@ def checked_frame_count(path: Path) -> int:
                 return frames
             if file.tell() + length + _CHECKSUM_BYTES > size:
                 break
+            is_first = file.tell() == len(SIGNATURE) + _HEADER.size
+            if not kind.isalpha() or (is_first and kind not in (b"IHDR", b"CgBI")):
+                raise ImageError("it is damaged: a chunk has no valid name")
             content = file.read(length)
             checksum, is_critical = zlib.crc32(content, zlib.crc32(kind)), kind[:1].isupper()
             if int.from_bytes(file.read(_CHECKSUM_BYTES)) != checksum and is_critical:
