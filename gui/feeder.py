@@ -29,8 +29,9 @@ _Request = tuple[Content, Rect]
 
 
 def _streamed(job: Job) -> Iterator[Job]:
-    """Tables are small, and are sent with the frame."""
-    return (each for each in jobs_read_by(job).values() if each.bounds == job.bounds)
+    """Tables are small and live frames are at hand, so both are sent as the job starts."""
+    read = jobs_read_by(job).values()
+    return (each for each in read if each.bounds == job.bounds and not each.source.is_live)
 
 
 def ready_tiles(residents: Residents[Any] | None, job: Job) -> TileMask:

@@ -1,5 +1,6 @@
 """Tying the open image to the canvas, the bars and the exports."""
 
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, QTimer
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
 
 _POLL_MS = 100
+_LIVE_FIT_S = 0.5
 
 
 class ImageActions(QObject):
@@ -22,11 +24,12 @@ class ImageActions(QObject):
         self._window, self._showing = window, window.showing
         self.exporter = Exporter(self)
         self.dialog: ExportDialog | None = None
-        self._reported_damage = False
+        self._reported_damage, self._next_fit = False, 0.0
         self._build_poll = QTimer(self, interval=_POLL_MS)
         self._build_poll.timeout.connect(self._show_build)
         self._showing.series_changed.connect(self.show_series)
         self._showing.frame_changed.connect(self._show_frame)
+        self._showing.live_frame_arrived.connect(self._show_live_frame)
         window.image_bar.display_chosen.connect(window.canvas.show_display)
         window.image_bar.refused.connect(window.notice.report)
         self.exporter.advanced.connect(window.status.export.show_progress)
@@ -42,7 +45,7 @@ class ImageActions(QObject):
         window.clear_notice()
         self._show_frame(keeps_view and bounds_of(source) == bounds_of(before))
         window.image_bar.rebuild(keeps_display)
-        if keeps_display:
+        if keeps_display and not source.is_live:
             window.canvas.contrast.hold_for(source)
         window.chain_dock.set_image(ImageInfo(source.format, source.width, source.height))
         # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
@@ -55,6 +58,15 @@ class ImageActions(QObject):
             self._window.clear_notice()
         self._reported_damage = False
         self._build_poll.start()
+
+    def _show_live_frame(self) -> None:
+        canvas, now = self._window.canvas, monotonic()
+        canvas.show_source(self._showing.source, keeps_view=True)
+        # Fitting the contrast reads results back, which would cost more than the frame.
+        if now < self._next_fit:
+            canvas.contrast.hold_for(canvas.source)
+        else:
+            self._next_fit = now + _LIVE_FIT_S
 
     def _show_build(self) -> None:
         build, window = self._showing.build, self._window

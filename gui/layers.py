@@ -81,7 +81,7 @@ def plan_layers(
         too_long = max(across, down) * TILE_SIZE > capacity.max_texture_size - 2 * MAX_HALO
         if too_long or (level < on_screen and across * down > capacity.exact_tiles):
             return "zoom in for the exact result"
-        size = _size_of(job, across, down, capacity.result_copies, level < on_screen)
+        size = _size_of(job, across, down, capacity.result_copies, level < viewport.level)
         if sum(sizes) + size > room:
             return f"the GPU budget of {format_size(capacity.gpu_bytes)} holds no more"
         jobs.append(job)

@@ -158,7 +158,7 @@ class Painter:
 
 def stale_tiles(strategy: Strategy[Any], job: Job) -> TileMask:
     if results := strategy.results_showing(job):
-        stale: TileMask = ~results.ledger.current(job.view, job.chain)
+        stale: TileMask = ~results.ledger.current(job)
         return stale
     tiles = tiles_touching(job.view)
     return np.ones((tiles.height, tiles.width), bool)

@@ -97,9 +97,8 @@ class Pane:
     def shows_other_pixels(self) -> bool:
         """Whether the picture is still of the frame or the channels that were on show before."""
         subject = self.painter.picture and self.painter.picture.subject
-        return bool(
-            subject and (subject.source, subject.group) != (self.source, self.settings.group)
-        )
+        wanted = self.source.lineage, self.settings.group
+        return bool(subject and (subject.source.lineage, subject.group) != wanted)
 
     @property
     def wants_frame(self) -> bool:

@@ -44,7 +44,7 @@ class Picture:
                 continue
             part = job.view.clipped(results.ledger.extent)
             if part.area:
-                is_whole = part == job.view and bool(results.ledger.current(part, job.chain).all())
+                is_whole = part == job.view and bool(results.ledger.current(job.over(part)).all())
                 halvings = viewport.at_level(job.level).halvings
                 found.append(Visible(results, job.over(part), halvings, is_whole))
                 if is_whole:
@@ -69,7 +69,7 @@ class Picture:
             for job in self.layers.values()
             if job.level == job.source.levels - 1
             and (results := self.subject.strategy.results_of(job.content))
-            and results.ledger.current(job.bounds, job.chain).all()
+            and results.ledger.current(job.over(job.bounds)).all()
         ][-1:]
 
     def lost_in(self, layer: Visible) -> list[Rect]:

@@ -14,6 +14,7 @@ class Showing(QObject):
     """Carries whether the image is to be shown as the one before was."""
     frame_changed = Signal()
     """Only the position within the same series."""
+    live_frame_arrived = Signal()
 
     def __init__(self, image: ImageFile | Source, parent: QObject) -> None:
         super().__init__(parent)
@@ -48,6 +49,13 @@ class Showing(QObject):
         self.series_changed.emit(keeps_view)
         if earlier:  # It is not closed, since a worker may still be reading it.
             earlier.cache.clear()
+
+    def show_live(self, frame: Source) -> None:
+        if frame.lineage is not self.source.lineage:
+            self.show_image(frame, keeps_view=True)
+            return
+        self._take(frame, 0)
+        self.live_frame_arrived.emit()
 
     def show_series(self, series: int) -> None:
         self._take(self._image, series)

@@ -48,6 +48,7 @@ _AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
 class MainWindow(QMainWindow):
     progressed = Signal(object)
     """Carries a paint's Progress, once the docks and the status bar show it."""
+    closed = Signal()
 
     def __init__(
         self,
@@ -240,3 +241,4 @@ class MainWindow(QMainWindow):
         self.images.stop()
         self.canvas.release()
         super().closeEvent(event)
+        self.closed.emit()

@@ -37,7 +37,7 @@ class Halver:
         for count in range(len(results.halvings) + 1, halvings + 1):
             texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
             results.halvings.append(Halving(texture, np.zeros_like(ledger.writes)))
-        places, current = slots.indices_of(job.view), ledger.current(job.view, job.chain)
+        places, current = slots.indices_of(job.view), ledger.current(job)
         for count, (texture, writes_seen) in enumerate(results.halvings[:halvings], 1):
             changed = current & (writes_seen[places] != ledger.writes[places])
             if not changed.any():

@@ -124,7 +124,7 @@ class Mosaic:
         GL.glUniform1i(program["shows_grid"], look.grid)
         GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
         _set_display(program, display, job.image.format)
-        current = results.ledger.current(job.view, job.chain)
+        current = results.ledger.current(job)
         for region in merge_tiles(current, tiles_touching(job.view), job.bounds):
             for patch in patches_after(halvings, results, region):
                 patch.texture.bind()

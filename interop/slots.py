@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, Rect, TileMask, tiles_touching
 
@@ -51,15 +50,15 @@ class Ledger:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
-        self._chain: Chain | None = None
+        self._version: object = None
         self.writes = np.zeros(len(self._tiles), np.int64)
         """How often each slot has been written."""
         self.extent = Rect(0, 0, 0, 0)
         """Pixels beyond it have no result."""
 
     def record(self, job: Job) -> None:
-        if job.chain != self._chain:
-            self._chain = job.chain
+        if job.version != self._version:
+            self._version = job.version
             self._tiles.fill(-1)
         for region in job.regions:
             indices = self._slots.indices_of(region)
@@ -67,10 +66,10 @@ class Ledger:
             self.writes[indices] += 1
         self.extent = job.view.grown(self._slots.width, self._slots.height).clipped(job.bounds)
 
-    def current(self, view: Rect, chain: Chain) -> TileMask:
-        """Which of the view's tiles have this chain's result."""
-        held: TileMask = self._tiles[self._slots.indices_of(view)] == _tile_numbers(view)
-        return held & (chain == self._chain)
+    def current(self, job: Job) -> TileMask:
+        """Which tiles of the job's view have its result."""
+        held: TileMask = self._tiles[self._slots.indices_of(job.view)] == _tile_numbers(job.view)
+        return held & (job.version == self._version)
 
 
 def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

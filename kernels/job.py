@@ -10,7 +10,7 @@ from tileloupe.tiles.grid import Rect, tiles_touching
 from tileloupe.tiles.pixels import Group, Pixels
 from tileloupe.tiles.source import Source, bounds_of
 
-Content = tuple[Source, int, int, Group]
+Content = tuple[object, int, Group]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,13 @@ class Job:
 
     @property
     def content(self) -> Content:
-        """Equal for two jobs that read the same pixels."""
-        return self.source, self.source.revision, self.level, self.group
+        """Equal for two jobs that can use the same GPU memory."""
+        return self.source.lineage, self.level, self.group
+
+    @property
+    def version(self) -> tuple[int, Chain]:
+        """Equal for two jobs of one content that give the same result."""
+        return self.source.revision, self.chain
 
     @property
     def workload(self) -> object:

@@ -21,7 +21,7 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import format_step, parse_chain
+from tileloupe.kernels.syntax import Catalog, format_step, parse_chain
 from tileloupe.kernels.user_kernel import catalog_with, explained_compile_errors
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import PixelFormat
@@ -93,10 +93,15 @@ def _paths(kernels: Kernels) -> list[Path]:
 
 
 def _parse(filters: Filters, kernels: Kernels) -> Chain:
+    return chain_and_catalog(filters, kernels)[0]
+
+
+def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalog]:
     texts = [filters] if isinstance(filters, str) else list(filters)
     if not all(isinstance(text, str) for text in texts):
         raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
-    return parse_chain(texts, catalog_with(_paths(kernels)))
+    catalog = catalog_with(_paths(kernels))
+    return parse_chain(texts, catalog), catalog
 
 
 @contextmanager
@@ -106,7 +111,7 @@ def _opened(
     if exchange.library_of(array) == "torch":
         array = array.detach()
     if not exchange.is_on_gpu(array):
-        source = ArraySource(_as_numpy(array), has_alpha=alpha)
+        source = ArraySource(as_numpy(array), has_alpha=alpha)
         source.format = _with_white(source.format, white)
         evaluator = choose_evaluator(backend, chain)
         with evaluator.in_use(), explained_compile_errors(chain):
@@ -121,10 +126,14 @@ def _opened(
         height, width, channels = (*borrowed.shape, 1)[:3]
         pixel_format = PixelFormat.of(np.empty((0, 0, channels), borrowed.dtype), alpha)
         pixel_format = _with_white(pixel_format, white)
-        yield DeviceSource(_strided(borrowed), width, height, pixel_format), cuda, borrowed
+        yield (
+            DeviceSource(_strided(borrowed), width, height, pixel_format, cuda.device.ordinal),
+            cuda,
+            borrowed,
+        )
 
 
-def _as_numpy(array: Any) -> Any:
+def as_numpy(array: Any) -> Any:
     if np.ma.isMaskedArray(array):
         raise ImageError("masked arrays are not supported; use array.filled(nan) on floats")
     try:

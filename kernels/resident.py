@@ -78,12 +78,19 @@ class ResidentSource(Generic[S]):
         self._allocate = allocate
         self._storage: S | None = None
         self._loaded = np.zeros((0, 0), bool)
+        self._revision = 0
         self.region = Rect(0, 0, 0, 0)
 
     @property
     def storage(self) -> S:
         assert self._storage is not None, "load() comes first"
         return self._storage
+
+    def expect(self, revision: int) -> None:
+        """Another frame of the same lineage keeps the memory, but none of the pixels."""
+        if revision != self._revision:
+            self._revision = revision
+            self._loaded.fill(False)
 
     def loaded(self, tiles: Rect) -> NDArray[np.bool_]:
         found, held = np.zeros((tiles.height, tiles.width), bool), tiles_touching(self.region)
@@ -169,7 +176,9 @@ class Residents(Generic[S]):
         return self._latest[SOURCE]
 
     def of(self, job: Job) -> ResidentSource[S]:
-        return self._held.setdefault(job.content, ResidentSource(self._allocate))
+        resident = self._held.setdefault(job.content, ResidentSource(self._allocate))
+        resident.expect(job.source.revision)
+        return resident
 
     def keep_only(self, contents: Collection[Content]) -> None:
         self._kept = contents

@@ -12,6 +12,7 @@ _HOMES = {
     "open": ("tiles.image", "open_image"),
     "process": ("kernels.process", "process"),
     "save_recipe": ("kernels.process", "save_recipe"),
+    "show": ("gui.live_view", "show"),
 }
 __all__ = [
     "TileloupeError",
@@ -21,6 +22,7 @@ __all__ = [
     "open",
     "process",
     "save_recipe",
+    "show",
 ]
 
 # In a checkout the layers lie beside this package; an install puts them inside it.
@@ -29,6 +31,7 @@ if not (_package / "kernels" / "__init__.py").exists():
     __path__.append(str(_package.parent))
 
 if TYPE_CHECKING:
+    from tileloupe.gui.live_view import show
     from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
     from tileloupe.tiles.errors import TileloupeError
     from tileloupe.tiles.image import open_image as open

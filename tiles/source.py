@@ -34,10 +34,24 @@ class Source(ABC):
     levels: int
     format: PixelFormat
     revision = 0
-    """Rises whenever the pixels change."""
+    """It tells the frames of one lineage apart."""
+    _lineage: object = None
     band_rows: int | None = None
     """Where a read decodes whole rows, how many of them stay cached."""
     is_on_gpu = False
+
+    @property
+    def lineage(self) -> object:
+        """The same for the frames of a live stream, which take over each other's GPU memory."""
+        return self._lineage or self
+
+    @property
+    def is_live(self) -> bool:
+        return self._lineage is not None
+
+    def make_live(self, lineage: object, revision: int) -> None:
+        """A live frame is shown whole, in one go, and so has no coarser level."""
+        self._lineage, self.revision, self.levels = lineage, revision, 1
 
     @abstractmethod
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...

@@ -34,8 +34,9 @@ class DeviceSource(Source):
     levels, name, is_on_gpu = 1, "GPU array", True
 
     def __init__(
-        self, samples: Strided, width: int, height: int, pixel_format: PixelFormat
+        self, samples: Strided, width: int, height: int, pixel_format: PixelFormat, ordinal: int
     ) -> None:
+        self.ordinal = ordinal
         self.samples, self.format = samples, pixel_format
         self.width, self.height = width, height
 

@@ -54,7 +54,7 @@ class DeviceImage(DeviceBuffer):
         self._device: Device = device
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
-        if isinstance(job.source, DeviceSource):
+        if isinstance(job.source, DeviceSource) and job.source.ordinal == self._device.ordinal:
             gather(self._device, job, region, self.address_of(x, y), self.pitch)
         else:
             self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))

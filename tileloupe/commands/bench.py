@@ -16,10 +16,10 @@ from tileloupe.commands.options import (
     check_output,
     checked_scene,
     checked_strategy,
-    has_display,
     system_libraries,
 )
 from tileloupe.commands.progress import progress_line
+from tileloupe.gui.display_server import has_display
 from tileloupe.tiles.errors import TileloupeError
 
 if TYPE_CHECKING:

@@ -1,7 +1,5 @@
 """Options and checks that commands share."""
 
-import os
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -120,10 +118,6 @@ def checked_strategy(given: str, names: Iterable[str]) -> str:
             f"there is no strategy {given!r}; the strategies are {', '.join(valid)}"
         )
     return name
-
-
-def has_display() -> bool:
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 @contextmanager

@@ -17,10 +17,10 @@ from tileloupe.commands.options import (
     check_output,
     checked_scene,
     checked_strategy,
-    has_display,
     limits_from,
     system_libraries,
 )
+from tileloupe.gui.display_server import has_display
 from tileloupe.tiles.errors import TileloupeError
 
 _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")

@@ -1,0 +1,81 @@
+"""Our own copy of another library's GPU array, made without touching host memory."""
+
+import weakref
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.cuda.context import Context
+from tileloupe.kernels.cuda.exchange import Borrowed
+from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
+from tileloupe.kernels.cuda.memory import DeviceBuffer
+from tileloupe.tiles.pixels import PixelFormat, Pixels
+
+
+def _span(shape: tuple[int, ...], steps: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int]:
+    """Where an array's bytes start, counted from its first sample, and how many there are."""
+    reaches = [(side - 1) * step for side, step in zip(shape, steps, strict=True)]
+    return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
+
+
+class Snapshot(DeviceSource):
+    def __init__(
+        self, context: Context, samples: Strided, width: int, height: int, layout: PixelFormat
+    ) -> None:
+        super().__init__(samples, width, height, layout, context.ordinal)
+        self._context = context
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        """For the probe, an export, or a strategy that is not CUDA's."""
+        (by_row, by_column, by_channel), channels = self.samples.steps, self.format.channels
+        first = self.samples.address + y * by_row + x * by_column
+        if abs(by_channel) <= abs(by_row):
+            return self._download(first, (height, width, channels))
+        # Planes lie far apart, and what is between them is not wanted.
+        planes = (first + channel * by_channel for channel in range(channels))
+        return np.dstack([self._download(plane, (height, width, 1)) for plane in planes])
+
+    def _download(self, first: int, shape: tuple[int, int, int]) -> Pixels:
+        start, size = _span(shape, self.samples.steps, self.format.dtype)
+        content = np.empty(size, np.uint8)
+        with self._context.current():
+            self._context.driver.call("cuMemcpyDtoH", content.ctypes.data, first + start, size)
+        return np.ndarray(shape, self.format.dtype, content, -start, self.samples.steps)
+
+
+class Snapshots:
+    """A snapshot's memory is used again once nothing refers to it, so a stream takes only a few."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self._spare: deque[DeviceBuffer] = deque()
+
+    def take(self, array: Borrowed, layout: PixelFormat) -> Snapshot:
+        """`array` is shaped (height, width, channels). The context must be current."""
+        (start, size), context = _span(array.shape, array.steps, array.dtype), self.context
+        buffer = self._buffer_of(size)
+        try:
+            copy = buffer.address, array.address + start, size, context.stream
+            context.driver.call("cuMemcpyDtoDAsync", *copy)
+            context.wait()
+        except BaseException:
+            buffer.close()
+            raise
+        (height, width, _), (by_row, by_column, by_channel) = array.shape, array.steps
+        samples = Strided(buffer.address - start, (by_row, by_column, by_channel))
+        snapshot = Snapshot(context, samples, width, height, layout)
+        weakref.finalize(snapshot, self._spare.append, buffer)
+        return snapshot
+
+    def _buffer_of(self, size: int) -> DeviceBuffer:
+        while self._spare:
+            if (buffer := self._spare.pop()).size == size:
+                return buffer
+            buffer.close()
+        return DeviceBuffer(self.context, size)
+
+    def free_spares(self) -> None:
+        with self.context.current():
+            while self._spare:
+                self._spare.pop().close()

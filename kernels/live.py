@@ -1,0 +1,93 @@
+"""Arrays of any library as sources, and a stream of them in which the newest wins."""
+
+from dataclasses import replace
+from itertools import count
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.cuda.context import Context, callers_context_kept
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.snapshot import Snapshots
+from tileloupe.kernels.process import as_numpy
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.pixels import LANES, PixelFormat
+from tileloupe.tiles.source import ArraySource, Source, check_shape
+
+_SPELLINGS = str.maketrans("HW", "YX")
+
+
+def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
+    """Which axes are the rows, the columns and, if there are three, the channels."""
+    check_shape(shape)
+    if axes is None and len(shape) == 3 and (shape[0] <= LANES) == (shape[2] <= LANES):
+        raise ImageError(f'the channels of {shape} may be first or last; pass axes="CYX" or "YXC"')
+    if axes is None:
+        axes = "YX" if len(shape) == 2 else "YXC" if shape[2] <= LANES else "CYX"
+    letters, wanted = str(axes).upper().translate(_SPELLINGS), "YXC"[: len(shape)]
+    if sorted(letters) != sorted(wanted):
+        raise ImageError(f"axes={axes!r} does not suit {shape}; it takes {wanted} in some order")
+    return tuple(map(letters.index, wanted))
+
+
+def host_source(array: Any, axes: str | None, copies: bool) -> ArraySource:
+    values = as_numpy(array.detach() if exchange.library_of(array) == "torch" else array)
+    values = values.transpose(order_of(values.shape, axes))
+    if values.dtype == bool:
+        return ArraySource(values * np.uint8(255))
+    return ArraySource(np.array(values, order="C") if copies else values)
+
+
+class LiveFeed:
+    """Any thread may `put`. Each frame is a source of its own that never changes, so none tears."""
+
+    def __init__(self, axes: str | None) -> None:
+        self._axes = axes
+        self._putting, self._swapping = Lock(), Lock()
+        self._newest: Source | None = None
+        self._snapshots: dict[int, Snapshots] = {}
+        self._revisions = count(1)
+        self._kind: object = None
+        self._lineage = object()
+
+    def put(self, array: Any) -> bool:
+        """It has its own copy on return. Says whether the feed was empty."""
+        with self._putting:
+            array = array.detach() if exchange.library_of(array) == "torch" else array
+            on_gpu = exchange.is_on_gpu(array)
+            frame = self._snapshot(array) if on_gpu else host_source(array, self._axes, copies=True)
+            if (kind := (frame.width, frame.height, frame.format)) != self._kind:
+                self._kind, self._lineage = kind, object()
+            frame.make_live(self._lineage, next(self._revisions))
+            with self._swapping:
+                unseen, self._newest = self._newest, frame
+        return unseen is None
+
+    def take(self) -> Source | None:
+        with self._swapping:
+            frame, self._newest = self._newest, None
+        return frame
+
+    def _snapshot(self, array: Any) -> Source:
+        if (ordinal := exchange.ordinal_of(array)) not in self._snapshots:
+            (driver := Driver()).start()
+            with callers_context_kept(driver):
+                context = Context(driver, driver.call("cuDeviceGet", ordinal))
+            self._snapshots[ordinal] = Snapshots(context)
+        snapshots = self._snapshots[ordinal]
+        with snapshots.context.current():
+            found = exchange.borrow(array, snapshots.context)
+            order = order_of(found.shape, self._axes)
+            shape = (*(found.shape[axis] for axis in order), 1)[:3]
+            steps = (*(found.steps[axis] for axis in order), 0)[:3]
+            layout = PixelFormat.of(np.empty((0, 0, shape[2]), found.dtype))
+            return snapshots.take(replace(found, shape=shape, steps=steps), layout)
+
+    def free(self) -> None:
+        """Give back whatever GPU memory no frame is using."""
+        self.take()
+        with self._putting:
+            for snapshots in self._snapshots.values():
+                snapshots.free_spares()

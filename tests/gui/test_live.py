@@ -1,0 +1,149 @@
+import gc
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtWidgets import QApplication
+
+import tileloupe
+from tests.gui.driving import array_of, hover, picture, wait_until
+from tests.support import noise, run_python
+from tileloupe.kernels.cuda.memory import DeviceBuffer
+from tileloupe.kernels.cuda.snapshot import Snapshot
+from tileloupe.kernels.gl.texture import Texture
+from tileloupe.tiles.source import Source
+
+LIBRARIES = ["numpy", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cupy", "torch"))]
+
+
+@pytest.fixture(params=LIBRARIES)
+def convert(request):
+    library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return lambda array: library.from_numpy(np.ascontiguousarray(array)).cuda()
+    return library.array
+
+
+@pytest.fixture
+def show(qtbot):
+    viewers = []
+
+    def show(*arguments, size=(70, 64), **options):
+        viewers.append(viewer := tileloupe.show(*arguments, block=False, **options))
+        viewer._window.canvas.setFixedSize(*size)
+        return viewer, viewer._window
+
+    yield show
+    for viewer in viewers:
+        viewer.close()
+
+
+@pytest.mark.parametrize(
+    ("order", "axes"), [((0, 1, 2), None), ((2, 0, 1), None), ((1, 2, 0), "WCH")]
+)
+def test_channels_may_be_first_or_last(show, convert, order, axes):
+    pixels = noise(64, 70)
+    _, window = show(convert(pixels.transpose(order)), "invert", axes=axes)
+    np.testing.assert_array_equal(picture(window), 255 - pixels)
+    hover(window.canvas, 5, 9)
+    wait_until(lambda: window.status.probe.text().endswith(", ".join(map(str, pixels[9, 5]))))
+    window.strategy_menu.choices["gl-batched"].trigger()
+    np.testing.assert_array_equal(picture(window), 255 - pixels)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "cure"),
+    [
+        ((3, 9, 3), None, 'pass axes="CYX" or "YXC"'),
+        ((9, 9), "CYX", "takes YX"),
+        ((9,), None, "shaped"),
+    ],
+)
+def test_doubt_about_the_axes_is_not_guessed_away(shape, axes, cure):
+    with pytest.raises(tileloupe.TileloupeError, match=cure):
+        tileloupe.show(np.zeros(shape), axes=axes, block=False)
+
+
+def test_a_path_and_a_memory_map_and_then_another_shape(show, tmp_path):
+    np.save(tmp_path / "a.npy", noise(64, 70))
+    for image in (str(tmp_path / "a.npy"), np.load(tmp_path / "a.npy", mmap_mode="r")):
+        viewer, window = show(image)
+        np.testing.assert_array_equal(picture(window), noise(64, 70))
+    viewer.update(np.ones((8, 8), bool))
+    wait_until(lambda: (picture(window)[32, 35] == 255).all())
+
+
+def test_frames_from_a_thread_never_tear_the_newest_wins_and_memory_stays_flat(
+    show, convert, monkeypatch
+):
+    frame, seen, made = convert(np.zeros((600, 600), np.uint8)), set(), []
+    viewer, window = show(frame, "gaussian:sigma=0.5", size=(300, 300))
+    picture(window)
+    stop = threading.Event()
+
+    def produce():
+        while not stop.wait(0.0005):
+            frame[:] = (int(frame[0, 0]) + 1) % 200
+            viewer.update(frame)
+        frame[:] = 222
+        viewer.update(frame)
+        frame[:] = 0
+
+    def watch(count):
+        while len(seen) < count:
+            QApplication.processEvents()
+            (value,) = np.unique(array_of(window.canvas.grabFramebuffer()))
+            seen.add(value)
+
+    (thread := threading.Thread(target=produce)).start()
+    try:
+        watch(8)
+        for kind in (Texture, DeviceBuffer):
+            monkeypatch.setattr(kind, "__init__", counted(kind.__init__, made))
+        watch(40)
+    finally:
+        stop.set()
+        thread.join()
+    wait_until(lambda: (picture(window) == 222).all())
+    assert len(made) <= 3
+    frames = [each for each in gc.get_objects() if Source in type(each).__mro__ and each.is_live]
+    assert len([each for each in frames if each.lineage is window.canvas.source.lineage]) <= 4
+
+
+def counted(function, calls):
+    return lambda *arguments: calls.append(1) or function(*arguments)
+
+
+@pytest.mark.gpu
+def test_a_gpu_array_reaches_the_screen_without_the_host(show, monkeypatch):
+    cupy, pixels = pytest.importorskip("cupy"), noise(64, 140)
+    monkeypatch.setattr(Snapshot, "read", None)
+    viewer, window = show(cupy.zeros((64, 70, 3), "u1"))
+    viewer.update(cupy.asarray(pixels)[::-1, ::2])
+    wait_until(lambda: (picture(window) == pixels[::-1, ::2]).all())
+
+
+SCRIPT = """
+import sys, types
+import numpy as np
+from PySide6.QtCore import QTimer
+import tileloupe
+from tileloupe.gui.application import application
+
+image = np.zeros((9, 9), "u1")
+QTimer.singleShot(300, application(), application().closeAllWindows)
+print(tileloupe.show(image).is_open)
+
+shell = types.SimpleNamespace(active_eventloop=None, enable_gui=print)
+sys.modules["IPython"] = types.SimpleNamespace(get_ipython=lambda: shell)
+viewer = tileloupe.show(image)
+pane = lambda: viewer._window.canvas.pane
+while not (pane() and pane().source.revision > 3):  # Nothing but update() runs the window here.
+    viewer.update(image)
+print(viewer.is_open)
+"""
+
+
+def test_it_blocks_in_a_script_and_not_in_ipython_and_exits_cleanly():
+    process = run_python("-c", SCRIPT)
+    assert (process.returncode, process.stdout, process.stderr) == (0, "False\nqt\nTrue\n", "")
