@@ -60,9 +60,10 @@ def main() -> None:
     theirs = RawImageGLWidget()
     theirs.setFixedSize(*CANVAS)
     theirs.show()
-    print(
-        f"pyqtgraph: whole frame {whole_frame_ms(theirs, lambda: theirs.setImage(frame))[1]:.2f} ms"
-    )
+    frame_ms = whole_frame_ms(theirs, lambda: theirs.setImage(frame))[1]
+    route = "host memory" if theirs.gfx_resource is None else "CUDA-GL sharing"
+    print(f"pyqtgraph {pyqtgraph.__version__} through {route}: whole frame {frame_ms:.2f} ms")
+    theirs.cleanup()
 
 
 if __name__ == "__main__":
