@@ -8,6 +8,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QEventLoop, QObject, Qt, QThread, Signal
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
@@ -22,7 +23,7 @@ from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile, open_to_view
 from tileloupe.tiles.limits import Limits
-from tileloupe.tiles.source import Source
+from tileloupe.tiles.source import ArraySource, Source
 
 # How much of a loop that runs on the window's own thread is left to that loop.
 _BETWEEN_TURNS_S = 1 / 60
@@ -81,6 +82,8 @@ class Viewer:
 
     def _on_closed(self) -> None:
         self._is_open = False
+        # Qt's connections keep a closed window alive, and it must not keep the array.
+        self._window.showing.show_image(ArraySource(np.zeros((1, 1), np.uint8)))
         self._feed.free()
         atexit.unregister(self.close)
 

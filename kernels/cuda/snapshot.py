@@ -45,11 +45,15 @@ class Snapshot(DeviceSource):
 
 
 class Snapshots:
-    """A snapshot's memory is used again once nothing refers to it, so a stream takes only a few."""
+    """A snapshot's memory is used again once nothing refers to it, so a stream takes only a few.
+
+    It owns the context, and gives everything back once it and all its snapshots are dropped.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context
         self._spare: deque[DeviceBuffer] = deque()
+        weakref.finalize(self, _close, context, self._spare).atexit = False
 
     def take(self, array: Borrowed, layout: PixelFormat) -> Snapshot:
         """`array` is shaped (height, width, channels). The context must be current."""
@@ -65,8 +69,11 @@ class Snapshots:
         (height, width, _), (by_row, by_column, by_channel) = array.shape, array.steps
         samples = Strided(buffer.address - start, (by_row, by_column, by_channel))
         snapshot = Snapshot(context, samples, width, height, layout)
-        weakref.finalize(snapshot, self._spare.append, buffer)
+        weakref.finalize(snapshot, self._keep_spare, buffer)
         return snapshot
+
+    def _keep_spare(self, buffer: DeviceBuffer) -> None:
+        self._spare.append(buffer)
 
     def _buffer_of(self, size: int) -> DeviceBuffer:
         while self._spare:
@@ -76,6 +83,15 @@ class Snapshots:
         return DeviceBuffer(self.context, size)
 
     def free_spares(self) -> None:
-        with self.context.current():
-            while self._spare:
-                self._spare.pop().close()
+        _free(self.context, self._spare)
+
+
+def _free(context: Context, buffers: deque[DeviceBuffer]) -> None:
+    with context.current():
+        while buffers:
+            buffers.pop().close()
+
+
+def _close(context: Context, buffers: deque[DeviceBuffer]) -> None:
+    _free(context, buffers)
+    context.close()

@@ -1,5 +1,6 @@
 import gc
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -142,6 +143,25 @@ while not (pane() and pane().source.revision > 3):  # Nothing but update() runs 
     viewer.update(image)
 print(viewer.is_open)
 """
+
+
+def test_a_closed_and_dropped_viewer_gives_its_frames_back(qtbot, convert, monkeypatch):
+    buffers, allocate = [], DeviceBuffer.__init__
+    monkeypatch.setattr(
+        DeviceBuffer, "__init__", lambda self, *rest: allocate(self, *rest) or buffers.append(self)
+    )
+    viewer = tileloupe.show(convert(noise(64, 70)), block=False)
+    viewer.update(convert(noise(64, 70)))
+    picture(viewer._window)
+    frame = weakref.ref(viewer._window.canvas.source)
+    assert bool(buffers) or not frame().is_on_gpu
+    viewer.close()
+    del viewer
+    QApplication.processEvents()
+    gc.collect()
+    gc.collect()
+    assert frame() is None
+    assert not any(buffer.address for buffer in buffers)
 
 
 def test_it_blocks_in_a_script_and_not_in_ipython_and_exits_cleanly():
