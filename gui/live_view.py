@@ -125,7 +125,7 @@ def _first_image(
 ) -> ImageFile | Source:
     if isinstance(image, str | os.PathLike):
         return open_to_view(Path(image), limits)
-    if not exchange.is_on_gpu(image.detach() if exchange.library_of(image) == "torch" else image):
+    if not exchange.is_on_gpu(exchange.detached(image)):
         return host_source(image, axes, copies=False)  # A memory map may be larger than memory.
     feed.put(image)
     frame = feed.take()

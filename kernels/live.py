@@ -33,7 +33,7 @@ def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
 
 
 def host_source(array: Any, axes: str | None, copies: bool) -> ArraySource:
-    values = as_numpy(array.detach() if exchange.library_of(array) == "torch" else array)
+    values = as_numpy(exchange.detached(array))
     values = values.transpose(order_of(values.shape, axes))
     if values.dtype == bool:
         return ArraySource(values * np.uint8(255))
@@ -55,7 +55,7 @@ class LiveFeed:
     def put(self, array: Any) -> bool:
         """It has its own copy on return. Says whether the feed was empty."""
         with self._putting:
-            array = array.detach() if exchange.library_of(array) == "torch" else array
+            array = exchange.detached(array)
             on_gpu = exchange.is_on_gpu(array)
             frame = self._snapshot(array) if on_gpu else host_source(array, self._axes, copies=True)
             if (kind := (frame.width, frame.height, frame.format)) != self._kind:

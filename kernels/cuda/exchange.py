@@ -53,6 +53,11 @@ def _has_cuda_dlpack(array: Any) -> bool:
     return hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
 
 
+def detached(array: Any) -> Any:
+    """A tensor that requires a gradient refuses to hand over its memory."""
+    return array.detach() if library_of(array) == "torch" else array
+
+
 def is_on_gpu(array: object) -> bool:
     return _has_cuda_dlpack(array) or hasattr(array, "__cuda_array_interface__")
 
