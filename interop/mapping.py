@@ -196,7 +196,7 @@ class MappedImage(_Mapped):
         self.driver.call("cuMemcpy2DAsync", copy, self.stream)
 
     def _borrow(self, array: Any) -> exchange.Borrowed:
-        array = array.detach() if exchange.library_of(array) == "torch" else array
+        array = exchange.detached(array)
         if not exchange.is_on_gpu(array):
             raise UsageError("this array is not on a GPU; move it by cupy.asarray() or .cuda()")
         if (ordinal := exchange.ordinal_of(array)) != self._ordinal:

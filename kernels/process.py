@@ -108,8 +108,7 @@ def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalo
 def _opened(
     array: Any, chain: Chain, backend: str, alpha: bool | None, white: float | None
 ) -> Iterator[tuple[Source, Evaluator, exchange.Borrowed | None]]:
-    if exchange.library_of(array) == "torch":
-        array = array.detach()
+    array = exchange.detached(array)
     if not exchange.is_on_gpu(array):
         source = ArraySource(as_numpy(array), has_alpha=alpha)
         source.format = _with_white(source.format, white)
