@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.display_server import has_display
-from tileloupe.gui.pane import Settings, Status
+from tileloupe.gui.view.pane import Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.live import LiveFeed, host_source

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolButton
 
-from tileloupe.gui.canvas_mouse import ZOOM_STEP
-from tileloupe.gui.doctor_dialog import DoctorDialog
-from tileloupe.gui.strategy_menu import StrategyMenu
-from tileloupe.gui.versus import Layout
+from tileloupe.gui.lab.doctor_dialog import DoctorDialog
+from tileloupe.gui.lab.strategy_menu import StrategyMenu
+from tileloupe.gui.view.canvas_mouse import ZOOM_STEP
+from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.scenes import SCENES
 
 if TYPE_CHECKING:

@@ -3,10 +3,10 @@
 from PySide6.QtWidgets import QStatusBar
 
 from tileloupe.gui.activity import Activity
-from tileloupe.gui.pane import Pane, Status
-from tileloupe.gui.preview_mark import preview_reason
-from tileloupe.gui.probe import Probe
+from tileloupe.gui.measure.probe import Probe
+from tileloupe.gui.overlays.preview_mark import preview_reason
 from tileloupe.gui.text import plain_label, plain_tooltip
+from tileloupe.gui.view.pane import Pane, Status
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER
 
 

@@ -9,9 +9,9 @@ from PySide6.QtCore import QEvent, QSaveFile, Qt
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
-from tileloupe.gui.pane import Progress, Settings, Status
-from tileloupe.gui.scene_stage import SceneStep
-from tileloupe.gui.scene_window import SceneWindow
+from tileloupe.gui.scenes.scene_stage import SceneStep
+from tileloupe.gui.scenes.scene_window import SceneWindow
+from tileloupe.gui.view.pane import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.tables import print_report

@@ -8,26 +8,26 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow
 
-from tileloupe.gui.canvas import Canvas
-from tileloupe.gui.chain_dock import ChainDock
-from tileloupe.gui.chain_files import ChainFiles
-from tileloupe.gui.chart_dock import ChartDock
+from tileloupe.gui.files.image_actions import ImageActions
+from tileloupe.gui.files.image_bar import ImageBar
+from tileloupe.gui.files.opener import Opener
+from tileloupe.gui.files.showing import Showing
+from tileloupe.gui.filters.chain_dock import ChainDock
+from tileloupe.gui.filters.chain_files import ChainFiles
+from tileloupe.gui.filters.kernel_files import KernelFiles
 from tileloupe.gui.history import History
-from tileloupe.gui.image_actions import ImageActions
-from tileloupe.gui.image_bar import ImageBar
-from tileloupe.gui.kernel_files import KernelFiles
-from tileloupe.gui.lab_choices import StrategyChoices
+from tileloupe.gui.lab.chart_dock import ChartDock
+from tileloupe.gui.lab.lab_choices import StrategyChoices
+from tileloupe.gui.lab.strategy_menu import NO_RIVAL, STRATEGY_SUMMARIES, StrategyMenu
 from tileloupe.gui.menus import build_menus
 from tileloupe.gui.notice import NoticeBar
-from tileloupe.gui.opener import Opener
-from tileloupe.gui.pane import Progress, Settings, Status
-from tileloupe.gui.preview_mark import PreviewMark
-from tileloupe.gui.scene_window import SceneWindow
-from tileloupe.gui.showing import Showing
+from tileloupe.gui.overlays.preview_mark import PreviewMark
+from tileloupe.gui.overlays.versus_overlay import VersusOverlay
+from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.status_bar import StatusBar
-from tileloupe.gui.strategy_menu import NO_RIVAL, STRATEGY_SUMMARIES, StrategyMenu
-from tileloupe.gui.versus import Layout
-from tileloupe.gui.versus_overlay import VersusOverlay
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.pane import Progress, Settings, Status
+from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver

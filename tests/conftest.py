@@ -1,7 +1,9 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,7 +34,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Compiled kernels go here, not into the user's own cache.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache" / "xdg")
-    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+    # Workers that shared a screen would take the keyboard from each other.
+    wants_own_screen = hasattr(config, "workerinput") and shutil.which("Xvfb")
+    if sys.platform == "linux" and (wants_own_screen or not os.environ.get("DISPLAY")):
         command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1200x24", "-nolisten", "tcp"]
         # Xvfb ends itself after its last client. Ending it under Qt would crash the exit.
         server = subprocess.Popen(
@@ -41,6 +45,14 @@ def pytest_configure(config):
         os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
         os.environ["QT_QPA_PLATFORM"] = "xcb"
     application()
+
+
+@pytest.fixture(autouse=True)
+def fresh_home(tmp_path_factory, monkeypatch):
+    """No test reads the user's preferences and unsaved work, or another test's."""
+    home = tmp_path_factory.getbasetemp() / "homes" / uuid4().hex
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from tileloupe.gui.pane import Settings, Status
+from tileloupe.gui.view.pane import Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.syntax import parse_chain

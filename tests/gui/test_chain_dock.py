@@ -11,8 +11,8 @@ import tileloupe
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import picture, settle, turn_wheel, type_into, wait_until
 from tests.support import assert_agrees, noise
-from tileloupe.gui.filter_picker import search
-from tileloupe.gui.slider_scale import SliderScale
+from tileloupe.gui.filters.filter_picker import search
+from tileloupe.gui.filters.slider_scale import SliderScale
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.parameters import Intensity, Number

@@ -10,7 +10,7 @@ import tileloupe
 from benchmarks.slides import write_sharing_tiles
 from tests.gui.driving import array_of, hover, picture, settle, wait_until
 from tests.support import nodata_tag, noise, spoil_tile, whole, write_ome_set
-from tileloupe.gui import layers, schedule
+from tileloupe.gui.view import layers, schedule
 from tileloupe.interop.mosaic import BACKGROUND
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.syntax import parse_chain

@@ -6,8 +6,8 @@ from PySide6.QtWidgets import QApplication
 
 from tests.gui.driving import array_of, idle_for, turn_wheel, wait_until
 from tests.support import noise, run_python
-from tileloupe.gui.scene_window import SceneWindow
-from tileloupe.gui.versus import Layout
+from tileloupe.gui.scenes.scene_window import SceneWindow
+from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.scenes import SCENES
 
 

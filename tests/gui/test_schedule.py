@@ -1,8 +1,8 @@
 import numpy as np
 
-from tileloupe.gui.camera import MAX_ZOOM, Camera
-from tileloupe.gui.layers import Capacity, plan_layers
-from tileloupe.gui.schedule import Allowance, Layer, refining_job, replacing_job
+from tileloupe.gui.view.camera import MAX_ZOOM, Camera
+from tileloupe.gui.view.layers import Capacity, plan_layers
+from tileloupe.gui.view.schedule import Allowance, Layer, refining_job, replacing_job
 from tileloupe.interop.mosaic import Viewport
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain

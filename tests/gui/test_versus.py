@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QFileDialog
 
 from tests.gui.driving import array_of, hover, picture, settle, turn_wheel, wait_until
 from tests.support import noise
-from tileloupe.gui import lab_choices
-from tileloupe.gui.doctor_dialog import DoctorDialog
+from tileloupe.gui.lab import lab_choices
+from tileloupe.gui.lab.doctor_dialog import DoctorDialog
 from tileloupe.interop.strategies.gl_per_tile import GlPerTile
 from tileloupe.tiles.grid import Rect
 

@@ -78,7 +78,7 @@ def view(
     )
     opening = in_background(lambda: open_to_view(paths[0], limits) if paths else chart_source())
     with system_libraries():
-        from tileloupe.gui.pane import Settings
+        from tileloupe.gui.view.pane import Settings
         from tileloupe.gui.viewer import ImageViewer
         from tileloupe.interop.strategies import DISPLAYING
     image = opening.result()

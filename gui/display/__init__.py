@@ -1,0 +1,1 @@
+"""Choosing how samples become colours."""

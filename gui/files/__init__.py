@@ -1,0 +1,1 @@
+"""Opening images, moving through them, and exporting."""

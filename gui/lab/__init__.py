@@ -1,0 +1,1 @@
+"""Frame times, the race and the doctor in the window."""

@@ -1,0 +1,40 @@
+"""The dock with the timeline, the stage bars and the sweep."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QTabWidget, QWidget
+
+from tileloupe.gui.lab.lab_choices import LabChoices
+from tileloupe.gui.lab.lab_panel import LabPanel
+from tileloupe.gui.lab.lab_plots import StagePlot, SweepPlot
+from tileloupe.gui.lab.timeline import Timeline
+from tileloupe.gui.view.gl_view import GlView
+
+
+class ChartDock(QDockWidget):
+    def __init__(self, canvas: GlView, choices: LabChoices, is_timing: Callable[[], bool]) -> None:
+        super().__init__("Frame times")
+        self.timeline = Timeline(is_timing)
+        self.stages, self.sweep = StagePlot(), SweepPlot()
+        self.lab = LabPanel(canvas, choices)
+        self.lab.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 46))
+        self.lab.reported.connect(self.stages.show)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.addTab(self.timeline, "Timeline")
+        self.tabs.addTab(self.stages.widget, "Stages")
+        if choices.has_sweep:
+            self.lab.reported.connect(self.sweep.show)
+            self.tabs.addTab(self.sweep.widget, "Sweep")
+        self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
+        content = QWidget()
+        layout = QHBoxLayout(content)
+        layout.setContentsMargins(4, 0, 6, 2)
+        layout.addWidget(self.tabs, 1)
+        layout.addWidget(self.lab)
+        self.lab.hide()
+        self.setWidget(content)
+
+    def run_lab(self) -> None:
+        self.show()
+        self.tabs.setCurrentIndex(self.tabs.currentIndex() or 1)
+        self.lab.run_or_cancel()

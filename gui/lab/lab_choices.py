@@ -1,0 +1,65 @@
+"""What the lab's panel lets the user choose, for the strategies and for a scene."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QComboBox
+
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.lab.run import Lab, Races
+from tileloupe.interop.lab.scene_run import SceneLab
+from tileloupe.interop.lab.workload import FORMATS, SWEEP, Extent, Workload
+from tileloupe.interop.scenes.scene import Scene
+from tileloupe.interop.strategies import STRATEGIES
+
+# The extents, and the milliseconds of GL work in flight.
+EXTENTS: dict[str, tuple[tuple[Extent, ...], float]] = {
+    "Sweep, 1 to 1024 tiles": (SWEEP, 0),
+    "64 tiles": ((64,), 0),
+    "This image": ((None,), 0),
+    "1920x1080": (((1920, 1080),), 0),
+    "1920x1080 with 5 ms of GL work": (((1920, 1080),), 5),
+}
+_SCENE_SIZES = {"1920x1080": (1920, 1080), "1024x768": (1024, 768), "3840x2160": (3840, 2160)}
+_LONGEST_FRAME_MS = 1000
+
+
+def _box(*texts: str) -> QComboBox:
+    box = QComboBox()
+    box.addItems(texts)
+    return box
+
+
+class LabChoices(ABC):
+    boxes: list[QComboBox]
+    has_sweep = False
+
+    @abstractmethod
+    def chosen(self) -> Callable[[Engine], Races]: ...
+
+
+class StrategyChoices(LabChoices):
+    has_sweep = True
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas = canvas
+        self.extent, self.chain = _box(*EXTENTS), _box("Plain copy", "Current chain")
+        self.format = _box(*map(str.upper, FORMATS))
+        self.boxes = [self.extent, self.chain, self.format]
+
+    def chosen(self) -> Callable[[Engine], Races]:
+        extents, gl_work_ms = EXTENTS[self.extent.currentText()]
+        chain = self._canvas.settings.chain if self.chain.currentIndex() else ()
+        dtype = FORMATS[self.format.currentText().lower()]
+        workload = Workload(self._canvas.source, chain, extents, dtype, gl_work_ms)
+        return lambda engine: Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)
+
+
+class SceneChoices(LabChoices):
+    def __init__(self, scene: type[Scene]) -> None:
+        self._scene, self.boxes = scene, [_box(*_SCENE_SIZES)]
+
+    def chosen(self) -> Callable[[Engine], Races]:
+        size = _SCENE_SIZES[self.boxes[0].currentText()]
+        return lambda engine: SceneLab(engine, self._scene, size)

@@ -1,0 +1,106 @@
+"""The live frame time chart, its table and its two switches."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QElapsedTimer, Qt, QTimer
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QHeaderView,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from tileloupe.gui.lab.frame_log import FrameLog
+from tileloupe.gui.lab.frame_plot import FramePlot
+from tileloupe.gui.text import plain_label
+from tileloupe.interop.lab.charts import STRATEGY_COLOURS
+from tileloupe.interop.lab.results import format_ms
+from tileloupe.interop.timing import FrameTime
+
+REPAINT_INTERVAL_MS = 100
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_HEADINGS = ("strategy", "median ms", "p95 ms", "frames")
+
+
+class Timeline(QWidget):
+    def __init__(self, is_timing: Callable[[], bool]) -> None:
+        """`is_timing` tells whether a worker is in a timed frame, which a repaint would slow."""
+        super().__init__()
+        self.log = FrameLog()
+        self.plot = FramePlot()
+        self._is_timing = is_timing
+        self._since_repaint = QElapsedTimer()
+        self._since_repaint.start()
+        self._late_repaint = QTimer(self, singleShot=True)
+        self._late_repaint.timeout.connect(self._repaint_if_due)
+
+        self.continuous = QAction("Continuous", self, checkable=True)
+        self.continuous.setShortcut("C")
+        self.continuous.setToolTip("Reprocess every visible tile each frame (C)")
+        self.race = QAction("Race", self, checkable=True)
+        self.race.setShortcut("R")
+        self.race.setToolTip("Time every strategy in turn on the visible tiles (R)")
+        self.workload = plain_label()
+        switches = QHBoxLayout()
+        for action in (self.continuous, self.race):
+            button = QToolButton()
+            button.setDefaultAction(action)
+            switches.addWidget(button)
+        switches.addStretch()
+        switches.addWidget(self.workload)
+
+        self.rows = {name: QTreeWidgetItem([name]) for name in STRATEGY_COLOURS}
+        beside = QVBoxLayout()
+        beside.addLayout(switches)
+        beside.addWidget(self._build_table())
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(6, 2, 6, 2)
+        layout.addWidget(self.plot.widget, 1)
+        layout.addLayout(beside)
+
+    def _build_table(self) -> QTreeWidget:
+        table = QTreeWidget()
+        table.setRootIsDecorated(False)
+        table.setHeaderLabels(_HEADINGS)
+        table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+        table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 54))
+        for name, row in self.rows.items():
+            row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(STRATEGY_COLOURS[name]))
+            table.addTopLevelItem(row)
+        for item in (table.headerItem(), *self.rows.values()):
+            for column in range(1, len(_HEADINGS)):
+                item.setTextAlignment(column, _RIGHT)
+        return table
+
+    def add(self, frame: FrameTime, workload: object) -> None:
+        self.log.add(frame, workload)
+        self._repaint_if_due()
+
+    def _repaint_if_due(self) -> None:
+        early_ms = REPAINT_INTERVAL_MS - self._since_repaint.elapsed()
+        if early_ms > 0 or self._is_timing():
+            self._late_repaint.start(early_ms if early_ms > 0 else REPAINT_INTERVAL_MS)
+        else:
+            self.show_log()
+
+    def show_log(self) -> None:
+        self._late_repaint.stop()
+        self._since_repaint.restart()
+        self.plot.show(self.log)
+        plotted = {frame.strategy for frame in self.log.recent}
+        summaries = self.log.summaries()
+        for name, row in self.rows.items():
+            cells = ["", "", ""]
+            row.setHidden(name not in plotted)
+            if found := summaries.get(name):
+                cells = [format_ms(found.median_ms), format_ms(found.p95_ms), str(found.frames)]
+            for column, cell in enumerate(cells, 1):
+                row.setText(column, cell)
+        tiles = self.log.recent[-1].tiles if self.log.recent else 0
+        self.workload.setText(f"{tiles} tile{'s' * (tiles != 1)} a frame" if tiles else "")

@@ -1,0 +1,107 @@
+"""What lies over the canvas in an A/B view: two labels, the badge and the divider."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QLabel, QWidget
+
+from tileloupe.gui.lab.frame_log import FrameLog
+from tileloupe.gui.text import plain_label
+from tileloupe.gui.view.versus import Layout
+from tileloupe.interop.comparison import Comparison
+from tileloupe.interop.lab.results import format_ms
+from tileloupe.interop.timing import FrameTime
+
+_MARGIN, _GRIP_WIDTH = 8, 11
+_NEUTRAL, _IDENTICAL, _CLOSE, _APART = "#202124", "#00694d", "#0b5394", "#b3261e"
+_LIVE_FRAMES = 20
+
+
+class Divider(QWidget):
+    dragged_to = Signal(float)
+    """Carries a share of the canvas's width."""
+
+    def __init__(self, canvas: QWidget) -> None:
+        super().__init__(canvas)
+        self._canvas = canvas
+        self.setCursor(Qt.CursorShape.SplitHCursor)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter, middle = QPainter(self), self.width() // 2
+        painter.fillRect(middle - 1, 0, 3, self.height(), QColor(_NEUTRAL))
+        painter.fillRect(middle, 0, 1, self.height(), QColor("white"))
+        if self.isEnabled():
+            painter.setBrush(QColor("white"))
+            painter.drawRect(0, self.height() // 2 - 20, self.width() - 1, 40)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Taken, so that the canvas does not start a pan."""
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        share = self.mapToParent(event.position()).x() / self._canvas.width()
+        self.dragged_to.emit(min(max(share, 0), 1))
+
+
+class VersusOverlay:
+    def __init__(self, canvas: QWidget) -> None:
+        self._canvas = canvas
+        self.divider = Divider(canvas)
+        self.labels = self.new_label(), self.new_label()
+        self.badge = self.new_label()
+        self._logs = FrameLog(_LIVE_FRAMES), FrameLog(_LIVE_FRAMES)
+        self.hide()
+
+    def new_label(self) -> QLabel:
+        label = plain_label()
+        label.setParent(self._canvas)
+        label.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        return label
+
+    def hide(self) -> None:
+        for widget in (self.divider, self.badge, *self.labels):
+            widget.hide()
+
+    def note(self, side: int, frame: FrameTime, workload: object) -> None:
+        self._logs[side].add(frame, workload)
+
+    def show(
+        self, names: Sequence[str], found: Comparison | None, layout: Layout, wipe_share: float
+    ) -> None:
+        width, height = self._canvas.width(), self._canvas.height()
+        for side, name in enumerate(names):
+            show_label(self.labels[side], f"{'AB'[side]}: {self._timing(side, name)}")
+        self.labels[0].move(_MARGIN, _MARGIN)
+        self.labels[1].move(width - self.labels[1].width() - _MARGIN, _MARGIN)
+
+        colour = (
+            _NEUTRAL
+            if not found
+            else _APART
+            if not found.agrees
+            else _CLOSE
+            if found.differing
+            else _IDENTICAL
+        )
+        show_label(self.badge, str(found) if found else "not compared yet", colour)
+        self.badge.move((width - self.badge.width()) // 2, height - self.badge.height() - _MARGIN)
+
+        edge = round(width * (wipe_share if layout is Layout.WIPE else 0.5))
+        self.divider.setGeometry(edge - _GRIP_WIDTH // 2, 0, _GRIP_WIDTH, height)
+        self.divider.setEnabled(layout is Layout.WIPE)
+        self.divider.setVisible(layout is not Layout.DIFFERENCE)
+
+    def _timing(self, side: int, name: str) -> str:
+        log = self._logs[side]
+        if summary := log.summaries().get(name):
+            return f"{name}, {format_ms(summary.median_ms)} ms for {log.recent[-1].tiles} tiles"
+        return name
+
+
+def show_label(label: QLabel, text: str, colour: str = _NEUTRAL) -> None:
+    style = f"color: white; background: {colour}; padding: 4px 8px; border-radius: 4px"
+    if label.styleSheet() != style:
+        label.setStyleSheet(style)
+    label.setText(text)
+    label.adjustSize()
+    label.show()

@@ -1,0 +1,136 @@
+"""The GL view of a scene, with its orbit camera."""
+
+from dataclasses import replace
+from time import monotonic
+
+from PySide6.QtCore import QPointF, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QWheelEvent
+
+from tileloupe.gui.scenes.scene_stage import SceneStage, SceneStep
+from tileloupe.gui.view.gl_view import GlView
+from tileloupe.gui.view.versus import Layout
+from tileloupe.interop.scenes.moment import Moment
+from tileloupe.interop.scenes.route import Route
+from tileloupe.interop.scenes.scene import Scene
+from tileloupe.interop.scenes.screen import Screen
+from tileloupe.interop.strategies import AUTO
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.gl.api import GL
+from tileloupe.tiles.grid import Rect
+
+WITH_BUFFERS, RESULT = "Result and buffers", "Result"
+_RADIANS_A_PIXEL, _CLOSER_A_NOTCH = 0.008, 1.1
+_LONGEST_STEP_S, _COMPILER_POLL_MS = 0.25, 10
+_INSET_SHARE, _MARGIN = 0.2, 8
+
+
+class SceneCanvas(GlView):
+    painted = Signal(object)
+    """Carries a SceneStep."""
+
+    def __init__(self, scene: type[Scene], route: str, driver: Driver | None = None) -> None:
+        super().__init__(driver)
+        self.scene, self.route, self.rival = scene, route, ""
+        self.moment, self.is_animated, self.shown = Moment(), True, WITH_BUFFERS
+        self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
+        self.stage: SceneStage | None = None
+        self.insets: dict[str, Rect] = {}
+        """Where each buffer was drawn, in device pixels from the bottom left."""
+        self._screen: Screen | None = None
+        self._dragged_from = QPointF()
+        self._ticked_at = monotonic()
+        self._next_frame = QTimer(self, singleShot=True)
+        self._next_frame.timeout.connect(self.update)
+
+    def change(self, **changes: object) -> None:
+        for name, value in changes.items():
+            setattr(self, name, value)
+        self._ticked_at = monotonic()
+        self.update()
+
+    def start(self) -> None:
+        self.stage, self._screen = SceneStage(self.new_engine(), self.scene), Screen()
+
+    def stop(self) -> None:
+        self._next_frame.stop()
+        if self._screen and self.stage:
+            self._screen.close()
+            self.stage.close()
+        self.stage = self._screen = None
+
+    def paintGL(self) -> None:
+        if not (self.stage and self._screen):
+            return
+        stage, (width, height), now = self.stage, self.device_size, monotonic()
+        # A race holds the scene still, so that every route has the same work.
+        elapsed = min(now - self._ticked_at, _LONGEST_STEP_S) * (
+            self.is_animated and not stage.race
+        )
+        self.moment, self._ticked_at = (
+            replace(self.moment, seconds=self.moment.seconds + elapsed),
+            now,
+        )
+        is_split = self.rival and self.versus_layout is Layout.SIDE_BY_SIDE and not stage.race
+        box = Rect(0, 0, width // 2 if is_split else width, height)
+        step = stage.advance(list(filter(None, (self.route, self.rival))), box[2:], self.moment)
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
+        stage.engine.mosaic.clear()
+        self.insets = {}
+        if step.routes:
+            self._draw(self._screen, step.routes, box)
+        self.finish_painting()
+        if self._goes_on(stage, step):
+            self._next_frame.start(0 if step.routes else _COMPILER_POLL_MS)
+        self.painted.emit(step)
+
+    def _goes_on(self, stage: SceneStage, step: SceneStep) -> bool:
+        if stage.race or step.finished_race:
+            return True
+        if step.failure:  # A named route never falls back.
+            return self.route == AUTO and not self.rival and step.failure in stage.refused.values()
+        return self.is_animated or not step.routes
+
+    def _draw(self, screen: Screen, routes: list[Route], box: Rect) -> None:
+        first, buffers = (
+            routes[0].scene,
+            {each.name: each for each in routes[0].scene.intermediates},
+        )
+        if self.shown in buffers:
+            screen.show_buffer(buffers[self.shown], box)
+        elif len(routes) > 1 and self.versus_layout is Layout.DIFFERENCE:
+            screen.show(first.picture, box, minus=routes[1].scene.picture)
+        else:
+            screen.show(first.picture, box)
+            if len(routes) > 1:
+                self._draw_rival(screen, routes[1].scene, box)
+        width, height = (int(side * _INSET_SHARE) for side in box[2:])
+        for place, buffer in enumerate(buffers.values() if self.shown == WITH_BUFFERS else ()):
+            inset = Rect(_MARGIN, _MARGIN + place * (height + _MARGIN), width, height)
+            screen.show_buffer(buffer, inset)
+            self.insets[buffer.name] = inset
+
+    def _draw_rival(self, screen: Screen, scene: Scene, box: Rect) -> None:
+        if self.versus_layout is Layout.SIDE_BY_SIDE:
+            screen.show(scene.picture, box.moved(box.width, 0))
+            return
+        edge = round(box.width * self.wipe_share)
+        GL.glEnable(GL.GL_SCISSOR_TEST)
+        GL.glScissor(edge, 0, box.width - edge, box.height)
+        screen.show(scene.picture, box)
+        GL.glDisable(GL.GL_SCISSOR_TEST)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._dragged_from = event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons() & Qt.MouseButton.LeftButton:
+            turn, self._dragged_from = (
+                (event.position() - self._dragged_from) * _RADIANS_A_PIXEL,
+                event.position(),
+            )
+            self.moment = self.moment.orbited(-turn.x(), turn.y())
+            self.update()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self.moment = self.moment.orbited(0, 0, _CLOSER_A_NOTCH ** (event.angleDelta().y() / 120))
+        self.update()

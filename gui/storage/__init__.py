@@ -1,0 +1,1 @@
+"""What outlives the window: workspaces, unsaved work and preferences."""

@@ -1,0 +1,1 @@
+"""The canvas, and how a pane brings tiles onto it."""

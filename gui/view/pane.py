@@ -1,0 +1,317 @@
+"""One image, its chain and its strategy, brought up to date a frame at a time."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import partial
+from time import monotonic, perf_counter
+from typing import Any
+
+from tileloupe.gui.view.layers import (
+    Capacity,
+    Layers,
+    plan_layers,
+)
+from tileloupe.gui.view.measuring import Measurer
+from tileloupe.gui.view.painter import Painter, stale_tiles
+from tileloupe.gui.view.picture import Subject, Visible
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.mosaic import Look, Viewport
+from tileloupe.interop.race import Race
+from tileloupe.interop.results import Results
+from tileloupe.interop.strategies import AUTO
+from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.timing import FrameTime, milliseconds_since, time_compute
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.user_kernel import explained_compile_errors
+from tileloupe.tiles.background import in_background
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.pixels import Group
+from tileloupe.tiles.source import Source
+
+_LONGEST_FREEZE_MS = 4000
+_PYRAMID_POLL_S = 0.05
+
+
+@dataclass(frozen=True)
+class Settings:
+    chain: Chain = ()
+    strategy: str = AUTO
+    continuous: bool = False
+    group: Group = ()
+
+
+class Status(Enum):
+    WORKING = auto()
+    RACING = auto()
+    SETTLED = auto()
+    """Every visible tile shows the current settings."""
+    FAILED = auto()
+    """Nothing more is tried until something changes."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What one step of a pane did."""
+
+    frame: FrameTime | None = None
+    job: Job | None = None
+    failure: str = ""
+    finished_race: Race | None = None
+
+
+@dataclass(frozen=True)
+class _HostWork:
+    subject: Subject
+    job: Job
+    elapsed_ms: Future[float]
+    is_for_race: bool
+
+
+class Pane:
+    """It owns its engine, whose GL context must be current to show, advance, draw or close."""
+
+    def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
+        self.engine, self.source, self.settings = engine, source, settings
+        self.gpu_bytes = engine.devices.default_budget
+        self.status = Status.WORKING
+        self.painter, self.measurer = Painter(engine), Measurer(source)
+        self.layers: Layers | None = None
+        self.visible: list[Visible] = []
+        """What the next `draw` shows."""
+        self._race: Race | None = None
+        self._race_workload: object = None
+        self._awaited: Sequence[Future[Any]] = ()
+        self._is_idle = self._is_racers_turn = False
+        self._host_work: _HostWork | None = None
+
+    @property
+    def shown(self) -> Strategy[Any] | None:
+        """The strategy whose results are drawn. It changes once the next one has a frame."""
+        return self.painter.picture.subject.strategy if self.painter.picture else None
+
+    @property
+    def shows_other_pixels(self) -> bool:
+        """Whether the picture is still of the frame or the channels that were on show before."""
+        subject = self.painter.picture and self.painter.picture.subject
+        wanted = self.source.lineage, self.settings.group
+        return bool(subject and (subject.source.lineage, subject.group) != wanted)
+
+    @property
+    def wants_frame(self) -> bool:
+        if self.status is Status.SETTLED:
+            return self.settings.continuous
+        return self.status is not Status.FAILED
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether only a worker, the clock or a change can bring the next step."""
+        if self._awaited:
+            return not all(future.done() for future in self._awaited)
+        return self.painter.is_waiting(self._is_idle)
+
+    @property
+    def is_timing(self) -> bool:
+        return self._host_work is not None
+
+    def show(self, source: Source) -> None:
+        """Another frame of the same shape takes over only once it has a picture."""
+        old = self.source
+        if (old.width, old.height, old.format) != (source.width, source.height, source.format):
+            self.painter.release()
+        self.measurer.cancel()
+        self.source, self.measurer, self.layers = source, Measurer(source), None
+
+    def close(self) -> None:
+        self.measurer.cancel()
+        self.painter.feeder.stop()
+        self.engine.close()
+
+    def start_race(self) -> None:
+        refused = self.engine.reasons_against(self.settings.chain)
+        self._race = Race([name for name in self.engine.strategies if name not in refused])
+        self._race_workload = None
+        self.status = Status.RACING
+
+    def stop_race(self) -> None:
+        self._race, self.status = None, Status.WORKING
+
+    def advance(self, viewport: Viewport) -> Progress:
+        """Do one bounded step of whatever is out of date. It never waits for a worker."""
+        self.status = Status.RACING if self._race else Status.WORKING
+        self._awaited, self._is_idle, self._is_racers_turn, strategy = (), False, False, None
+        try:
+            with explained_compile_errors(self.settings.chain):
+                self.measurer.update(self.settings.chain)
+                if self.measurer.awaited and (self._race or self.measurer.best is None):
+                    self._awaited = [self.measurer.awaited]
+                    return Progress()
+                whole = Job.whole(self.source, self.measurer.best or ())
+                strategy = self.engine.choose(self.settings.strategy, whole)
+                capacity = Capacity.of(self.engine.devices.renderer, strategy, self.gpu_bytes)
+                group = self.settings.group
+                self.layers = layers = plan_layers(
+                    self.source, whole.chain, group, viewport, capacity
+                )
+                self._keep_race_fair(layers)
+                if racer := self._racer(layers, viewport):
+                    strategy = self.engine.choose(racer)
+                self._is_racers_turn = bool(racer)
+                subject = Subject(strategy, self.source, whole.chain, group)
+                progress = self._finish_host_work(strategy) or self._start(
+                    subject, layers, viewport
+                )
+                self._settle_if_complete(subject, layers)
+        except (GpuError, MemoryError) as error:
+            progress = self._fail(strategy, str(error) or "there is not enough memory")
+        except TileloupeError as error:
+            progress = self._refuse_chain(strategy, str(error))
+        if self._race and not self._race.current:
+            progress = replace(progress, finished_race=self._race)
+            self.stop_race()
+        return progress
+
+    def get_ready_to_draw(self, viewport: Viewport) -> None:
+        """It binds other framebuffers, so it comes before the screen's is bound."""
+        self.visible = self.painter.picture.visible(viewport) if self.painter.picture else []
+        for results, job, halvings, _ in self.visible:
+            self.engine.halver.catch_up(results, job, halvings)
+
+    def draw(self, viewport: Viewport, look: Look) -> None:
+        if self.painter.picture:
+            self.painter.picture.draw(self.engine.mosaic, self.visible, viewport, look)
+
+    def complete_results(self) -> tuple[Results, Job] | None:
+        """The results and their job, if every visible tile shows the current settings."""
+        shown, job = self.shown, self.layers and self.layers.jobs and self.layers.jobs[-1]
+        if not (shown and job and job.regions) or self.status is Status.FAILED:
+            return None
+        if self.measurer.awaited or self.settings.strategy not in (AUTO, shown.name):
+            return None
+        results = shown.results_showing(job)
+        return (results, job) if results and not stale_tiles(shown, job).any() else None
+
+    def _settle_if_complete(self, subject: Subject, layers: Layers) -> None:
+        if self._race or self._awaited or not self.painter.is_complete(subject, layers):
+            return
+        if self.measurer.awaited:
+            self._awaited = [self.measurer.awaited]
+        elif layers.is_final:
+            self.status = Status.SETTLED
+            self.painter.tidy(layers)
+
+    def _racer(self, layers: Layers, viewport: Viewport) -> str | None:
+        """A race pauses for as long as a pan has left a hole in the picture."""
+        if not self._race:
+            return None
+        picture, is_in_view = self.painter.picture, not layers.jobs or layers.jobs[-1].regions
+        is_covered = picture and any(each.is_whole for each in picture.visible(viewport))
+        return self._race.current if is_covered or not is_in_view else None
+
+    def _keep_race_fair(self, layers: Layers) -> None:
+        workload = layers.jobs and layers.jobs[-1].workload
+        if self._race and self._race_workload not in (None, workload):
+            self.start_race()
+            self._host_work = None
+        self._race_workload = workload
+
+    def _finish_host_work(self, strategy: Strategy[Any]) -> Progress | None:
+        work, self._host_work = self._host_work, None
+        # Work for an older chain is kept: while a slider moves, it is all there is to show.
+        if not (work and work.subject.strategy is strategy and strategy.results_showing(work.job)):
+            return None
+        if work.elapsed_ms.done():
+            self._is_racers_turn &= work.is_for_race
+            return self._run(work.subject, work.job, perf_counter(), work.elapsed_ms.result())
+        self._host_work, self._awaited = work, [work.elapsed_ms]
+        return Progress()
+
+    def _start(self, subject: Subject, layers: Layers, viewport: Viewport) -> Progress:
+        strategy, job = subject.strategy, None
+        if layers.jobs and (self._is_racers_turn if self._race else self.settings.continuous):
+            if objection := self._objection_to_whole_frame(strategy, layers):
+                return self._decline(strategy, objection)
+            job = self.painter.whole_job(strategy, layers)
+        if layers.jobs and not (job or self._is_racers_turn):
+            job = self.painter.next_job(subject, layers, viewport)
+        if not job:
+            self._is_idle = True
+            if not layers.is_final:
+                self.painter.wake_at = self.painter.wake_at or monotonic() + _PYRAMID_POLL_S
+            return Progress()
+        self._awaited = strategy.compiling(job, tuned=bool(self._race))
+        if self._awaited:
+            return Progress()
+        start = perf_counter()
+        strategy.prepare(job)
+        if not strategy.computes_on_host:
+            return self._run(subject, job, start)
+        elapsed_ms = in_background(partial(time_compute, strategy, job))
+        self._host_work = _HostWork(subject, job, elapsed_ms, self._is_racers_turn)
+        self._awaited = [elapsed_ms]
+        return Progress()
+
+    def _objection_to_whole_frame(self, strategy: Strategy[Any], layers: Layers) -> str:
+        job = layers.jobs[-1]
+        if not job.regions:
+            return "no tile is in view"
+        if self._race and layers.sizes[-1] * len(self._race.frames) > layers.room:
+            return "a copy of this view for each strategy is past the GPU budget; zoom in"
+        # Software GL draws in the window's own time, and a frame cannot be interrupted.
+        if self.engine.devices.renderer.is_software and not strategy.computes_on_host:
+            expected_ms = self.painter.allowance(strategy).expected_ms(job)
+            if expected_ms > _LONGEST_FREEZE_MS:
+                return (
+                    f"all {job.tile_count} tiles in one frame would hold the window for about "
+                    f"{expected_ms / 1000:.0f} s; zoom in, or use tileloupe bench"
+                )
+        return ""
+
+    def _decline(self, strategy: Strategy[Any], reason: str) -> Progress:
+        if self._race:
+            self._race.withdraw(reason)
+            return Progress(failure=f"{strategy.name} left the race: {reason}")
+        self.settings = replace(self.settings, continuous=False)
+        return Progress(failure=f"Continuous has stopped: {reason}")
+
+    def _run(
+        self, subject: Subject, job: Job, start: float, compute_ms: float | None = None
+    ) -> Progress:
+        strategy = subject.strategy
+        frame = self.engine.timer.run(strategy, job, compute_ms)
+        # Allocating holds the window too, although it is no part of a frame's time.
+        self.painter.allowance(strategy).learn(job, milliseconds_since(start) + (compute_ms or 0))
+        if strategy.displays:
+            self.painter.note(subject, job)
+        is_stand_in = self.layers and self.layers.jobs and job.level != self.layers.jobs[-1].level
+        if is_stand_in or (self._race and not (self._is_racers_turn and self._race.record(frame))):
+            return Progress()
+        return Progress(frame, job)
+
+    def _fail(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
+        if strategy:
+            strategy.release()
+        if strategy is self.shown:
+            self.painter.picture = None
+        if self._race and strategy and self._is_racers_turn:
+            self._race.withdraw(reason)
+        elif strategy and self.settings.strategy == AUTO:
+            self.engine.retire(strategy.name, reason)
+        else:  # A named strategy never falls back.
+            self.painter.picture, self._race, self.status = None, None, Status.FAILED
+        return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
+
+    def _refuse_chain(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
+        """The strategy is sound, but cannot run this chain on this image."""
+        if self.measurer.awaited:  # It may be an earlier chain, drawn only in the meantime.
+            self.measurer.best, self._awaited = None, [self.measurer.awaited]
+            return Progress()
+        if self._race and strategy and self._is_racers_turn:
+            return self._decline(strategy, reason)
+        if self.painter.picture and self.painter.picture.subject.source is not self.source:
+            self.painter.picture = None
+        self._race, self.status = None, Status.FAILED
+        return Progress(failure=reason)

@@ -1,0 +1,79 @@
+"""What a pane has on show: layers of one source, one chain and one strategy, and never of two."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tileloupe.gui.view.layers import view_job
+from tileloupe.interop.mosaic import Look, Mosaic, Viewport
+from tileloupe.interop.results import Results
+from tileloupe.interop.strategy import Strategy
+from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.job import Content, Job
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.pixels import Group
+from tileloupe.tiles.source import Source, bounds_of
+
+
+class Subject(NamedTuple):
+    strategy: Strategy[Any]
+    source: Source
+    chain: Chain
+    group: Group
+
+
+class Visible(NamedTuple):
+    results: Results
+    job: Job
+    """Its view is the part of the screen's that may have results."""
+    halvings: int
+    is_whole: bool
+
+
+@dataclass
+class Picture:
+    subject: Subject
+    layers: dict[Content, Job] = field(default_factory=dict)
+
+    def visible(self, viewport: Viewport) -> list[Visible]:
+        """Finest and newest first, as far as the first that fills the view."""
+        found = []
+        for held in sorted(self.layers.values(), key=lambda job: -job.level)[::-1]:
+            job = view_job(held.source, held.level, held.chain, held.group, viewport)
+            if not (results := self.subject.strategy.results_of(job.content)):
+                continue
+            part = job.view.clipped(results.ledger.extent)
+            if part.area:
+                is_whole = part == job.view and bool(results.ledger.current(job.over(part)).all())
+                halvings = viewport.at_level(job.level).halvings
+                found.append(Visible(results, job.over(part), halvings, is_whole))
+                if is_whole:
+                    break
+        return found
+
+    def draw(self, mosaic: Mosaic, layers: list[Visible], viewport: Viewport, look: Look) -> None:
+        # All lie at one depth, so the first to reach a pixel keeps it and the rest cost nothing.
+        GL.glEnable(GL.GL_DEPTH_TEST)
+        try:
+            for results, job, halvings, _ in layers:
+                mosaic.draw(results, job, viewport, look, halvings=halvings)
+        finally:
+            GL.glDisable(GL.GL_DEPTH_TEST)
+        lost = {region for layer in layers for region in self.lost_in(layer)}
+        mosaic.mark_damage(lost, viewport, look)
+
+    def overview(self) -> list[Visible]:
+        """The layer that has the whole image in one tile, if it is there."""
+        return [
+            Visible(results, job.over(job.bounds), 0, True)
+            for job in self.layers.values()
+            if job.level == job.source.levels - 1
+            and (results := self.subject.strategy.results_of(job.content))
+            and results.ledger.current(job.over(job.bounds)).all()
+        ][-1:]
+
+    def lost_in(self, layer: Visible) -> list[Rect]:
+        """At full resolution: what is damaged, and whatever the filters have drawn from it."""
+        job, source = layer.job, self.subject.source
+        reach, bounds = job.plan.halo << job.level, bounds_of(source)
+        return [r.grown(reach, reach).clipped(bounds) for r, _ in source.damage_at(job.level)]
