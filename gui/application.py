@@ -4,14 +4,17 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
 from PySide6.QtGui import QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
+from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
 
+NAME = "tileloupe"
 NO_GL_CONTEXT = (
     "this display gives no OpenGL 4.1 context; update the graphics driver, or install Mesa and "
     "set LIBGL_ALWAYS_SOFTWARE=1"
@@ -22,23 +25,29 @@ def application() -> QApplication:
     existing = QApplication.instance()
     if isinstance(existing, QApplication):
         return existing
-    surface_format = QSurfaceFormat()
-    surface_format.setVersion(*MINIMUM_VERSION)
-    surface_format.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
-    QSurfaceFormat.setDefaultFormat(surface_format)
+    QSurfaceFormat.setDefaultFormat(_core_format(MINIMUM_VERSION))
     with _start_up_failure_in_one_line():
-        started = QApplication(["tileloupe"])
-    # NVIDIA's driver gives no more than the version that is asked for, and some give none at all
-    # when asked for too much.
-    surface_format.setVersion(*COMPUTE_VERSION)
-    trial = QOpenGLContext()
-    trial.setFormat(surface_format)
-    if (
-        trial.create()
-        and (trial.format().majorVersion(), trial.format().minorVersion()) >= COMPUTE_VERSION
-    ):
-        QSurfaceFormat.setDefaultFormat(surface_format)
+        started = QApplication([NAME])
+    QSurfaceFormat.setDefaultFormat(best_format())
+    started.setStyle("Fusion")  # The one style that follows a palette everywhere.
+    apply_theme(DEFAULT_THEME)
     return started
+
+
+def _core_format(version: tuple[int, int]) -> QSurfaceFormat:
+    surface_format = QSurfaceFormat()
+    surface_format.setVersion(*version)
+    surface_format.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
+    return surface_format
+
+
+@cache
+def best_format() -> QSurfaceFormat:
+    """NVIDIA gives no more than the version asked for, and others nothing if it is too high."""
+    trial = QOpenGLContext()
+    trial.setFormat(_core_format(COMPUTE_VERSION))
+    has_compute = trial.create() and trial.format().version() >= COMPUTE_VERSION
+    return _core_format(COMPUTE_VERSION if has_compute else MINIMUM_VERSION)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 _MOST_STEPS = 500
@@ -37,8 +38,8 @@ class _Change(QUndoCommand):
 
 
 class History(QUndoStack):
-    def __init__(self) -> None:
-        super().__init__(undoLimit=_MOST_STEPS)
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent, undoLimit=_MOST_STEPS)
 
     def note(
         self,

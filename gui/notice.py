@@ -1,5 +1,7 @@
 """A bar that reports a problem without stopping the work."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolBar
@@ -19,9 +21,15 @@ class NoticeBar(QToolBar):
         self.label.setMinimumWidth(200)
         self.label.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(self.label)
+        self.offered = self.addAction("")
+        self.offered.setVisible(False)
+        self.offered.triggered.connect(self._accept)
+        self._run: Callable[[], object] = self.hide
         self.addAction("Dismiss").triggered.connect(self.hide)
-        self.setStyleSheet("QToolBar { background: #ffe9a8; border: 0 } * { color: #3a2f00 }")
-        self.toggleViewAction().setVisible(False)
+        self.setStyleSheet(
+            "QToolBar { background: #ffe9a8; border: 0; spacing: 4px } * { color: #3a2f00 }"
+            "QToolButton { background: #fff6d8; border: 1px solid #b89a3e; border-radius: 3px }"
+        )
         self.hide()
 
     @property
@@ -31,8 +39,20 @@ class NoticeBar(QToolBar):
 
     def report(self, text: str) -> None:
         self.label.setText(text)
+        self.offered.setVisible(False)
         self._fit_height()
         self.show()
+
+    def offer(self, text: str, run: Callable[[], object]) -> None:
+        """Add a button to the report that is on show."""
+        self._run = run
+        self.offered.setText(text)
+        self.offered.setVisible(True)
+        self._fit_height()
+
+    def _accept(self) -> None:
+        self.hide()
+        self._run()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -41,5 +61,5 @@ class NoticeBar(QToolBar):
     def _fit_height(self) -> None:
         """A toolbar would give wrapped text the height that it needs in a narrow column."""
         self.label.setMinimumHeight(0)
-        width = self.window().width() - _ROOM_FOR_BUTTON
+        width = self.window().width() - _ROOM_FOR_BUTTON * (1 + self.offered.isVisible())
         self.label.setFixedHeight(max(self.label.heightForWidth(width), 0))

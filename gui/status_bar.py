@@ -11,9 +11,9 @@ from tileloupe.interop.strategies import AUTO, AUTO_ORDER
 
 
 class StatusBar(QStatusBar):
-    def __init__(self) -> None:
+    def __init__(self, probe: Probe) -> None:
         super().__init__()
-        self.probe, self.image, self.strategy = Probe(), plain_label(), plain_label()
+        self.probe, self.image, self.strategy = probe, plain_label(), plain_label()
         self.pyramid, self.export = Activity(can_cancel=False), Activity(can_cancel=True)
         self.addWidget(self.probe, 1)
         for activity in (self.pyramid, self.export):

@@ -3,7 +3,7 @@
 import html
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QWidget
 
 
 def plain_label(text: str = "") -> QLabel:
@@ -14,3 +14,19 @@ def plain_label(text: str = "") -> QLabel:
 
 def plain_tooltip(text: str) -> str:
     return f"<p>{html.escape(text)}</p>" if text else ""
+
+
+def number_text(value: float) -> str:
+    """An integer sample keeps every digit."""
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def menu_text(text: str) -> str:
+    return text.replace("&", "&&").replace("\t", " ")
+
+
+def side_by_side(*widgets: QWidget) -> QHBoxLayout:
+    row = QHBoxLayout()
+    for widget in widgets:
+        row.addWidget(widget)
+    return row

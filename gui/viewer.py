@@ -5,12 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSaveFile, Qt
+from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.scenes.scene_stage import SceneStep
 from tileloupe.gui.scenes.scene_window import SceneWindow
+from tileloupe.gui.storage.workspace import Workspace
 from tileloupe.gui.view.pane import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
@@ -23,6 +24,8 @@ from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
+
+_POLL_MS = 20
 
 
 class Viewer(ABC):
@@ -96,15 +99,32 @@ class ImageViewer(Viewer):
         paths: Sequence[Path],
         catalog: Catalog,
         limits: Limits,
+        remembers: bool,
     ) -> None:
         super().__init__()
-        self._window = MainWindow(image, settings, paths, catalog, limits=limits)
+        self._window = MainWindow(image, settings, paths, catalog, None, limits, remembers)
         self._window.progressed.connect(self._on_progress)
+        self._again = QTimer(singleShot=True, interval=_POLL_MS)
+        self._again.timeout.connect(lambda: self._on_progress(Progress()))
+
+    def start_with(self, workspace: Workspace | None, is_bare: bool) -> None:
+        """`is_bare` says that the user has named nothing to show."""
+        window = self._window
+        if workspace:
+            window.keeper.show(workspace)
+        elif window.showing.file:
+            window.memory.note_file(window.showing.file.path)
+        elif not window.has_remembered_layout:  # The test chart is there to be timed.
+            window.chart_dock.come_forward()
+        window.keeper.recover(at_once=is_bare)
 
     def _on_progress(self, progress: Progress) -> None:
-        canvas = self._window.canvas
+        window, canvas = self._window, self._window.canvas
         has_failed = any(pane.status is Status.FAILED for pane in canvas.panes)
-        self._after_paint(canvas.is_settled, progress.failure * has_failed, progress.finished_race)
+        is_complete = window.is_at_rest if self._screenshot else canvas.is_settled
+        if canvas.is_settled and not is_complete:
+            self._again.start()
+        self._after_paint(is_complete, progress.failure * has_failed, progress.finished_race)
 
     def _report(self, race: Race) -> Report:
         pane = self._window.canvas.pane

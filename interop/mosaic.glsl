@@ -5,9 +5,12 @@ uniform ivec4 region;       // The patch: x, y, width, height.
 uniform ivec2 first_texel;
 uniform vec4 camera;        // The image point at the top left, texels per pixel, viewport height.
 uniform int tile_side;      // In these texels, which may be halved ones.
-uniform mat4 picking;       // From lanes to red, green, blue and alpha.
 uniform bvec4 is_shown;     // For each lane.
-uniform vec4 lows, gains;
+uniform vec4 lows, gains;   // From each lane to its share of full brightness.
+uniform mat4 mixing;        // From those shares to red, green, blue and alpha.
+uniform float least_alpha;
+uniform vec4 dark, bright;  // At these and beyond, a lane is clipped.
+uniform sampler2D colour_map;
 uniform bool shows_grid;
 uniform float shift;
 
@@ -15,16 +18,32 @@ out vec4 colour;
 
 const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
 const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
+const vec4 TOO_BRIGHT = vec4(1.0, 0.0, 0.0, 1.0), TOO_DARK = vec4(0.0, 0.3, 1.0, 1.0);
+
+vec4 texel_at(ivec2 position) {
+    return texelFetch(results, position - region.xy + first_texel, 0);
+}
+
+bvec4 missing_in(vec4 v) {
+    return equal(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u));
+}
 
 // Premultiplied, from 0 to 1.
 vec4 shown(ivec2 position) {
-    vec4 v = texelFetch(results, position - region.xy + first_texel, 0);
-    v = mix(vec4(0.0), v, is_shown);
-    if (any(equal(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u)))) return MISSING_MARKER;
-    v = clamp((picking * v - lows) * gains, 0.0, 1.0);
+    vec4 v = mix(vec4(0.0), texel_at(position), is_shown);
+    if (any(missing_in(v))) return MISSING_MARKER;
+#ifdef MARKS_CLIPPING
+    if (any(greaterThanEqual(v, bright))) return TOO_BRIGHT;
+    if (all(lessThanEqual(v, dark))) return TOO_DARK;
+#endif
+    v = min(mixing * clamp((v - lows) * gains, 0.0, 1.0), 1.0);
+    v.a = max(v.a, least_alpha);
 #ifdef IS_LINEAR
     vec3 curved = 1.055 * pow(v.rgb, vec3(1.0 / 2.4)) - 0.055;
     v.rgb = mix(curved, 12.92 * v.rgb, lessThanEqual(v.rgb, vec3(0.0031308)));
+#endif
+#ifdef HAS_MAP
+    v.rgb = texelFetch(colour_map, ivec2(roundEven(v.r * 255.0), 0), 0).rgb;
 #endif
     return vec4(v.rgb * v.a, v.a);
 }
@@ -32,17 +51,27 @@ vec4 shown(ivec2 position) {
 #ifdef DIFFERENCE
 uniform sampler2D others;
 uniform ivec2 other_first_texel;
-uniform float tolerance;
+uniform vec2 scales;        // The sample that each texture gives as 1.
+uniform float tolerance, amplification;
 
-// Whether the texel differs by more than the tolerance, whether it differs at all, its brightness.
+vec4 samples_of(vec4 v, float scale) {
+    v = mix(v, vec4(0.0), missing_in(v));
+    return scale > 1.0 ? round(v * scale) : v;
+}
+
 vec4 marks(ivec2 position) {
-    vec4 a = texelFetch(results, position - region.xy + first_texel, 0);
-    vec4 b = texelFetch(others, position - region.xy + other_first_texel, 0);
-    bvec4 a_missing = equal(floatBitsToUint(a) & 0x7f800000u, uvec4(0x7f800000u));
-    bvec4 b_missing = equal(floatBitsToUint(b) & 0x7f800000u, uvec4(0x7f800000u));
-    vec4 gap = abs(mix(a, vec4(0.0), a_missing) - mix(b, vec4(0.0), b_missing));
-    bool is_beyond = a_missing != b_missing || any(greaterThan(gap, vec4(tolerance)));
+    vec4 a = texel_at(position), b = texelFetch(others, position - region.xy + other_first_texel, 0);
+    vec4 gap = abs(samples_of(a, scales.x) - samples_of(b, scales.y));
+    vec4 lacks_one = vec4(notEqual(missing_in(a), missing_in(b)));
+#ifdef AMPLIFIES
+    if (dot(lacks_one, vec4(is_shown)) > 0.0) return MISSING_MARKER;
+    vec4 v = mixing * min(mix(vec4(0.0), gap, is_shown) / scales.x * gains * amplification, 1.0);
+    return vec4(min(v.rgb + v.a, 1.0), 1.0);
+#else
+    // Whether it differs by more than the tolerance, whether it differs at all, its brightness.
+    bool is_beyond = lacks_one != vec4(0.0) || any(greaterThan(gap, vec4(tolerance)));
     return vec4(is_beyond, gap != vec4(0.0), dot(shown(position).rgb, vec3(1.0 / 3.0)), 1.0);
+#endif
 }
 #endif
 
@@ -94,7 +123,7 @@ void main() {
 #else
     vec4 v = SAMPLE(position);
 #endif
-#ifdef DIFFERENCE
+#if defined(DIFFERENCE) && !defined(AMPLIFIES)
     // At full strength, so that one wrong texel shows among many right ones.
     v = vec4(v.x > 0.0 ? vec3(1.0, 0.0, 0.0) : v.y > 0.0 ? vec3(0.0, 0.6, 1.0) : vec3(0.3 * v.z), 1.0);
 #endif

@@ -7,66 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from tileloupe.interop.comparison import tolerance_for
-from tileloupe.interop.halving import MAX_HALVINGS, patches_after
+from tileloupe.interop.halving import patches_after
 from tileloupe.interop.results import Patch, Results
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.renderer import Renderer
-from tileloupe.kernels.gl.texture import full_scale
+from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.display import Display
+from tileloupe.tiles.display import ColourMap, Display
 from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
 _LEAST_MARK = 12
-
-
-@dataclass(frozen=True)
-class Viewport:
-    """A screen area in device pixels, and the part of the image that it looks at."""
-
-    width: int
-    height: int
-    left: float
-    top: float
-    zoom: float
-    """Device pixels for each image pixel."""
-
-    def at_level(self, level: int) -> "Viewport":
-        scale = 1 << level
-        return Viewport(
-            self.width, self.height, self.left / scale, self.top / scale, self.zoom * scale
-        )
-
-    @property
-    def level(self) -> int:
-        """The coarsest pyramid level that still has a pixel for each of the screen's."""
-        return max(math.floor(math.log2(1 / self.zoom) + 1e-9), 0)
-
-    @property
-    def halvings(self) -> int:
-        return min(self.level, MAX_HALVINGS)
-
-    def image_point(self, x: float, y: float) -> tuple[float, float]:
-        return self.left + x / self.zoom, self.top + y / self.zoom
-
-    @property
-    def image_region(self) -> Rect:
-        right, bottom = self.image_point(self.width, self.height)
-        return Rect.from_edges(
-            math.floor(self.left), math.floor(self.top), math.ceil(right), math.ceil(bottom)
-        )
-
-    def screen_region(self, region: Rect) -> Rect:
-        return Rect.from_edges(
-            math.floor((region.x - self.left) * self.zoom),
-            math.floor((region.y - self.top) * self.zoom),
-            math.ceil((region.right - self.left) * self.zoom),
-            math.ceil((region.bottom - self.top) * self.zoom),
-        ).clipped(Rect(0, 0, self.width, self.height))
 
 
 @dataclass(frozen=True)
@@ -76,6 +32,9 @@ class Look:
     grid: bool = False
     shift: int = 0
     """Device pixels to the right."""
+    marks_clipping: bool = False
+    amplification: float | None = None
+    """Of a difference. Without one, it is marked by whether it is within the tolerance."""
 
 
 class Mosaic:
@@ -83,6 +42,8 @@ class Mosaic:
         # Software affords only four texels a pixel, which is a bilinear blend and not a box.
         self._taps = 2 if renderer.is_software else 3
         self._programs: dict[tuple[str, ...], Program] = {}
+        self._maps: dict[ColourMap, Texture] = {}
+        self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
         for defines in ((), ("MINIFIES",)):  # Now, and not in the middle of the first zoom.
             self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
 
@@ -107,29 +68,37 @@ class Mosaic:
         look: Look,
         *,
         halvings: int = 0,
-        minus: Results | None = None,
+        minus: tuple[Results, Job] | None = None,
     ) -> None:
         """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
         display = look.display or Display.plain(job.source.format)
         view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
         defines = ["MINIFIES"] * (viewport.zoom < 1) + ["IS_LINEAR"] * display.is_linear
         if minus:
-            program = self._difference(job, defines)
+            program = self._difference(job, minus[1], look.amplification, defines)
         else:
+            defines += ["MARKS_CLIPPING"] * look.marks_clipping
+            defines += ["HAS_MAP"] * bool(display.map_in_use)
             program = self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
+            if display.map_in_use:
+                self._bind_map(program, display.map_in_use)
         # Positions count from the view's corner, so that float32 is exact enough in any image.
         corner = viewport.left - view.x, viewport.top - view.y
         GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
         GL.glUniform1f(program["shift"], look.shift)
         GL.glUniform1i(program["shows_grid"], look.grid)
         GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
-        _set_display(program, display, job.image.format)
+        if self._displays.get(program) != (display, job.image.format):
+            self._displays[program] = display, job.image.format
+            _set_display(program, display, job.image.format)
         current = results.ledger.current(job)
+        if minus:
+            current = current & minus[0].ledger.current(minus[1].over(job.view))
         for region in merge_tiles(current, tiles_touching(job.view), job.bounds):
             for patch in patches_after(halvings, results, region):
                 patch.texture.bind()
                 if minus:
-                    _draw_against(program, patch, minus, view, viewport)
+                    _draw_against(program, patch, minus[0], view, viewport)
                 else:
                     _draw_patch(program, patch, view, viewport, look.shift)
 
@@ -144,21 +113,37 @@ class Mosaic:
                 box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
                 program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
 
-    def _difference(self, job: Job, defines: list[str]) -> Program:
-        program = self._use("mosaic.glsl", "TAPS 64", "DIFFERENCE", *defines)
-        pixel_format = job.source.format
-        tolerance = tolerance_for(pixel_format, pixel_format.white)
-        # Half a level more, since a normalised texel is not exact.
-        slack = 0 if pixel_format.is_float else 0.5
-        GL.glUniform1f(
-            program["tolerance"], (tolerance + slack) / full_scale(pixel_format.tile_dtype)
+    def _bind_map(self, program: Program, colour_map: ColourMap) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE1)
+        if colour_map not in self._maps:
+            rgba = np.pad(colour_map.colours, ((0, 0), (0, 1)))[None]
+            self._maps[colour_map] = Texture(rgba.shape[1], 1, rgba.dtype)
+            self._maps[colour_map].upload(Rect(0, 0, rgba.shape[1], 1), rgba)
+        self._maps[colour_map].bind()
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+        GL.glUniform1i(program["colour_map"], 1)
+
+    def _difference(
+        self, job: Job, other: Job, amplification: float | None, defines: list[str]
+    ) -> Program:
+        defines = defines + ["AMPLIFIES"] * bool(amplification)
+        program, layout = (
+            self._use("mosaic.glsl", "TAPS 64", "DIFFERENCE", *defines),
+            job.source.format,
         )
+        scales = (full_scale(each.source.format.tile_dtype) for each in (job, other))
+        GL.glUniform2f(program["scales"], *scales)
+        GL.glUniform1f(program["tolerance"], tolerance_for(layout, layout.white))
+        GL.glUniform1f(program["amplification"], amplification or 1)
         GL.glUniform1i(program["others"], 1)
         return program
 
     def close(self) -> None:
+        self._displays.clear()
         while self._programs:
             self._programs.popitem()[1].close()
+        while self._maps:
+            self._maps.popitem()[1].close()
 
 
 def _joined(regions: Iterable[Rect]) -> list[Rect]:
@@ -173,18 +158,28 @@ def _joined(regions: Iterable[Rect]) -> list[Rect]:
 
 
 def _set_display(program: Program, display: Display, layout: PixelFormat) -> None:
-    """Each of red, green, blue and alpha is (lane - low) * gain."""
     scale, lanes = full_scale(layout.tile_dtype), layout.channel_lanes
-    picks = *display.picks, layout.channels - 1 if layout.has_alpha else None
-    picking, lows, gains = np.zeros((4, 4), np.float32), [0.0, 0.0, 0.0, -1.0], [1.0] * 4
-    for place, (low, high) in enumerate((*display.ranges, (layout.black, layout.white))):
-        if (pick := picks[place]) in lanes:
-            picking[lanes[pick], place] = 1
-            lows[place], gains[place] = low / scale, min(scale / (high - low), 1e38)
-    GL.glUniformMatrix4fv(program["picking"], 1, False, as_buffer(picking))
-    GL.glUniform4i(program["is_shown"], *(int(row.any()) for row in picking))
-    GL.glUniform4f(program["lows"], *lows)
-    GL.glUniform4f(program["gains"], *gains)
+    mixing, is_shown = np.zeros((LANES, LANES), np.float32), [0] * LANES
+    lows, gains = [0.0] * LANES, [1.0] * LANES
+    dark, bright = [math.inf] * LANES, [math.inf] * LANES
+
+    def show(lane: int, low: float, high: float, rgba: tuple[float, ...]) -> None:
+        lows[lane], gains[lane] = low / scale, min(scale / (high - low), 1e38)
+        mixing[lane], is_shown[lane] = np.divide(rgba, 255), 1
+
+    for channel in lanes.keys() & set(display.channels):
+        lane, (low, high) = lanes[channel], display.ranges[channel]
+        show(lane, low, high, (*display.colour_of(channel), 0))
+        if scale > 1:  # Between two levels, since a normalised texel is not exact.
+            low, high = math.floor(low) + 0.5, math.ceil(high) - 0.5
+        dark[lane], bright[lane] = low / scale, high / scale
+    if layout.has_alpha:
+        show(LANES - 1, layout.black, layout.white, (0, 0, 0, 255))
+    GL.glUniformMatrix4fv(program["mixing"], 1, False, as_buffer(mixing))
+    GL.glUniform4i(program["is_shown"], *is_shown)
+    GL.glUniform1f(program["least_alpha"], not layout.has_alpha)
+    for name, values in (("lows", lows), ("gains", gains), ("dark", dark), ("bright", bright)):
+        GL.glUniform4f(program[name], *values)
 
 
 def _draw_patch(program: Program, patch: Patch, view: Rect, viewport: Viewport, shift: int) -> None:

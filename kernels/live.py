@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from itertools import count
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any
 
 import numpy as np
@@ -44,8 +44,8 @@ class LiveFeed:
     """Any thread may `put`. Each frame is a source of its own that never changes, so none tears."""
 
     def __init__(self, axes: str | None) -> None:
-        self._axes = axes
-        self._putting, self._swapping = Lock(), Lock()
+        self.axes = axes
+        self._putting, self._swapping = RLock(), Lock()
         self._newest: Source | None = None
         self._snapshots: dict[int, Snapshots] = {}
         self._revisions = count(1)
@@ -55,15 +55,20 @@ class LiveFeed:
     def put(self, array: Any) -> bool:
         """It has its own copy on return. Says whether the feed was empty."""
         with self._putting:
-            array = exchange.detached(array)
-            on_gpu = exchange.is_on_gpu(array)
-            frame = self._snapshot(array) if on_gpu else host_source(array, self._axes, copies=True)
-            if (kind := (frame.width, frame.height, frame.format)) != self._kind:
-                self._kind, self._lineage = kind, object()
-            frame.make_live(self._lineage, next(self._revisions))
+            frame = self.copy_of(array)
             with self._swapping:
                 unseen, self._newest = self._newest, frame
         return unseen is None
+
+    def copy_of(self, array: Any) -> Source:
+        with self._putting:
+            array = exchange.detached(array)
+            on_gpu = exchange.is_on_gpu(array)
+            frame = self._snapshot(array) if on_gpu else host_source(array, self.axes, copies=True)
+            if (kind := (frame.width, frame.height, frame.format)) != self._kind:
+                self._kind, self._lineage = kind, object()
+            frame.make_live(self._lineage, next(self._revisions))
+        return frame
 
     def take(self) -> Source | None:
         with self._swapping:
@@ -79,7 +84,7 @@ class LiveFeed:
         snapshots = self._snapshots[ordinal]
         with snapshots.context.current():
             found = exchange.borrow(array, snapshots.context)
-            order = order_of(found.shape, self._axes)
+            order = order_of(found.shape, self.axes)
             shape = (*(found.shape[axis] for axis in order), 1)[:3]
             steps = (*(found.steps[axis] for axis in order), 0)[:3]
             layout = PixelFormat.of(np.empty((0, 0, shape[2]), found.dtype))

@@ -3,8 +3,8 @@
 import os
 import re
 import tomllib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.text_file import read_typed_text
 
 VERSION = 1
+WORKSPACE_TABLES = "kernel", "image", "view", "display", "region", "compare"
+"""A workspace is a recipe with these as well."""
 _TRUTH = re.compile(r"^[ \t]*enabled[ \t]*=[ \t]*(true|false)\b", re.I | re.M)
 # What a line that TOML refuses most likely needs.
 _HINTS = (
@@ -38,34 +40,71 @@ class RecipeError(TileloupeError):
 
 
 def load(path: Path, catalog: Catalog = FILTERS) -> Chain:
+    with explained_loading(path):
+        return chain_of(read(path).get("filter", []), path.resolve().parent, catalog)
+
+
+@contextmanager
+def explained_loading(path: Path) -> Iterator[None]:
     try:
-        tables = _filter_tables(_parse(read_typed_text(path)))
-        folder = path.resolve().parent
-        chain = tuple(_step(n, table, folder, catalog) for n, table in enumerate(tables, 1))
-        check_halo(chain)
+        yield
     except (TileloupeError, RecursionError, ValueError) as error:
         raise RecipeError(f"cannot load {path}: {error}") from error
+
+
+def read(path: Path) -> dict[str, Any]:
+    """The file's tables by their proper names, once its version is known to be ours."""
+    document = _parse(read_typed_text(path))
+    _check_version(_by_key(document))
+    tables: dict[str, Any] = {}
+    for key, value in document.items():
+        name = spelling_key(key).removesuffix("s")
+        if name in tables or name not in ("version", "filter", *WORKSPACE_TABLES):
+            raise FilterError(f"it has an unknown key {key!r}; the keys are version and [[filter]]")
+        tables[name] = value
+    return {name: value for name, value in tables.items() if name != "version"}
+
+
+def chain_of(tables: object, folder: Path, catalog: Catalog) -> Chain:
+    listed = tables if isinstance(tables, list) else [tables]
+    chain = tuple(_step(n, table, folder, catalog) for n, table in enumerate(listed, 1))
+    check_halo(chain)
     return chain
 
 
-def save(path: Path, chain: Chain) -> None:
-    folder = path.resolve().parent
+def tables_of(chain: Chain, folder: Path) -> list[dict[str, object]]:
+    return [
+        {"name": step.filter.name}
+        | {
+            p.name: relative(value.path, folder) if isinstance(p, File) else p.plain(value)
+            for p, value in settings_to_write(step).items()
+        }
+        for step in chain
+    ]
+
+
+def save(path: Path, chain: Chain, more: Mapping[str, Any] | None = None) -> None:
+    """`more` has a workspace's own tables."""
     parts = [f"version = {VERSION}\n"]
-    for step in chain:
-        lines = ["[[filter]]\n", tomli_w.dumps({"name": step.filter.name})]
-        for parameter, value in settings_to_write(step).items():
-            plain = (
-                _relative(value.path, folder)
-                if isinstance(parameter, File)
-                else parameter.plain(value)
-            )
-            lines.append(f"{parameter.name} = {_toml(plain)}\n")
-        parts.append("".join(lines))
+    for name, tables in {"filter": tables_of(chain, path.resolve().parent), **(more or {})}.items():
+        parts += _sections(name, tables)
     try:
         write_atomically(path, "\n".join(parts).encode())
     except (OSError, UnicodeEncodeError) as error:
         cause = getattr(error, "strerror", None) or "a file's name is not valid UTF-8"
         raise RecipeError(f"cannot write {path}: {cause}") from error
+
+
+def _sections(name: str, tables: Any) -> Iterator[str]:
+    heading = f"[[{name}]]" if isinstance(tables, list) else f"[{name}]"
+    for table in tables if isinstance(tables, list) else [tables]:
+        inner = {
+            k: v for k, v in table.items() if isinstance(v, list) and v and isinstance(v[0], dict)
+        }
+        lines = (f"{key} = {_toml(value)}\n" for key, value in table.items() if key not in inner)
+        yield f"{heading}\n{''.join(lines)}"
+        for key, value in inner.items():
+            yield from _sections(f"{name}.{key}", value)
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -83,12 +122,12 @@ def _toml(plain: object) -> str:
     """A matrix gets a line for each row, where the library would give one to each number."""
     if not isinstance(plain, list):
         return tomli_w.dumps({"v": plain}).removeprefix("v = ").rstrip("\n")
-    if isinstance(plain[0], list):
+    if plain and isinstance(plain[0], list):
         return "[\n" + "".join(f"    {_toml(row)},\n" for row in plain) + "]"
     return f"[{', '.join(map(_toml, plain))}]"
 
 
-def _relative(path: Path, folder: Path) -> str:
+def relative(path: Path, folder: Path) -> str:
     with suppress(ValueError):  # On Windows, another drive.
         path = Path(os.path.relpath(path.parent.resolve() / path.name, folder))
     return path.as_posix()
@@ -101,8 +140,7 @@ def _by_key(table: Mapping[str, Any]) -> dict[str, Any]:
     return keyed
 
 
-def _filter_tables(document: Mapping[str, Any]) -> list[Any]:
-    keyed = _by_key(document)
+def _check_version(keyed: Mapping[str, Any]) -> None:
     if "version" not in keyed:
         raise FilterError(f"it has no version; make `version = {VERSION}` its first line")
     version = read_number(keyed["version"])
@@ -113,12 +151,6 @@ def _filter_tables(document: Mapping[str, Any]) -> list[Any]:
         raise FilterError(
             f"it is version {as_text(keyed['version'])}, and this reads {VERSION}; {cure}"
         )
-    lists = [key for key in document if spelling_key(key) in ("filter", "filters")]
-    for key in document:
-        if spelling_key(key) != "version" and key not in lists[:1]:
-            raise FilterError(f"it has an unknown key {key!r}; the keys are version and [[filter]]")
-    tables = document[lists[0]] if lists else []
-    return tables if isinstance(tables, list) else [tables]
 
 
 def _step(number: int, table: object, folder: Path, catalog: Catalog) -> Step:
@@ -128,7 +160,7 @@ def _step(number: int, table: object, folder: Path, catalog: Catalog) -> Step:
         declared = find_filter(str(_by_key(table)["name"]), catalog)
         files = {spelling_key(p.name) for p in declared.parameters if isinstance(p, File)}
         values = {
-            key: _located(value, folder) if spelling_key(key) in files else value
+            key: located(value, folder) if spelling_key(key) in files else value
             for key, value in table.items()
             if spelling_key(key) != "name"
         }
@@ -137,7 +169,7 @@ def _step(number: int, table: object, folder: Path, catalog: Catalog) -> Step:
         raise FilterError(f"filter {number}: {error}") from None
 
 
-def _located(name: object, folder: Path) -> object:
+def located(name: object, folder: Path) -> object:
     if not isinstance(name, str) or not name or name.startswith("~/"):
         return name
     # A recipe typed on Windows separates folders by backslashes.

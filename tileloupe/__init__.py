@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 _HOMES = {
+    "ImageWidget": ("gui.image_widget", "ImageWidget"),
     "TileloupeError": ("tiles.errors", "TileloupeError"),
     "freeze": ("kernels.process", "freeze"),
     "load_recipe": ("kernels.process", "load_recipe"),
@@ -15,6 +16,7 @@ _HOMES = {
     "show": ("gui.live_view", "show"),
 }
 __all__ = [
+    "ImageWidget",
     "TileloupeError",
     "__version__",
     "freeze",
@@ -31,6 +33,7 @@ if not (_package / "kernels" / "__init__.py").exists():
     __path__.append(str(_package.parent))
 
 if TYPE_CHECKING:
+    from tileloupe.gui.image_widget import ImageWidget
     from tileloupe.gui.live_view import show
     from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
     from tileloupe.tiles.errors import TileloupeError

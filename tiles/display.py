@@ -1,47 +1,92 @@
 """How samples become screen colours. None of it changes any data."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from tileloupe.tiles.metadata import Metadata
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
 
-Picks = tuple[int | None, int | None, int | None]
-"""The channel that feeds each of red, green and blue."""
 Range = tuple[float, float]
+Colour = tuple[int, int, int]
 
 MISSING_COLOUR = 255, 0, 255
+WHITE = 255, 255, 255
+COLOURS: dict[str, Colour] = {
+    "red": (255, 0, 0),
+    "green": (0, 255, 0),
+    "blue": (0, 0, 255),
+    "white": WHITE,
+    "cyan": (0, 255, 255),
+    "magenta": (255, 0, 255),
+    "yellow": (255, 255, 0),
+}
 # The share of samples at each end that may be lost to black or white.
 _CLIPPED_SHARE = 0.001
 _CLIPPED_SHARE_OF_LIGHT = 0.02
 
 
+class ColourMap(NamedTuple):
+    name: str
+    table: bytes
+    """256 colours of three bytes."""
+
+    @property
+    def colours(self) -> Pixels:
+        return np.frombuffer(self.table, np.uint8).reshape(-1, 3)
+
+
 @dataclass(frozen=True)
 class Display:
-    picks: Picks
+    composite: tuple[int, ...]
+    """The channels whose colours are added up."""
     ranges: tuple[Range, ...]
-    """For each pick, the samples that show as black and as full brightness."""
+    """For each channel, the samples that show as black and as full brightness."""
+    colours: tuple[Colour, ...]
+    alone: int | None = None
+    """A channel that is shown in place of the composite."""
+    colour_map: ColourMap | None = None
+    """For that channel. Without one it is grey."""
     is_rgb: bool = False
-    """Colours keep their balance, so all three share one range."""
+    """Colours keep their balance, so the first three channels share one range."""
     is_linear: bool = False
 
     @classmethod
-    def plain(cls, pixel_format: PixelFormat, metadata: Metadata | None = None) -> "Display":
+    def plain(cls, layout: PixelFormat, metadata: Metadata | None = None) -> "Display":
         """The first channels, from black to white."""
-        metadata = metadata or Metadata(is_rgb=pixel_format.colour_channels == 3)
-        count = pixel_format.colour_channels
-        picks = (0, 0, 0) if count == 1 else (0, 1, 2 if count > 2 else None)
-        whole = pixel_format.black, pixel_format.white
-        return cls(picks, (whole,) * 3, metadata.is_rgb, metadata.is_linear)
+        count = layout.colour_channels
+        metadata = metadata or Metadata(is_rgb=count == 3)
+        stated = _stated_colours(metadata, count)
+        return cls(
+            tuple(range(count)[: most_shown(layout) if stated else 3]),
+            ((layout.black, layout.white),) * count,
+            stated or tuple(islice(cycle(COLOURS.values()), count)),
+            alone=0 if count == 1 else None,
+            is_rgb=metadata.is_rgb,
+            is_linear=metadata.is_linear,
+        )
 
     @property
-    def channels(self) -> list[int]:
-        return sorted({pick for pick in self.picks if pick is not None})
+    def channels(self) -> tuple[int, ...]:
+        return self.composite if self.alone is None else (self.alone,)
 
-    def between(self, low: float, high: float) -> "Display":
-        return replace(self, ranges=((low, high),) * 3)
+    @property
+    def map_in_use(self) -> ColourMap | None:
+        return None if self.alone is None else self.colour_map
+
+    def colour_of(self, channel: int) -> Colour:
+        return self.colours[channel] if self.alone is None else WHITE
+
+    def between(self, low: float, high: float, channels: tuple[int, ...] = ()) -> "Display":
+        """For these channels, or else for all on show."""
+        return self._with_ranges(dict.fromkeys(channels or self.channels, (low, high)))
+
+    def _with_ranges(self, changed: Mapping[int, Range]) -> "Display":
+        return replace(self, ranges=tuple(changed.get(c, old) for c, old in enumerate(self.ranges)))
 
     def fitted_to(
         self,
@@ -52,15 +97,15 @@ class Display:
         """Span several samplings of each channel, and whatever `earlier` was stretched over."""
         shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
         found = {channel: self._extent(samples[channel]) for channel in self.channels}
-        ranges = []
-        for place, pick in enumerate(self.picks):
-            extents = [e for c, e in found.items() if e and (shares_range or c == pick)]
+        ranges = {}
+        for channel in self.channels:
+            extents = [e for c, e in found.items() if e and (shares_range or c == channel)]
             # Black to white may only mean that there was nothing to see.
-            if earlier and earlier.ranges[place] != (layout.black, layout.white):
-                extents.append(earlier.ranges[place])
+            if earlier and earlier.ranges[channel] != (layout.black, layout.white):
+                extents.append(earlier.ranges[channel])
             lows, highs = zip(*extents, strict=True) if extents else ((), ())
-            ranges.append(self._range(min(lows, default=0), max(highs, default=0), layout))
-        return replace(self, ranges=tuple(ranges))
+            ranges[channel] = self._range(min(lows, default=0), max(highs, default=0), layout)
+        return self._with_ranges(ranges)
 
     def _extent(self, samplings: list[Pixels]) -> Range | None:
         ends: list[float] = []
@@ -83,13 +128,16 @@ class Display:
 
     def rgb(self, values: Pixels, layout: PixelFormat) -> Pixels:
         """8-bit colours as the window shows them, but with white behind what is transparent."""
-        colours = np.zeros((*values.shape[:2], 3), np.float32)
+        colours: Pixels = np.zeros((*values.shape[:2], 3), np.float32)
         with np.errstate(all="ignore"):
-            for lane, (pick, (low, high)) in enumerate(zip(self.picks, self.ranges, strict=True)):
-                if pick is not None:
-                    colours[..., lane] = (values[..., pick].astype(np.float32) - low) / (high - low)
-            colours = colours.clip(0, 1)
+            for channel in self.channels:
+                low, high = self.ranges[channel]
+                shares = (values[..., channel, None].astype(np.float32) - low) / (high - low)
+                colours += shares.clip(0, 1) * np.divide(self.colour_of(channel), 255, dtype="f4")
+            colours = np.nan_to_num(colours).clip(0, 1)
             colours = srgb_encoded(colours) if self.is_linear else colours
+            if colour_map := self.map_in_use:
+                colours = colour_map.colours[np.rint(255 * colours[..., 0]).astype(np.uint8)] / 255
             if layout.has_alpha:
                 alpha = values[..., -1:].astype(np.float32) - layout.black
                 colours = 1 + (colours - 1) * (alpha / (layout.white - layout.black)).clip(0, 1)
@@ -97,6 +145,20 @@ class Display:
         shown = [*self.channels, *[layout.channels - 1] * layout.has_alpha]
         rgb[~np.isfinite(values[..., shown]).all(axis=2)] = MISSING_COLOUR
         return rgb
+
+
+def most_shown(layout: PixelFormat) -> int:
+    """A composite is drawn from one tile."""
+    return LANES - layout.has_alpha
+
+
+def _stated_colours(metadata: Metadata, count: int) -> tuple[Colour, ...]:
+    """OME packs each as a signed RGBA integer. Files that know no better give all the same."""
+    with suppress(ValueError):
+        packed = [int(text) for text in dict(metadata.channel_notes).get("Color", ())]
+        if len(packed) == count and len(set(packed)) > 1 and not metadata.is_rgb:
+            return tuple((n >> 24 & 255, n >> 16 & 255, n >> 8 & 255) for n in packed)
+    return ()
 
 
 def srgb_encoded(light: Pixels) -> Pixels:

@@ -22,6 +22,12 @@ class Stored(NamedTuple):
     def cut(self, part: tuple[slice, slice]) -> "Stored":
         return Stored(self.samples[part], None if self.gaps is None else self.gaps[part])
 
+    def channel(self, index: int) -> tuple[Pixels, Gaps]:
+        """Its samples, and which of them are missing in any way."""
+        samples = self.samples[..., index]
+        gaps = ~np.isfinite(samples)
+        return samples, gaps if self.gaps is None else gaps | self.gaps[..., index]
+
 
 def format_with_nan(stored: PixelFormat) -> PixelFormat:
     if stored.is_float:

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QFileDialog,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QPushButton,
     QSpinBox,
@@ -17,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.files.showing import Showing
-from tileloupe.gui.text import plain_label
+from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.errors import TileloupeError
@@ -41,7 +40,7 @@ class ExportDialog(QDialog):
         self._inputs = showing.file.paths if showing.file else ()
         self._bounds = bounds_of(showing.source)
         self._in_view = in_view.clipped(self._bounds)
-        self.path = QLineEdit(str(_suggested(showing, display is not None)))
+        self.path = QLineEdit(str(showing.beside("_shown.png" if display else "_filtered.tif")))
         self.path.setMinimumWidth(360)
         browse = QPushButton("Browse…", autoDefault=False)
         self.area, self.frames, self.dtype, self.compression = (QComboBox() for _ in range(4))
@@ -57,9 +56,9 @@ class ExportDialog(QDialog):
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Save | kinds.Cancel)
         form = QFormLayout(self)
-        form.addRow("File", _row(self.path, browse))
+        form.addRow("File", side_by_side(self.path, browse))
         form.addRow("Area", self.area)
-        form.addRow("", _row(*self.region))
+        form.addRow("", side_by_side(*self.region))
         form.addRow("Frames", self.frames)
         form.addRow("Sample type", self.dtype)
         form.addRow("Compression", self.compression)
@@ -129,16 +128,3 @@ class ExportDialog(QDialog):
             self.complaint.setText(str(error))
         else:
             self.accept()
-
-
-def _row(*widgets: QWidget) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in widgets:
-        row.addWidget(widget)
-    return row
-
-
-def _suggested(showing: Showing, as_shown: bool) -> Path:
-    path = showing.file.path.absolute() if showing.file else Path.cwd() / "image"
-    stem = path.stem.removesuffix(".ome")
-    return path.with_name(f"{stem}_shown.png" if as_shown else f"{stem}_filtered.tif")

@@ -1,5 +1,6 @@
-"""An export in the background."""
+"""An export or a batch in the background."""
 
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
 from functools import partial
@@ -8,8 +9,9 @@ from threading import Event
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from tileloupe.gui.files.folder_run import FolderRun
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.export.options import Options, Written
+from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
@@ -24,10 +26,13 @@ class Exporter(QObject):
     advanced = Signal(str, float)
     ended = Signal(str)
     """Carries what there is to say."""
+    batch_ended = Signal(object)
+    """Carries the FolderRun."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._running: Future[Written] | None = None
+        self._running: Future[str] | None = None
+        self._batch: FolderRun | None = None
         self._output, self._share_done, self._cancelled = Path(), 0.0, Event()
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._look)
@@ -37,21 +42,31 @@ class Exporter(QObject):
         return self._running is not None
 
     def start(self, image: ImageFile | Stack, chain: Chain, output: Path, options: Options) -> None:
-        self._output, self._share_done, self._cancelled = output, 0.0, Event()
-        self._running = in_background(partial(self._export, image, chain, options))
-        self._poll.start()
-        self._look()
+        self._output, self._batch = output, None
+        self._begin(partial(self._export, image, chain, options))
+
+    def start_batch(self, batch: FolderRun) -> None:
+        self._batch = batch
+        self._begin(partial(batch.run, self._check_in))
 
     def cancel(self) -> None:
         self._cancelled.set()
 
-    def _export(self, image: ImageFile | Stack, chain: Chain, options: Options) -> Written:
+    def _begin(self, work: Callable[[], str]) -> None:
+        self._share_done, self._cancelled = 0.0, Event()
+        self._running = in_background(work)
+        self._poll.start()
+        self._look()
+
+    def _export(self, image: ImageFile | Stack, chain: Chain, options: Options) -> str:
         from tileloupe.kernels.export.batch import side_files
         from tileloupe.kernels.export.one import export, refuse_replacing, stacks_of
 
-        def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> Written:
-            refuse_replacing(self._output, [*inputs, *side_files(chain)], options.overwrite)
-            return export(stacks, chain, self._output, options, self._check_in, 1 / _MEMORY_SHARE)
+        def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> str:
+            output = self._output
+            refuse_replacing(output, [*inputs, *side_files(chain)], options.overwrite)
+            written = export(stacks, chain, output, options, self._check_in, 1 / _MEMORY_SHARE)
+            return "; ".join([f"Exported {output}", *written.notes])
 
         if isinstance(image, Stack):
             return run([image], ())
@@ -68,15 +83,17 @@ class Exporter(QObject):
 
     def _look(self) -> None:
         assert self._running
-        name = self._output.name
+        name, batch = self._output.name, self._batch
         if not self._running.done():
-            self.advanced.emit(f"Exporting {name}", self._share_done)
+            self.advanced.emit(batch.progress if batch else f"Exporting {name}", self._share_done)
             return
         finished, self._running = self._running, None
         self._poll.stop()
         try:
-            self.ended.emit("; ".join([f"Exported {self._output}", *finished.result().notes]))
+            self.ended.emit(finished.result())
         except CancelledError:
             self.ended.emit(f"The export was cancelled, and {name} was not written")
         except Exception as error:
             self.ended.emit(f"The export failed: {cause_of(error)}")
+        if batch:
+            self.batch_ended.emit(batch)

@@ -13,7 +13,9 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import neighbour_of
 from tileloupe.tiles.image import ImageFile, identity_of, open_to_view
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.readers import ENDINGS
 
+FILE_TYPES = f"Images ({' '.join(f'*.{e} *.{e.upper()}' for e in ENDINGS)});;All (*)"
 _POLL_MS, _WATCH_MS = 10, 500
 
 
@@ -27,7 +29,7 @@ class Opener(QObject):
     ) -> None:
         super().__init__(parent)
         self._file, self._limits = file, limits
-        self._named = list(paths) if len(paths) > 1 else []
+        self.named = list(paths) if len(paths) > 1 else []
         self.place = file.path if file else None
         """Where stepping goes on from. It passes a bad file too, so that none is a dead end."""
         self._opening: Future[ImageFile] | None = None
@@ -46,17 +48,22 @@ class Opener(QObject):
 
     def open(self, paths: Sequence[Path]) -> None:
         if len(paths) > 1:
-            self._named, self.place = list(paths), paths[0]
+            self.named, self.place = list(paths), paths[0]
         if paths:
             self._start(paths[0], keeps_view=False)
+
+    def adopt(self, file: ImageFile, named: Sequence[Path]) -> None:
+        """Show a file that has been opened elsewhere."""
+        self._opening, self._file, self.place, self.named = None, file, file.path, list(named)
+        self.opened.emit(file, False)
 
     def step(self, by: int) -> None:
         """Through the files that were opened together, or else through the folder."""
         if not self.place:
             return
         try:
-            if self.place in self._named:
-                place = self._named[(self._named.index(self.place) + by) % len(self._named)]
+            if self.place in self.named:
+                place = self.named[(self.named.index(self.place) + by) % len(self.named)]
             else:
                 place = neighbour_of(self.place, by)
         except ImageError as error:
@@ -100,5 +107,5 @@ class Opener(QObject):
             self.failed.emit(str(error))
             return
         self.place = self._file.path
-        self._named = self._named if self.place in self._named else []
+        self.named = self.named if self.place in self.named else []
         self.opened.emit(self._file, self._keeps_view)

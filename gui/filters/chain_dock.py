@@ -4,8 +4,9 @@ from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
+from tileloupe.gui.dock import Dock, Panel
 from tileloupe.gui.filters.filter_picker import FilterPicker
 from tileloupe.gui.filters.step_card import StepCard
 from tileloupe.gui.history import History
@@ -18,7 +19,7 @@ from tileloupe.kernels.plan import check_halo
 from tileloupe.kernels.syntax import Catalog
 
 
-class ChainDock(QDockWidget):
+class ChainDock(Dock):
     changed = Signal(object)
     """Carries the new chain."""
     refused = Signal(str)
@@ -40,7 +41,7 @@ class ChainDock(QDockWidget):
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)
         self._scroller.setWidget(cards)
-        content = QWidget()
+        content = Panel(330, 420)
         layout = QVBoxLayout(content)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.picker)
@@ -61,7 +62,7 @@ class ChainDock(QDockWidget):
             card.show_found(step, self._image)
 
     def focus_search(self) -> None:
-        self.show()
+        self.come_forward()
         self.activateWindow()
         self.picker.field.setFocus()
 
@@ -69,6 +70,11 @@ class ChainDock(QDockWidget):
         self.propose((*self.chain, Step.with_defaults(declared)))
         bar = self._scroller.verticalScrollBar()
         QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
+
+    def start_over(self, chain: Chain, catalog: Catalog) -> None:
+        """It is no edit."""
+        self.picker.set_catalog(catalog)
+        self._restore(chain)
 
     def replace_filter(self, new: Filter) -> None:
         """Swap in a new version of a kernel. That is no edit, and undo keeps to the new one too."""

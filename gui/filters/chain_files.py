@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.kernel_files import KernelFiles
 from tileloupe.kernels import recipe
+from tileloupe.kernels.chain import Chain
 
 _RECIPES = "Recipes (*.toml);;All (*)"
 
@@ -16,18 +17,32 @@ class ChainFiles:
         self._dock, self._kernels = dock, kernels
         self._last_recipe = ""
 
+    @property
+    def chain(self) -> Chain:
+        return self._dock.chain
+
+    def propose(self, chain: Chain | None) -> None:
+        if chain is not None:
+            self._dock.propose(chain)
+
     def ask_to_load_recipe(self) -> None:
-        if name := QFileDialog.getOpenFileName(
-            self._dock, "Load recipe", self._last_recipe, _RECIPES
-        )[0]:
-            self.load_recipe(Path(name))
+        self.propose(self.ask_for_recipe("Load recipe"))
+
+    def ask_for_recipe(self, title: str) -> Chain | None:
+        name = QFileDialog.getOpenFileName(self._dock, title, self._last_recipe, _RECIPES)[0]
+        return self._read(Path(name)) if name else None
 
     def load_recipe(self, path: Path) -> None:
+        self.propose(self._read(path))
+
+    def _read(self, path: Path) -> Chain | None:
         try:
-            self._dock.propose(recipe.load(path, self._kernels.catalog))
-            self._last_recipe = str(path)
+            chain = recipe.load(path, self._kernels.catalog)
         except recipe.RecipeError as error:
             self._dock.refused.emit(str(error))
+            return None
+        self._last_recipe = str(path)
+        return chain
 
     def ask_to_save_recipe(self) -> None:
         suggested = self._last_recipe or "recipe.toml"

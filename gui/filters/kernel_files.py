@@ -40,19 +40,23 @@ class KernelFiles(QObject):
         parent: QObject,
     ) -> None:
         super().__init__(parent)
-        self.catalog = catalog
         self._start_compiling = start_compiling
-        self._stamps = {
-            f.path: _stamp(f.path) for f in catalog.values() if isinstance(f, UserFilter)
-        }
+        self._stamps: dict[Path, object] = {}
         self._on_trial: dict[Path, tuple[UserFilter, Sequence[Future[bytes]]]] = {}
         self._picked: set[Path] = set()
         self.errors: dict[Path, str] = {}
         """For each file whose saved version is not the one that runs."""
         self._poll = QTimer(self, interval=_POLL_MS)
         self._poll.timeout.connect(self._look)
-        if self._stamps:
-            self._poll.start()
+        self.adopt(catalog)
+
+    def adopt(self, catalog: Catalog) -> None:
+        """Take on kernels that have been loaded elsewhere."""
+        self.catalog = catalog
+        for kernel in catalog.values():
+            if isinstance(kernel, UserFilter):
+                self._stamps.setdefault(kernel.path, _stamp(kernel.path))
+                self._poll.start()
 
     def watch(self, path: Path) -> None:
         self._stamps[path.absolute()] = object()

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QTabWidget, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QTabWidget
 
+from tileloupe.gui.dock import Dock, Panel
 from tileloupe.gui.lab.lab_choices import LabChoices
 from tileloupe.gui.lab.lab_panel import LabPanel
 from tileloupe.gui.lab.lab_plots import StagePlot, SweepPlot
@@ -11,7 +12,7 @@ from tileloupe.gui.lab.timeline import Timeline
 from tileloupe.gui.view.gl_view import GlView
 
 
-class ChartDock(QDockWidget):
+class ChartDock(Dock):
     def __init__(self, canvas: GlView, choices: LabChoices, is_timing: Callable[[], bool]) -> None:
         super().__init__("Frame times")
         self.timeline = Timeline(is_timing)
@@ -26,7 +27,7 @@ class ChartDock(QDockWidget):
             self.lab.reported.connect(self.sweep.show)
             self.tabs.addTab(self.sweep.widget, "Sweep")
         self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
-        content = QWidget()
+        content = Panel(800, 220)
         layout = QHBoxLayout(content)
         layout.setContentsMargins(4, 0, 6, 2)
         layout.addWidget(self.tabs, 1)
@@ -35,6 +36,6 @@ class ChartDock(QDockWidget):
         self.setWidget(content)
 
     def run_lab(self) -> None:
-        self.show()
+        self.come_forward()
         self.tabs.setCurrentIndex(self.tabs.currentIndex() or 1)
         self.lab.run_or_cancel()

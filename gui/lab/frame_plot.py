@@ -1,39 +1,10 @@
 """Frame times over frame number, on a log axis."""
 
-from collections.abc import Sequence
-
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.lab.frame_log import FrameLog
+from tileloupe.gui.plot import plain_plot
 from tileloupe.interop.lab.charts import STRATEGY_COLOURS
-
-
-def _plain_ticks(values: Sequence[float], _scale: float, _spacing: float) -> list[str]:
-    """Label 1, 2 and 5 of each decade as plain numbers."""
-    labels = [np.format_float_positional(10.0**v, 1, fractional=False, trim="-") for v in values]
-    return [label if label.strip("0.") in ("1", "2", "5") else "" for label in labels]
-
-
-def plain_plot(left_label: str, bottom_label: str) -> pg.PlotWidget:
-    """In the theme's colours, and deaf to the mouse."""
-    palette = QApplication.palette()
-    widget = pg.PlotWidget(background=palette.color(QPalette.ColorRole.Base))
-    widget.setMinimumSize(200, 110)
-    plot = widget.getPlotItem()
-    plot.showGrid(y=bool(left_label), alpha=0.15)
-    plot.setMenuEnabled(False)
-    plot.setMouseEnabled(False, False)
-    plot.hideButtons()
-    for side, label in (("left", left_label), ("bottom", bottom_label)):
-        axis = plot.getAxis(side)
-        axis.enableAutoSIPrefix(False)
-        axis.setTextPen(palette.color(QPalette.ColorRole.Text))
-        axis.setLabel(label)
-    plot.getAxis("left").logTickStrings = _plain_ticks
-    return widget
 
 
 class FramePlot:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyqtgraph as pg
 
-from tileloupe.gui.lab.frame_plot import plain_plot
+from tileloupe.gui.plot import plain_plot
 from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares, stages_in
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
 from tileloupe.interop.stages import Stage

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QAction, QActionGroup
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
-from tileloupe.gui.text import plain_tooltip
+from tileloupe.gui.actions import menu_button
+from tileloupe.gui.text import menu_text, plain_tooltip
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 
 NO_RIVAL = "off"
@@ -36,13 +37,26 @@ class StrategyMenu(QMenu):
             group.addAction(action)
         self.grey_out({})
 
+    def picker(self, title: str) -> QToolButton:
+        """A button that opens the menu, and names the choice."""
+        button = menu_button("", self, f"Choose the {title.lower()}")
+
+        def show_choice(name: str) -> None:
+            if self.choices[name].isChecked():
+                button.setText(f"{title}: {name}  ")
+
+        for name, choice in self.choices.items():
+            choice.toggled.connect(lambda _, name=name: show_choice(name))
+            show_choice(name)
+        return button
+
     def grey_out(self, reasons: Mapping[str, str]) -> None:
         if reasons == self._reasons:
             return
         self._reasons = reasons
         for name, action in self.choices.items():
             reason = reasons.get(name, "")
-            brief = textwrap.shorten(reason, _REASON_LENGTH, placeholder="…").replace("&", "&&")
+            brief = menu_text(textwrap.shorten(reason, _REASON_LENGTH, placeholder="…"))
             action.setEnabled(not reason)
             action.setText(f"{name} ({brief})" if reason else name)
             action.setToolTip(plain_tooltip(reason or self._summaries[name]))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QElapsedTimer, Qt, QTimer
-from PySide6.QtGui import QAction, QColor
+from PySide6.QtGui import QAction, QColor, QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
@@ -82,7 +82,12 @@ class Timeline(QWidget):
         self.log.add(frame, workload)
         self._repaint_if_due()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        self._late_repaint.start(0)
+
     def _repaint_if_due(self) -> None:
+        if not self.isVisible():
+            return
         early_ms = REPAINT_INTERVAL_MS - self._since_repaint.elapsed()
         if early_ms > 0 or self._is_timing():
             self._late_repaint.start(early_ms if early_ms > 0 else REPAINT_INTERVAL_MS)

@@ -1,60 +1,78 @@
-"""The source's samples under the cursor. Reading them may mean decoding, so a worker does it."""
+"""The samples under the cursor. Reading them may mean decoding and filtering, so a worker does."""
 
-from concurrent.futures import Future, wait
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
-from tileloupe.tiles.background import in_background
-from tileloupe.tiles.errors import TileloupeError
+from tileloupe.gui.errand import Errand, Run
+from tileloupe.gui.measure.readings import Readings
+from tileloupe.gui.text import number_text
+from tileloupe.kernels.statistics.filtered import FilteredSource
+from tileloupe.kernels.statistics.regions import Point
 from tileloupe.tiles.grid import Rect
-from tileloupe.tiles.source import Source
+from tileloupe.tiles.source import bounds_of
 
-_POLL_MS = 10
 # A cached pixel is there by then, and its text does not flicker.
 _BRIEF_WAIT_S = 0.002
-
-_Place = tuple[Source, int, int]
+_MOST_CHANNELS = 16
 
 
 class Probe(QLabel):
-    def __init__(self) -> None:
+    def __init__(self, readings: Readings) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._wanted: _Place | None = None
-        self._reading: tuple[_Place, Future[str]] | None = None
-        self._poll = QTimer(self, interval=_POLL_MS, singleShot=True)
-        self._poll.timeout.connect(self._advance)
+        self._readings, self._errand = readings, Errand(self)
+        self._position: Point | None = None
+        self._errand.answered.connect(self._show)
+        self._errand.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
+        readings.changed.connect(self._read)
 
-    def point_at(self, source: Source, position: tuple[int, int] | None) -> None:
-        self._wanted = position and (source, *position)
-        self.setText(f"x {position[0]}, y {position[1]}" if position else "")
-        self._advance()
+    @property
+    def _place(self) -> str:
+        return "x {}, y {}".format(*self._position) if self._position else ""
 
-    def _advance(self) -> None:
-        """One read at a time, and then the latest place."""
-        if self._reading and self._reading[1].done() and self._reading[0] != self._wanted:
-            self._reading = None
-        if not self._wanted:
+    def point_at(self, position: Point | None) -> None:
+        if position != self._position:
+            self._position = position
+            self.setText(self._place)
+            self._read(_BRIEF_WAIT_S)
+
+    def _read(self, wait_s: float = 0) -> None:
+        readings, position = self._readings, self._position
+        if not (position and bounds_of(readings.before).contains(Rect(*position, 1, 1))):
+            self._errand.cancel()
+            self.clear()
             return
-        if not self._reading:
-            self._reading = self._wanted, in_background(partial(_describe, *self._wanted))
-            wait([self._reading[1]], _BRIEF_WAIT_S)
-        place, text = self._reading
-        if place == self._wanted and text.done():
-            self.setText(text.result())
-        else:
-            self._poll.start()
+        sources = {"source": readings.before}
+        if readings.after and readings.after.chain:
+            sources["result"] = readings.after
+        other = readings.reference
+        if other and (other.chain or other.source is not readings.before.source):
+            sources["reference"] = other
+        self._errand.ask((position, sources), partial(_describe, position, sources), wait_s)
+
+    def _show(self, answer: tuple[Point, str]) -> None:
+        if answer[0] == self._position:
+            self.setText(f"{self._place}: {answer[1]}")
 
 
-def _describe(source: Source, x: int, y: int) -> str:
-    try:
-        samples, gaps = source.read_stored(Rect(x, y, 1, 1))
-        if any(each.region.contains(Rect(x, y, 1, 1)) for each in source.damage_at(0)):
-            return f"x {x}, y {y}: damaged"
-    except TileloupeError as error:
-        return f"x {x}, y {y}: {error}"
-    texts = [f"{v:.6g}" if isinstance(v, float) else str(v) for v in samples[0, 0].tolist()]
-    is_missing = gaps is not None and gaps.any()
-    return f"x {x}, y {y}: source {', '.join(texts)}" + " (missing)" * bool(is_missing)
+def _describe(position: Point, sources: dict[str, FilteredSource], run: Run) -> tuple[Point, str]:
+    parts: list[str] = []
+    for name, source in sources.items():
+        if parts and not source.source.is_live:  # A live frame's text would flicker.
+            run.report((position, "   ".join(parts)))
+        parts.append(f"{name} {_values(source, Rect(*position, 1, 1))}")
+    return position, "   ".join(parts)
+
+
+def _values(filtered: FilteredSource, pixel: Rect) -> str:
+    samples, gaps = filtered.read_stored(pixel)
+    if any(each.region.contains(pixel) for each in filtered.source.damage_at(0)):
+        return "damaged"
+    texts = [number_text(value) for value in samples[0, 0, :_MOST_CHANNELS].tolist()]
+    is_missing = gaps is not None and bool(gaps.any())
+    if is_missing and filtered.chain:  # What stands in for a missing result means nothing.
+        assert gaps is not None
+        return ", ".join("missing" if gap else t for t, gap in zip(texts, gaps[0, 0], strict=False))
+    return ", ".join(texts) + ", …" * (samples.size > len(texts)) + " (missing)" * is_missing

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
+from tileloupe.gui.theme import WARNING_STYLE
 from tileloupe.gui.view.pane import Pane, Status
 from tileloupe.kernels.statistics.measure import needs_measuring
 
@@ -32,7 +33,7 @@ class PreviewMark(QLabel):
         self.hide()
         self._canvas = canvas
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.setStyleSheet("background: #ffe9a8; color: #3a2f00; padding: 3px 8px")
+        self.setStyleSheet(WARNING_STYLE)
 
     def show_for(self, panes: list[Pane]) -> None:
         self.setText(next(filter(None, map(preview_reason, panes)), ""))

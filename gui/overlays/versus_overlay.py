@@ -1,4 +1,4 @@
-"""What lies over the canvas in an A/B view: two labels, the badge and the divider."""
+"""What lies over the canvas in a comparison: two labels, the badge and the divider."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,17 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from tileloupe.gui.lab.frame_log import FrameLog
 from tileloupe.gui.text import plain_label
-from tileloupe.gui.view.versus import Layout
+from tileloupe.gui.view.versus import Arrangement, Layout
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.lab.results import format_ms
 from tileloupe.interop.timing import FrameTime
 
-_MARGIN, _GRIP_WIDTH = 8, 11
+_MARGIN, _GRIP_WIDTH, _LEAST_LABEL = 8, 11, 320
 _NEUTRAL, _IDENTICAL, _CLOSE, _APART = "#202124", "#00694d", "#0b5394", "#b3261e"
+_WARNING = "#7a5200"
 _LIVE_FRAMES = 20
+# The preview mark and the scale bar have the bottom corners.
+_CORNER, _BOTTOM_ROW = 330, 52
 
 
 class Divider(QWidget):
@@ -65,31 +68,40 @@ class VersusOverlay:
     def note(self, side: int, frame: FrameTime, workload: object) -> None:
         self._logs[side].add(frame, workload)
 
-    def show(
-        self, names: Sequence[str], found: Comparison | None, layout: Layout, wipe_share: float
+    def show_strategies(
+        self, names: Sequence[str], found: Comparison | None, arranged: Arrangement
     ) -> None:
-        width, height = self._canvas.width(), self._canvas.height()
-        for side, name in enumerate(names):
-            show_label(self.labels[side], f"{'AB'[side]}: {self._timing(side, name)}")
-        self.labels[0].move(_MARGIN, _MARGIN)
-        self.labels[1].move(width - self.labels[1].width() - _MARGIN, _MARGIN)
+        labels = [f"{'AB'[side]}: {self._timing(side, name)}" for side, name in enumerate(names)]
+        colour = _NEUTRAL
+        if found:
+            colour = _APART if not found.agrees else _CLOSE if found.differing else _IDENTICAL
+        self.show(labels, [str(found) if found else "not compared yet"], arranged, colour)
 
-        colour = (
-            _NEUTRAL
-            if not found
-            else _APART
-            if not found.agrees
-            else _CLOSE
-            if found.differing
-            else _IDENTICAL
-        )
-        show_label(self.badge, str(found) if found else "not compared yet", colour)
-        self.badge.move((width - self.badge.width()) // 2, height - self.badge.height() - _MARGIN)
+    def show(
+        self, labels: Sequence[str], badge: Sequence[str], arranged: Arrangement, colour: str = ""
+    ) -> None:
+        """The badge's lines after its first are warnings."""
+        width, height, layout = self._canvas.width(), self._canvas.height(), arranged.layout
+        for side, (label, text) in enumerate(zip(self.labels, labels, strict=True)):
+            room = max(width // 2 - 4 * _MARGIN if all(labels) else width, _LEAST_LABEL)
+            show_label(
+                label, label.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+            )
+            label.move(width - label.width() - _MARGIN if side else _MARGIN, _MARGIN)
+            if not text or (layout is Layout.FLICKER and side != arranged.flicked):
+                label.hide()
+        show_label(self.badge, "\n".join(badge), colour or (_WARNING if badge[1:] else _NEUTRAL))
+        if self.badge.width() > (room := width - 2 * _MARGIN):
+            self.badge.setWordWrap(True)
+            self.badge.resize(room, self.badge.heightForWidth(room))
+        is_narrow = self.badge.width() < width - 2 * _CORNER
+        bottom = height - (_MARGIN if is_narrow else _BOTTOM_ROW)
+        self.badge.move((width - self.badge.width()) // 2, bottom - self.badge.height())
 
-        edge = round(width * (wipe_share if layout is Layout.WIPE else 0.5))
+        edge = round(width * (arranged.wipe_share if layout is Layout.WIPE else 0.5))
         self.divider.setGeometry(edge - _GRIP_WIDTH // 2, 0, _GRIP_WIDTH, height)
         self.divider.setEnabled(layout is Layout.WIPE)
-        self.divider.setVisible(layout is not Layout.DIFFERENCE)
+        self.divider.setVisible(layout in (Layout.WIPE, Layout.SIDE_BY_SIDE))
 
     def _timing(self, side: int, name: str) -> str:
         log = self._logs[side]
@@ -102,6 +114,7 @@ def show_label(label: QLabel, text: str, colour: str = _NEUTRAL) -> None:
     style = f"color: white; background: {colour}; padding: 4px 8px; border-radius: 4px"
     if label.styleSheet() != style:
         label.setStyleSheet(style)
+    label.setWordWrap(False)
     label.setText(text)
     label.adjustSize()
     label.show()

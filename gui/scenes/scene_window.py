@@ -4,15 +4,17 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QComboBox, QLabel, QMainWindow
 
+from tileloupe.gui.actions import command, fill
+from tileloupe.gui.compare.layouts import layout_actions
 from tileloupe.gui.lab.chart_dock import ChartDock
 from tileloupe.gui.lab.lab_choices import SceneChoices
 from tileloupe.gui.lab.strategy_menu import NO_RIVAL, StrategyMenu
-from tileloupe.gui.menus import add_action, add_layouts, picker
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.overlays.versus_overlay import VersusOverlay, show_label
 from tileloupe.gui.scenes.scene_canvas import RESULT, WITH_BUFFERS, SceneCanvas
 from tileloupe.gui.scenes.scene_stage import SceneStage, SceneStep
 from tileloupe.gui.text import plain_label
+from tileloupe.gui.view.versus import Arrangement, Layout
 from tileloupe.interop.scenes.route import summaries
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.strategies import AUTO
@@ -51,19 +53,22 @@ class SceneWindow(QMainWindow):
         timeline.continuous.setToolTip("Let the scene move, and time every frame (C)")
         timeline.continuous.setChecked(True)
         timeline.race.setToolTip("Time every route in turn (R)")
-        add_action(bar.addMenu("&File"), "&Close", "Ctrl+W Ctrl+Q", "Close the scene", self.close)
-        self.route_menu.addSeparator()
-        self.route_menu.addActions([timeline.continuous, timeline.race])
-        add_action(
-            self.route_menu, "Run the &lab", "Ctrl+R", "Race offscreen", self.chart_dock.run_lab
+        close = command(self, "&Close", "Ctrl+W Ctrl+Q", "Close the scene", self.close)
+        fill(bar.addMenu("&File"), [close])
+        lab = command(self, "Run the &lab", "Ctrl+R", "Race offscreen", self.chart_dock.run_lab)
+        chart = self.chart_dock.toggleViewAction()
+        fill(self.route_menu, [timeline.continuous, timeline.race, lab, chart])
+        layouts = layout_actions(
+            self,
+            lambda layout: self.canvas.change(versus_layout=layout),
+            (Layout.WIPE, Layout.SIDE_BY_SIDE, Layout.DIFFERENCE),
         )
-        self.route_menu.addAction(self.chart_dock.toggleViewAction())
-        add_layouts(self.rival_menu, lambda layout: self.canvas.change(versus_layout=layout))
+        fill(self.rival_menu, layouts.values())
         toolbar = self.addToolBar("Toolbar")
         toolbar.setMovable(False)
         for title, menu in (("Route", self.route_menu), ("Versus", self.rival_menu)):
             bar.addMenu(menu)
-            toolbar.addWidget(picker(title, menu))
+            toolbar.addWidget(menu.picker(title))
         toolbar.addWidget(self.shown)
         toolbar.addWidget(plain_label("  Drag to orbit, and turn the wheel to come closer"))
         self.addToolBarBreak()
@@ -126,7 +131,8 @@ class SceneWindow(QMainWindow):
     def _show_routes(self, stage: SceneStage, step: SceneStep) -> None:
         canvas, names = self.canvas, [route.name for route in step.routes]
         if len(names) > 1 and canvas.shown in (WITH_BUFFERS, RESULT):
-            self.overlay.show(names, stage.comparison, canvas.versus_layout, canvas.wipe_share)
+            arranged = Arrangement(canvas.versus_layout, canvas.wipe_share)
+            self.overlay.show_strategies(names, stage.comparison, arranged)
         else:
             self.overlay.hide()
         if step.routes:

@@ -1,8 +1,8 @@
 """Where the view looks. All screen positions are device pixels."""
 
-from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.viewport import Viewport
 
-MAX_ZOOM = 128.0
+MAX_ZOOM = 256.0
 _MAX_FIT_ZOOM = 16.0
 _MIN_SHARE_OF_FIT = 0.25
 
@@ -23,6 +23,11 @@ class Camera:
         top = round(self._centre[1] * self.zoom - height / 2) / self.zoom
         return Viewport(width, height, left, top, self.zoom)
 
+    @property
+    def centre(self) -> tuple[float, float] | None:
+        """None while the view keeps fitting the image."""
+        return None if self._keeps_fitting else self._centre
+
     def resize(self, width: int, height: int) -> None:
         self._screen = (max(width, 1), max(height, 1))
         if self._keeps_fitting:
@@ -37,8 +42,14 @@ class Camera:
         self._centre = (self._image[0] / 2, self._image[1] / 2)
         self._keeps_fitting = True
 
+    def restore(self, zoom: float, centre: tuple[float, float]) -> None:
+        """It needs no screen size, which a window that has not yet been shown lacks."""
+        self.zoom = min(max(zoom, _MIN_SHARE_OF_FIT / max(self._image)), MAX_ZOOM)
+        x, y = (min(max(at, 0), side) for at, side in zip(centre, self._image, strict=True))
+        self._centre, self._keeps_fitting = (x, y), False
+
     def pan(self, across: float, down: float) -> None:
-        self._look_at(self._centre[0] - across / self.zoom, self._centre[1] - down / self.zoom)
+        self.look_at(self._centre[0] - across / self.zoom, self._centre[1] - down / self.zoom)
 
     def zoom_to(self, zoom: float, anchor: tuple[float, float] | None = None) -> None:
         """Keep the image point under `anchor`, or else under the view's centre, where it is."""
@@ -47,11 +58,11 @@ class Camera:
         x, y = anchor or (width / 2, height / 2)
         shift = 1 / self.zoom - 1 / zoom
         self.zoom = zoom
-        self._look_at(
+        self.look_at(
             self._centre[0] + (x - width / 2) * shift, self._centre[1] + (y - height / 2) * shift
         )
 
-    def _look_at(self, x: float, y: float) -> None:
+    def look_at(self, x: float, y: float) -> None:
         # The image may go almost out of sight, but never get lost.
         reach_x, reach_y = (max(side / 2 - 16, 0) / self.zoom for side in self._screen)
         width, height = self._image

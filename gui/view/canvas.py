@@ -5,14 +5,14 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QPointF, QTimer, Signal
 
 from tileloupe.gui.view.camera import Camera
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
-from tileloupe.gui.view.contrast import Contrast
+from tileloupe.gui.view.contrast import Choice, Contrast
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.gui.view.pane import Pane, Progress, Settings, Status
-from tileloupe.gui.view.versus import Layout, Versus
+from tileloupe.gui.view.versus import Arrangement, Layout, Rival, Side, Versus
 from tileloupe.interop.mosaic import Look
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
@@ -21,7 +21,7 @@ from tileloupe.kernels.job import Job
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import Source
 
-_WORKER_POLL_MS = 2
+_WORKER_POLL_MS, _FLICKER_MS = 2, 400
 
 
 class Canvas(GlView):
@@ -29,6 +29,8 @@ class Canvas(GlView):
     """Carries the Progress of the first pane and of the second."""
     pointed_at = Signal(object)
     """Carries the (x, y) of the image pixel under the cursor, or None."""
+    refreshed = Signal()
+    """Something has changed, and a paint will follow."""
 
     def __init__(
         self,
@@ -39,18 +41,18 @@ class Canvas(GlView):
     ) -> None:
         super().__init__(driver)
         self.gpu_bytes = gpu_bytes
-        self.contrast = Contrast(Display.plain(source.format), is_automatic=False)
+        self.contrast = Contrast(Choice(Display.plain(source.format)))
         self.source = source
         self.settings = settings
         self.camera = Camera()
         self.camera.show_image(source.width, source.height)
         self.pane: Pane | None = None
         self.versus: Versus | None = None
-        self.rival = ""
-        """The second pane's strategy, or empty for none."""
-        self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
-        self._shows_grid = False
-        self._drawn_display = self.contrast.display
+        self.rival: Rival | None = None
+        self.arrangement = Arrangement()
+        self._look = Look(self.contrast.display)
+        self._flicker = QTimer(self, interval=_FLICKER_MS)
+        self._flicker.timeout.connect(lambda: self.arrange(flicked=not self.arrangement.flicked))
         self._is_changed = True
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
@@ -73,13 +75,33 @@ class Canvas(GlView):
     def _is_comparing(self) -> bool:
         return self.versus is not None and self.versus.is_comparing
 
-    def compare_with(self, strategy: str) -> None:
-        self.rival = strategy
-        self.refresh()
+    @property
+    def sides(self) -> list[Side]:
+        width = self.camera.viewport.width
+        if self.versus:
+            return self.versus.sides(width, self.arrangement)
+        return [Side(self.pane, 0, width)] if self.pane else []
 
-    def arrange(self, layout: Layout, wipe_share: float | None = None) -> None:
-        self.versus_layout = layout
-        self.wipe_share = self.wipe_share if wipe_share is None else wipe_share
+    @property
+    def shows_difference(self) -> bool:
+        return bool(self.versus) and self.arrangement.layout is Layout.DIFFERENCE
+
+    def on_screen(self, x: float, y: float, side: Side) -> QPointF:
+        """From an image point to the widget's own coordinates."""
+        view = self.camera.viewport
+        on_device = QPointF((x - view.left) * view.zoom + side.shift, (y - view.top) * view.zoom)
+        return on_device / self.devicePixelRatioF()
+
+    def compare_with(self, rival: Rival | None) -> None:
+        self.rival = rival
+        self.arrange()
+
+    def arrange(self, **changes: Any) -> None:
+        self.arrangement = replace(self.arrangement, **changes)
+        if not (self.rival and self.arrangement.layout is Layout.FLICKER):
+            self._flicker.stop()
+        elif not self._flicker.isActive():
+            self._flicker.start()
         self.refresh()
 
     def show_source(self, source: Source, keeps_view: bool = False) -> None:
@@ -88,16 +110,20 @@ class Canvas(GlView):
             self.camera.show_image(source.width, source.height)
         self.refresh()
 
-    def show_display(self, display: Display, is_automatic: bool, keeps_to_view: bool) -> None:
-        self.contrast.set(display, is_automatic, keeps_to_view)
-        self.change(group=self.source.format.group_with(display.channels))
+    def show_display(self, choice: Choice) -> None:
+        self.contrast.set(choice)
+        self.change(group=self.source.format.group_with(choice.display.channels))
 
     def change(self, **changes: Any) -> None:
         self.settings = replace(self.settings, **changes)
         self.refresh()
 
     def show_grid(self, shown: bool) -> None:
-        self._shows_grid = shown
+        self._look = replace(self._look, grid=shown)
+        self.refresh()
+
+    def mark_clipping(self, marked: bool) -> None:
+        self._look = replace(self._look, marks_clipping=marked)
         self.refresh()
 
     def fit(self) -> None:
@@ -111,6 +137,7 @@ class Canvas(GlView):
     def refresh(self) -> None:
         self._is_changed = True
         self.update()
+        self.refreshed.emit()
 
     def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
         if self.pane is None:
@@ -123,6 +150,7 @@ class Canvas(GlView):
 
     def stop(self) -> None:
         self._next_frame.stop()
+        self._flicker.stop()
         panes, self.pane, self.versus = self.panes, None, None
         for pane in panes:
             pane.close()
@@ -138,28 +166,29 @@ class Canvas(GlView):
 
     def _paint(self, first: Pane) -> None:
         width, height = self.device_size
-        is_split = self.versus and self.versus_layout is Layout.SIDE_BY_SIDE
+        is_split = self.versus and self.arrangement.layout is Layout.SIDE_BY_SIDE
         self.camera.resize(width // 2 if is_split else width, height)
         viewport = self.camera.viewport
-        progress = self._advance(first, self.settings.strategy)
-        rival_progress = Progress()
+        self._hand_over(first, Rival())
         if self.versus:
-            rival_progress = self._advance(self.versus.second, self.rival)
+            self._hand_over(self.versus.second, self.versus.rival)
+        progress, rival_progress = self._advance(first), Progress()
+        if self.versus:
+            rival_progress = self._advance(self.versus.second)
             self.versus.compare_some()
         for pane in self.panes:
             pane.get_ready_to_draw(viewport)
-        self.contrast.follow(first)
+        self.contrast.follow(self.panes)
         # An earlier picture that still stands keeps the channels and contrast that it had.
-        if not first.shows_other_pixels:
-            self._drawn_display = self.contrast.display
-        look = Look(self._drawn_display, self._shows_grid)
+        if not first.shows_other_pixels and self._look.display is not self.contrast.display:
+            self._look = replace(self._look, display=self.contrast.display)
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
         first.engine.mosaic.clear()
         if self.versus:
-            self.versus.draw(viewport, self.versus_layout, self.wipe_share, look)
+            self.versus.draw(viewport, self.arrangement, self._look)
         else:
-            first.draw(viewport, look)
+            first.draw(viewport, self._look)
         self.finish_painting()
         self._is_changed = False
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):
@@ -167,18 +196,28 @@ class Canvas(GlView):
         self.painted.emit(progress, rival_progress)
 
     def _match_rival(self, first: Pane) -> None:
-        if self.rival and not self.versus:
-            self.versus = Versus(first, Pane(self.new_engine(), self.source, self.settings))
-        elif self.versus and not self.rival:
+        if self.rival and self.versus:
+            self.versus.rival = self.rival
+        elif self.rival:
+            second = Pane(self.new_engine(), self.source, self.settings)
+            self.versus = Versus(first, second, self.rival)
+        elif self.versus:
             self.versus.second.close()
             self.versus = None
 
-    def _advance(self, pane: Pane, strategy: str) -> Progress:
-        if pane.source is not self.source:
-            pane.show(self.source)
+    def _hand_over(self, pane: Pane, own: Rival) -> None:
+        if pane.source is not (source := own.source or self.source):
+            pane.show(source)
         pane.gpu_bytes = (self.gpu_bytes or pane.engine.devices.default_budget) // len(self.panes)
-        settings = pane.settings = replace(self.settings, strategy=strategy)
-        pane.painter.wants_overview = pane is self.pane and self.contrast.wants_overview(pane)
+        pane.settings = replace(
+            self.settings,
+            strategy=own.strategy or self.settings.strategy,
+            chain=self.settings.chain if own.chain is None else own.chain,
+        )
+
+    def _advance(self, pane: Pane) -> Progress:
+        settings = pane.settings
+        pane.painter.wants_overview = self.contrast.wants_overview(self.panes)
         if not (self._is_changed or self._has_turn(pane)):
             return Progress()
         progress = pane.advance(self.camera.viewport)

@@ -20,6 +20,10 @@ class CanvasMouse(QObject):
         super().__init__(canvas)
         self._canvas = canvas
         self._dragged_from: QPointF | None = None
+        self._cursor: QPointF | None = None
+        self._pixel: tuple[int, int] | None = None
+        # The image may move under a cursor that rests.
+        canvas.painted.connect(self._point_again, Qt.ConnectionType.QueuedConnection)
         canvas.setMouseTracking(True)
         canvas.installEventFilter(self)
 
@@ -32,7 +36,8 @@ class CanvasMouse(QObject):
             self._on_mouse(event)
         else:
             if event.type() == QEvent.Type.Leave:
-                self._canvas.pointed_at.emit(None)
+                self._cursor = None
+                self._announce(None)
             return False
         return True
 
@@ -42,8 +47,9 @@ class CanvasMouse(QObject):
             self._dragged_from = event.position()
             canvas.setCursor(Qt.CursorShape.ClosedHandCursor)
         elif event.type() == QEvent.Type.MouseButtonRelease:
+            if self._dragged_from is not None:
+                canvas.unsetCursor()
             self._dragged_from = None
-            canvas.unsetCursor()
         elif self._dragged_from is not None:
             moved = (event.position() - self._dragged_from) * canvas.devicePixelRatioF()
             self._dragged_from = event.position()
@@ -56,10 +62,20 @@ class CanvasMouse(QObject):
         on_device = position * self._canvas.devicePixelRatioF()
         return on_device.x() % self._canvas.camera.viewport.width, on_device.y()
 
+    def _point_again(self) -> None:
+        if self._cursor is not None:
+            self._point_at(self._cursor)
+
     def _point_at(self, position: QPointF) -> None:
+        self._cursor = position
         # The centre of the device pixel, where the display shader samples too.
         canvas = self._canvas
         centre = (math.floor(along + 1e-6) + 0.5 for along in self._in_view(position))
         x, y = map(math.floor, canvas.camera.viewport.image_point(*centre))
         inside = 0 <= x < canvas.source.width and 0 <= y < canvas.source.height
-        canvas.pointed_at.emit((x, y) if inside else None)
+        self._announce((x, y) if inside else None)
+
+    def _announce(self, pixel: tuple[int, int] | None) -> None:
+        if pixel != self._pixel:
+            self._pixel = pixel
+            self._canvas.pointed_at.emit(pixel)

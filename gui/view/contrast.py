@@ -1,5 +1,8 @@
 """Choosing the display's contrast from what the chain gives."""
 
+from enum import Enum, auto
+from typing import NamedTuple
+
 import numpy as np
 
 from tileloupe.gui.view.pane import Pane, Status
@@ -16,8 +19,23 @@ _SAMPLED_TILES = 12
 _MOST_SAMPLES = 2**17
 
 
-def _filters_of(chain: Chain) -> list[Filter]:
-    return [step.filter for step in enabled_steps(chain)]
+def _filters_of(chain: Chain) -> tuple[Filter, ...]:
+    return tuple(step.filter for step in enabled_steps(chain))
+
+
+class Fit(Enum):
+    """What automatic contrast is found from next."""
+
+    IMAGE = auto()
+    VIEW = auto()
+    NOTHING = auto()
+    """The ranges count as fitted already."""
+
+
+class Choice(NamedTuple):
+    display: Display
+    is_automatic: bool = False
+    fit: Fit = Fit.IMAGE
 
 
 class Contrast:
@@ -26,48 +44,66 @@ class Contrast:
     If it followed the filters' values too, a slider such as gain would seem to do nothing.
     """
 
-    def __init__(self, display: Display, is_automatic: bool) -> None:
-        self.set(display, is_automatic)
+    def __init__(self, choice: Choice) -> None:
+        self.set(choice)
 
-    def set(self, display: Display, is_automatic: bool, keeps_to_view: bool = False) -> None:
-        self.display, self.is_automatic, self._keeps_to_view = display, is_automatic, keeps_to_view
-        self._fitted: tuple[list[Filter], Source] | None = None
+    def set(self, choice: Choice) -> None:
+        self.display, self.is_automatic, self._fit = choice
+        self._fitted: tuple[object, Source] | None = None
         self._is_final = False
         self._of_earlier_frames: Display | None = None
+
+    @property
+    def choice(self) -> Choice:
+        """It gives these very ranges back."""
+        return Choice(self.display, self.is_automatic, Fit.NOTHING if self._is_final else self._fit)
 
     def hold_for(self, source: Source) -> None:
         """Take the contrast as fitted to this source too, so that files can be compared by eye."""
         self._fitted = self._fitted and (self._fitted[0], source)
 
-    def wants_overview(self, pane: Pane) -> bool:
+    def wants_overview(self, panes: list[Pane]) -> bool:
         """A fit that nobody asked for must suit the whole image, wherever the view is."""
-        is_due = not self._is_final or self._fitted != (
-            _filters_of(pane.settings.chain),
-            pane.source,
-        )
-        return self.is_automatic and is_due and not self._keeps_to_view
+        if not self.is_automatic or self._fit is not Fit.IMAGE:
+            return False
+        return not self._is_final or self._fitted != _subject_of(panes)
 
-    def follow(self, pane: Pane) -> None:
-        """Needs the pane's GL context."""
-        picture, is_settled = pane.painter.picture, pane.status is Status.SETTLED
-        layers = [each for each in pane.visible if each.is_whole]
-        if not (self.is_automatic and picture and layers) or pane.shows_other_pixels:
+    def follow(self, panes: list[Pane]) -> None:
+        """All panes share the contrast, so it spans them all. Needs their GL context."""
+        if not self.is_automatic:
             return
-        wanted = _filters_of(picture.subject.chain), pane.source
+        wanted, is_settled = _subject_of(panes), all(p.status is Status.SETTLED for p in panes)
+        if self._fit is Fit.NOTHING:
+            self._fitted, self._is_final, self._fit = wanted, True, Fit.IMAGE
         if wanted == self._fitted and (self._is_final or not is_settled):
+            return
+        sampled = [self._layers_of(pane) for pane in panes if pane.status is not Status.FAILED]
+        if not (sampled and all(sampled)):
             return
         if self._fitted and wanted != self._fitted:
             self._of_earlier_frames = self.display if wanted[0] == self._fitted[0] else None
-        if not self._keeps_to_view and layers[0].job.view != layers[0].job.bounds:
-            layers += picture.overview()
-        samplings, lanes = (
-            [_sample(picture, each) for each in layers],
-            layers[0].job.image.format.channel_lanes,
-        )
+        samplings = [_sample(*each) for layers in sampled for each in layers]
+        layout = sampled[0][0][1].job.image.format
+        lanes = layout.channel_lanes
         samples = {c: [each[:, lanes[c]] for each in samplings] for c in self.display.channels}
-        self.display = self.display.fitted_to(samples, pane.source.format, self._of_earlier_frames)
+        self.display = self.display.fitted_to(samples, layout, self._of_earlier_frames)
         self._fitted, self._is_final = wanted, is_settled
-        self._keeps_to_view &= not is_settled
+        self._fit = Fit.IMAGE if is_settled else self._fit
+
+    def _layers_of(self, pane: Pane) -> list[tuple[Picture, Visible]]:
+        picture, layers = pane.painter.picture, [each for each in pane.visible if each.is_whole]
+        if not (picture and layers) or pane.shows_other_pixels:
+            return []
+        if _filters_of(picture.subject.chain) != _filters_of(pane.settings.chain):
+            return []
+        if self._fit is Fit.IMAGE and layers[0].job.view != layers[0].job.bounds:
+            layers += picture.overview()
+        return [(picture, layer) for layer in layers]
+
+
+def _subject_of(panes: list[Pane]) -> tuple[object, Source]:
+    first = panes[0].source
+    return {(_filters_of(pane.settings.chain), pane.source is first) for pane in panes}, first
 
 
 def _sample(picture: Picture, layer: Visible) -> Pixels:

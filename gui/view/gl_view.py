@@ -6,6 +6,7 @@ from time import perf_counter
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
+from tileloupe.gui.application import best_format
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.cuda.driver import Driver
@@ -21,6 +22,7 @@ class GlView(QOpenGLWidget):
 
     def __init__(self, driver: Driver | None) -> None:
         super().__init__()
+        self.setFormat(best_format())  # Another program's default may be too old.
         self.driver = driver
         self.present_times_ms: deque[float] = deque(maxlen=30)
         self._painted_at: float | None = None

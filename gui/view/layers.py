@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tileloupe.interop.mosaic import Viewport
 from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.gl.renderer import Renderer

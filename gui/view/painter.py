@@ -12,8 +12,8 @@ from tileloupe.gui.view.layers import Layers
 from tileloupe.gui.view.picture import Picture, Subject
 from tileloupe.gui.view.schedule import Allowance, Layer, refining_job, replacing_job, unfinished
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.mosaic import Viewport
 from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.job import Content, Job
 from tileloupe.kernels.resident import jobs_read_by
 from tileloupe.tiles.grid import TileMask, split_into_blocks, tiles_touching

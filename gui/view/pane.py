@@ -17,12 +17,13 @@ from tileloupe.gui.view.measuring import Measurer
 from tileloupe.gui.view.painter import Painter, stale_tiles
 from tileloupe.gui.view.picture import Subject, Visible
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.mosaic import Look, Viewport
+from tileloupe.interop.mosaic import Look
 from tileloupe.interop.race import Race
 from tileloupe.interop.results import Results
 from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import FrameTime, milliseconds_since, time_compute
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.job import Job
@@ -116,6 +117,12 @@ class Pane:
     @property
     def is_timing(self) -> bool:
         return self._host_work is not None
+
+    @property
+    def measured_chain(self) -> Chain | None:
+        """With the statistics of the whole image, once they are known."""
+        is_known = not self.measurer.awaited and self.status is not Status.FAILED
+        return self.measurer.best if is_known else None
 
     def show(self, source: Source) -> None:
         """Another frame of the same shape takes over only once it has a picture."""

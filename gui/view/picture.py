@@ -1,12 +1,15 @@
 """What a pane has on show: layers of one source, one chain and one strategy, and never of two."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tileloupe.gui.view.layers import view_job
-from tileloupe.interop.mosaic import Look, Mosaic, Viewport
+from tileloupe.interop.mosaic import Look, Mosaic
 from tileloupe.interop.results import Results
 from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Content, Job
@@ -35,13 +38,17 @@ class Picture:
     subject: Subject
     layers: dict[Content, Job] = field(default_factory=dict)
 
-    def visible(self, viewport: Viewport) -> list[Visible]:
-        """Finest and newest first, as far as the first that fills the view."""
-        found = []
+    def _in_view(self, viewport: Viewport) -> Iterator[tuple[Results, Job]]:
+        """Finest and newest first."""
         for held in sorted(self.layers.values(), key=lambda job: -job.level)[::-1]:
             job = view_job(held.source, held.level, held.chain, held.group, viewport)
-            if not (results := self.subject.strategy.results_of(job.content)):
-                continue
+            if results := self.subject.strategy.results_of(job.content):
+                yield results, job
+
+    def visible(self, viewport: Viewport) -> list[Visible]:
+        """As far as the first layer that fills the view."""
+        found = []
+        for results, job in self._in_view(viewport):
             part = job.view.clipped(results.ledger.extent)
             if part.area:
                 is_whole = part == job.view and bool(results.ledger.current(job.over(part)).all())
@@ -52,15 +59,20 @@ class Picture:
         return found
 
     def draw(self, mosaic: Mosaic, layers: list[Visible], viewport: Viewport, look: Look) -> None:
-        # All lie at one depth, so the first to reach a pixel keeps it and the rest cost nothing.
-        GL.glEnable(GL.GL_DEPTH_TEST)
-        try:
+        with _first_drawn_stays():
             for results, job, halvings, _ in layers:
                 mosaic.draw(results, job, viewport, look, halvings=halvings)
-        finally:
-            GL.glDisable(GL.GL_DEPTH_TEST)
         lost = {region for layer in layers for region in self.lost_in(layer)}
         mosaic.mark_damage(lost, viewport, look)
+
+    def draw_minus(self, other: "Picture", mosaic: Mosaic, viewport: Viewport, look: Look) -> None:
+        """Wherever both have a result at the same level."""
+        others = {layer[1].level: layer for layer in reversed(list(other._in_view(viewport)))}
+        with _first_drawn_stays():
+            for results, job in self._in_view(viewport):
+                part = job.view.clipped(results.ledger.extent)
+                if part.area and (minus := others.get(job.level)):
+                    mosaic.draw(results, job.over(part), viewport, look, minus=minus)
 
     def overview(self) -> list[Visible]:
         """The layer that has the whole image in one tile, if it is there."""
@@ -77,3 +89,13 @@ class Picture:
         job, source = layer.job, self.subject.source
         reach, bounds = job.plan.halo << job.level, bounds_of(source)
         return [r.grown(reach, reach).clipped(bounds) for r, _ in source.damage_at(job.level)]
+
+
+@contextmanager
+def _first_drawn_stays() -> Iterator[None]:
+    """All layers lie at one depth, so the first to reach a pixel keeps it and the rest are free."""
+    GL.glEnable(GL.GL_DEPTH_TEST)
+    try:
+        yield
+    finally:
+        GL.glDisable(GL.GL_DEPTH_TEST)

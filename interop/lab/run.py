@@ -17,11 +17,12 @@ from tileloupe.interop.gl_load import GlLoad
 from tileloupe.interop.lab.meter import metered
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.mosaic import Look, Viewport
+from tileloupe.interop.mosaic import Look
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.stages import FRAME_STAGES, Stage
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import milliseconds_since, time_compute
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels import cpu
 from tileloupe.kernels.errors import FilterError, GpuError
 from tileloupe.kernels.gl.api import GL

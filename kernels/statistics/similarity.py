@@ -11,7 +11,6 @@ from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
-from tileloupe.tiles.missing import Gaps, Stored
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 from tileloupe.tiles.stack import Stack
@@ -70,8 +69,8 @@ class Similarity:
         """None if no window of 7x7 is free of missing samples."""
         return self.sums.structure / self.sums.windows if self.sums.windows else None
 
-    @property
-    def warnings(self) -> Iterator[str]:
+    def warnings(self, cure: str) -> Iterator[str]:
+        """`cure` says how to set white."""
         sums = self.sums
         share = (sums.highest - sums.lowest) / (self.white - self.black)
         spans = f"the data spans {sums.lowest:g} to {sums.highest:g}"
@@ -80,9 +79,9 @@ class Similarity:
         if not sums.samples:
             yield "the images have no sample in common"
         elif share < _LITTLE_OF_THE_RANGE and sums.largest:
-            yield f"{spans}, only {share:.1%} of the range, so PSNR and SSIM flatter; give --white"
+            yield f"{spans}, only {share:.1%} of the range, so PSNR and SSIM flatter; {cure}"
         elif sums.lowest < self.black or sums.highest > self.white:
-            yield f"{spans}, beyond the range that PSNR and SSIM go by; give --white"
+            yield f"{spans}, beyond the range that PSNR and SSIM go by; {cure}"
 
 
 def compare(
@@ -94,11 +93,7 @@ def compare(
 ) -> Similarity:
     """All frames and channels together. Raises ImageError for images that are not of one kind."""
     a, b = first.source_at(0), second.source_at(0)
-    if (kinds := (_kind_of(a, first), _kind_of(b, second)))[0] != kinds[1]:
-        raise ImageError(
-            f"{a.name} is {kinds[0]}, and {b.name} is {kinds[1]}; only images of one size and type "
-            f"can be compared, and tileloupe run can crop or convert one"
-        )
+    check_alike(a, b, (first.positions, second.positions))
     area = checked_region(region or bounds_of(a), (a.width, a.height), a.name)
     black = a.stored_format.black
     white = max(a.stored_format.white, b.stored_format.white) if white is None else white
@@ -122,9 +117,17 @@ def compare(
     return Similarity(total, black, white)
 
 
-def _kind_of(source: Source, stack: Stack) -> str:
+def check_alike(a: Source, b: Source, frames: tuple[int, int] = (1, 1)) -> None:
+    if (kinds := (_kind_of(a, frames[0]), _kind_of(b, frames[1])))[0] != kinds[1]:
+        raise ImageError(
+            f"{a.name} is {kinds[0]}, and {b.name} is {kinds[1]}; only images of one size and type "
+            f"can be compared, and tileloupe run can crop or convert one"
+        )
+
+
+def _kind_of(source: Source, count: int) -> str:
     layout = source.stored_format
-    frames = f" in {stack.positions} frames" * (stack.positions > 1)
+    frames = f" in {count} frames" * (count > 1)
     channels = f"{layout.channels} channel{'s' * (layout.channels > 1)}"
     return f"{source.width}x{source.height} with {channels} of {layout.dtype}{frames}"
 
@@ -134,7 +137,7 @@ def _block_sums(first: Source, second: Source, block: Rect, area: Rect, span: fl
     own, centres = block.slices_in(padded), block.clipped(area.grown(-_REACH, -_REACH))
     pair, total = (first.read_stored(padded), second.read_stored(padded)), Sums()
     for channel in range(pair[0].samples.shape[2]):
-        (a, a_gaps), (b, b_gaps) = (_channel_of(each, channel) for each in pair)
+        (a, a_gaps), (b, b_gaps) = (each.channel(channel) for each in pair)
         gaps = a_gaps | b_gaps
         total += _differences(a[own][~gaps[own]], b[own][~gaps[own]])
         total += Sums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
@@ -144,12 +147,6 @@ def _block_sums(first: Source, second: Source, block: Rect, area: Rect, span: fl
             counted = index[centres.slices_in(padded)][is_whole[centres.slices_in(padded)]]
             total += Sums(windows=counted.size, structure=float(counted.sum()))
     return total
-
-
-def _channel_of(stored: Stored, channel: int) -> tuple[Pixels, Gaps]:
-    samples = stored.samples[..., channel]
-    gaps = ~np.isfinite(samples)
-    return samples, gaps if stored.gaps is None else gaps | stored.gaps[..., channel]
 
 
 def _differences(a: Pixels, b: Pixels) -> Sums:

@@ -1,4 +1,5 @@
 import pytest
+from PySide6.QtWidgets import QFileDialog
 
 from tests.gui.driving import open_window
 
@@ -13,3 +14,15 @@ def show(qtbot):
         return window
 
     return show
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Say which file the user picks in the next dialogs."""
+
+    def answer(path):
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
+        return path
+
+    return answer

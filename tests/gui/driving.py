@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QImage, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QAction, QImage, QKeySequence, QMouseEvent, QWheelEvent
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.view.pane import Settings, Status
@@ -17,7 +18,7 @@ from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
 
-def wait_until(condition, timeout_s=60):
+def wait_until(condition, timeout_s=30):
     deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, "the window never got there"
@@ -33,19 +34,22 @@ def idle_for(seconds):
 def settle(window):
     def is_at_rest():
         pane = window.canvas.pane
-        return window.canvas.is_settled or (pane and pane.status is Status.FAILED)
+        has_failed = pane and pane.status is Status.FAILED and not window.opener.is_busy
+        return window.is_at_rest or has_failed
 
     for _ in range(2):  # The second round takes in whatever the first one's signals changed.
-        wait_until(lambda: is_at_rest() and not window.opener.is_busy)
+        wait_until(is_at_rest)
         QApplication.processEvents()
 
 
-def open_window(pixels, *filters, strategy="auto", api=None, size=None, kernels=(), limits=None):
+def open_window(
+    pixels, *filters, strategy="auto", api=None, size=None, kernels=(), limits=None, remembers=False
+):
     """On an array, or on a file."""
     catalog = catalog_with(kernels)
     settings = Settings(parse_chain(filters, catalog), strategy)
     image = ImageFile(pixels, limits) if isinstance(pixels, Path) else ArraySource(pixels)
-    window = MainWindow(image, settings, (), catalog, api and Driver(api), limits)
+    window = MainWindow(image, settings, (), catalog, api and Driver(api), limits, remembers)
     if size:
         window.canvas.setFixedSize(*size)
     window.show()
@@ -94,3 +98,33 @@ def type_into(qtbot, control, text):
     control.field.selectAll()
     qtbot.keyClicks(control.field, text)
     qtbot.keyClick(control.field, Qt.Key.Key_Return)
+
+
+def drag(widget, *points, modifiers=Qt.KeyboardModifier.NoModifier, lets_go=True):
+    """Press at the first point, and move through the others."""
+    left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+    events = [(QEvent.Type.MouseMove, points[0], none, none)]
+    events += [(QEvent.Type.MouseButtonPress, points[0], left, left)]
+    events += [(QEvent.Type.MouseMove, point, none, left) for point in points[1:]]
+    events += [(QEvent.Type.MouseButtonRelease, points[-1], left, none)] * lets_go
+    for kind, point, button, held in events:
+        place = QPointF(*point)
+        event = QMouseEvent(kind, place, widget.mapToGlobal(place), button, held, modifiers)
+        QApplication.sendEvent(widget, event)
+        idle_for(0.015)  # pyqtgraph drops moves that come faster.
+
+
+def press(window, *shortcuts):
+    for keys in shortcuts:
+        QTest.keySequence(window.canvas, QKeySequence(keys))
+        settle(window)
+
+
+def action_named(window, text):
+    (action,) = (a for a in window.findChildren(QAction) if a.text().replace("&", "") == text)
+    return action
+
+
+def with_overlays(window):
+    settle(window)
+    return array_of(window.grab(window.canvas.geometry()).toImage())

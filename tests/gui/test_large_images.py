@@ -63,11 +63,11 @@ def now(window):
 def test_a_slide_decodes_only_what_is_seen_in_workers_and_never_shows_a_hole(show, slide, decoding):
     window = show(slide, "invert", size=(500, 400))
     assert not decoding.chunks
-    assert "zoom in for the exact result" in window.preview_mark.text()
+    assert "zoom in for the exact result" in window.overlays.preview_mark.text()
     decoding.allowed.clear()
     window.canvas.zoom_to(1)
     assert not (now(window) == BACKGROUND).all(axis=2).any()
-    wait_until(lambda: decoding.chunks and "refining" in window.preview_mark.text())
+    wait_until(lambda: decoding.chunks and "refining" in window.overlays.preview_mark.text())
     first_x, first_y = decoding.chunks[0][:2]
     assert max(abs(first_x - 50_000), abs(first_y - 50_000)) < 400
     window.canvas.camera.pan(-30_000, 0)
@@ -79,7 +79,7 @@ def test_a_slide_decodes_only_what_is_seen_in_workers_and_never_shows_a_hole(sho
     assert all(abs(chunk.x - 80_000) < 1300 for chunk in chunks[under_way:])
     assert len(chunks) < 100
     assert threading.main_thread() not in decoding.threads
-    assert not window.preview_mark.isVisible()
+    assert not window.overlays.preview_mark.isVisible()
     np.testing.assert_array_equal(shown, 255 - tileloupe.open(slide).read(79_750, 49_800, 500, 400))
 
 
@@ -105,7 +105,7 @@ def test_zoomed_out_the_view_is_the_exports_own_pyramid(show, strategy_name, tmp
     pixels, chain = noise(1024, 2048), ("threshold:level=200",)
     window = show(pixels, *chain, strategy=strategy_name, size=(256, 128))
     shown = picture(window)
-    assert not window.preview_mark.isVisible()
+    assert not window.overlays.preview_mark.isVisible()
     export(window, tmp_path / "a.tif")
     np.testing.assert_array_equal(shown, whole(tileloupe.open(tmp_path / "a.tif"), level=3))
     assert shown.mean() == pytest.approx(255 * 55 / 256, abs=1)
@@ -122,9 +122,12 @@ def test_halving_weights_by_alpha_and_leaves_missing_pixels_out(show):
 def test_past_the_stated_number_of_tiles_the_view_is_a_marked_preview(show, monkeypatch):
     for name in ("EXACT_TILES_ON_GPU", "EXACT_TILES_IN_SOFTWARE"):
         monkeypatch.setattr(layers, name, 16)
-    assert not show(noise(1024, 1024), size=(256, 256)).preview_mark.isVisible()
+    assert not show(noise(1024, 1024), size=(256, 256)).overlays.preview_mark.isVisible()
     window = show(noise(1025, 1024), size=(256, 256))
-    assert window.preview_mark.text() == "Preview at 1/4 resolution: zoom in for the exact result"
+    assert (
+        window.overlays.preview_mark.text()
+        == "Preview at 1/4 resolution: zoom in for the exact result"
+    )
 
 
 def test_a_file_without_a_pyramid_shows_a_sketch_and_progress(show, tiff, tmp_path, monkeypatch):
@@ -139,7 +142,9 @@ def test_a_file_without_a_pyramid_shows_a_sketch_and_progress(show, tiff, tmp_pa
     window = show(noise(9, 9), "auto-levels", size=(256, 256))
     window.opener.open([tiff(np.kron([[10, 200], [90, 10]], np.ones((1024, 1024))).astype("u1"))])
     wait_until(
-        lambda: window.status.pyramid.isVisible() and "Preview" in window.preview_mark.text()
+        lambda: (
+            window.status.pyramid.isVisible() and "Preview" in window.overlays.preview_mark.text()
+        )
     )
     wait_until(lambda: now(window)[64, 192, 0] == 255)
     may_write.set()
@@ -184,7 +189,7 @@ def test_budgets_hold_through_a_pan(show, tiff, peak_texture_bytes, tiles, is_ex
         )
         np.testing.assert_array_equal(shown[..., 0], expected[1:-1, 1:-1])
     else:
-        assert "the GPU budget of 4 MiB holds no more" in window.preview_mark.text()
+        assert "the GPU budget of 4 MiB holds no more" in window.overlays.preview_mark.text()
 
 
 def test_a_budget_that_fits_nothing_is_refused_clearly(show):
@@ -235,9 +240,11 @@ def test_contrast_fits_the_result_holds_still_under_a_slider_and_changes_no_data
     assert greys("invert") == [255, 191, 102, 0]
     assert greys("convolve:matrix=[[1]]") == [0, 64, 153, 255]
     assert greys("convolve:matrix=[[1.2]]")[1] == 102
-    for field, text in ((window.image_bar.low, "0"), (window.image_bar.high, "510")):
-        field.setText(text)
-    qtbot.keyClick(window.image_bar.high, Qt.Key.Key_Return)
+    fields = window.image_bar.limits
+    for field, text in ((fields.low, "0"), (fields.high, "510")):
+        field.selectAll()
+        qtbot.keyClicks(field, text)
+    qtbot.keyClick(fields.high, Qt.Key.Key_Return)
     assert greys() == [50, 75, 110, 150]
 
 
@@ -257,10 +264,12 @@ def test_sliders_and_channel_picks_choose_what_is_shown(show, tiff, qtbot, strat
     assert picture(window)[9, 9].tolist() == [0, 1, 2]
     bar.sliders[0].setValue(1)
     assert now(window)[9, 9].tolist() in ([0, 1, 2], [18, 19, 20])
+    window.playback.axis = 1
     qtbot.keyClick(window.canvas, ".")
     assert picture(window)[9, 9].tolist() == [24, 25, 26]
-    bar.colours[0].setCurrentIndex(6)
-    bar.colours[2].setCurrentIndex(0)
+    for channel, is_shown in ((0, False), (2, False), (5, True)):
+        window.display.tick(channel, is_shown)
+    window.display.set_colour(5, (255, 0, 0))
     assert picture(window)[9, 9].tolist() == [255 - 29, 25, 0]
     bar.channel.setCurrentIndex(5)
     assert picture(window)[9, 9].tolist() == [28] * 3
@@ -268,10 +277,10 @@ def test_sliders_and_channel_picks_choose_what_is_shown(show, tiff, qtbot, strat
 
 def test_a_filter_that_mixes_channels_is_not_shown_on_a_part_of_them(show):
     window = show(noise(64, 64, 6), "saturation")
-    window.image_bar.colours[0].setCurrentIndex(6)
+    window.display.tick(5, True)
     settle(window)
     assert "saturation: it mixes neighbouring channels" in window.notice.text
-    assert "not the result of the current settings" in window.preview_mark.text()
+    assert "not the result of the current settings" in window.overlays.preview_mark.text()
 
 
 def test_the_user_picks_the_series(show, tmp_path):
@@ -299,7 +308,7 @@ def export(window, path, as_shown=False, area=0, waits=True):
 def test_export_as_shown_of_the_view_is_the_picture(show, tiff, tmp_path):
     pixels = noise(5, 300 * 400, 1, "uint16").reshape(5, 300, 400) // 50
     window = show(tiff(pixels, ome=True, metadata={"axes": "CYX"}), "gaussian", size=(200, 100))
-    window.image_bar.colours[1].setCurrentIndex(5)
+    window.display.tick(4, True)
     window.canvas.zoom_to(1)
     shown = picture(window)
     export(window, tmp_path / "a.png", as_shown=True, area=1)
@@ -339,7 +348,7 @@ def test_contrast_widens_over_frames_and_suits_the_whole_image_unless_asked(show
 
     assert white() == 4
     window.canvas.zoom_to(2)
-    window.image_bar.step(1)
+    window.playback.step(1)
     assert white() == 4000
     window.chain_dock.propose(parse_chain(["convolve:matrix=[[1]]"]))
     assert white() == 4000

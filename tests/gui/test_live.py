@@ -4,7 +4,7 @@ import weakref
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 import tileloupe
 from tests.gui.driving import array_of, hover, picture, wait_until
@@ -47,7 +47,8 @@ def test_channels_may_be_first_or_last(show, convert, order, axes):
     _, window = show(convert(pixels.transpose(order)), "invert", axes=axes)
     np.testing.assert_array_equal(picture(window), 255 - pixels)
     hover(window.canvas, 5, 9)
-    wait_until(lambda: window.status.probe.text().endswith(", ".join(map(str, pixels[9, 5]))))
+    before, after = (", ".join(map(str, each[9, 5])) for each in (pixels, 255 - pixels))
+    wait_until(lambda: window.status.probe.text() == f"x 5, y 9: source {before}   result {after}")
     window.strategy_menu.choices["gl-batched"].trigger()
     np.testing.assert_array_equal(picture(window), 255 - pixels)
 
@@ -167,3 +168,39 @@ def test_a_closed_and_dropped_viewer_gives_its_frames_back(qtbot, convert, monke
 def test_it_blocks_in_a_script_and_not_in_ipython_and_exits_cleanly():
     process = run_python("-c", SCRIPT)
     assert (process.returncode, process.stdout, process.stderr) == (0, "False\nqt\nTrue\n", "")
+
+
+def test_the_canvas_is_embedded_in_another_window(qtbot, convert):
+    host, pixels, failures = QWidget(), noise(64, 70), []
+    qtbot.addWidget(host)
+    view = tileloupe.ImageWidget(host)
+    view.setFixedSize(70, 64)
+    view.failed.connect(failures.append)
+    view.set_image(convert(pixels))
+    view.set_filters("invert")
+    host.show()
+    wait_until(lambda: np.array_equal(array_of(view.grab().toImage()), 255 - pixels))
+    threading.Thread(target=view.set_frame, args=[convert(255 - pixels)]).start()
+    wait_until(lambda: np.array_equal(array_of(view.grab().toImage()), pixels))
+    view.set_filters("invert:channels=[7]")
+    wait_until(lambda: failures)
+    assert "channel" in failures[0]
+
+
+EXAMPLE = """
+import runpy
+from PySide6.QtWidgets import QApplication, QWidget
+from tests.gui.driving import array_of, wait_until
+QApplication.exec = lambda _: None
+example = runpy.run_path("examples/embed_canvas.py")
+spread = lambda: array_of(example["view"].grab().toImage())[300:316, 400:416].std()
+wait_until(lambda: example["view"]._canvas.is_settled)
+sharp = spread()
+example["blur"].setValue(90)
+wait_until(lambda: spread() != sharp)
+"""
+
+
+def test_the_embedding_example_runs_in_a_program_that_knows_nothing_of_gl():
+    process = run_python("-c", EXAMPLE)
+    assert (process.returncode, process.stderr) == (0, "")

@@ -1,11 +1,23 @@
 import numpy as np
 import tifffile
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPlainTextEdit
 
-from tests.gui.driving import picture, settle, type_into, wait_until
+from tests.gui.driving import (
+    action_named,
+    drag,
+    picture,
+    press,
+    settle,
+    type_into,
+    wait_until,
+    with_overlays,
+)
 from tests.support import noise
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.syntax import format_step
+from tileloupe.tiles.readers.tiff.page import PageRaster
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
 
@@ -83,7 +95,7 @@ def test_a_changed_file_is_reloaded_at_the_same_frame_and_a_broken_one_is_not(sh
 
     save(10, 20)
     window = show(path, "invert", size=(64, 64))
-    window.image_bar.step(1)
+    window.playback.step(1)
     save(30, 40, 50)
     wait_until(lambda: picture(window)[32, 32, 0] == 215)
     assert (window.image_bar.sliders[0].value(), window.image_bar.sliders[0].maximum()) == (1, 2)
@@ -91,3 +103,69 @@ def test_a_changed_file_is_reloaded_at_the_same_frame_and_a_broken_one_is_not(sh
     wait_until(lambda: "not an image" in window.notice.text)
     settle(window)
     assert picture(window)[32, 32, 0] == 215
+
+
+def test_the_overview_map_shows_the_result_and_goes_where_it_is_clicked(show):
+    pixels = np.zeros((1000, 2000), np.uint8)
+    pixels[:, 1500:] = 200
+    window = show(pixels, "invert", size=(400, 300))
+    overview = window.overlays.map
+    assert not overview.isVisible()
+    press(window, "1")
+    assert with_overlays(window)[
+        overview.y() + 5, overview.x() + np.array([20, 150]), 0
+    ].tolist() == [255, 55]
+    drag(overview, (85, 42), (153, 17))
+    assert window.canvas.camera.centre == (1800, 200)
+    assert (picture(window) == 55).all()
+
+
+def test_playback_shows_every_frame_in_turn_from_frames_read_ahead(show, tmp_path, monkeypatch):
+    stack = np.broadcast_to(np.arange(12, dtype=np.uint8).reshape(6, 2, 1, 1), (6, 2, 64, 64))
+    tifffile.imwrite(
+        tmp_path / "a.tif", stack, ome=True, metadata={"axes": "TZYX"}, compression="zlib"
+    )
+    window, seen = show(tmp_path / "a.tif", size=(64, 64)), []
+    with monkeypatch.context() as patch:
+        patch.setattr(PageRaster, "decode", None)
+        patch.setattr(window.playback, "_read_ahead", lambda: None)
+        press(window, ".", ".")
+        assert (picture(window)[9, 9, 0], window.notice.text) == (4, "")
+    window.image_bar.rate.setValue(100)
+    window.showing.frame_changed.connect(lambda: seen.append(window.showing.position))
+    QTest.keyClick(window.canvas, Qt.Key.Key_Space)
+    wait_until(lambda: len(seen) > 6)
+    press(window, "Space")
+    assert seen[:7] == [6, 8, 10, 0, 2, 4, 6]
+    assert picture(window)[9, 9, 0] == seen[-1] == 2 * window.image_bar.sliders[0].value()
+
+
+def test_the_chain_is_applied_to_a_folder_and_a_bad_file_stops_nothing(show, tmp_path):
+    for seed in range(3):
+        tifffile.imwrite(tmp_path / f"{seed}.tif", noise(40, 50, seed=seed))
+    (tmp_path / "bad.png").write_text("words")
+    window, progress = show(tmp_path / "0.tif", "invert"), []
+    window.images.exporter.advanced.connect(lambda text, _: progress.append(text))
+
+    def apply(output=None):
+        action_named(window, "Apply to folder…").trigger()
+        dialog = window.images.dialog
+        dialog.output.setText(output or dialog.output.text())
+        dialog.start.click()
+        if dialog.isVisible():
+            dialog.reject()
+            return dialog.complaint.text()
+        wait_until(lambda: not window.images.exporter.is_busy)
+        return window.notice.text
+
+    assert apply(str(tmp_path)) == "The results need a folder of their own"
+    assert apply().startswith("Finished: 3 written, 1 failed")
+    assert progress
+    for seed in range(3):
+        written = tifffile.imread(tmp_path / "filtered" / f"{seed}.tif")
+        np.testing.assert_array_equal(written, 255 - noise(40, 50, seed=seed))
+    window.notice.offered.trigger()
+    assert "bad.png" in window.findChildren(QPlainTextEdit)[-1].toPlainText()
+    assert "3 already done" in apply()
+    window.chain_dock.propose(())
+    assert "tick Replace" in apply()

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.gui.driving import array_of, idle_for, turn_wheel, wait_until
+from tests.gui.driving import action_named, array_of, idle_for, turn_wheel, wait_until
 from tests.support import noise, run_python
 from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.view.versus import Layout
@@ -85,11 +85,10 @@ def test_the_race_and_the_lab_run_from_the_window(open_scene):
 
 def test_the_menu_opens_one_scene_at_a_time(show, qtbot):
     window = show(noise(9, 9))
-    (menu,) = (action.menu() for action in window.menuBar().actions() if action.text() == "S&cenes")
-    menu.actions()[0].trigger()
+    qtbot.keyClick(window.canvas, Qt.Key.Key_F5)
     first = window.scene_window.canvas
     wait_until(lambda: first.stage)
-    menu.actions()[2].trigger()
+    action_named(window, "Scene: reflections").trigger()
     assert first.stage is None
     assert window.scene_window.windowTitle() == "reflections - tileloupe"
     now(window.scene_window)

@@ -3,7 +3,7 @@ import numpy as np
 from tileloupe.gui.view.camera import MAX_ZOOM, Camera
 from tileloupe.gui.view.layers import Capacity, plan_layers
 from tileloupe.gui.view.schedule import Allowance, Layer, refining_job, replacing_job
-from tileloupe.interop.mosaic import Viewport
+from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.grid import tiles_touching

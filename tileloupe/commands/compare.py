@@ -57,7 +57,7 @@ def compare(
         print(f"range               {found.black:.10g} to {found.white:.10g}")
     for file in (each for each in (a, b) if len(each.contents.series) > 1):
         report(f"{file.path} has several series, and only the first is compared")
-    for warning in found.warnings:
+    for warning in found.warnings("give --white"):
         report(warning)
     if threshold is not None and (largest > threshold or missing):
         cause = f"by up to {largest:g}" if largest > threshold else "in which samples are missing"

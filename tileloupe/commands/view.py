@@ -1,8 +1,9 @@
 """tileloupe view"""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,13 +24,18 @@ from tileloupe.commands.options import (
 from tileloupe.gui.display_server import has_display
 from tileloupe.tiles.errors import TileloupeError
 
+if TYPE_CHECKING:
+    from tileloupe.gui.storage.workspace import Workspace
+    from tileloupe.kernels.syntax import Catalog
+    from tileloupe.tiles.limits import Limits
+
 _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
 
 
 def view(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Image files. Without any, a test chart."),
+        typer.Argument(help="Image files, or a workspace. Without any, a test chart."),
     ] = None,
     filters: Filters = None,
     recipe: Recipe = None,
@@ -76,7 +82,17 @@ def view(
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
     )
-    opening = in_background(lambda: open_to_view(paths[0], limits) if paths else chart_source())
+    workspace = _workspace_among(paths, catalog, limits)
+    if workspace:
+        chain, catalog = (
+            (*workspace.chain, *(chain if filters or recipe else ())),
+            workspace.catalog,
+        )
+        workspace, paths = replace(workspace, chain=chain), []
+    first = workspace.image if workspace else None
+    opening = in_background(
+        lambda: open_to_view(paths[0], limits) if paths else first or chart_source()
+    )
     with system_libraries():
         from tileloupe.gui.view.pane import Settings
         from tileloupe.gui.viewer import ImageViewer
@@ -85,7 +101,23 @@ def view(
     settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
     rival = _checked_rival(versus, DISPLAYING)
     _require_display()
-    ImageViewer(image, settings, paths, catalog, limits).run(rival, race, screenshot)
+    # A screenshot comes out the same whatever the user has left behind.
+    viewer = ImageViewer(image, settings, paths, catalog, limits, remembers=not screenshot)
+    viewer.start_with(workspace, is_bare=not (files or chain or race or rival))
+    viewer.run(rival, race, screenshot)
+
+
+def _workspace_among(paths: list[Path], catalog: "Catalog", limits: "Limits") -> "Workspace | None":
+    if not any(path.suffix.lower() == ".toml" for path in paths):
+        return None
+    if len(paths) > 1:
+        raise typer.BadParameter("a workspace opens alone; for its chain, write --recipe before it")
+    with system_libraries():
+        from tileloupe.gui.storage import workspace
+    try:
+        return workspace.load(paths[0], catalog, limits)
+    except workspace.NeedsKernels as error:
+        raise TileloupeError(f"{error}; name it with --kernel") from None
 
 
 def _view_scene(

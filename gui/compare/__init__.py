@@ -1,0 +1,1 @@
+"""Checking the result against the original, another chain or another file."""

@@ -1,0 +1,136 @@
+"""The dock with the histogram, the limits and the channels."""
+
+from functools import partial
+
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
+
+from tileloupe.gui.actions import button_for, menu_button, switch
+from tileloupe.gui.display import colour_maps
+from tileloupe.gui.display.channel_list import ChannelList
+from tileloupe.gui.display.editor import DisplayEditor
+from tileloupe.gui.display.histogram_plot import HistogramPlot
+from tileloupe.gui.display.limit_fields import LimitFields
+from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.errand import Errand, Run
+from tileloupe.gui.measure.readings import Readings
+from tileloupe.gui.text import plain_label
+from tileloupe.gui.theme import WARNING_STYLE
+from tileloupe.kernels.statistics.histogram import Histogram, histograms
+from tileloupe.tiles.source import Source
+
+
+class DisplayDock(Dock):
+    def __init__(self, editor: DisplayEditor, readings: Readings) -> None:
+        super().__init__("Display")
+        self._editor, self._readings = editor, readings
+        self.histogram: Histogram | None = None
+        self.counting = Errand(self)
+        self.plot, self.fields = HistogramPlot(self), LimitFields(editor)
+        self.channels, self.maps = ChannelList(editor), QComboBox()
+        self.maps.addItems(colour_maps.NAMES)
+        self.maps.setToolTip("The colour map")
+        tip = "Scale the histogram's counts logarithmically"
+        self.log = switch(self, "&Log histogram", "Shift+H", tip, self.plot.set_log)
+        tip = "Count all of a large image, and not a spread of its tiles"
+        self.every = switch(self, "Count &every pixel", "", tip, lambda _: self._count())
+        self.log.setIconText("Log")
+        self.every.setIconText("Count all")
+        self.summary, self.warning = plain_label(), plain_label()
+        self.warning.setStyleSheet(WARNING_STYLE)
+        self.warning.hide()
+        self._lay_out(self.channels.colour_menu)
+
+        self.maps.textActivated.connect(editor.set_map)
+        self.plot.dragged.connect(self._on_dragged)
+        self.channels.itemSelectionChanged.connect(self._show)
+        self.counting.answered.connect(self._take)
+        self.counting.failed.connect(self.summary.setText)
+        self.visibilityChanged.connect(self._on_changed)
+        self.recoloured.connect(self._show)
+        readings.changed.connect(self._count)
+        editor.changed.connect(self._on_changed)
+
+    def _lay_out(self, colours: QMenu) -> None:
+        self._colour_button = menu_button("Colour", colours, "Of the selected channel")
+        self._every_button = button_for(self.every)
+        self._every_button.hide()
+        row = QHBoxLayout()
+        for widget in (self.maps, self._colour_button, *map(button_for, self._switches)):
+            row.addWidget(widget)
+        row.addWidget(self._every_button)
+        row.addStretch()
+        content = Panel(330, 330)
+        column = QVBoxLayout(content)
+        column.setContentsMargins(6, 2, 6, 6)
+        column.setSpacing(4)
+        column.addWidget(self.plot.widget, 1)
+        for label in (self.summary, self.warning):
+            label.setWordWrap(True)
+        for part in (self.summary, self.warning, self.fields, self.channels):
+            column.addWidget(part)
+        column.addLayout(row)
+        self.setWidget(content)
+
+    @property
+    def _switches(self) -> tuple[QAction, ...]:
+        return self.log, self._editor.clipping
+
+    def set_channels(self, names: list[str]) -> None:
+        self.histogram = None
+        self.channels.rebuild(names, self._editor.display)
+        self._on_changed()
+
+    def _on_changed(self) -> None:
+        display = self._editor.display
+        self.channels.show_display(display)
+        self.maps.setCurrentText(colour_maps.name_of(display.colour_map))
+        self.maps.setVisible(display.alone is not None)
+        self._colour_button.setVisible(display.alone is None)
+        self._count()
+        self._show()
+
+    def _count(self) -> None:
+        if self.isVisible() and (after := self._readings.after):
+            request = after, self._editor.display.channels, self.every.isChecked()
+            self.counting.ask(request, partial(_count, *request))
+        else:
+            self.counting.cancel()
+
+    def _take(self, histogram: Histogram) -> None:
+        self.histogram = histogram
+        self._show()
+
+    def _on_dragged(self, low: float, high: float, gesture: object) -> None:
+        self._editor.set_limits(low, high, self.channels.selected, gesture)
+
+    def _show(self) -> None:
+        display, selected, found = self._editor.display, self.channels.selected, self.histogram
+        self.fields.set_channels(selected)
+        if not (self.isVisible() and found and found.counts.keys() >= set(selected)):
+            return
+        self.plot.show(found, display, display.ranges[selected[0]])
+        beyond = [found.beyond(channel, *display.ranges[channel]) for channel in selected]
+        below, above = (_percent(max(shares)) for shares in zip(*beyond, strict=True))
+        parts = [f"{below} below the limits, {above} above"]
+        parts += [f"{found.missing:,} missing"] * bool(found.missing)
+        parts += [f"counted on {_percent(found.share)} of the image"] * (found.share < 1)
+        self.summary.setText("; ".join(parts))
+        self._every_button.setVisible(
+            self.every.isChecked() or (found.share < 1 and self.counting.is_done)
+        )
+        saturated = max(
+            count / max(found.counts[c].sum(), 1) for c, count in found.saturated.items()
+        )
+        self.warning.setText(f"Clipped: {_percent(saturated)} of the samples are at white")
+        self.warning.setVisible(bool(saturated))
+
+
+def _percent(share: float) -> str:
+    return "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.3g}%"
+
+
+def _count(source: Source, channels: tuple[int, ...], counts_all: bool, run: Run) -> Histogram:
+    for histogram in histograms(source, channels, counts_all, run.check_in):
+        run.report(histogram)
+    return histogram

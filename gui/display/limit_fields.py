@@ -1,0 +1,54 @@
+"""The display limits as two numbers to type."""
+
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
+
+from tileloupe.gui.actions import button_for
+from tileloupe.gui.display.editor import DisplayEditor
+from tileloupe.gui.text import plain_label
+from tileloupe.kernels.parameters.numbers import read_number
+
+
+class LimitFields(QWidget):
+    def __init__(self, editor: DisplayEditor) -> None:
+        super().__init__()
+        self._editor, self._channels = editor, tuple[int, ...]()
+        self.low, self.high = QLineEdit(), QLineEdit()
+        for field, shade in ((self.low, "black"), (self.high, "full brightness")):
+            field.setFixedWidth(field.fontMetrics().horizontalAdvance("-0.0001234") + 12)
+            field.setToolTip(f"The sample that shows as {shade}. No data changes.")
+            field.setPlaceholderText("varies")
+            field.editingFinished.connect(self._on_typed)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.low, plain_label("to"), self.high):
+            row.addWidget(widget)
+        for action in (editor.auto, editor.full):
+            row.addWidget(button_for(action))
+        row.addStretch()
+        editor.changed.connect(self._show_limits)
+
+    def set_channels(self, channels: tuple[int, ...]) -> None:
+        """With none, they are the limits of all that are on show."""
+        self._channels = channels
+        self._show_limits()
+
+    def _on_typed(self) -> None:
+        fields = self.low, self.high
+        low, high = (read_number(field.text()) for field in fields)
+        # The user may be on the way to the other field, to make the pair valid.
+        is_half_typed = self.high.hasFocus() and not self.high.isModified()
+        is_valid = low is not None and high is not None and low < high
+        if any(field.isModified() for field in fields) and (is_valid or not is_half_typed):
+            for field in fields:
+                field.setModified(False)
+            ends = (float("nan") if end is None else end for end in (low, high))
+            self._editor.set_limits(next(ends), next(ends), self._channels)
+
+    def _show_limits(self) -> None:
+        display = self._editor.display
+        channels = [c for c in self._channels if c in display.channels] or display.channels
+        by_end = zip(*(display.ranges[channel] for channel in channels), strict=True)
+        for field, ends in zip((self.low, self.high), by_end, strict=True):
+            if not field.isModified():
+                field.setText(f"{ends[0]:.7g}" if len(set(ends)) == 1 else "")
+                field.setCursorPosition(0)

@@ -1,0 +1,36 @@
+"""The samples along a line."""
+
+import html
+
+import numpy as np
+import pyqtgraph as pg
+
+from tileloupe.gui.plot import curve_colour, plain_plot
+from tileloupe.kernels.statistics.regions import Measured
+from tileloupe.tiles.display import Display
+from tileloupe.tiles.metadata import PixelSize
+
+
+class ProfilePlot:
+    def __init__(self) -> None:
+        self.widget = plain_plot("value", "")
+        self.curves: dict[int, pg.PlotDataItem] = {}
+
+    def show(self, line: Measured | None, pixel: PixelSize, display: Display) -> None:
+        plot, self.curves = self.widget.getPlotItem(), {}
+        plot.clear()
+        self.widget.setVisible(line is not None)
+        if not (line and line.profile):
+            return
+        distances = line.profile.shares * line.region.length(pixel)
+        for channel in sorted(line.figures.keys() & set(display.channels)):
+            samples, gaps = line.profile.values.channel(channel)
+            self.curves[channel] = plot.plot(
+                distances,
+                np.where(gaps[0], np.nan, samples[0].astype(np.float64)),
+                pen=curve_colour(display.colour_of(channel)),
+                connect="finite",
+                autoDownsample=True,
+            )
+        plot.setLabel("bottom", html.escape(f"along {line.region.name}, in {pixel.unit}"))
+        plot.enableAutoRange()

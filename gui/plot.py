@@ -1,0 +1,70 @@
+"""A chart in the theme's colours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+from tileloupe.tiles.display import Colour
+
+
+def _plain_ticks(values: Sequence[float], _scale: float, _spacing: float) -> list[str]:
+    """Label 1, 2 and 5 of each decade as plain numbers."""
+    labels = [np.format_float_positional(10.0**v, 1, fractional=False, trim="-") for v in values]
+    return [label if label.strip("0.") in ("1", "2", "5") else "" for label in labels]
+
+
+def text_colour() -> QColor:
+    return QApplication.palette().color(QPalette.ColorRole.Text)
+
+
+def curve_colour(colour: Colour) -> QColor:
+    """The channel's hue, at a lightness that shows on either background."""
+    given = QColor(*colour)
+    if given.hslSaturationF() < 0.1:
+        return text_colour()
+    is_dark_theme = text_colour().lightnessF() > 0.5
+    return QColor.fromHslF(given.hslHueF(), 0.85, 0.64 if is_dark_theme else 0.38)
+
+
+class _ThemeFollower(QObject):
+    def __init__(self, widget: pg.PlotWidget) -> None:
+        super().__init__(widget)
+        self._widget = widget
+        self._recolour()
+        widget.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.PaletteChange:
+            self._recolour()
+        return False
+
+    def _recolour(self) -> None:
+        self._widget.setBackground(QApplication.palette().color(QPalette.ColorRole.Base))
+        for side in ("left", "bottom"):
+            self._widget.getAxis(side).setTextPen(text_colour())
+        for item in self._widget.scene().items():
+            if isinstance(item, pg.TextItem):
+                item.setColor(text_colour())
+            elif isinstance(item, pg.LabelItem):
+                item.setText(item.text, color=text_colour())
+
+
+def plain_plot(left_label: str, bottom_label: str) -> pg.PlotWidget:
+    """Deaf to the mouse."""
+    widget = pg.PlotWidget()
+    widget.setMinimumSize(200, 110)
+    plot = widget.getPlotItem()
+    plot.showGrid(y=bool(left_label), alpha=0.15)
+    plot.setMenuEnabled(False)
+    plot.setMouseEnabled(False, False)
+    plot.hideButtons()
+    for side, label in (("left", left_label), ("bottom", bottom_label)):
+        plot.getAxis(side).enableAutoSIPrefix(False)
+        plot.getAxis(side).setLabel(label)
+    plot.getAxis("left").logTickStrings = _plain_ticks
+    _ThemeFollower(widget)
+    return widget

@@ -1,0 +1,126 @@
+"""Reading and writing a workspace file. It names kernels, but loads none unless told to."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tileloupe.gui.compare.comparer import Reference
+from tileloupe.gui.display import colour_maps
+from tileloupe.gui.storage.tables import CompareTable, DisplayTable, FileTable, Tables
+from tileloupe.kernels import recipe
+from tileloupe.kernels.chain import Chain, spelling_key
+from tileloupe.kernels.syntax import Catalog
+from tileloupe.kernels.user_kernel import UserFilter, added_to, load_kernel
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.limits import Limits
+
+SUFFIX = ".toml"
+_CHOICES = "kind", "layout", "colour_map"
+
+
+class NeedsKernels(TileloupeError):
+    """The workspace uses kernel files that have not been loaded."""
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Everything is open and checked, so that showing it cannot fail halfway."""
+
+    path: Path
+    tables: Tables
+    chain: Chain
+    catalog: Catalog
+    image: ImageFile | None
+    paths: list[Path]
+    reference: Reference | None
+
+    @property
+    def is_only_a_recipe(self) -> bool:
+        return self.tables == Tables()
+
+
+def file_table(path: Path, folder: Path) -> FileTable:
+    name = recipe.relative(path, folder)
+    return FileTable(path=name, absolute=path.absolute().as_posix() * name.startswith("../"))
+
+
+def save(path: Path, chain: Chain, tables: Tables) -> None:
+    # Through JSON, which makes a list of each tuple.
+    recipe.save(path, chain, json.loads(json.dumps(msgspec.to_builtins(tables))))
+
+
+def load(path: Path, catalog: Catalog, limits: Limits, loads_kernels: bool = False) -> Workspace:
+    """Raises TileloupeError."""
+    folder = path.resolve().parent
+    with recipe.explained_loading(path):
+        document = recipe.read(path)
+        filters = document.pop("filter", [])
+        listed = {
+            k: [v] if k in ("kernel", "image", "region") and isinstance(v, dict) else v
+            for k, v in document.items()
+        }
+        tables = msgspec.convert(_tidied(listed), Tables, strict=False)
+    catalog = _with_kernels(path, tables, catalog, loads_kernels)
+    with recipe.explained_loading(path):
+        chain = recipe.chain_of(filters, folder, catalog)
+        paths = [_located(each, folder) for each in tables.image]
+        image = open_to_view(paths[0], limits) if paths else None
+        reference = _reference(tables.compare, folder, catalog, limits) if tables.compare else None
+        if tables.display:
+            _check(tables.display)
+    return Workspace(path, tables, chain, catalog, image, paths, reference)
+
+
+def _tidied(value: Any) -> Any:
+    """Letter case does not matter, as in a recipe. A filter's own table is left to the recipe."""
+    if isinstance(value, list):
+        return list(map(_tidied, value))
+    if not isinstance(value, dict):
+        return value
+    tidy = {}
+    for key, inner in value.items():
+        name = key.lower().replace("-", "_").replace("color", "colour").replace("center", "centre")
+        is_choice = name in _CHOICES and isinstance(inner, str)
+        tidy[name] = inner if name == "filter" else inner.lower() if is_choice else _tidied(inner)
+    return tidy
+
+
+def _located(table: FileTable | CompareTable, folder: Path) -> Path:
+    near = Path(str(recipe.located(table.path, folder))).expanduser()
+    stayed = table.absolute and not near.exists() and Path(table.absolute).exists()
+    return Path(table.absolute if stayed else os.path.normpath(near))
+
+
+def _with_kernels(path: Path, tables: Tables, catalog: Catalog, loads: bool) -> Catalog:
+    known = {spelling_key(f.path.stem) for f in catalog.values() if isinstance(f, UserFilter)}
+    named = (_located(each, path.resolve().parent) for each in tables.kernel)
+    lacking = [each for each in named if spelling_key(each.stem) not in known]
+    if lacking and not loads:
+        names = ", ".join(map(str, lacking))
+        raise NeedsKernels(f"{path.name} uses code that is loaded only if you say so: {names}")
+    for each in lacking:
+        catalog = added_to(catalog, load_kernel(each))
+    return catalog
+
+
+def _reference(table: CompareTable, folder: Path, catalog: Catalog, limits: Limits) -> Reference:
+    chain = None if table.filters_both else recipe.chain_of(table.filter, folder, catalog)
+    return Reference(chain, open_to_view(_located(table, folder), limits) if table.path else None)
+
+
+def _check(display: DisplayTable) -> None:
+    count, shown = len(display.limits), [*display.composite, display.alone or 0]
+    if display.colour_map not in colour_maps.NAMES:
+        names = ", ".join(colour_maps.NAMES)
+        raise TileloupeError(f"there is no colour map {display.colour_map!r}; there are {names}")
+    if len(display.colours) != count or not display.composite or max(shown) >= count:
+        raise TileloupeError(
+            "[display] needs limits and a colour for each channel, and one to show"
+        )
+    if not all(0 < high - low < 1e308 for low, high in display.limits):
+        raise TileloupeError("each pair of limits has the lower one first")

@@ -1,0 +1,137 @@
+"""Rectangles and lines, and the figures of the samples that they cover."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.tiles.grid import TILE_SIZE, Rect
+from tileloupe.tiles.metadata import PixelSize
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.source import Source, blocks_of, bounds_of
+
+Point = tuple[int, int]
+ONE_PIXEL = PixelSize(1, 1, "px")
+_BLOCK_SIDE = 512
+
+
+@dataclass(frozen=True)
+class Region:
+    """A line between the centres of two pixels, or the rectangle that has both in its corners."""
+
+    name: str
+    start: Point
+    end: Point
+    is_line: bool = False
+
+    @property
+    def box(self) -> Rect:
+        (left, right), (top, bottom) = map(sorted, zip(self.start, self.end, strict=True))
+        return Rect.from_edges(left, top, right + 1, bottom + 1)
+
+    def moved(self, across: int, down: int) -> "Region":
+        start, end = ((x + across, y + down) for x, y in (self.start, self.end))
+        return replace(self, start=start, end=end)
+
+    def length(self, pixel: PixelSize) -> float:
+        return math.hypot((self.box.width - 1) * pixel.x, (self.box.height - 1) * pixel.y)
+
+    def size_text(self, pixel: PixelSize) -> str:
+        if self.is_line:
+            return f"{self.length(pixel):.5g} {pixel.unit}"
+        return f"{self.box.width * pixel.x:.5g} x {self.box.height * pixel.y:.5g} {pixel.unit}"
+
+
+class Figures(NamedTuple):
+    """Of one channel, without its missing samples."""
+
+    pixels: int = 0
+    mean: float = 0
+    squares: float = 0
+    """Summed about the mean, so that a large offset costs no precision."""
+    minimum: float = math.inf
+    maximum: float = -math.inf
+
+    @classmethod
+    def of(cls, known: Pixels) -> "Figures":
+        if not known.size:
+            return cls()
+        values = known.astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = float(values.mean())
+            squares = float(np.square(values - mean).sum())
+        return cls(known.size, mean, squares, known.min().item(), known.max().item())
+
+    def joined(self, other: "Figures") -> "Figures":
+        if not (self.pixels and other.pixels):
+            return self if self.pixels else other
+        pixels, step = self.pixels + other.pixels, other.mean - self.mean
+        return Figures(
+            pixels,
+            self.mean + step * other.pixels / pixels,
+            self.squares + other.squares + step * step * self.pixels * other.pixels / pixels,
+            min(self.minimum, other.minimum),
+            max(self.maximum, other.maximum),
+        )
+
+    @property
+    def deviation(self) -> float:
+        """The sample's, with n - 1."""
+        return math.sqrt(self.squares / max(self.pixels - 1, 1))
+
+
+class Profile(NamedTuple):
+    shares: NDArray[np.float64]
+    """How far along the line each step is, from 0 to 1."""
+    points: NDArray[np.int64]
+    values: Stored
+    """Shaped (1, steps, channels)."""
+
+
+class Measured(NamedTuple):
+    region: Region
+    figures: dict[int, Figures]
+    profile: Profile | None = None
+
+
+def measure(
+    source: Source, region: Region, channels: Sequence[int], check_in: Callable[[], None]
+) -> Measured:
+    """What lies outside the image is left out. `check_in` may raise, to cancel."""
+    figures = dict.fromkeys(channels, Figures())
+
+    def add(stored: Stored) -> None:
+        for channel in channels:
+            samples, gaps = stored.channel(channel)
+            figures[channel] = figures[channel].joined(Figures.of(samples[~gaps]))
+
+    if region.is_line:
+        add((profile := _profile(source, region, check_in)).values)
+        return Measured(region, figures, profile)
+    for block in blocks_of(source, region.box.clipped(bounds_of(source)), _BLOCK_SIDE):
+        check_in()
+        add(source.read_stored(block))
+    return Measured(region, figures)
+
+
+def _profile(source: Source, line: Region, check_in: Callable[[], None]) -> Profile:
+    """The nearest pixel at each step along the longer axis, so every value is a real sample."""
+    shares = np.linspace(0, 1, max(line.box[2:]))
+    points = np.floor(line.start + shares[:, None] * np.subtract(line.end, line.start) + 0.5)
+    is_inside = ((points >= 0) & (points < (source.width, source.height))).all(axis=1)
+    shares, pixels = shares[is_inside], points[is_inside].astype(np.int64)
+    samples = np.empty((1, len(pixels), source.format.channels), source.stored_format.dtype)
+    gaps = np.zeros(samples.shape, bool)
+    for first in range(0, len(pixels), TILE_SIZE):
+        check_in()
+        run = slice(first, first + TILE_SIZE)
+        corner = pixels[run].min(axis=0)
+        stored = source.read_stored(Rect(*corner.tolist(), *(np.ptp(pixels[run], 0) + 1).tolist()))
+        columns, rows = (pixels[run] - corner).T
+        samples[0, run] = stored.samples[rows, columns]
+        gaps[0, run] = False if stored.gaps is None else stored.gaps[rows, columns]
+    return Profile(shares, pixels, Stored(samples, gaps))

@@ -1,0 +1,91 @@
+"""Drive the window through an operator's job, and save a picture of each state.
+
+python -m scripts.screenshots FOLDER [WIDTHxHEIGHT] [THEME]
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from scipy import ndimage
+
+from tests.gui.driving import drag, hover, idle_for, open_window, press, settle
+from tileloupe.gui.application import application
+from tileloupe.gui.theme import apply_theme
+from tileloupe.kernels.syntax import parse_chain
+
+_SHAPE = 1200, 1600
+
+
+def made_up_cells(path: Path) -> Path:
+    """Nuclei, bodies and spots under uneven light, at four times."""
+    random, (rows, columns) = np.random.default_rng(4), np.indices(_SHAPE)
+
+    def dots(count: int, sigma: float, seed: int) -> np.ndarray:
+        plane = np.zeros(_SHAPE, np.float32)
+        plane[tuple(np.random.default_rng(seed).integers(0, _SHAPE, (count, 2)).T)] = 1
+        return ndimage.gaussian_filter(plane, sigma) * 2 * np.pi * sigma**2
+
+    grain = ndimage.gaussian_filter(random.normal(0, 1, _SHAPE), 2.5)
+    nuclei, bodies = (np.clip(dots(90, sigma, 1) * 9 - 4, 0, 1) for sigma in (14, 38))
+    dyes = dots(2500, 2, 2) * bodies, (bodies - 0.7 * nuclei) * (0.5 + 1.6 * grain), nuclei
+    light = 250 + 500 * np.exp(-((rows - 500) ** 2 + (columns - 900) ** 2) / 700**2)
+    frame = np.stack([light + 2200 * np.clip(dye, 0, None) for dye in dyes])
+    stack = np.stack([random.poisson(np.roll(frame, 6 * t, 2)) for t in range(4)])
+    notes = {"axes": "TCYX", "PhysicalSizeX": 0.325, "PhysicalSizeY": 0.325}
+    notes["Channel"] = {"Name": ["vesicles", "actin", "DAPI"]}
+    tifffile.imwrite(path, stack.astype(np.uint16), ome=True, metadata=notes)
+    return path
+
+
+def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
+    application()
+    window = open_window(made_up_cells(images / "cells.ome.tif"))
+    canvas = window.canvas
+    apply_theme(theme)
+    window.resize(*size)
+
+    def save(name: str, *keys: str) -> None:
+        press(window, *keys)
+        idle_for(0.3)
+        settle(window)
+        window.grab().save(str(folder / f"{name}.png"))
+
+    def at(across: float, down: float) -> tuple[float, float]:
+        return across * canvas.width(), down * canvas.height()
+
+    save("start")
+    window.chain_dock.propose(parse_chain(["gaussian:sigma=1", "top-hat:radius=60"]))
+    save("histogram", "F3", "Shift+H")
+    save("compare", "1", "B")
+    save("side-by-side", "S")
+    save("difference", "D")
+    press(window, "B", "M")
+    drag(canvas, at(0.2, 0.25), at(0.3, 0.3), at(0.4, 0.5))
+    press(window, "L")
+    drag(canvas, at(0.48, 0.7), at(0.6, 0.5), at(0.8, 0.45))
+    hover(canvas, *at(0.5, 0.2))
+    save("measure")
+    window.display.show_alone(1)
+    window.display.set_map("magma")
+    save("colour-map", "H", "F4", "F")
+    canvas.zoom_to(64 * canvas.devicePixelRatioF())
+    save("pixels")
+    window.images.ask_to_apply()
+    idle_for(0.2)
+    window.images.dialog.grab().save(str(folder / "apply.png"))
+    window.images.dialog.reject()
+    window.activateWindow()
+    idle_for(0.2)
+    window.open([images / "missing.tif"])
+    save("error", "F", "F8", "J")
+    window.close()
+
+
+if __name__ == "__main__":
+    folder, size, theme = (*sys.argv[1:], *("1366x730", "dark")[len(sys.argv) - 2 :])
+    Path(folder).mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as images:
+        main(Path(folder), tuple(map(int, size.split("x"))), theme, Path(images))

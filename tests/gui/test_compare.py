@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtWidgets import QApplication
+
+import tileloupe
+from tests.gui.driving import action_named, drag, hover, picture, press, settle, wait_until
+from tests.support import noise
+from tileloupe.gui.compare import likeness
+from tileloupe.kernels.syntax import format_step, parse_chain
+
+SIZE = (300, 200)
+PIXELS = noise(200, 300) // 2
+
+
+def labels(window):
+    return [label.text() for label in window.overlay.labels if label.isVisible()]
+
+
+def test_before_and_after_in_each_layout(show, strategy_name):
+    window = show(PIXELS, "invert", strategy=strategy_name, size=SIZE)
+    press(window, "B")
+    wiped = np.hstack([PIXELS[:, :150], 255 - PIXELS[:, 150:]])
+    np.testing.assert_array_equal(picture(window), wiped)
+    assert labels(window) == ["Before", "After"]
+    press(window, "X")
+    for name, expected in (("After", 255 - PIXELS), ("Before", PIXELS)):
+        wait_until(
+            lambda name=name, expected=expected: (
+                (picture(window) == expected).all() and labels(window) == [name]
+            )
+        )
+    window.canvas.setFixedSize(600, 200)
+    press(window, "S")
+    np.testing.assert_array_equal(picture(window), np.hstack([PIXELS, 255 - PIXELS]))
+    press(window, "B")
+    np.testing.assert_array_equal(picture(window)[:, 150:450], 255 - PIXELS)
+    assert not labels(window)
+
+
+def test_the_difference_is_amplified_by_itself_or_as_told(show, tmp_path, answer, strategy_name):
+    gaps = noise(200, 300, seed=1) % 4
+    tifffile.imwrite(answer(tmp_path / "b.tif"), PIXELS + gaps)
+    window = show(PIXELS, strategy=strategy_name, size=SIZE)
+    press(window, "Ctrl+D", "D")
+    np.testing.assert_array_equal(picture(window), gaps * 85)
+    assert labels(window) == ["b.tif against array: difference x85"]
+    window.compare_controls.amplification.setCurrentText("x10")
+    np.testing.assert_array_equal(picture(window), gaps * 10)
+
+
+def test_the_figures_are_scikit_images_for_the_image_or_a_rectangle(show):
+    metrics = pytest.importorskip("skimage.metrics")
+    window = show(PIXELS, "median:radius=1", size=SIZE)
+    result = tileloupe.process(PIXELS, "median:radius=1")
+
+    def check(scope, a, b):
+        settle(window)
+        gaps = np.abs(a.astype(int) - b)
+        psnr = metrics.peak_signal_noise_ratio(a, b)
+        ssim = metrics.structural_similarity(a, b, channel_axis=2)
+        assert window.overlay.badge.text() == (
+            f"{scope}: largest difference {gaps.max()}, MAE {gaps.mean():.4g}, "
+            f"PSNR {psnr:.2f} dB, SSIM {ssim:.4f} (range 0 to 255)"
+        )
+
+    press(window, "B", "M")
+    check("whole image", PIXELS, result)
+    drag(window.canvas, (20, 30), (60, 80))
+    check("R1", PIXELS[30:81, 20:61], result[30:81, 20:61])
+    action_named(window, "Copy the figures").trigger()
+    assert QApplication.clipboard().text().startswith("R1: largest")
+    drag(window.canvas, (250, 20))
+    check("whole image", PIXELS, result)
+
+
+def test_twelve_bits_in_sixteen_are_warned_of_and_a_large_image_waits(show, qtbot, monkeypatch):
+    monkeypatch.setattr(likeness, "_MOST_PIXELS_UNASKED", 100)
+    window = show(PIXELS.astype(np.uint16) * 32, "gaussian", size=SIZE)
+    press(window, "B")
+    assert "draw a rectangle" in window.overlay.badge.text()
+    action_named(window, "Figures for large images").trigger()
+    settle(window)
+    assert "only 6.2% of the range" in window.overlay.badge.text()
+    qtbot.keyClicks(window.likeness.white, "4095\r")
+    settle(window)
+    assert window.overlay.badge.text().endswith("(range 0 to 4095)")
+
+
+def test_a_pinned_chain_stays_while_the_other_is_edited_and_they_can_swap(show):
+    window = show(PIXELS, "invert", size=SIZE)
+    press(window, "P")
+    window.chain_dock.propose(parse_chain(["convolve:matrix=[[2]]"]))
+    halves = (255 - PIXELS)[:, :150], (2 * PIXELS)[:, 150:]
+    np.testing.assert_array_equal(picture(window), np.hstack(halves))
+    assert labels(window) == ["Pinned chain", "This chain"]
+    press(window, "Shift+P")
+    assert list(map(format_step, window.chain_dock.chain)) == ["invert"]
+    np.testing.assert_array_equal(picture(window)[:, :150], (2 * PIXELS)[:, :150])
+    window.rival_menu.choices["cpu"].trigger()
+    wait_until(lambda: window.overlay.badge.text() == "identical")
+    press(window, "B")
+    assert window.rival_menu.choices["off"].isChecked()
+    assert not window.timeline.continuous.isChecked()
+
+
+def test_another_file_follows_the_frame_and_may_be_filtered_too(show, tmp_path, answer):
+    for name, values in (("a.tif", [10, 20]), ("b.tif", [30, 40])):
+        stack = np.broadcast_to(np.uint8(values)[:, None, None], (2, 64, 64))
+        tifffile.imwrite(answer(tmp_path / name), stack, metadata={"axes": "ZYX"})
+    window = show(tmp_path / "a.tif", "invert", size=(64, 64))
+    press(window, "Ctrl+D", ".")
+    assert picture(window)[9, [9, 50], 0].tolist() == [40, 235]
+    hover(window.canvas, 1, 2)
+    wait_until(lambda: window.status.probe.text().endswith("result 235   reference 40"))
+    action_named(window, "Filter that file too").trigger()
+    assert picture(window)[9, [9, 50], 0].tolist() == [215, 235]
+
+
+@pytest.mark.parametrize(
+    ("other", "named"), [(PIXELS[1:], "300x199"), (PIXELS.astype(np.uint16), "of uint16")]
+)
+def test_another_size_or_type_is_explained(show, tmp_path, answer, other, named):
+    tifffile.imwrite(answer(tmp_path / "b.tif"), other, photometric="rgb")
+    window = show(PIXELS, size=SIZE)
+    press(window, "Ctrl+D")
+    assert named in window.notice.text
+    np.testing.assert_array_equal(picture(window), PIXELS)
