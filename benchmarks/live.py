@@ -1,11 +1,10 @@
-"""Live CuPy frames of 4096x4096 RGBA8 in our window and in pyqtgraph's, with canvases of one size.
+"""Live CuPy frames of 4096x4096 RGBA8 in our canvas and in pyqtgraph's, all of one size.
 
 python -m benchmarks.live
 """
 
 from collections.abc import Callable
 from statistics import median
-from time import perf_counter
 
 import cupy
 import pyqtgraph
@@ -13,48 +12,37 @@ from pyqtgraph.widgets.RawImageWidget import RawImageGLWidget
 from PySide6.QtWidgets import QApplication
 
 import tileloupe
+from benchmarks.timing import whole_frame_ms
 
 SIDE, CANVAS = 4096, (1024, 1024)
-_FRAMES = 100
 
 
-def whole_frame_ms(widget, update: Callable[[], None]) -> tuple[float, float]:
-    """Medians: of the call, and from the call until the window has presented a new picture."""
-    swaps, calls_ms, frames_ms = [], [], []
-    widget.frameSwapped.connect(lambda: swaps.append(perf_counter()))
-    for _ in range(_FRAMES + 20):
-        for _ in range(3):
-            QApplication.processEvents()
-        swaps.clear()
-        start = perf_counter()
-        update()
-        calls_ms.append((perf_counter() - start) * 1000)
-        while not swaps:
-            QApplication.processEvents()
-        frames_ms.append((swaps[0] - start) * 1000)
-    return median(calls_ms[20:]), median(frames_ms[20:])
+def time_ours(name: str, canvas, update: Callable[[], None]) -> None:
+    while not canvas.is_settled:
+        QApplication.processEvents()
+    call_ms, frame_ms = whole_frame_ms(canvas, update)
+    before_ms, pane = frame_ms - median(canvas.present_times_ms), canvas.pane
+    print(f"{name}, {pane.shown.name} on {pane.engine.devices.renderer.name}:")
+    print(f"  call {call_ms:.2f}, before presenting {before_ms:.2f}, whole frame {frame_ms:.2f} ms")
 
 
 def main() -> None:
     frame = cupy.random.randint(0, 256, (SIDE, SIDE, 4), cupy.uint8)
     viewer = tileloupe.show(frame, block=False)
     window = viewer._window
-    for part in (window.chain_dock, window.chart_dock):
-        part.hide()
+    window.chain_dock.hide()
     window.canvas.setFixedSize(*CANVAS)
     window.resize(1, 1)
-    while not window.canvas.is_settled:
-        QApplication.processEvents()
-    viewer._next_turn = float("inf")  # The loop above turns the events, as a running one would.
-    call_ms, frame_ms = whole_frame_ms(window.canvas, lambda: viewer.update(frame))
-    (name, kernels), present_ms = (
-        *window.timeline.log.summaries().items(),
-        median(window.canvas.present_times_ms),
-    )
-    print(f"tileloupe on {window.status.strategy.text()}")
-    print(f"  update() {call_ms:.2f} ms, {name} {kernels.median_ms:.2f} ms")
-    print(f"  before presenting {frame_ms - present_ms:.2f} ms, whole frame {frame_ms:.2f} ms")
+    viewer._next_turn = float("inf")  # The clock turns the events, as a running one would.
+    time_ours("The window", window.canvas, lambda: viewer.update(frame))
     viewer.close()
+
+    widget = tileloupe.ImageWidget()
+    widget.setFixedSize(*CANVAS)
+    widget.set_image(frame)
+    widget.show()
+    time_ours("ImageWidget", widget._canvas, lambda: widget.set_frame(frame))
+    widget.close()
 
     pyqtgraph.setConfigOptions(useCupy=True, imageAxisOrder="row-major")
     theirs = RawImageGLWidget()

@@ -34,7 +34,7 @@ class Engine:
         with ExitStack() as stack:
             self.devices = stack.enter_context(closing(Devices(driver)))
             self.mosaic = stack.enter_context(closing(Mosaic(self.devices.renderer)))
-            self.halver = stack.enter_context(closing(Halver()))
+            self.halver = stack.enter_context(closing(Halver(self.devices.renderer)))
             self.timer = stack.enter_context(closing(FrameTimer(self.devices)))
             for name, kind in STRATEGIES.items():
                 try:

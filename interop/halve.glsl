@@ -6,10 +6,7 @@ uniform ivec2 first_output;
 uniform bool has_alpha;
 uniform vec2 scale;          // Black as the texture gives it, and its steps, or 0 for floats.
 
-out vec4 colour;
-
-void main() {
-    ivec2 corner = 2 * (ivec2(gl_FragCoord.xy) - first_output);
+vec4 halved(ivec2 corner) {
     vec4 sum = vec4(0.0), count = vec4(0.0), weighted = vec4(0.0), weights = vec4(0.0);
     for (int i = 0; i < 4; ++i) {
         vec4 v = texelFetch(finer, texels.xy + min(corner + ivec2(i & 1, i >> 1), texels.zw - 1), 0);
@@ -22,8 +19,24 @@ void main() {
         weighted += weight * v;
         weights += weight;
     }
-    colour = mix(vec4(uintBitsToFloat(0x7fc00000u)), sum / count, greaterThan(count, vec4(0.0)));
+    vec4 colour = mix(vec4(uintBitsToFloat(0x7fc00000u)), sum / count, greaterThan(count, vec4(0.0)));
     if (has_alpha) colour = mix(colour, weighted / weights, greaterThan(weights, vec4(0.0)));
     // Through quarters, so that a tie is seen as one and goes to the even value.
-    if (scale.y > 0.0) colour = roundEven(round(colour * scale.y * 4.0) / 4.0) / scale.y;
+    return scale.y > 0.0 ? roundEven(round(colour * scale.y * 4.0) / 4.0) / scale.y : colour;
 }
+
+#ifdef GROUP_SIDE
+layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
+layout(binding = 0) writeonly uniform image2D target;
+
+void main() {
+    ivec2 place = ivec2(gl_GlobalInvocationID.xy);
+    if (all(lessThan(2 * place, texels.zw))) imageStore(target, first_output + place, halved(2 * place));
+}
+#else
+out vec4 colour;
+
+void main() {
+    colour = halved(2 * (ivec2(gl_FragCoord.xy) - first_output));
+}
+#endif

@@ -7,13 +7,15 @@ import numpy as np
 from tileloupe.interop.results import Halving, Patch, Results
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.grid import Rect, divide_up, merge_tiles, tiles_touching
 from tileloupe.tiles.pyramid import reduced
 
 MAX_HALVINGS = 6
+_GROUP_SIDE = 16
 
 
 def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
@@ -28,11 +30,18 @@ def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Pat
 
 
 class Halver:
-    def __init__(self) -> None:
-        self._program = Program(read_source("tileloupe.interop", "halve.glsl"))
+    def __init__(self, renderer: Renderer) -> None:
+        # A data-centre GPU has few units for fragments, and many for compute.
+        self._computes = renderer.has_compute_shaders and not renderer.is_software
+        defines = f"#define GROUP_SIDE {_GROUP_SIDE}\n" * self._computes
+        self._program = Program(
+            defines + read_source("tileloupe.interop", "halve.glsl"), self._computes
+        )
 
     def catch_up(self, results: Results, job: Job, halvings: int) -> None:
         """Halve those tiles of the job's view that have changed. It binds other framebuffers."""
+        if not halvings:
+            return
         slots, ledger = results.slots, results.ledger
         for count in range(len(results.halvings) + 1, halvings + 1):
             texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
@@ -43,7 +52,6 @@ class Halver:
             if not changed.any():
                 continue
             program = self._use(job, results)
-            texture.bind_framebuffer()
             for region in merge_tiles(changed, tiles_touching(job.view), job.bounds):
                 for patch in patches_after(count - 1, results, region):
                     x = patch.region.x // 2 % texture.width
@@ -51,8 +59,22 @@ class Halver:
                     patch.texture.bind()
                     GL.glUniform4i(program["texels"], *patch.texels)
                     GL.glUniform2i(program["first_output"], x, y)
-                    program.cover(x, y, *reduced(patch.region)[2:])
+                    self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
+            if self._computes:
+                GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
             writes_seen[places[changed]] = ledger.writes[places[changed]]
+
+    def _fill(self, texture: Texture, part: Rect) -> None:
+        if self._computes:
+            GL.glBindImageTexture(
+                0, texture.name, 0, False, 0, GL.GL_WRITE_ONLY, texture.storage_format
+            )
+            GL.glDispatchCompute(
+                divide_up(part.width, _GROUP_SIDE), divide_up(part.height, _GROUP_SIDE), 1
+            )
+        else:
+            texture.bind_framebuffer()
+            self._program.cover(*part)
 
     def _use(self, job: Job, results: Results) -> Program:
         program = self._program

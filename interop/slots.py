@@ -5,7 +5,8 @@ overwrites only tiles that have left the view, and no kernel needs a list of til
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,8 +43,7 @@ class Slots(NamedTuple):
 
     def indices_of(self, region: Rect) -> NDArray[np.intp]:
         """The slot of each of the region's tiles, shaped (rows, columns)."""
-        columns, rows = _tile_coordinates(region)
-        return rows % self.rows * self.columns + columns % self.columns
+        return _indices(self, region)
 
 
 class Ledger:
@@ -51,12 +51,14 @@ class Ledger:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
         self._version: object = None
+        self._known: dict[Rect, TileMask] = {}
         self.writes = np.zeros(len(self._tiles), np.int64)
         """How often each slot has been written."""
         self.extent = Rect(0, 0, 0, 0)
         """Pixels beyond it have no result."""
 
     def record(self, job: Job) -> None:
+        self._known.clear()
         if job.version != self._version:
             self._version = job.version
             self._tiles.fill(-1)
@@ -68,8 +70,23 @@ class Ledger:
 
     def current(self, job: Job) -> TileMask:
         """Which tiles of the job's view have its result."""
-        held: TileMask = self._tiles[self._slots.indices_of(job.view)] == _tile_numbers(job.view)
-        return held & (job.version == self._version)
+        if job.version != self._version:
+            return np.zeros(_tile_numbers(job.view).shape, bool)
+        if job.view not in self._known:  # A frame asks several times.
+            held = self._tiles[self._slots.indices_of(job.view)] == _tile_numbers(job.view)
+            self._known = {job.view: _read_only(held)}
+        return self._known[job.view]
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+@lru_cache(maxsize=32)
+def _indices(slots: Slots, region: Rect) -> NDArray[np.intp]:
+    columns, rows = _tile_coordinates(region)
+    return _read_only(rows % slots.rows * slots.columns + columns % slots.columns)
 
 
 def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -77,6 +94,7 @@ def _tile_coordinates(region: Rect) -> tuple[NDArray[np.intp], NDArray[np.intp]]
     return np.arange(tiles.x, tiles.right), np.arange(tiles.y, tiles.bottom)[:, None]
 
 
+@lru_cache(maxsize=32)
 def _tile_numbers(region: Rect) -> NDArray[np.intp]:
     columns, rows = _tile_coordinates(region)
-    return rows << 32 | columns
+    return _read_only(rows << 32 | columns)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from tileloupe.interop.halving import MAX_HALVINGS
 from tileloupe.tiles.grid import Rect
@@ -19,12 +20,14 @@ class Viewport:
     """Device pixels for each image pixel."""
 
     def at_level(self, level: int) -> "Viewport":
+        if not level:
+            return self
         scale = 1 << level
         return Viewport(
             self.width, self.height, self.left / scale, self.top / scale, self.zoom * scale
         )
 
-    @property
+    @cached_property
     def level(self) -> int:
         """The coarsest pyramid level that still has a pixel for each of the screen's."""
         return max(math.floor(math.log2(1 / self.zoom) + 1e-9), 0)
@@ -36,7 +39,7 @@ class Viewport:
     def image_point(self, x: float, y: float) -> tuple[float, float]:
         return self.left + x / self.zoom, self.top + y / self.zoom
 
-    @property
+    @cached_property
     def image_region(self) -> Rect:
         right, bottom = self.image_point(self.width, self.height)
         return Rect.from_edges(

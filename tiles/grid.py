@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +65,8 @@ class Rect(NamedTuple):
         return slice(top, top + self.height), slice(left, left + self.width)
 
 
+# A frame asks these two about the same few rectangles a hundred times.
+@lru_cache(maxsize=256)
 def tiles_touching(pixels: Rect) -> Rect:
     if not pixels.area:
         return Rect(0, 0, 0, 0)
@@ -75,6 +78,7 @@ def tiles_touching(pixels: Rect) -> Rect:
     )
 
 
+@lru_cache(maxsize=256)
 def pixels_of(tiles: Rect, bounds: Rect) -> Rect:
     return Rect(*(side * TILE_SIZE for side in tiles)).clipped(bounds)
 

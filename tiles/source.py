@@ -77,7 +77,8 @@ class Source(ABC):
 
 
 def bounds_of(source: Source, level: int = 0) -> Rect:
-    return reduced(Rect(0, 0, source.width, source.height), level)
+    whole = Rect(0, 0, source.width, source.height)
+    return reduced(whole, level) if level else whole
 
 
 def blocks_of(source: Source, region: Rect, side: int) -> Iterator[Rect]:

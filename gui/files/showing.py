@@ -1,5 +1,6 @@
 """Which series and frame of a file is on show, and the pyramid that is being built for it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,6 +25,9 @@ class Showing(QObject):
     def __init__(self, image: ImageFile | Source, parent: QObject) -> None:
         super().__init__(parent)
         self.build: PyramidBuild | None = None
+        self.source_at: Callable[[int], Source]
+        self.source: Source
+        self._image: ImageFile | Source
         self._take(image, 0)
 
     @property
@@ -73,7 +77,9 @@ class Showing(QObject):
         if frame.lineage is not self.source.lineage:
             self.show_image(frame, keeps_view=True)
             return
-        self._take(frame, 0)
+        self._image = self.source = frame
+        self.stack = Stack.of_source(frame)
+        self.source_at = self.stack.source_at
         self.live_frame_arrived.emit()
 
     def show_series(self, series: int) -> None:

@@ -1,5 +1,7 @@
 """Where the view looks. All screen positions are device pixels."""
 
+from functools import lru_cache
+
 from tileloupe.interop.viewport import Viewport
 
 MAX_ZOOM = 256.0
@@ -17,11 +19,7 @@ class Camera:
 
     @property
     def viewport(self) -> Viewport:
-        width, height = self._screen
-        # On whole device pixels, so that at 100% a texel is a pixel.
-        left = round(self._centre[0] * self.zoom - width / 2) / self.zoom
-        top = round(self._centre[1] * self.zoom - height / 2) / self.zoom
-        return Viewport(width, height, left, top, self.zoom)
+        return _viewport(self._screen, self._centre, self.zoom)
 
     @property
     def centre(self) -> tuple[float, float] | None:
@@ -75,3 +73,12 @@ class Camera:
     def _fit_zoom(self) -> float:
         shares = (screen / image for screen, image in zip(self._screen, self._image, strict=True))
         return min(*shares, _MAX_FIT_ZOOM)
+
+
+@lru_cache(maxsize=4)
+def _viewport(screen: tuple[int, int], centre: tuple[float, float], zoom: float) -> Viewport:
+    # On whole device pixels, so that at 100% a texel is a pixel.
+    left, top = (
+        round(at * zoom - side / 2) / zoom for at, side in zip(centre, screen, strict=True)
+    )
+    return Viewport(*screen, left, top, zoom)

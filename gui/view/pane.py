@@ -27,6 +27,7 @@ from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.measure import needs_measuring
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import TileloupeError
@@ -88,6 +89,7 @@ class Pane:
         self._awaited: Sequence[Future[Any]] = ()
         self._is_idle = self._is_racers_turn = False
         self._host_work: _HostWork | None = None
+        self._planned: object = None
 
     @property
     def shown(self) -> Strategy[Any] | None:
@@ -130,7 +132,8 @@ class Pane:
         if (old.width, old.height, old.format) != (source.width, source.height, source.format):
             self.painter.release()
         self.measurer.cancel()
-        self.source, self.measurer, self.layers = source, Measurer(source), None
+        self.source, self.measurer = source, Measurer(source)
+        self.layers = self.layers if source.lineage is old.lineage else None
 
     def close(self) -> None:
         self.measurer.cancel()
@@ -148,9 +151,12 @@ class Pane:
 
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
+        was_settled = self.status is Status.SETTLED
         self.status = Status.RACING if self._race else Status.WORKING
         self._awaited, self._is_idle, self._is_racers_turn, strategy = (), False, False, None
         try:
+            if was_settled and (strategy := self._strategy_to_repeat(viewport)):
+                return self._repeat(strategy)
             with explained_compile_errors(self.settings.chain):
                 self.measurer.update(self.settings.chain)
                 if self.measurer.awaited and (self._race or self.measurer.best is None):
@@ -172,6 +178,7 @@ class Pane:
                     subject, layers, viewport
                 )
                 self._settle_if_complete(subject, layers)
+                self._planned = viewport, self.settings, self.gpu_bytes, self.source.lineage
         except (GpuError, MemoryError) as error:
             progress = self._fail(strategy, str(error) or "there is not enough memory")
         except TileloupeError as error:
@@ -200,6 +207,28 @@ class Pane:
             return None
         results = shown.results_showing(job)
         return (results, job) if results and not stale_tiles(shown, job).any() else None
+
+    def _strategy_to_repeat(self, viewport: Viewport) -> Strategy[Any] | None:
+        """A live frame needs no planning if nothing but its pixels has changed."""
+        picture, layers = self.painter.picture, self.layers
+        if not (picture and layers) or picture.subject.source is self.source:
+            return None
+        if self._planned != (viewport, self.settings, self.gpu_bytes, self.source.lineage):
+            return None
+        strategy, job = picture.subject.strategy, layers.jobs[-1]
+        if strategy.computes_on_host or needs_measuring(self.settings.chain):
+            return None
+        fits = 0 < job.tile_count <= self.painter.allowance(strategy).tiles(job)
+        return strategy if fits and max(job.view[2:]) <= layers.block_side else None
+
+    def _repeat(self, strategy: Strategy[Any]) -> Progress:
+        assert self.layers
+        job, start = replace(self.layers.jobs[-1], source=self.source), perf_counter()
+        self.layers, self.measurer.best = replace(self.layers, jobs=(job,)), job.chain
+        strategy.prepare(job)
+        progress = self._run(Subject(strategy, job.source, job.chain, job.group), job, start)
+        self.status = Status.SETTLED
+        return progress
 
     def _settle_if_complete(self, subject: Subject, layers: Layers) -> None:
         if self._race or self._awaited or not self.painter.is_complete(subject, layers):
