@@ -26,8 +26,8 @@ def main() -> None:
     while not canvas.is_settled:
         QApplication.processEvents()
     for _ in range(2):  # The first round is for the tuned kernels to take over.
-        call_ms, frame_ms = whole_frame_ms(canvas, lambda: slider.setValue(next(places)))
-    frames = list(window.timeline.log.recent)[-100:]
+        call_ms, frame_ms = whole_frame_ms(canvas, lambda: slider.setValue(next(places)), 30)
+    frames = list(window.timeline.log.recent)[-30:]
     print(f"{window.status.strategy.text()}, {frames[-1].tiles} tiles a step:")
     print(f"  the edit {call_ms:.2f}, filtering {median(f.elapsed_ms for f in frames):.2f} ms")
     before_ms = frame_ms - median(canvas.present_times_ms)

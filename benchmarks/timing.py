@@ -6,14 +6,14 @@ from time import perf_counter
 
 from PySide6.QtWidgets import QApplication
 
-_FRAMES, _WARM_UP = 200, 20
+_WARM_UP = 20
 
 
-def whole_frame_ms(widget, update: Callable[[], None]) -> tuple[float, float]:
+def whole_frame_ms(widget, update: Callable[[], None], frames: int = 200) -> tuple[float, float]:
     """Medians: of the call, and from the call until the window has presented a new picture."""
     swaps, calls_ms, frames_ms = [], [], []
     widget.frameSwapped.connect(lambda: swaps.append(perf_counter()))
-    for _ in range(_WARM_UP + _FRAMES):
+    for _ in range(_WARM_UP + frames):
         for _ in range(3):
             QApplication.processEvents()
         swaps.clear()

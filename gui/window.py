@@ -130,6 +130,7 @@ class MainWindow(QMainWindow):
         canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
         canvas.pointed_at.connect(self.status.probe.point_at)
         self.opener.opened.connect(self._on_opened)
+        self.history.cleanChanged.connect(self._mark_title)
         self.keeper.used.connect(self.memory.note_file)
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
         self.chain_dock.changed.connect(self.clear_notice)
@@ -178,6 +179,9 @@ class MainWindow(QMainWindow):
         if window:
             window.close()
             window.deleteLater()
+
+    def _mark_title(self, is_saved: bool) -> None:
+        self.setWindowModified(not is_saved)
 
     def _on_started(self) -> None:
         pane = self.canvas.pane

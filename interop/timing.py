@@ -69,6 +69,11 @@ class FrameTimer:
         strategy.results.ledger.record(job)
         return replace(frame, elapsed_ms=compute_ms + frame.elapsed_ms)
 
+    def run_untimed(self, strategy: Strategy[Any], job: Job) -> None:
+        """It only queues the work, so it is not for host strategies."""
+        strategy.render(job)
+        strategy.results.ledger.record(job)
+
     def time(self, work: Work) -> FrameTime:
         maps_before = self._devices.hand_overs
         self._get_ready()

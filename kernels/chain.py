@@ -72,6 +72,8 @@ class Step:
     @property
     def unknowns(self) -> list[str]:
         """The values that only measuring the whole image can give."""
+        if not self.filter.finds:
+            return []
         known = {parameter.name: value for parameter, value in self.settings.items()}
         known.update(self.found)
         return [name for name in self.filter.finds if known.get(name) is None]

@@ -101,7 +101,11 @@ class ChainDock(Dock):
         before, self.chain = self.chain, chain
         if [step.filter for step in before] != [step.filter for step in chain]:
             self._build_cards()
-        self._show_values()
+        else:
+            for card, step, earlier in zip(self.cards, chain, before, strict=True):
+                # After a refusal nothing has changed, but a field still has what was typed.
+                if step != earlier or chain == before:
+                    card.show_step(step, self._image)
         if chain != before:
             self.show_found(None)
             self.changed.emit(chain)

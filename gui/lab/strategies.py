@@ -51,6 +51,8 @@ class Strategies(QObject):
         reasons = first.engine.reasons_against(self._canvas.settings.chain)
         for menu in (self.menu, self.rival_menu):
             menu.grey_out(reasons)
+        for pane in self._canvas.panes:
+            pane.is_watched = self._timeline.isVisible()
         self._timeline.race.setChecked(first.status is Status.RACING)
         self._timeline.continuous.setChecked(self._canvas.settings.continuous)
 

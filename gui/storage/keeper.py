@@ -40,7 +40,6 @@ class Keeper(QObject):
         self.opening.failed.connect(window.notice.report)
         self._autosave = QTimer(self, interval=_AUTOSAVE_MS, singleShot=True)
         self._autosave.timeout.connect(self._shelve)
-        window.history.cleanChanged.connect(self._mark_title)
         window.history.indexChanged.connect(self._note_change)
         window.canvas.refreshed.connect(self._note_change)
         tip = "The images, chain, view, display and regions"
@@ -107,16 +106,12 @@ class Keeper(QObject):
     def close(self) -> None:
         self._put_away()
         self._shelf = None
-        self._window.history.blockSignals(True)  # It would speak up while it is destroyed.
 
     def _put_away(self) -> None:
         """Unsaved work stays on the shelf, so that closing needs no question."""
         self._shelve()
         if self._shelf:
             self._shelf.let_go(keeps_work=not self._window.history.isClean())
-
-    def _mark_title(self, is_clean: bool) -> None:
-        self._window.setWindowModified(not is_clean)
 
     def _note_change(self) -> None:
         if self._shelf and not (self._autosave.isActive() or self._window.history.isClean()):

@@ -102,6 +102,12 @@ def plan_layers(
     return Layers(tuple(jobs), tuple(sizes), room, side, on_screen, is_final, limit)
 
 
+def footprint_of(job: Job, gpu_bytes: int) -> object:
+    """Equal for two jobs of one view that read the same tiles, and so have the same layers."""
+    contents = {each.content for each in jobs_read_by(job).values()}
+    return contents, divide_up(max(job.plan.halo, 1), TILE_SIZE), _scratch_for(job, gpu_bytes)[0]
+
+
 def _most_tiles(job: Job, viewport: Viewport) -> tuple[int, int]:
     """From the zoom alone, so that the layers do not change while panning."""
     zoom, whole = viewport.at_level(job.level).zoom, tiles_touching(job.bounds)

@@ -11,6 +11,7 @@ from typing import Any
 from tileloupe.gui.view.layers import (
     Capacity,
     Layers,
+    footprint_of,
     plan_layers,
 )
 from tileloupe.gui.view.measuring import Measurer
@@ -80,6 +81,8 @@ class Pane:
         self.engine, self.source, self.settings = engine, source, settings
         self.gpu_bytes = engine.devices.default_budget
         self.status = Status.WORKING
+        self.is_watched = False
+        """Whether anybody looks at the times of live frames."""
         self.painter, self.measurer = Painter(engine), Measurer(source)
         self.layers: Layers | None = None
         self.visible: list[Visible] = []
@@ -155,9 +158,10 @@ class Pane:
         self.status = Status.RACING if self._race else Status.WORKING
         self._awaited, self._is_idle, self._is_racers_turn, strategy = (), False, False, None
         try:
-            if was_settled and (strategy := self._strategy_to_repeat(viewport)):
-                return self._repeat(strategy)
             with explained_compile_errors(self.settings.chain):
+                if was_settled and (job := self._job_to_repeat(viewport)):
+                    strategy = self.engine.choose(self.settings.strategy, job)
+                    return self._repeat(strategy, job)
                 self.measurer.update(self.settings.chain)
                 if self.measurer.awaited and (self._race or self.measurer.best is None):
                     self._awaited = [self.measurer.awaited]
@@ -178,7 +182,7 @@ class Pane:
                     subject, layers, viewport
                 )
                 self._settle_if_complete(subject, layers)
-                self._planned = viewport, self.settings, self.gpu_bytes, self.source.lineage
+                self._planned = self._circumstances(viewport)
         except (GpuError, MemoryError) as error:
             progress = self._fail(strategy, str(error) or "there is not enough memory")
         except TileloupeError as error:
@@ -208,25 +212,39 @@ class Pane:
         results = shown.results_showing(job)
         return (results, job) if results and not stale_tiles(shown, job).any() else None
 
-    def _strategy_to_repeat(self, viewport: Viewport) -> Strategy[Any] | None:
-        """A live frame needs no planning if nothing but its pixels has changed."""
-        picture, layers = self.painter.picture, self.layers
-        if not (picture and layers) or picture.subject.source is self.source:
-            return None
-        if self._planned != (viewport, self.settings, self.gpu_bytes, self.source.lineage):
-            return None
-        strategy, job = picture.subject.strategy, layers.jobs[-1]
-        if strategy.computes_on_host or needs_measuring(self.settings.chain):
-            return None
-        fits = 0 < job.tile_count <= self.painter.allowance(strategy).tiles(job)
-        return strategy if fits and max(job.view[2:]) <= layers.block_side else None
+    def _circumstances(self, viewport: Viewport) -> object:
+        return viewport, replace(self.settings, chain=()), self.gpu_bytes, self.source.lineage
 
-    def _repeat(self, strategy: Strategy[Any]) -> Progress:
+    def _job_to_repeat(self, viewport: Viewport) -> Job | None:
+        """A live frame or a slider's step needs no new plan: it is the last job over again."""
+        chain, layers, shown = self.settings.chain, self.layers, self.shown
+        if not (layers and shown) or self._planned != self._circumstances(viewport):
+            return None
+        if shown.computes_on_host or self.painter.wants_overview or needs_measuring(chain):
+            return None
+        last = layers.jobs[-1]
+        job = replace(last, source=self.source, chain=chain)
+        is_like_the_last = (
+            job.version != last.version
+            and footprint_of(job, self.gpu_bytes) == footprint_of(last, self.gpu_bytes)
+            and shown is self.engine.choose(self.settings.strategy, job)
+            and 0 < job.tile_count <= self.painter.allowance(shown).tiles(job)
+            and max(job.view[2:]) <= layers.block_side
+        )
+        return job if is_like_the_last and not shown.compiling(job, tuned=False) else None
+
+    def _repeat(self, strategy: Strategy[Any], job: Job) -> Progress:
         assert self.layers
-        job, start = replace(self.layers.jobs[-1], source=self.source), perf_counter()
-        self.layers, self.measurer.best = replace(self.layers, jobs=(job,)), job.chain
+        subject, start = Subject(strategy, job.source, job.chain, job.group), perf_counter()
+        jobs = *self.layers.jobs[:-1], job
+        self.layers, self.measurer.best = replace(self.layers, jobs=jobs), job.chain
         strategy.prepare(job)
-        progress = self._run(Subject(strategy, job.source, job.chain, job.group), job, start)
+        progress = Progress()
+        if self.is_watched or not job.source.is_live:
+            progress = self._run(subject, job, start)
+        else:  # Timing a frame waits for the GPU twice.
+            self.engine.timer.run_untimed(strategy, job)
+            self.painter.note(subject, job)
         self.status = Status.SETTLED
         return progress
 
