@@ -21,7 +21,10 @@ def time_ours(name: str, canvas, update: Callable[[], None]) -> None:
     while not canvas.is_settled:
         QApplication.processEvents()
     call_ms, frame_ms = whole_frame_ms(canvas, update)
-    before_ms, pane = frame_ms - median(canvas.present_times_ms), canvas.pane
+    # A second round, which waits for the GPU after drawing to tell that from presenting.
+    canvas.painted.connect(lambda *_: canvas.finish_painting())
+    before_ms = whole_frame_ms(canvas, update)[1] - median(canvas.present_times_ms)
+    pane = canvas.pane
     print(f"{name}, {pane.shown.name} on {pane.engine.devices.renderer.name}:")
     print(f"  call {call_ms:.2f}, before presenting {before_ms:.2f}, whole frame {frame_ms:.2f} ms")
 

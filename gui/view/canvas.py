@@ -136,7 +136,8 @@ class Canvas(GlView):
 
     def refresh(self) -> None:
         self._is_changed = True
-        self.update()
+        # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
+        (self.update if self.source.is_live else self.paint_soon)()
         self.refreshed.emit()
 
     def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
@@ -189,7 +190,8 @@ class Canvas(GlView):
             self.versus.draw(viewport, self.arrangement, self._look)
         else:
             first.draw(viewport, self._look)
-        self.finish_painting()
+        if first.is_watched or not self.source.is_live:
+            self.finish_painting()
         self._is_changed = False
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):
             self._next_frame.start(0)

@@ -19,6 +19,7 @@ class GlView(QOpenGLWidget):
     could_not_start = Signal(str)
     releasing = Signal()
     """Sent while the GL context can still be made current."""
+    _became_due = Signal()
 
     def __init__(self, driver: Driver | None) -> None:
         super().__init__()
@@ -26,6 +27,9 @@ class GlView(QOpenGLWidget):
         self.driver = driver
         self.present_times_ms: deque[float] = deque(maxlen=30)
         self._painted_at: float | None = None
+        self._is_due = False
+        # A queued signal comes before Qt's own repaint, and a timer would come after.
+        self._became_due.connect(self._paint_by_itself, Qt.ConnectionType.QueuedConnection)
         self.frameSwapped.connect(self._on_presented)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumSize(64, 64)
@@ -61,6 +65,23 @@ class GlView(QOpenGLWidget):
             self.could_not_start.emit(str(error))
         else:
             self.started.emit()
+
+    def paint_soon(self) -> None:
+        """In place of `update`. With that, as soon as a slider or a label changes too, Qt clears
+        and uploads the whole area behind the canvas, which at 4K takes longer than our frame."""
+        if not self._is_due:
+            self._is_due = True
+            self._became_due.emit()
+
+    def _paint_by_itself(self) -> None:
+        self._is_due, window = False, self.window()
+        handle = window.windowHandle()
+        if self.isValid() and self.isVisible() and handle and handle.isExposed():
+            self.makeCurrent()
+            self.paintGL()
+            window.update(0, 0, 1, 1)  # Any repaint presents the canvas as well.
+        else:
+            self.update()
 
     def finish_painting(self) -> None:
         GL.glFinish()  # Or the drawing would count as presenting.

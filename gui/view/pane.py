@@ -236,6 +236,8 @@ class Pane:
     def _repeat(self, strategy: Strategy[Any], job: Job) -> Progress:
         assert self.layers
         subject, start = Subject(strategy, job.source, job.chain, job.group), perf_counter()
+        if cuda := self.engine.devices.cuda:  # The frame before is about to give its memory back.
+            cuda.device.wait()
         jobs = *self.layers.jobs[:-1], job
         self.layers, self.measurer.best = replace(self.layers, jobs=jobs), job.chain
         strategy.prepare(job)
