@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.slides import write_sharing_tiles
 from tileloupe.gui.application import application
-from tileloupe.gui.view.pane import Settings
+from tileloupe.gui.view.state import Settings
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.chart import chart_source

@@ -10,7 +10,7 @@ from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.live_frames import LiveFrames, blank, still_image
 from tileloupe.gui.overlays.preview_mark import PreviewMark
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.pane import Progress, Settings
+from tileloupe.gui.view.state import Progress, Settings
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
 from tileloupe.tiles.limits import Limits

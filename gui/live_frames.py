@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.pane import Status
+from tileloupe.gui.view.state import Status
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.live import LiveFeed, host_source
 from tileloupe.tiles.image import ImageFile, open_to_view

@@ -1,19 +1,20 @@
 """Public: `tileloupe.show`, and the viewer that it returns."""
 
 import atexit
+import signal
 import sys
 import threading
 from time import monotonic
 from typing import Any
 
-from PySide6.QtCore import QEventLoop, QThread
+from PySide6.QtCore import QEventLoop, QThread, QTimer
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.display_server import has_display
 from tileloupe.gui.live_frames import LiveFrames, still_image
-from tileloupe.gui.view.pane import Settings
+from tileloupe.gui.view.state import Settings
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
@@ -50,10 +51,25 @@ class Viewer:
     def wait(self) -> None:
         """Run the window until it is closed."""
         _require_main_thread("wait()")
-        loop = QEventLoop()
+        loop, interrupts = QEventLoop(), []
         self._window.closed.connect(loop.quit)
-        if self.is_open:
-            loop.exec()
+
+        def on_interrupt(*_: object) -> None:
+            """Raised here, it would only end whichever of Qt's callbacks is running."""
+            interrupts.append(True)
+            QTimer.singleShot(0, self._window.close)
+
+        is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if is_usual:
+            signal.signal(signal.SIGINT, on_interrupt)
+        try:
+            if self.is_open:
+                loop.exec()
+        finally:
+            if is_usual:
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+        if interrupts:
+            raise KeyboardInterrupt
 
     def close(self) -> None:
         _require_main_thread("close()")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QToolBar
 
@@ -12,6 +12,8 @@ _ROOM_FOR_BUTTON = 100
 
 
 class NoticeBar(QToolBar):
+    reported = Signal(str)
+
     def __init__(self) -> None:
         super().__init__("Notice", movable=False)
         self.label = plain_label()
@@ -42,6 +44,7 @@ class NoticeBar(QToolBar):
         self.offered.setVisible(False)
         self._fit_height()
         self.show()
+        self.reported.emit(text)
 
     def offer(self, text: str, run: Callable[[], object]) -> None:
         """Add a button to the report that is on show."""

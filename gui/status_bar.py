@@ -6,7 +6,8 @@ from tileloupe.gui.activity import Activity
 from tileloupe.gui.measure.probe import Probe
 from tileloupe.gui.overlays.preview_mark import preview_reason
 from tileloupe.gui.text import plain_label, plain_tooltip
-from tileloupe.gui.view.pane import Pane, Status
+from tileloupe.gui.view.pane import Pane
+from tileloupe.gui.view.state import Status
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER
 
 

@@ -12,7 +12,7 @@ from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.scenes.scene_stage import SceneStep
 from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.storage.workspace import Workspace
-from tileloupe.gui.view.pane import Progress, Settings, Status
+from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
 from tileloupe.interop.lab.tables import print_report

@@ -43,7 +43,7 @@ from tileloupe.gui.storage.keeper import Keeper
 from tileloupe.gui.storage.memory import Memory
 from tileloupe.gui.theme import recolour
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.pane import Progress, Settings
+from tileloupe.gui.view.state import Progress, Settings
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver

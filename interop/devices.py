@@ -57,6 +57,12 @@ class Devices:
         except CudaError as error:
             self.advice = explain_refusal(self.renderer.name, error)
 
+    def give_up_cuda(self, reason: str) -> None:
+        cuda, self.cuda, self.sharing = self.cuda, None, None
+        self._cuda_refusal, self.advice = reason, ""
+        if cuda:
+            cuda.close()
+
     def require_cuda(self) -> CudaBackend:
         if self.cuda is None:
             raise GpuError(self._cuda_refusal)

@@ -10,7 +10,7 @@ from tileloupe.interop.halving import Halver
 from tileloupe.interop.mosaic import Mosaic
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
 from tileloupe.interop.strategies.cpu import Cpu
-from tileloupe.interop.strategy import GlStrategy, Strategy
+from tileloupe.interop.strategy import CudaStrategy, GlStrategy, Strategy
 from tileloupe.interop.timing import FrameTimer
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.backend import route_of
@@ -86,6 +86,16 @@ class Engine:
         """Stop offering a strategy that has failed."""
         self.strategies.pop(name).release()
         self.unavailable[name] = reason
+
+    @property
+    def cuda_fault(self) -> GpuError | None:
+        """What has made CUDA unusable for the whole process, until it is given up."""
+        return self.devices.cuda.device.driver.fault if self.devices.cuda else None
+
+    def give_up_cuda(self, reason: str) -> None:
+        for name in [n for n, each in self.strategies.items() if isinstance(each, CudaStrategy)]:
+            self.retire(name, reason)
+        self.devices.give_up_cuda(reason)
 
     def release_results(self, keep: Strategy[Any] | None = None) -> None:
         for strategy in self.strategies.values():

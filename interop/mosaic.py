@@ -22,7 +22,7 @@ from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
-_LEAST_MARK = 12
+_LEAST_MARK, _MAP_COLOURS = 12, 256
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,9 @@ class Mosaic:
         # Software affords only four texels a pixel, which is a bilinear blend and not a box.
         self._taps = 2 if renderer.is_software else 3
         self._programs: dict[tuple[str, ...], Program] = {}
-        self._maps: dict[ColourMap, Texture] = {}
+        self._map: ColourMap | None = None
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
+        self._map_texture = Texture(_MAP_COLOURS, 1, np.dtype(np.uint8))
         for defines in ((), ("MINIFIES",)):  # Now, and not in the middle of the first zoom.
             self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
 
@@ -115,11 +116,10 @@ class Mosaic:
 
     def _bind_map(self, program: Program, colour_map: ColourMap) -> None:
         GL.glActiveTexture(GL.GL_TEXTURE1)
-        if colour_map not in self._maps:
-            rgba = np.pad(colour_map.colours, ((0, 0), (0, 1)))[None]
-            self._maps[colour_map] = Texture(rgba.shape[1], 1, rgba.dtype)
-            self._maps[colour_map].upload(Rect(0, 0, rgba.shape[1], 1), rgba)
-        self._maps[colour_map].bind()
+        if colour_map != self._map:
+            self._map, rgba = colour_map, np.pad(colour_map.colours, ((0, 0), (0, 1)))[None]
+            self._map_texture.upload(Rect(0, 0, _MAP_COLOURS, 1), rgba)
+        self._map_texture.bind()
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glUniform1i(program["colour_map"], 1)
 
@@ -142,8 +142,7 @@ class Mosaic:
         self._displays.clear()
         while self._programs:
             self._programs.popitem()[1].close()
-        while self._maps:
-            self._maps.popitem()[1].close()
+        self._map_texture.close()
 
 
 def _joined(regions: Iterable[Rect]) -> list[Rect]:

@@ -1,18 +1,20 @@
 """Choosing an evaluator. Each is made once and kept, because starting one is slow."""
 
+from collections.abc import Callable
 from functools import cache
 from threading import Lock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from tileloupe.kernels import cpu
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.errors import CompileError, FilterError, GpuError
 from tileloupe.kernels.evaluator import Evaluator
 
 if TYPE_CHECKING:
     from tileloupe.kernels.cuda.evaluator import CudaEvaluator
     from tileloupe.kernels.gl.evaluator import GlEvaluator
 
+T = TypeVar("T")
 BACKENDS = ("auto", "cuda", "gl", "cpu")
 _starting = Lock()
 
@@ -39,11 +41,24 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
     return cpu.CpuEvaluator() if isinstance(gl, str) or gl.renderer.is_software else gl
 
 
+def on_best_backend(chain: Chain, work: Callable[[Evaluator], T]) -> T:
+    """If the GPU gives out, the work is done again on the CPU."""
+    evaluator = choose_evaluator("auto", chain)
+    try:
+        return work(evaluator)
+    except GpuError as error:
+        if not evaluator.is_on_gpu or isinstance(error, CompileError) or cpu.objection(chain):
+            raise
+    return work(cpu.CpuEvaluator())
+
+
 def cuda_evaluator(ordinal: int) -> "CudaEvaluator":
     with _starting:
         started = _start_cuda(ordinal)
     if isinstance(started, str):
         raise GpuError(f"the cuda backend is unavailable: {started}")
+    if fault := started.device.driver.fault:
+        raise GpuError(f"the cuda backend is unavailable: {fault}")
     return started
 
 

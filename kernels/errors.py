@@ -10,6 +10,12 @@ class FilterError(TileloupeError):
 class GpuError(TileloupeError):
     """CUDA or OpenGL is absent, or refused some work."""
 
+    is_out_of_memory = False
+
+
+class OutOfMemoryError(GpuError):
+    is_out_of_memory = True
+
 
 class NoDriverError(GpuError):
     """The machine has no CUDA at all, so there is nothing for its user to mend."""

@@ -11,7 +11,7 @@ from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.theme import set_icon
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.pane import Status
+from tileloupe.gui.view.state import Status
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import split_into_tiles
 from tileloupe.tiles.source import Source

@@ -8,7 +8,8 @@ from tileloupe.gui.lab.chart_dock import ChartDock
 from tileloupe.gui.lab.strategy_menu import NO_RIVAL, STRATEGY_SUMMARIES, StrategyMenu
 from tileloupe.gui.overlays.versus_overlay import VersusOverlay
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.pane import Pane, Progress, Status
+from tileloupe.gui.view.pane import Pane
+from tileloupe.gui.view.state import Progress, Status
 from tileloupe.gui.view.versus import Rival
 from tileloupe.interop.strategies import AUTO
 
@@ -51,6 +52,9 @@ class Strategies(QObject):
         reasons = first.engine.reasons_against(self._canvas.settings.chain)
         for menu in (self.menu, self.rival_menu):
             menu.grey_out(reasons)
+        self.menu.choices[self._canvas.settings.strategy].setChecked(True)
+        if not self._canvas.rival:
+            self._drop_rival()
         for pane in self._canvas.panes:
             pane.is_watched = self._timeline.isVisible()
         self._timeline.race.setChecked(first.status is Status.RACING)

@@ -9,7 +9,7 @@ from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.overlays.overlay import INK, MARGIN, PLATE, TOP, Overlay, image_of
 from tileloupe.gui.overlays.region_layer import COLOUR
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.backends import on_best_backend
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.display import Display
@@ -96,4 +96,4 @@ def _filtered(source: Source, chain: Chain, level: int, _run: Run) -> tuple[Pixe
     job = Job.whole(source, chain, level)
     if not enabled_steps(chain):
         return source.read(*job.view, level), source.format
-    return choose_evaluator("auto", chain).evaluate_in_turn(job), source.format
+    return on_best_backend(chain, lambda backend: backend.evaluate_in_turn(job)), source.format

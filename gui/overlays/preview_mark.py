@@ -4,7 +4,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QWidget
 
 from tileloupe.gui.theme import WARNING_STYLE
-from tileloupe.gui.view.pane import Pane, Status
+from tileloupe.gui.view.pane import Pane
+from tileloupe.gui.view.state import Status
 from tileloupe.kernels.statistics.measure import needs_measuring
 
 _MARGIN = 8

@@ -11,11 +11,13 @@ from tileloupe.gui.view.camera import Camera
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.contrast import Choice, Contrast
 from tileloupe.gui.view.gl_view import GlView
-from tileloupe.gui.view.pane import Pane, Progress, Settings, Status
+from tileloupe.gui.view.pane import Pane
+from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.view.versus import Arrangement, Layout, Rival, Side, Versus
 from tileloupe.interop.mosaic import Look
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.display import Display
@@ -159,7 +161,11 @@ class Canvas(GlView):
     def paintGL(self) -> None:
         if self.pane is None:
             return
-        self._match_rival(self.pane)
+        try:
+            self._match_rival(self.pane)
+        except GpuError as error:
+            self.rival = None
+            self.could_not_start.emit(f"The comparison cannot be shown: {error}")
         with ExitStack() as stack:
             for pane in self.panes:
                 stack.enter_context(pane.painter.feeder.loader.paused())
@@ -177,8 +183,8 @@ class Canvas(GlView):
         if self.versus:
             rival_progress = self._advance(self.versus.second)
             self.versus.compare_some()
-        for pane in self.panes:
-            pane.get_ready_to_draw(viewport)
+            rival_progress = self.versus.second.get_ready_to_draw(viewport, rival_progress)
+        progress = first.get_ready_to_draw(viewport, progress)
         self.contrast.follow(self.panes)
         # An earlier picture that still stands keeps the channels and contrast that it had.
         if not first.shows_other_pixels and self._look.display is not self.contrast.display:
@@ -210,7 +216,9 @@ class Canvas(GlView):
     def _hand_over(self, pane: Pane, own: Rival) -> None:
         if pane.source is not (source := own.source or self.source):
             pane.show(source)
-        pane.gpu_bytes = (self.gpu_bytes or pane.engine.devices.default_budget) // len(self.panes)
+        pane.budget.given = (self.gpu_bytes or pane.engine.devices.default_budget) // len(
+            self.panes
+        )
         pane.settings = replace(
             self.settings,
             strategy=own.strategy or self.settings.strategy,
@@ -225,6 +233,10 @@ class Canvas(GlView):
         progress = pane.advance(self.camera.viewport)
         if pane.settings != settings:
             self.settings = replace(self.settings, continuous=pane.settings.continuous)
+            if pane is self.pane:
+                self.settings = replace(self.settings, strategy=pane.settings.strategy)
+            elif self.rival and self.rival.strategy not in (None, pane.settings.strategy):
+                self.rival = None
         return progress
 
     def _has_turn(self, pane: Pane) -> bool:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tileloupe.gui.view.pane import Pane, Status
+from tileloupe.gui.view.pane import Pane
 from tileloupe.gui.view.picture import Picture, Visible
+from tileloupe.gui.view.state import Status
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.declaration import Filter
 from tileloupe.tiles.display import Display

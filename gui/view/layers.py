@@ -24,6 +24,10 @@ EXACT_TILES_IN_SOFTWARE = 400
 _SCRATCH_SHARE = 0.2
 
 
+class BudgetError(FilterError):
+    """Not even the coarsest level fits."""
+
+
 @dataclass(frozen=True)
 class Capacity:
     exact_tiles: int
@@ -96,7 +100,7 @@ def plan_layers(
                 break
     limit = add(0) or limit
     if not jobs and source.stand_in(coarsest):
-        raise FilterError(f"this view cannot be shown: {limit}; raise --gpu-cache")
+        raise BudgetError(f"this view cannot be shown: {limit}; raise --gpu-cache")
     if not jobs or jobs[-1].level:
         is_final = source.stand_in(on_screen) is source
     return Layers(tuple(jobs), tuple(sizes), room, side, on_screen, is_final, limit)

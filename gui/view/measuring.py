@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from threading import Event
 
-from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.backends import on_best_backend
 from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.statistics.measure import Measurements
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.source import Source
@@ -74,6 +75,9 @@ class Measurer:
         while not self._measurements.source.stand_in(level):  # A sketch is a moment away.
             cancelled.wait(_SKETCH_POLL_S)
             check_in()
-        evaluator = choose_evaluator("auto", chain)
-        with evaluator.in_use():
-            return self._measurements.measured(chain, evaluator, level, check_in)
+
+        def measure(evaluator: Evaluator) -> Chain:
+            with evaluator.in_use():
+                return self._measurements.measured(chain, evaluator, level, check_in)
+
+        return on_best_backend(chain, measure)

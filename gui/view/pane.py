@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import partial
 from time import monotonic, perf_counter
 from typing import Any
 
+from tileloupe.gui.view.budget import Budget
 from tileloupe.gui.view.layers import (
+    BudgetError,
     Capacity,
     Layers,
     footprint_of,
@@ -17,13 +18,14 @@ from tileloupe.gui.view.layers import (
 from tileloupe.gui.view.measuring import Measurer
 from tileloupe.gui.view.painter import Painter, stale_tiles
 from tileloupe.gui.view.picture import Subject, Visible
+from tileloupe.gui.view.racing import Racing, objection_to_whole_frame
+from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.mosaic import Look
-from tileloupe.interop.race import Race
 from tileloupe.interop.results import Results
 from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.strategy import Strategy
-from tileloupe.interop.timing import FrameTime, milliseconds_since, time_compute
+from tileloupe.interop.timing import milliseconds_since, time_compute
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import GpuError
@@ -32,38 +34,10 @@ from tileloupe.kernels.statistics.measure import needs_measuring
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.pixels import Group
+from tileloupe.tiles.limits import format_size
 from tileloupe.tiles.source import Source
 
-_LONGEST_FREEZE_MS = 4000
 _PYRAMID_POLL_S = 0.05
-
-
-@dataclass(frozen=True)
-class Settings:
-    chain: Chain = ()
-    strategy: str = AUTO
-    continuous: bool = False
-    group: Group = ()
-
-
-class Status(Enum):
-    WORKING = auto()
-    RACING = auto()
-    SETTLED = auto()
-    """Every visible tile shows the current settings."""
-    FAILED = auto()
-    """Nothing more is tried until something changes."""
-
-
-@dataclass(frozen=True)
-class Progress:
-    """What one step of a pane did."""
-
-    frame: FrameTime | None = None
-    job: Job | None = None
-    failure: str = ""
-    finished_race: Race | None = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +53,7 @@ class Pane:
 
     def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
         self.engine, self.source, self.settings = engine, source, settings
-        self.gpu_bytes = engine.devices.default_budget
+        self.budget = Budget(engine.devices.default_budget)
         self.status = Status.WORKING
         self.is_watched = False
         """Whether anybody looks at the times of live frames."""
@@ -87,12 +61,12 @@ class Pane:
         self.layers: Layers | None = None
         self.visible: list[Visible] = []
         """What the next `draw` shows."""
-        self._race: Race | None = None
-        self._race_workload: object = None
+        self._racing: Racing | None = None
         self._awaited: Sequence[Future[Any]] = ()
         self._is_idle = self._is_racers_turn = False
         self._host_work: _HostWork | None = None
         self._planned: object = None
+        self._at_work: Strategy[Any] | None = None
 
     @property
     def shown(self) -> Strategy[Any] | None:
@@ -134,6 +108,7 @@ class Pane:
         old = self.source
         if (old.width, old.height, old.format) != (source.width, source.height, source.format):
             self.painter.release()
+            self.budget.recover()
         self.measurer.cancel()
         self.source, self.measurer = source, Measurer(source)
         self.layers = self.layers if source.lineage is old.lineage else None
@@ -144,59 +119,40 @@ class Pane:
         self.engine.close()
 
     def start_race(self) -> None:
-        refused = self.engine.reasons_against(self.settings.chain)
-        self._race = Race([name for name in self.engine.strategies if name not in refused])
-        self._race_workload = None
-        self.status = Status.RACING
+        self._racing, self.status = Racing(self.engine, self.settings.chain), Status.RACING
 
     def stop_race(self) -> None:
-        self._race, self.status = None, Status.WORKING
+        self._racing, self.status = None, Status.WORKING
 
     def advance(self, viewport: Viewport) -> Progress:
         """Do one bounded step of whatever is out of date. It never waits for a worker."""
         was_settled = self.status is Status.SETTLED
-        self.status = Status.RACING if self._race else Status.WORKING
-        self._awaited, self._is_idle, self._is_racers_turn, strategy = (), False, False, None
+        self.status = Status.RACING if self._racing else Status.WORKING
+        self._awaited, self._is_idle, self._is_racers_turn, self._at_work = (), False, False, None
         try:
             with explained_compile_errors(self.settings.chain):
-                if was_settled and (job := self._job_to_repeat(viewport)):
-                    strategy = self.engine.choose(self.settings.strategy, job)
-                    return self._repeat(strategy, job)
-                self.measurer.update(self.settings.chain)
-                if self.measurer.awaited and (self._race or self.measurer.best is None):
-                    self._awaited = [self.measurer.awaited]
-                    return Progress()
-                whole = Job.whole(self.source, self.measurer.best or ())
-                strategy = self.engine.choose(self.settings.strategy, whole)
-                capacity = Capacity.of(self.engine.devices.renderer, strategy, self.gpu_bytes)
-                group = self.settings.group
-                self.layers = layers = plan_layers(
-                    self.source, whole.chain, group, viewport, capacity
-                )
-                self._keep_race_fair(layers)
-                if racer := self._racer(layers, viewport):
-                    strategy = self.engine.choose(racer)
-                self._is_racers_turn = bool(racer)
-                subject = Subject(strategy, self.source, whole.chain, group)
-                progress = self._finish_host_work(strategy) or self._start(
-                    subject, layers, viewport
-                )
-                self._settle_if_complete(subject, layers)
-                self._planned = self._circumstances(viewport)
-        except (GpuError, MemoryError) as error:
-            progress = self._fail(strategy, str(error) or "there is not enough memory")
+                job = self._job_to_repeat(viewport) if was_settled else None
+                progress = self._repeat(job) if job else self._step(viewport)
+        except (GpuError, MemoryError, BudgetError) as error:
+            progress = self._fail(self._at_work, error)
         except TileloupeError as error:
-            progress = self._refuse_chain(strategy, str(error))
-        if self._race and not self._race.current:
-            progress = replace(progress, finished_race=self._race)
+            progress = self._refuse_chain(self._at_work, str(error))
+        if self._racing and not self._racing.race.current:
+            progress = replace(progress, finished_race=self._racing.race)
             self.stop_race()
         return progress
 
-    def get_ready_to_draw(self, viewport: Viewport) -> None:
+    def get_ready_to_draw(self, viewport: Viewport, progress: Progress) -> Progress:
         """It binds other framebuffers, so it comes before the screen's is bound."""
         self.visible = self.painter.picture.visible(viewport) if self.painter.picture else []
-        for results, job, halvings, _ in self.visible:
-            self.engine.halver.catch_up(results, job, halvings)
+        try:
+            for results, job, halvings, _ in self.visible:
+                self.engine.halver.catch_up(results, job, halvings)
+        except GpuError as error:
+            self.visible, self._is_racers_turn = [], False
+            self.status = Status.RACING if self._racing else Status.WORKING
+            return replace(progress, failure=self._fail(self.shown, error).failure)
+        return progress
 
     def draw(self, viewport: Viewport, look: Look) -> None:
         if self.painter.picture:
@@ -212,8 +168,31 @@ class Pane:
         results = shown.results_showing(job)
         return (results, job) if results and not stale_tiles(shown, job).any() else None
 
+    def _step(self, viewport: Viewport) -> Progress:
+        settings, racing = self.settings, self._racing
+        self.measurer.update(settings.chain)
+        if self.measurer.awaited and (racing or self.measurer.best is None):
+            self._awaited = [self.measurer.awaited]
+            return Progress()
+        whole = Job.whole(self.source, self.measurer.best or ())
+        self._at_work = strategy = self.engine.choose(settings.strategy, whole)
+        capacity = Capacity.of(self.engine.devices.renderer, strategy, self.budget.bytes)
+        self.layers = layers = plan_layers(
+            self.source, whole.chain, settings.group, viewport, capacity
+        )
+        if racing and racing.starts_over_for(layers, settings.chain):
+            self._host_work = None
+        if racer := racing and racing.racer(layers, self.painter.picture, viewport):
+            self._at_work = strategy = self.engine.choose(racer)
+        self._is_racers_turn = bool(racer)
+        subject = Subject(strategy, self.source, whole.chain, settings.group)
+        progress = self._finish_host_work(strategy) or self._start(subject, layers, viewport)
+        self._settle_if_complete(subject, layers)
+        self._planned = self._circumstances(viewport)
+        return progress
+
     def _circumstances(self, viewport: Viewport) -> object:
-        return viewport, replace(self.settings, chain=()), self.gpu_bytes, self.source.lineage
+        return viewport, replace(self.settings, chain=()), self.budget.bytes, self.source.lineage
 
     def _job_to_repeat(self, viewport: Viewport) -> Job | None:
         """A live frame or a slider's step needs no new plan: it is the last job over again."""
@@ -226,15 +205,16 @@ class Pane:
         job = replace(last, source=self.source, chain=chain)
         is_like_the_last = (
             job.version != last.version
-            and footprint_of(job, self.gpu_bytes) == footprint_of(last, self.gpu_bytes)
+            and footprint_of(job, self.budget.bytes) == footprint_of(last, self.budget.bytes)
             and shown is self.engine.choose(self.settings.strategy, job)
             and 0 < job.tile_count <= self.painter.allowance(shown).tiles(job)
             and max(job.view[2:]) <= layers.block_side
         )
         return job if is_like_the_last and not shown.compiling(job, tuned=False) else None
 
-    def _repeat(self, strategy: Strategy[Any], job: Job) -> Progress:
+    def _repeat(self, job: Job) -> Progress:
         assert self.layers
+        self._at_work = strategy = self.engine.choose(self.settings.strategy, job)
         subject, start = Subject(strategy, job.source, job.chain, job.group), perf_counter()
         if cuda := self.engine.devices.cuda:  # The frame before is about to give its memory back.
             cuda.device.wait()
@@ -251,28 +231,13 @@ class Pane:
         return progress
 
     def _settle_if_complete(self, subject: Subject, layers: Layers) -> None:
-        if self._race or self._awaited or not self.painter.is_complete(subject, layers):
+        if self._racing or self._awaited or not self.painter.is_complete(subject, layers):
             return
         if self.measurer.awaited:
             self._awaited = [self.measurer.awaited]
         elif layers.is_final:
             self.status = Status.SETTLED
             self.painter.tidy(layers)
-
-    def _racer(self, layers: Layers, viewport: Viewport) -> str | None:
-        """A race pauses for as long as a pan has left a hole in the picture."""
-        if not self._race:
-            return None
-        picture, is_in_view = self.painter.picture, not layers.jobs or layers.jobs[-1].regions
-        is_covered = picture and any(each.is_whole for each in picture.visible(viewport))
-        return self._race.current if is_covered or not is_in_view else None
-
-    def _keep_race_fair(self, layers: Layers) -> None:
-        workload = layers.jobs and layers.jobs[-1].workload
-        if self._race and self._race_workload not in (None, workload):
-            self.start_race()
-            self._host_work = None
-        self._race_workload = workload
 
     def _finish_host_work(self, strategy: Strategy[Any]) -> Progress | None:
         work, self._host_work = self._host_work, None
@@ -287,8 +252,10 @@ class Pane:
 
     def _start(self, subject: Subject, layers: Layers, viewport: Viewport) -> Progress:
         strategy, job = subject.strategy, None
-        if layers.jobs and (self._is_racers_turn if self._race else self.settings.continuous):
-            if objection := self._objection_to_whole_frame(strategy, layers):
+        if layers.jobs and (self._is_racers_turn if self._racing else self.settings.continuous):
+            copies = len(self._racing.race.frames) if self._racing else 0
+            allowance = self.painter.allowance(strategy)
+            if objection := objection_to_whole_frame(strategy, layers, allowance, copies):
                 return self._decline(strategy, objection)
             job = self.painter.whole_job(strategy, layers)
         if layers.jobs and not (job or self._is_racers_turn):
@@ -298,7 +265,7 @@ class Pane:
             if not layers.is_final:
                 self.painter.wake_at = self.painter.wake_at or monotonic() + _PYRAMID_POLL_S
             return Progress()
-        self._awaited = strategy.compiling(job, tuned=bool(self._race))
+        self._awaited = strategy.compiling(job, tuned=bool(self._racing))
         if self._awaited:
             return Progress()
         start = perf_counter()
@@ -310,25 +277,9 @@ class Pane:
         self._awaited = [elapsed_ms]
         return Progress()
 
-    def _objection_to_whole_frame(self, strategy: Strategy[Any], layers: Layers) -> str:
-        job = layers.jobs[-1]
-        if not job.regions:
-            return "no tile is in view"
-        if self._race and layers.sizes[-1] * len(self._race.frames) > layers.room:
-            return "a copy of this view for each strategy is past the GPU budget; zoom in"
-        # Software GL draws in the window's own time, and a frame cannot be interrupted.
-        if self.engine.devices.renderer.is_software and not strategy.computes_on_host:
-            expected_ms = self.painter.allowance(strategy).expected_ms(job)
-            if expected_ms > _LONGEST_FREEZE_MS:
-                return (
-                    f"all {job.tile_count} tiles in one frame would hold the window for about "
-                    f"{expected_ms / 1000:.0f} s; zoom in, or use tileloupe bench"
-                )
-        return ""
-
     def _decline(self, strategy: Strategy[Any], reason: str) -> Progress:
-        if self._race:
-            self._race.withdraw(reason)
+        if self._racing:
+            self._racing.race.withdraw(reason)
             return Progress(failure=f"{strategy.name} left the race: {reason}")
         self.settings = replace(self.settings, continuous=False)
         return Progress(failure=f"Continuous has stopped: {reason}")
@@ -343,31 +294,52 @@ class Pane:
         if strategy.displays:
             self.painter.note(subject, job)
         is_stand_in = self.layers and self.layers.jobs and job.level != self.layers.jobs[-1].level
-        if is_stand_in or (self._race and not (self._is_racers_turn and self._race.record(frame))):
+        if is_stand_in or (
+            self._racing and not (self._is_racers_turn and self._racing.race.record(frame))
+        ):
             return Progress()
         return Progress(frame, job)
 
-    def _fail(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
+    def _fail(self, strategy: Strategy[Any] | None, error: Exception) -> Progress:
+        if fault := self.engine.cuda_fault:
+            return self._go_on_without_cuda(fault)
+        reason = str(error) or "there is not enough memory"
+        if isinstance(error, BudgetError) and not self.budget.is_shrunk:
+            return self._refuse_chain(strategy, reason)
+        if self.layers and not self._racing and self.budget.shrink_for(error, self.layers):
+            self.painter.release()
+            size = format_size(self.budget.bytes)
+            return Progress(failure=f"Memory is short, so the view now keeps to {size}: {reason}")
+        self.budget.recover()
         if strategy:
             strategy.release()
         if strategy is self.shown:
             self.painter.picture = None
-        if self._race and strategy and self._is_racers_turn:
-            self._race.withdraw(reason)
+        if self._racing and strategy and self._is_racers_turn:
+            self._racing.race.withdraw(reason)
         elif strategy and self.settings.strategy == AUTO:
             self.engine.retire(strategy.name, reason)
         else:  # A named strategy never falls back.
-            self.painter.picture, self._race, self.status = None, None, Status.FAILED
+            self.painter.picture, self._racing, self.status = None, None, Status.FAILED
         return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
+
+    def _go_on_without_cuda(self, fault: GpuError) -> Progress:
+        """Even from a named strategy, since nothing that uses CUDA will run again."""
+        self.painter.release()
+        self.engine.give_up_cuda(str(fault))
+        self.stop_race()
+        if self.settings.strategy not in self.engine.strategies:
+            self.settings = replace(self.settings, strategy=AUTO)
+        return Progress(failure=f"CUDA has stopped, and the window goes on with OpenGL: {fault}")
 
     def _refuse_chain(self, strategy: Strategy[Any] | None, reason: str) -> Progress:
         """The strategy is sound, but cannot run this chain on this image."""
         if self.measurer.awaited:  # It may be an earlier chain, drawn only in the meantime.
             self.measurer.best, self._awaited = None, [self.measurer.awaited]
             return Progress()
-        if self._race and strategy and self._is_racers_turn:
+        if self._racing and strategy and self._is_racers_turn:
             return self._decline(strategy, reason)
         if self.painter.picture and self.painter.picture.subject.source is not self.source:
             self.painter.picture = None
-        self._race, self.status = None, Status.FAILED
+        self._racing, self.status = None, Status.FAILED
         return Progress(failure=reason)

@@ -6,7 +6,8 @@ from enum import Enum
 from time import monotonic
 from typing import NamedTuple
 
-from tileloupe.gui.view.pane import Pane, Status
+from tileloupe.gui.view.pane import Pane
+from tileloupe.gui.view.state import Status
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.mosaic import Look
 from tileloupe.interop.results import Results

@@ -1,6 +1,8 @@
 """Checked calls into the CUDA driver."""
 
+from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from tileloupe.kernels.errors import GpuError, NoDriverError
 
@@ -22,7 +24,15 @@ class CudaError(GpuError):
         elif code in _STICKY:
             cure = "; restart tileloupe to use CUDA again"
         super().__init__(f"{function} failed with {name} ({code}){cure}")
-        self.code = code
+        self.code, self.is_out_of_memory = code, code == _OUT_OF_MEMORY
+
+
+@dataclass
+class _Health:
+    fault: tuple[str, int, str] | None = None
+
+
+_HEALTH = WeakKeyDictionary[object, _Health]()
 
 
 class Driver:
@@ -36,17 +46,29 @@ class Driver:
                 raise NoDriverError("cuda-bindings is not installed on this platform") from error
             api = driver
         self.api: Any = api
+        self._health = _HEALTH.setdefault(api, _Health())
+
+    @property
+    def fault(self) -> CudaError | None:
+        """The first error that no later call can outlive. From then on, none is made."""
+        return CudaError(*self._health.fault) if self._health.fault else None
 
     def call(self, function: str, *arguments: object) -> Any:
         """Return the function's one output, a list of them if it has several, or None."""
+        if self._health.fault:
+            raise CudaError(*self._health.fault)
         status, *outputs = getattr(self.api, function)(*arguments)
         if status:
-            raise CudaError(function, int(status), getattr(status, "name", "a CUDA error"))
+            failure = function, int(status), getattr(status, "name", "a CUDA error")
+            if status in _STICKY:
+                self._health.fault = failure
+            raise CudaError(*failure)
         return outputs if len(outputs) > 1 else next(iter(outputs), None)
 
     def release(self, function: str, *arguments: object) -> None:
         """For clean-up, which must go on even when the context has failed."""
-        getattr(self.api, function)(*arguments)
+        if not self._health.fault:
+            getattr(self.api, function)(*arguments)
 
     def start(self) -> None:
         try:

@@ -2,14 +2,17 @@
 
 import weakref
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tileloupe.kernels.cuda.context import Context
+from tileloupe.kernels.cuda.driver import CudaError
 from tileloupe.kernels.cuda.exchange import Borrowed
 from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
 from tileloupe.kernels.cuda.memory import DeviceBuffer
+from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 
@@ -39,8 +42,11 @@ class Snapshot(DeviceSource):
     def _download(self, first: int, shape: tuple[int, int, int]) -> Pixels:
         start, size = _span(shape, self.samples.steps, self.format.dtype)
         content = np.empty(size, np.uint8)
-        with self._context.current():
-            self._context.driver.call("cuMemcpyDtoH", content.ctypes.data, first + start, size)
+        try:
+            with self._context.current():
+                self._context.driver.call("cuMemcpyDtoH", content.ctypes.data, first + start, size)
+        except CudaError as error:  # No other strategy could do better.
+            raise ImageError(f"the array can no longer be read from the GPU: {error}") from error
         return np.ndarray(shape, self.format.dtype, content, -start, self.samples.steps)
 
 
@@ -87,7 +93,7 @@ class Snapshots:
 
 
 def _free(context: Context, buffers: deque[DeviceBuffer]) -> None:
-    with context.current():
+    with suppress(CudaError), context.current():
         while buffers:
             buffers.pop().close()
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.backends import choose_evaluator, on_best_backend
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.export.blocks import BlockFilter
@@ -67,17 +68,33 @@ def export(
     memory_share: float = 1,
 ) -> Written:
     """The output appears whole or not at all. Raises TileloupeError, or what `on_progress` does."""
+    write = partial(_export, stacks, chain, output, options, on_progress, memory_share)
+    if options.backend != "auto":
+        return write(choose_evaluator(options.backend, chain))
+    first, written = choose_evaluator("auto", chain).name, on_best_backend(chain, write)
+    gave_out = (f"{first} failed, so the cpu backend made it",) * (written.backend != first)
+    return replace(written, notes=(*written.notes, *gave_out))
+
+
+def _export(
+    stacks: Sequence[Stack],
+    chain: Chain,
+    output: Path,
+    options: Options,
+    on_progress: OnProgress,
+    memory_share: float,
+    evaluator: Evaluator,
+) -> Written:
     kind = format_for(output)
     compression = checked_compression(kind, options.compression)
     regions = [_region_of(stack, options) for stack in stacks]
     wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
-    evaluator = choose_evaluator(options.backend, chain)
     run = _Run(chain, evaluator, options, on_progress, fitted, memory_share)
     try:
-        with atomic_file(output, options.overwrite) as partial, explained_compile_errors(chain):
+        with atomic_file(output, options.overwrite) as unfinished, explained_compile_errors(chain):
             writer = kind.writer(
-                partial, [each.target for each in fitted], compression, output.name
+                unfinished, [each.target for each in fitted], compression, output.name
             )
             try:
                 for series in range(len(fitted)):

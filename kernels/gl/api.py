@@ -6,7 +6,7 @@ from typing import Any
 import OpenGL
 from numpy.typing import NDArray
 
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import GpuError, OutOfMemoryError
 
 # Checking makes the driver synchronous, which would distort every timing. It is read on import.
 if "OpenGL.GL" not in sys.modules:
@@ -25,6 +25,8 @@ def as_buffer(array: NDArray[Any]) -> Any:
 def check_errors(doing: str) -> None:
     code = GL.glGetError()
     if code == GL.GL_OUT_OF_MEMORY:
-        raise GpuError(f"OpenGL ran out of memory while {doing}; zoom in or close other programs")
+        raise OutOfMemoryError(
+            f"OpenGL ran out of memory while {doing}; zoom in or close other programs"
+        )
     if code != GL.GL_NO_ERROR:
         raise GpuError(f"OpenGL reported error {int(code):#06x} while {doing}")

@@ -17,6 +17,7 @@ from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, p
 from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import Rect, divide_up
 
+_SPARE_PROGRAMS = 32
 _GROUP_SIZE = 32, 8
 
 
@@ -101,8 +102,10 @@ class GlBackend:
         GL.glDisable(GL.GL_DITHER)
 
     def compile(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
-        for each in portable_passes(job.plan):
+        for each in (passes := portable_passes(job.plan)):
             self._program(each, mode)
+        while len(self._programs) > len(passes) + _SPARE_PROGRAMS:
+            self._programs.pop(next(iter(self._programs))).close()
 
     def prepare(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
         """Upload, compile and allocate, so that `begin` only draws."""
@@ -149,12 +152,13 @@ class GlBackend:
 
     def _program(self, each: Pass, mode: Mode) -> Program:
         code = shader_code(each, mode)
-        if code not in self._programs:
-            program = self._programs[code] = Program(code, mode is Mode.COMPUTE)
+        if not (program := self._programs.pop(code, None)):
+            program = Program(code, mode is Mode.COMPUTE)
             program.use()
             for unit in range(PLANE_COUNT):
                 GL.glUniform1i(program[f"planes[{unit}]"], unit)
-        return self._programs[code]
+        self._programs[code] = program  # The least recently used comes first.
+        return program
 
     def _reserve(self, buffer: int, regions: Sequence[Rect]) -> None:
         width, height = max(r.width for r in regions), max(r.height for r in regions)

@@ -4,7 +4,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.backends import on_best_backend
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.export.blocks import BlockFilter
 from tileloupe.kernels.job import Job
@@ -40,7 +40,7 @@ class FilteredSource(Source):
 
     def read_stored(self, region: Rect) -> Stored:
         samples, gaps = self.source.read_stored(region)
-        if self.chain and (changed := self._filter.changed):
+        if changed := self._changed:
             # Other channels keep their samples, which float32 might round.
             result, samples = self._result(region)[..., changed], samples.copy()
             samples[..., changed] = quantize(result, self.stored_format)
@@ -58,8 +58,9 @@ class FilteredSource(Source):
         return Job.whole(self.source, self.chain).plan.halo
 
     @cached_property
-    def _filter(self) -> BlockFilter:
-        return BlockFilter(self.source, self.chain, choose_evaluator("auto", self.chain), False)
+    def _changed(self) -> list[int]:
+        image = Job.whole(self.source, ()).image
+        return sorted({channel for step in self.chain for channel in step.changed_channels(image)})
 
     def _result(self, region: Rect) -> Pixels:
         side = TILE_SIZE * (2 if self._halo > _WIDE_HALO else 1)
@@ -74,7 +75,12 @@ class FilteredSource(Source):
 
     def _make(self, block: Rect) -> Pixels:
         with explained_compile_errors(self.chain):
-            result = self._filter.filtered(block)[1]
+            _, result = on_best_backend(
+                self.chain,
+                lambda backend: BlockFilter(self.source, self.chain, backend, False).filtered(
+                    block
+                ),
+            )
         assert result is not None
         return np.ascontiguousarray(result)
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QImage, QKeySequence, QMouseEvent, QWheelEven
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tileloupe.gui.view.pane import Settings, Status
+from tileloupe.gui.view.state import Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.syntax import parse_chain

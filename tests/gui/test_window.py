@@ -13,7 +13,7 @@ from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import idle_for, picture, settle, type_into, wait_until
 from tests.support import assert_agrees, noise, reference
 from tileloupe.gui.lab.timeline import REPAINT_INTERVAL_MS
-from tileloupe.gui.view.pane import Status
+from tileloupe.gui.view.state import Status
 from tileloupe.kernels import cpu
 from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.source import ArraySource
@@ -187,7 +187,7 @@ def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
 
 def test_continuous_declines_a_frame_that_would_freeze_the_window(show, monkeypatch):
     window = show(PIXELS, strategy="gl-batched", size=SIZE)
-    monkeypatch.setattr("tileloupe.gui.view.pane._LONGEST_FREEZE_MS", 0)
+    monkeypatch.setattr("tileloupe.gui.view.racing._LONGEST_FREEZE_MS", 0)
     monkeypatch.setattr("tileloupe.kernels.gl.renderer.Renderer.is_software", True)
     window.timeline.continuous.trigger()
     wait_until(lambda: "zoom in" in window.notice.text)

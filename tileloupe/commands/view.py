@@ -94,7 +94,7 @@ def view(
         lambda: open_to_view(paths[0], limits) if paths else first or chart_source()
     )
     with system_libraries():
-        from tileloupe.gui.view.pane import Settings
+        from tileloupe.gui.view.state import Settings
         from tileloupe.gui.viewer import ImageViewer
         from tileloupe.interop.strategies import DISPLAYING
     image = opening.result()

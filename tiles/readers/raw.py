@@ -14,6 +14,7 @@ from tileloupe.tiles.pixels import Pixels
 
 CUT_OFF = "the file is cut off before the end of its pixels"
 RAW_CHUNK = 2 * TILE_SIZE, TILE_SIZE
+_MOST_BYTES_READ = 2**22
 
 
 class FileBytes:
@@ -51,6 +52,11 @@ class FileBytes:
         span = sum((side - 1) * step for side, step in zip(shape, steps, strict=True))
         if first + span + dtype.itemsize > self.size:
             raise ImageError(CUT_OFF)
+        if span < _MOST_BYTES_READ:  # A map of a file that is cut short meanwhile ends the process.
+            content = self.read(first, span + dtype.itemsize)
+            if len(content) < span + dtype.itemsize:
+                raise ImageError(CUT_OFF)
+            return np.ndarray(shape, dtype, content, 0, steps).astype(dtype.newbyteorder("="), "C")
         # Mapped for this chunk alone: pages of a lasting map would count as our memory.
         with self.opened() as file:
             mapped = np.memmap(file, np.uint8, "r", first, span + dtype.itemsize)

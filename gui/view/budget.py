@@ -1,0 +1,36 @@
+"""How much GPU memory a pane may use."""
+
+from tileloupe.gui.view.layers import Layers
+from tileloupe.kernels.errors import GpuError
+from tileloupe.tiles.limits import MIB
+
+_LEAST_BYTES = 16 * MIB
+
+
+class Budget:
+    def __init__(self, given: int) -> None:
+        self.given = given
+        self._cap: int | None = None
+
+    @property
+    def bytes(self) -> int:
+        return min(self.given, self._cap or self.given)
+
+    @property
+    def is_shrunk(self) -> bool:
+        return self._cap is not None
+
+    def shrink_for(self, error: Exception, layers: Layers) -> bool:
+        """Halve what the layers took, if the error is a lack of memory and there is any to give."""
+        is_short = (
+            error.is_out_of_memory
+            if isinstance(error, GpuError)
+            else isinstance(error, MemoryError)
+        )
+        if not is_short or self._cap == _LEAST_BYTES:
+            return False
+        self._cap = max(min(sum(layers.sizes), self.bytes) // 2, _LEAST_BYTES)
+        return True
+
+    def recover(self) -> None:
+        self._cap = None

@@ -1,0 +1,310 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import count
+
+import numpy as np
+import pytest
+import tifffile
+from cuda.bindings import driver as bindings
+
+from benchmarks.slides import write_sharing_tiles
+from tests.fake_driver import FakeDriver, Recorder
+from tests.gui.driving import picture, press, wait_until
+from tests.support import ROOT, noise, run_python
+from tileloupe.kernels.errors import OutOfMemoryError
+from tileloupe.kernels.export import one
+from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.gl import texture
+from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles import plane
+
+SIZE = (150, 100)
+PIXELS = noise(400, 600)
+
+
+def listen(window):
+    told = []
+    window.notice.reported.connect(told.append)
+    return told
+
+
+@pytest.fixture
+def textures(monkeypatch):
+    """`fails` decides, for each GL allocation in turn, whether memory has run out."""
+
+    class Textures:
+        fails = staticmethod(lambda _doing: False)
+
+    def check_errors(doing):
+        if Textures.fails(doing):
+            raise OutOfMemoryError(f"OpenGL ran out of memory while {doing}")
+
+    monkeypatch.setattr(texture, "check_errors", check_errors)
+    return Textures
+
+
+def show_anew(window):
+    """It allocates sources, scratch, results and halvings."""
+    window.canvas.makeCurrent()
+    window.canvas.pane.painter.release()
+    window.canvas.pane.budget.recover()
+    window.canvas.refresh()
+    return picture(window)
+
+
+def test_memory_may_run_out_at_any_gl_allocation(show, textures, strategy_name):
+    window = show(PIXELS, "gaussian", strategy=strategy_name, size=SIZE)
+    expected, told = picture(window), listen(window)
+    for nth in count():
+        turns = count()
+        textures.fails = lambda _doing, turns=turns, nth=nth: next(turns) == nth
+        np.testing.assert_array_equal(show_anew(window), expected)
+        if next(turns) <= nth:
+            break
+        assert "Memory is short" in told.pop()
+    assert nth > 2
+    assert not told
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("call", ["cuMemAlloc", "cuGraphicsGLRegisterImage", "cuSurfObjectCreate"])
+def test_memory_may_run_out_at_any_cuda_allocation(show, call):
+    class Scarce:
+        turns, nth = count(), -1
+
+        def __getattr__(self, name):
+            if name == call and next(self.turns) == self.nth:
+                return lambda *_: (bindings.CUresult(2),)
+            return getattr(bindings, name)
+
+    window = show(PIXELS, "gaussian", "sobel", api=(api := Scarce()), size=SIZE)
+    expected, told = picture(window), listen(window)
+    for api.nth in count():
+        api.turns = count()
+        assert np.abs(show_anew(window).astype(int) - expected).max() <= 1
+        if next(api.turns) <= api.nth:
+            break
+        assert "Memory is short" in told.pop()
+    assert (api.nth > 0, window.canvas.pane.shown.name) == (True, "cuda-atlas")
+
+
+def test_with_no_memory_for_cuda_the_next_strategy_takes_over(show):
+    window = show(PIXELS, api=Recorder(FakeDriver(), cuMemAlloc=2), size=(600, 400))
+    np.testing.assert_array_equal(picture(window), PIXELS)
+    assert "OUT_OF_MEMORY" in window.notice.text
+    assert window.canvas.pane.shown.name == "gl-batched"
+
+
+def test_with_little_memory_the_view_shrinks_to_a_marked_preview(show, textures):
+    window = show(noise(2048, 2048), strategy="gl-batched", size=SIZE)
+    textures.fails = lambda doing: "2048x2048" in doing
+    assert show_anew(window).std() > 10
+    assert "GPU budget" in window.overlays.preview_mark.text()
+
+
+def test_with_no_memory_for_a_second_pane_the_first_stays(show, textures):
+    window = show(PIXELS, size=(600, 400))
+    textures.fails = lambda _doing: True
+    press(window, "B")
+    assert "comparison cannot be shown" in window.notice.text
+    np.testing.assert_array_equal(picture(window), PIXELS)
+
+
+def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkeypatch):
+    from tileloupe.kernels import backends, cpu
+
+    class Failing(cpu.CpuEvaluator):
+        name, is_on_gpu = "cuda", True
+
+        def evaluate(self, job):
+            raise OutOfMemoryError("out of memory")
+
+    for module in (backends, one):
+        monkeypatch.setattr(module, "choose_evaluator", lambda *_: Failing())
+    window = show(PIXELS)
+    window.images.exporter.start(
+        window.showing.stack, parse_chain(["invert"]), tmp_path / "a.tif", Options()
+    )
+    wait_until(lambda: "cuda failed, so the cpu backend made it" in window.notice.text)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), 255 - PIXELS)
+
+
+@pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
+def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strategy):
+    api = Recorder(FakeDriver())
+    window = show(PIXELS, strategy=strategy, api=api, size=(600, 400))
+    told = listen(window)
+    api.failures = {"cuGraphicsUnmapResources": 700}
+    window.chain_dock.propose(parse_chain(["invert"]))
+    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
+    assert window.strategy_menu.choices["auto"].isChecked()
+    assert not window.strategy_menu.choices["cuda-host"].isEnabled()
+    window.close()
+    assert len(told) == 1
+    assert "restart" in told[0]
+    assert api.calls[-1] == "cuGraphicsUnmapResources"
+
+
+REAL_FAULT = """
+import sys
+import numpy as np
+from tests.gui.driving import open_window, picture, press, settle
+from tests.support import noise
+from tileloupe.gui.application import application
+from tileloupe.kernels.cuda import backend
+from tileloupe.kernels.syntax import parse_chain
+application()
+pixels, told = noise(400, 600), []
+window = open_window(pixels, "gaussian", strategy=sys.argv[1], size=(600, 400))
+window.regions.add((10, 10), (19, 19), False)
+press(window, "F4", "B")
+window.notice.reported.connect(told.append)
+packed = backend._packed_plane
+backend._packed_plane = lambda _address, *rest: packed(0x100, *rest)
+window.chain_dock.propose(parse_chain(["invert"]))
+assert (picture(window)[:, 300:] == 255 - pixels[:, 300:]).all()
+assert (picture(window)[:, :300] == pixels[:, :300]).all()
+assert window.measure_dock.measured[0].figures[0].mean == (255 - pixels[10:20, 10:20, 0]).mean()
+print(window.canvas.pane.shown.name, *set(told), sep="\\n")
+window.close()
+"""
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
+def test_a_real_illegal_access_costs_one_message_and_no_work(strategy):
+    process = run_python("-c", REAL_FAULT, strategy)
+    assert (process.returncode, process.stderr) == (0, "")
+    shown, message = process.stdout.splitlines()
+    assert shown == "gl-batched"
+    assert "ILLEGAL_ADDRESS" in message
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".npy"])
+@pytest.mark.parametrize("fate", ["vanishes", "is cut short"])
+def test_a_file_that_goes_while_open_is_reported_and_shown_again_once_back(
+    show, tmp_path, suffix, fate
+):
+    path, pixels = tmp_path / f"a{suffix}", noise(1500, 1500) | 128
+
+    def save():
+        np.save(path, pixels) if suffix == ".npy" else tifffile.imwrite(
+            path, pixels, tile=(256, 256)
+        )
+
+    save()
+    window = show(path, "invert", size=SIZE)
+    window.showing.file.cache.clear()
+    path.unlink() if fate == "vanishes" else os.truncate(path, 5000)
+    told = listen(window)
+    show_anew(window)
+    wait_until(lambda: told)
+    assert path.name in told[0]
+    save()
+    wait_until(lambda: not window.canvas.source.damage_at(0))
+    assert picture(window)[10:90, 40:110].max() < 128
+
+
+def test_a_full_disk_fails_an_export_a_save_and_the_autosave_and_loses_nothing(
+    show, tmp_path, monkeypatch
+):
+    window = show(PIXELS, "invert", remembers=True)
+    told = listen(window)
+    (tmp_path / "w.toml").write_text("earlier")
+
+    def fsync(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    window.regions.add((1, 1), (5, 5), False)
+    window.keeper.save(tmp_path / "w.toml")
+    window.images.exporter.start(window.showing.stack, (), tmp_path / "a.tif", Options())
+    wait_until(lambda: len(told) == 3)
+    assert all("No space left" in text for text in told)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("w.toml", "earlier")]
+    assert window.isWindowModified()
+
+
+def test_the_window_works_with_no_folder_to_write_to(show, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    for kind in ("CACHE", "CONFIG", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / "file" / "below"))
+    monkeypatch.setattr(plane, "_SMALL_PIXELS", 0)
+    tifffile.imwrite(tmp_path / "a.tif", np.full((3000, 3000), 55, np.uint8), tile=(256, 256))
+    window = show(tmp_path / "a.tif", size=SIZE, remembers=True)
+    wait_until(lambda: "not kept for next time" in window.notice.text)
+    window.chain_dock.propose(parse_chain(["invert"]))
+    wait_until(lambda: "not safe from a crash" in window.notice.text)
+    assert picture(window)[50, 75, 0] == 200
+
+
+# It says when it is in the middle of the work, and then closes or waits for Ctrl+C.
+BUSY = """
+import sys
+from pathlib import Path
+from PySide6.QtCore import QTimer
+from tileloupe.cli import run
+from tileloupe.gui.window import MainWindow
+from tileloupe.kernels.export.options import Options
+doing, ending, path = sys.argv[1:]
+shown = MainWindow.show
+def show(window):
+    def look():
+        if doing == "exporting" and not window.images.exporter.is_busy:
+            output = Path(path).with_name("out.tif")
+            window.images.exporter.start(window.showing.file, (), output, Options())
+        is_midway = {
+            "loading": window.showing.build and window.showing.build.share_done > 0,
+            "racing": window.timeline.log.total > 3 and window.timeline.race.isChecked(),
+            "exporting": window.status.export.bar.value() > 0,
+        }
+        if not is_midway[doing]:
+            return QTimer.singleShot(10, look)
+        print("midway", flush=True)
+        if ending == "close":
+            window.close()
+    shown(window)
+    look()
+MainWindow.show = show
+if ending == "python":
+    import tileloupe
+    try:
+        tileloupe.show(path)
+    except KeyboardInterrupt:
+        sys.exit(130)
+sys.argv[1:] = ["--race"] if doing == "racing" else [path]
+run()
+"""
+
+
+@pytest.mark.parametrize(
+    ("doing", "ending", "status"),
+    [
+        *((doing, "close", 0) for doing in ("loading", "racing", "exporting")),
+        *((doing, "interrupt", -signal.SIGINT) for doing in ("loading", "racing", "exporting")),
+        ("loading", "python", 130),
+        ("exporting", "python", 130),
+    ],
+)
+def test_the_window_goes_at_once_in_the_middle_of_anything(tmp_path, doing, ending, status):
+    (folder := tmp_path / "images").mkdir()
+    path = write_sharing_tiles(folder / "in.tif", 30_000, has_pyramid=False)
+    variables = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    words = sys.executable, "-c", BUSY, doing, ending, path
+    with subprocess.Popen(words, cwd=ROOT, env=variables, **pipes) as process:
+        assert process.stdout.readline() == "midway\n"
+        start = time.monotonic()
+        if ending != "close":
+            process.send_signal(signal.SIGINT)
+        try:
+            # Far less than the work would take. How much less is for the benchmarks.
+            _, errors = process.communicate(timeout=10)
+        finally:
+            process.kill()
+    print(f"{doing}, {ending}: gone in {time.monotonic() - start:.2f} s")
+    assert (process.returncode, errors) == (status, "")
+    assert [each.name for each in folder.iterdir()] == ["in.tif"]
