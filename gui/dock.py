@@ -1,7 +1,19 @@
 """What the window's docks share."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
 from PySide6.QtCore import QEvent, QSize, Signal
-from PySide6.QtWidgets import QDockWidget, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDockWidget, QVBoxLayout, QWidget
+
+
+class _HasWidget(Protocol):
+    widget: Any
+
+
+Chart = TypeVar("Chart", bound=_HasWidget)
 
 
 class Panel(QWidget):
@@ -13,6 +25,23 @@ class Panel(QWidget):
 
     def sizeHint(self) -> QSize:
         return self._wanted
+
+
+class LateChart(QWidget, Generic[Chart]):
+    """It makes its chart on first use, so that a closed dock does not load pyqtgraph."""
+
+    def __init__(self, make: Callable[[], Chart]) -> None:
+        super().__init__()
+        self._make, self._box = make, QVBoxLayout(self)
+        self._box.setContentsMargins(0, 0, 0, 0)
+
+    @cached_property
+    def chart(self) -> Chart:
+        self._box.addWidget((made := self._make()).widget)
+        return made
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.chart.widget.show()
 
 
 class Dock(QDockWidget):

@@ -1,14 +1,24 @@
 """A chart in the theme's colours."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.tiles.display import Colour
+
+
+class _Pyqtgraph:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(import_module("pyqtgraph"), name)
+
+
+pg: Any = _Pyqtgraph()
+"""Loaded on first use, since that takes longer than a first picture does."""
 
 
 def _plain_ticks(values: Sequence[float], _scale: float, _spacing: float) -> list[str]:
@@ -31,7 +41,7 @@ def curve_colour(colour: Colour) -> QColor:
 
 
 class _ThemeFollower(QObject):
-    def __init__(self, widget: pg.PlotWidget) -> None:
+    def __init__(self, widget: Any) -> None:
         super().__init__(widget)
         self._widget = widget
         self._recolour()
@@ -53,7 +63,7 @@ class _ThemeFollower(QObject):
                 item.setText(item.text, color=text_colour())
 
 
-def plain_plot(left_label: str, bottom_label: str) -> pg.PlotWidget:
+def plain_plot(left_label: str, bottom_label: str) -> Any:
     """Deaf to the mouse."""
     widget = pg.PlotWidget()
     widget.setMinimumSize(200, 110)

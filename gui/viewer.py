@@ -71,7 +71,8 @@ class Viewer(ABC):
 
     def _save_and_close(self, path: Path) -> None:
         self._screenshot = None
-        self._window.timeline.show_log()
+        if self._window.timeline.isVisible():
+            self._window.timeline.show_log()
         # Labels that have just changed get their room only through a posted event.
         self._application.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         file = QSaveFile(str(path))

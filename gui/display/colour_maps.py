@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-import pyqtgraph as pg
 
+from tileloupe.gui.plot import pg
 from tileloupe.tiles.display import ColourMap
 
 GREY, _INVERTED = "grey", "inverted grey"

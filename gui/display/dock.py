@@ -11,7 +11,7 @@ from tileloupe.gui.display.channel_list import ChannelList
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.display.histogram_plot import HistogramPlot
 from tileloupe.gui.display.limit_fields import LimitFields
-from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.dock import Dock, LateChart, Panel
 from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.measure.readings import Readings
 from tileloupe.gui.text import plain_label
@@ -26,12 +26,12 @@ class DisplayDock(Dock):
         self._editor, self._readings = editor, readings
         self.histogram: Histogram | None = None
         self.counting = Errand(self)
-        self.plot, self.fields = HistogramPlot(self), LimitFields(editor)
+        self._plot, self.fields = LateChart(self._make_plot), LimitFields(editor)
         self.channels, self.maps = ChannelList(editor), QComboBox()
         self.maps.addItems(colour_maps.NAMES)
         self.maps.setToolTip("The colour map")
         tip = "Scale the histogram's counts logarithmically"
-        self.log = switch(self, "&Log histogram", "Shift+H", tip, self.plot.set_log)
+        self.log = switch(self, "&Log histogram", "Shift+H", tip, lambda _: self._show())
         tip = "Count all of a large image, and not a spread of its tiles"
         self.every = switch(self, "Count &every pixel", "", tip, lambda _: self._count())
         self.log.setIconText("Log")
@@ -42,7 +42,6 @@ class DisplayDock(Dock):
         self._lay_out(self.channels.colour_menu)
 
         self.maps.textActivated.connect(editor.set_map)
-        self.plot.dragged.connect(self._on_dragged)
         self.channels.itemSelectionChanged.connect(self._show)
         self.counting.answered.connect(self._take)
         self.counting.failed.connect(self.summary.setText)
@@ -50,6 +49,14 @@ class DisplayDock(Dock):
         self.recoloured.connect(self._show)
         readings.changed.connect(self._count)
         editor.changed.connect(self._on_changed)
+
+    @property
+    def plot(self) -> HistogramPlot:
+        return self._plot.chart
+
+    def _make_plot(self) -> HistogramPlot:
+        (plot := HistogramPlot(self)).dragged.connect(self._on_dragged)
+        return plot
 
     def _lay_out(self, colours: QMenu) -> None:
         self._colour_button = menu_button("Colour", colours, "Of the selected channel")
@@ -64,7 +71,7 @@ class DisplayDock(Dock):
         column = QVBoxLayout(content)
         column.setContentsMargins(6, 2, 6, 6)
         column.setSpacing(4)
-        column.addWidget(self.plot.widget, 1)
+        column.addWidget(self._plot, 1)
         for label in (self.summary, self.warning):
             label.setWordWrap(True)
         for part in (self.summary, self.warning, self.fields, self.channels):
@@ -109,7 +116,7 @@ class DisplayDock(Dock):
         self.fields.set_channels(selected)
         if not (self.isVisible() and found and found.counts.keys() >= set(selected)):
             return
-        self.plot.show(found, display, display.ranges[selected[0]])
+        self.plot.show(found, display, display.ranges[selected[0]], self.log.isChecked())
         beyond = [found.beyond(channel, *display.ranges[channel]) for channel in selected]
         below, above = (_percent(max(shares)) for shares in zip(*beyond, strict=True))
         parts = [f"{below} below the limits, {above} above"]

@@ -1,11 +1,12 @@
 """A curve for each channel, and two limits to drag."""
 
+from typing import Any
+
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor
 
-from tileloupe.gui.plot import curve_colour, plain_plot
+from tileloupe.gui.plot import curve_colour, pg, plain_plot
 from tileloupe.kernels.statistics.histogram import Histogram
 from tileloupe.tiles.display import Display, Range
 
@@ -23,7 +24,7 @@ class HistogramPlot(QObject):
         super().__init__(parent)
         self.widget = plain_plot("", "")
         self.widget.setToolTip("Drag the limits. The wheel zooms.")
-        self.curves: dict[int, pg.PlotCurveItem] = {}
+        self.curves: dict[int, Any] = {}
         self._shown: tuple[Histogram, Display] | None = None
         self._is_log = self._is_showing = False
         self._gesture: object = None
@@ -43,8 +44,8 @@ class HistogramPlot(QObject):
         self.limits.setZValue(1)
         plot.addItem(self.limits, ignoreBounds=True)
 
-    def show(self, histogram: Histogram, display: Display, limits: Range) -> None:
-        self._shown = histogram, display
+    def show(self, histogram: Histogram, display: Display, limits: Range, is_log: bool) -> None:
+        self._shown, self._is_log = (histogram, display), is_log
         if self._gesture:  # The axis must hold still under the hand.
             self._draw()
             return
@@ -53,10 +54,6 @@ class HistogramPlot(QObject):
         self._is_showing = False
         ends = (*limits, *(histogram.bulk(_SHARE_OUT_OF_SIGHT) or ()))
         self.widget.setXRange(min(ends), max(ends), padding=0.04)
-        self._draw()
-
-    def set_log(self, is_log: bool) -> None:
-        self._is_log = is_log
         self._draw()
 
     def _draw(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QHBoxLayout, QTabWidget
 
-from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.dock import Dock, LateChart, Panel
 from tileloupe.gui.lab.lab_choices import LabChoices
 from tileloupe.gui.lab.lab_panel import LabPanel
 from tileloupe.gui.lab.lab_plots import StagePlot, SweepPlot
@@ -16,16 +16,16 @@ class ChartDock(Dock):
     def __init__(self, canvas: GlView, choices: LabChoices, is_timing: Callable[[], bool]) -> None:
         super().__init__("Frame times")
         self.timeline = Timeline(is_timing)
-        self.stages, self.sweep = StagePlot(), SweepPlot()
+        self.stages, self.sweep = LateChart(StagePlot), LateChart(SweepPlot)
         self.lab = LabPanel(canvas, choices)
         self.lab.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 46))
-        self.lab.reported.connect(self.stages.show)
+        self.lab.reported.connect(lambda report: self.stages.chart.show(report))
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.timeline, "Timeline")
-        self.tabs.addTab(self.stages.widget, "Stages")
+        self.tabs.addTab(self.stages, "Stages")
         if choices.has_sweep:
-            self.lab.reported.connect(self.sweep.show)
-            self.tabs.addTab(self.sweep.widget, "Sweep")
+            self.lab.reported.connect(lambda report: self.sweep.chart.show(report))
+            self.tabs.addTab(self.sweep, "Sweep")
         self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
         content = Panel(800, 220)
         layout = QHBoxLayout(content)

@@ -1,9 +1,10 @@
 """The stage bars and the sweep."""
 
-import numpy as np
-import pyqtgraph as pg
+from typing import Any
 
-from tileloupe.gui.plot import plain_plot
+import numpy as np
+
+from tileloupe.gui.plot import pg, plain_plot
 from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares, stages_in
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
 from tileloupe.interop.stages import Stage
@@ -16,7 +17,7 @@ def _key(colour: str) -> str:
 class StagePlot:
     def __init__(self) -> None:
         self.widget = plain_plot("", "share of the frame, %")
-        self.bars: dict[Stage, pg.BarGraphItem] = {}
+        self.bars: dict[Stage, Any] = {}
         self.widget.getPlotItem().invertY()
         self.widget.getAxis("left").setTicks([[]])
 
@@ -60,7 +61,7 @@ class SweepPlot:
         plot.setLogMode(x=True, y=True)
         self._legend = pg.LabelItem(color=plot.getAxis("left").textPen().color(), justify="left")
         plot.layout.addItem(self._legend, 2, 3, 2, 1)
-        self.curves: dict[str, pg.PlotDataItem] = {}
+        self.curves: dict[str, Any] = {}
 
     def show(self, report: Report) -> None:
         plot = self.widget.getPlotItem()

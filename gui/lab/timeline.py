@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tileloupe.gui.dock import LateChart
 from tileloupe.gui.lab.frame_log import FrameLog
 from tileloupe.gui.lab.frame_plot import FramePlot
 from tileloupe.gui.text import plain_label
@@ -31,7 +32,7 @@ class Timeline(QWidget):
         """`is_timing` tells whether a worker is in a timed frame, which a repaint would slow."""
         super().__init__()
         self.log = FrameLog()
-        self.plot = FramePlot()
+        self._plot = LateChart(FramePlot)
         self._is_timing = is_timing
         self._since_repaint = QElapsedTimer()
         self._since_repaint.start()
@@ -59,8 +60,12 @@ class Timeline(QWidget):
         beside.addWidget(self._build_table())
         layout = QHBoxLayout(self)
         layout.setContentsMargins(6, 2, 6, 2)
-        layout.addWidget(self.plot.widget, 1)
+        layout.addWidget(self._plot, 1)
         layout.addLayout(beside)
+
+    @property
+    def plot(self) -> FramePlot:
+        return self._plot.chart
 
     def _build_table(self) -> QTreeWidget:
         table = QTreeWidget()

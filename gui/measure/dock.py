@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from tileloupe.gui.actions import button_for, command
 from tileloupe.gui.display.editor import DisplayEditor
-from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.dock import Dock, LateChart, Panel
 from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.measure import sheets
@@ -53,7 +53,11 @@ class MeasureDock(Dock):
         self._calibration, self._display = calibration, display
         self._subject: _Subject | None = None
         self.measured: list[Measured] = []
-        self.measuring, self.table, self.profile = Errand(self), RegionTable(editor), ProfilePlot()
+        self.measuring, self.table, self.profile = (
+            Errand(self),
+            RegionTable(editor),
+            LateChart(ProfilePlot),
+        )
         self.values, self.remark = QComboBox(), plain_label(_HINT)
         self.values.addItems(["result", "source"])
         self.values.setToolTip("Measure after the chain, or before it")
@@ -89,8 +93,9 @@ class MeasureDock(Dock):
         for action in (*self.of_table, *self.of_profile):
             row.addWidget(button_for(action))
         halves = QSplitter(childrenCollapsible=False)
-        for half in (self.table, self.profile.widget):
+        for half in (self.table, self.profile):
             halves.addWidget(half)
+        self.profile.hide()
         halves.setSizes([600, 400])
         content = Panel(800, 190)
         column = QVBoxLayout(content)
@@ -150,7 +155,9 @@ class MeasureDock(Dock):
             self.measured = []  # They are of the image before.
         self.remark.setText(_HINT if not self._editor.regions else "measuring…" * (not is_current))
         self.table.show_figures(self.measured, setting)
-        self.profile.show(self._line, setting.pixel, self._display.display)
+        self.profile.setVisible((line := self._line) is not None)
+        if line:
+            self.profile.chart.show(line, setting.pixel, self._display.display)
 
     def _table_rows(self) -> Iterator[sheets.Row]:
         return sheets.region_rows(self.measured, self._setting)

@@ -1,9 +1,9 @@
 """The samples along a line."""
 
 import html
+from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 
 from tileloupe.gui.plot import curve_colour, plain_plot
 from tileloupe.kernels.statistics.regions import Measured
@@ -14,14 +14,12 @@ from tileloupe.tiles.metadata import PixelSize
 class ProfilePlot:
     def __init__(self) -> None:
         self.widget = plain_plot("value", "")
-        self.curves: dict[int, pg.PlotDataItem] = {}
+        self.curves: dict[int, Any] = {}
 
-    def show(self, line: Measured | None, pixel: PixelSize, display: Display) -> None:
+    def show(self, line: Measured, pixel: PixelSize, display: Display) -> None:
         plot, self.curves = self.widget.getPlotItem(), {}
         plot.clear()
-        self.widget.setVisible(line is not None)
-        if not (line and line.profile):
-            return
+        assert line.profile
         distances = line.profile.shares * line.region.length(pixel)
         for channel in sorted(line.figures.keys() & set(display.channels)):
             samples, gaps = line.profile.values.channel(channel)

@@ -6,7 +6,7 @@ from time import monotonic, perf_counter
 from typing import Any
 
 import numpy as np
-from scipy import ndimage
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.job import Content, Job
@@ -43,7 +43,8 @@ def ready_tiles(residents: Residents[Any] | None, job: Job) -> TileMask:
         loaded &= residents.of(each).loaded(read)
     if not loaded.all():
         ring = divide_up(max(job.plan.halo, 1), TILE_SIZE)
-        loaded = ndimage.minimum_filter(loaded, 2 * ring + 1, mode="nearest")
+        around = sliding_window_view(np.pad(loaded, ring, "edge"), (2 * ring + 1,) * 2)
+        loaded = np.asarray(around.all(axis=(2, 3)))
     return loaded[view.slices_in(read)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
+import scipy  # It loads ndimage on first use, which is not at the start.
 
 from tileloupe.interop import Capture
 from tileloupe.interop.formats import BY_NAME
@@ -34,7 +34,7 @@ _BLIT = "blit"
 @cache
 def _cloud() -> Pixels:
     """Wisps that thicken towards the middle, from 0 to 1."""
-    wisps = ndimage.gaussian_filter(np.random.default_rng(3).normal(size=(_SIDE,) * 3), 2.5)
+    wisps = scipy.ndimage.gaussian_filter(np.random.default_rng(3).normal(size=(_SIDE,) * 3), 2.5)
     radius = np.linalg.norm(np.indices(wisps.shape) * 2 / (_SIDE - 1) - 1, axis=0)
     densities: Pixels = ((1 - radius**2).clip(0) * (0.3 + 0.45 * wisps / wisps.std())).clip(0, 1)
     return densities.astype(np.float32)
@@ -107,7 +107,7 @@ class Volume(Scene):
         along = start[hit, None] + lengths * (np.arange(_STEPS) + 0.5)
         points = eye[:, None, None] + unit(rays[hit]).T[..., None] * along
         cells = (points[::-1] + 1) / 2 * (len(self.constants) - 1)
-        density = ndimage.map_coordinates(self.constants, cells, order=1, mode="nearest")
+        density = scipy.ndimage.map_coordinates(self.constants, cells, order=1, mode="nearest")
         passed = np.exp(-self.extinction * lengths * density.cumsum(axis=1))
         stopped = -np.diff(passed, axis=1, prepend=1)
         thick = (stopped * density).sum(axis=1, keepdims=True)

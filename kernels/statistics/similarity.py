@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import scipy  # It loads ndimage on first use, which is not at the start.
 
 from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.errors import ImageError
@@ -143,7 +143,7 @@ def _block_sums(first: Source, second: Source, block: Rect, area: Rect, span: fl
         total += Sums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
         if centres.area:
             index = _structure(np.where(gaps, 0, a), np.where(gaps, 0, b), span)
-            is_whole = ~ndimage.maximum_filter(gaps, _WINDOW) if gaps.any() else ~gaps
+            is_whole = ~scipy.ndimage.maximum_filter(gaps, _WINDOW) if gaps.any() else ~gaps
             counted = index[centres.slices_in(padded)][is_whole[centres.slices_in(padded)]]
             total += Sums(windows=counted.size, structure=float(counted.sum()))
     return total
@@ -165,7 +165,7 @@ def _structure(a: Pixels, b: Pixels, span: float) -> Pixels:
     """The index of Wang and others, with even windows and sample variances."""
     x, y = a.astype(np.float64), b.astype(np.float64)
     mean_x, mean_y, mean_xy, mean_squares = (
-        ndimage.uniform_filter(each, _WINDOW) for each in (x, y, x * y, x * x + y * y)
+        scipy.ndimage.uniform_filter(each, _WINDOW) for each in (x, y, x * y, x * x + y * y)
     )
     unbiased, c1, c2 = _WINDOW**2 / (_WINDOW**2 - 1), (_K1 * span) ** 2, (_K2 * span) ** 2
     product, squares = mean_x * mean_y, mean_x**2 + mean_y**2

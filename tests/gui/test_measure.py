@@ -98,7 +98,7 @@ def test_a_line_has_its_profile_and_length_in_the_files_units(show, tmp_path, an
     press(window, "L")
     drag(window.canvas, (10, 100), (210, 104), modifiers=Qt.KeyboardModifier.ShiftModifier)
     assert cells(window)[:2] == ["L1", f"100 {MICRONS}"]
-    curve = window.measure_dock.profile.curves[0]
+    curve = window.measure_dock.profile.chart.curves[0]
     np.testing.assert_array_equal(curve.yData, PIXELS[100, 10:211])
     drag(window.canvas, (10, 100), (30, 90), (150, 80))
     assert cells(window)[1] == f"50 {MICRONS}"

@@ -128,9 +128,9 @@ def test_the_lab_fills_the_charts_and_saves_a_report(show, tmp_path, monkeypatch
     dock.run_lab()
     wait_until(lambda: lab.report)
     assert lab.verdict.toPlainText().startswith("Use ")
-    assert dock.sweep.curves["gl-batched"].xData.tolist() == [1, 2]
-    shares = sum(bars.opts["width"] for bars in dock.stages.bars.values())
-    np.testing.assert_allclose(shares, [100] * len(dock.sweep.curves))
+    assert dock.sweep.chart.curves["gl-batched"].xData.tolist() == [1, 2]
+    shares = sum(bars.opts["width"] for bars in dock.stages.chart.bars.values())
+    np.testing.assert_allclose(shares, [100] * len(dock.sweep.chart.curves))
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.json"), ""))
     lab.save.click()
     saved = json.loads((tmp_path / "r.json").read_text())

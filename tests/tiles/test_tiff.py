@@ -247,3 +247,11 @@ def test_jpeg_tiles_may_be_planes_but_may_not_break_off(path):
     path.write_bytes(path.read_bytes()[:-6] + bytes(6))
     with pytest.raises(ImageError, match="breaks off"):
         whole(open_image(path))
+
+
+def test_a_page_of_another_size_in_a_stack_is_an_error_and_no_short_array(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.ones((3, 70, 90), np.uint8), imagej=True)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+b") as file:
+        file.pages[2].tags["ImageLength"].overwrite(6)
+    with pytest.raises(ImageError, match="not the size of the others"):
+        open_image(tmp_path / "a.tif").read(0, 0, 90, 70, frame=2)

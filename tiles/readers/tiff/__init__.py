@@ -67,9 +67,11 @@ class _Reader:
         return series
 
     def _raster(self, levels: list[Level], frame: int, level: int) -> PageRaster:
-        if raster := self._find(levels[level], frame):
-            return raster
-        raise ImageError("this plane is missing; is another file of its OME set absent?")
+        if not (raster := self._find(levels[level], frame)):
+            raise ImageError("this plane is missing; is another file of its OME set absent?")
+        if raster.size != levels[level].size:
+            raise ImageError("it is damaged: this page is not the size of the others")
+        return raster
 
     def _index_mask(self, levels: list[Level], frame: int, level: int) -> Raster:
         return IndexMask(self._raster(levels, frame, level))
