@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any, Generic, Protocol, TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QVBoxLayout, QWidget
+
+from tileloupe.gui.fields import leave_field_on_enter
 
 
 class _HasWidget(Protocol):
@@ -55,6 +57,9 @@ class Dock(QDockWidget):
     def come_forward(self) -> None:
         self.show()
         self.raise_()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        leave_field_on_enter(event)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self.isVisible():

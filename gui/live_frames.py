@@ -47,6 +47,8 @@ class LiveFrames(QObject):
 
     def _show_newest(self) -> None:
         """Only once the last frame has been drawn, or a fast stream would never finish one."""
+        if not self.is_open:
+            return
         source = self._canvas.source
         is_drawn = all(
             pane.status is Status.FAILED
@@ -55,7 +57,7 @@ class LiveFrames(QObject):
         )
         is_painted = self._canvas.pane and self._canvas.pane.source is source
         is_free = (is_painted and is_drawn) or not source.is_live
-        if self.is_open and is_free and (frame := self.feed.take()):
+        if is_free and (frame := self.feed.take()):
             self._showing.show_live(frame)
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
+from tileloupe.gui.collector import collecting_here
 from tileloupe.gui.display_server import has_display
 from tileloupe.gui.live_frames import LiveFrames, still_image
 from tileloupe.gui.view.state import Settings
@@ -51,19 +52,21 @@ class Viewer:
     def wait(self) -> None:
         """Run the window until it is closed."""
         _require_main_thread("wait()")
+        if not self.is_open:
+            return
         loop, interrupts = QEventLoop(), []
         self._window.closed.connect(loop.quit)
 
         def on_interrupt(*_: object) -> None:
             """Raised here, it would only end whichever of Qt's callbacks is running."""
             interrupts.append(True)
-            QTimer.singleShot(0, self._window.close)
+            QTimer.singleShot(0, self.close)
 
         is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
         if is_usual:
             signal.signal(signal.SIGINT, on_interrupt)
         try:
-            if self.is_open:
+            with collecting_here():
                 loop.exec()
         finally:
             if is_usual:
@@ -73,10 +76,12 @@ class Viewer:
 
     def close(self) -> None:
         _require_main_thread("close()")
-        self._window.close()
+        if self.is_open:
+            self._window.close()
 
     def _on_closed(self) -> None:
         self._frames.close()
+        self._window.deleteLater()
         atexit.unregister(self.close)
 
 

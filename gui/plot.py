@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.tiles.display import Colour
+from tileloupe.tiles.pixels import Pixels
 
 
 class _Pyqtgraph:
@@ -78,3 +79,23 @@ def plain_plot(left_label: str, bottom_label: str) -> Any:
     plot.getAxis("left").logTickStrings = _plain_ticks
     _ThemeFollower(widget)
     return widget
+
+
+class Curves(dict[int, Any]):
+    """A chart's curve for each channel. They are used again, since a drag redraws them all."""
+
+    def __init__(self, widget: Any) -> None:
+        super().__init__()
+        self._widget, self._spare = widget, list[Any]()
+
+    def clear(self) -> None:
+        while self:
+            self._spare.append(self.popitem()[1])
+            self._spare[-1].hide()
+
+    def draw(self, channel: int, x: Pixels, y: Pixels, **style: Any) -> None:
+        if not self._spare:
+            self._spare.append(self._widget.plot())
+        self[channel] = self._spare.pop()
+        self[channel].setData(x, y, **style)
+        self[channel].show()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
+from tileloupe.gui.collector import collecting_here
 from tileloupe.gui.scenes.scene_stage import SceneStep
 from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.storage.workspace import Workspace
@@ -49,7 +50,8 @@ class Viewer(ABC):
         # Python would see Ctrl+C only at the next event, and an idle window has none.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._window.show()
-        self._application.exec()
+        with collecting_here():
+            self._application.exec()
         if self._failure:
             raise TileloupeError(self._failure)
 

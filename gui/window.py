@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
 from tileloupe.gui.compare.comparer import Comparer
@@ -14,6 +14,7 @@ from tileloupe.gui.compare.likeness import Likeness
 from tileloupe.gui.display.dock import DisplayDock
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.errand import Errand
+from tileloupe.gui.fields import leave_field_on_enter
 from tileloupe.gui.files.canvas_link import CanvasLink
 from tileloupe.gui.files.image_actions import ImageActions
 from tileloupe.gui.files.image_bar import ImageBar
@@ -83,7 +84,7 @@ class MainWindow(QMainWindow):
         showing.series_changed.connect(self.clear_notice)
         source = showing.source
         self.canvas = canvas = Canvas(source, settings, driver, limits.gpu_cache)
-        CanvasLink(showing, canvas)
+        link = CanvasLink(showing, canvas)
         self.opener = Opener(showing.file, paths, limits, self)
         self.playback = Playback(showing, canvas)
 
@@ -93,7 +94,7 @@ class MainWindow(QMainWindow):
         self.chain_files = ChainFiles(self.chain_dock, self.kernels)
 
         self.readings = readings = Readings(canvas)
-        self.display = DisplayEditor(canvas, self.history)
+        self.display = DisplayEditor(canvas, link, self.history)
         self.display_dock = DisplayDock(self.display, readings)
         self.image_bar = ImageBar(showing, self.display, self.playback)
         self.regions = regions = RegionEditor(self.history, self)
@@ -103,7 +104,7 @@ class MainWindow(QMainWindow):
         self.overlays = Overlays(canvas, readings, regions, self.calibration)
         self.status = StatusBar(Probe(readings))
 
-        self.comparer = Comparer(canvas, showing, self.chain_files, limits)
+        self.comparer = Comparer(canvas, showing, self.chain_files, self.history, limits)
         self.likeness = Likeness(readings, regions)
         self.compare_controls = CompareControls(canvas, self.comparer, self.likeness)
         self.overlay = self.compare_controls.overlay
@@ -134,6 +135,7 @@ class MainWindow(QMainWindow):
         self.keeper.used.connect(self.memory.note_file)
         self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
         self.chain_dock.changed.connect(self.clear_notice)
+        self.display.edited.connect(self.clear_notice)
         self.strategies.rival_chosen.connect(self.clear_notice)
         self.kernels.accepted.connect(self._on_kernel_accepted)
         for complaint in (
@@ -146,7 +148,8 @@ class MainWindow(QMainWindow):
     @property
     def is_at_rest(self) -> bool:
         """Whether the picture and every figure beside it are complete."""
-        is_busy = self.opener.is_busy or not all(e.is_done for e in self.findChildren(Errand))
+        is_busy = any(opener.is_busy for opener in self.findChildren(Opener))
+        is_busy = is_busy or not all(errand.is_done for errand in self.findChildren(Errand))
         return self.canvas.is_settled and not is_busy
 
     def ask_for_files(self) -> None:
@@ -166,6 +169,11 @@ class MainWindow(QMainWindow):
         self._close_scene()
         self.scene_window = SceneWindow(scene, driver=self.canvas.driver)
         self.scene_window.show()
+
+    def show_title(self) -> None:
+        names = [self.showing.source.name, *([self.keeper.path.name] if self.keeper.path else [])]
+        # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
+        self.setWindowTitle(f"{' in '.join(names).replace('[*]', '[*][*]')}[*] - tileloupe")
 
     def clear_notice(self) -> None:
         """A broken kernel file stays reported until it is mended."""
@@ -190,6 +198,8 @@ class MainWindow(QMainWindow):
             self.notice.report(f"Falling back to {pane.engine.choose(AUTO).name}. {advice}")
 
     def _on_opened(self, file: ImageFile, keeps_view: bool) -> None:
+        if not keeps_view:
+            self.keeper.path = None  # It is another job, and must not be saved over the last.
         self.showing.show_image(file, keeps_view)
         if not keeps_view:
             self.memory.note_file(file.path)
@@ -228,6 +238,9 @@ class MainWindow(QMainWindow):
             recolour(self)
         super().changeEvent(event)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        leave_field_on_enter(event)
+
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
             event.acceptProposedAction()
@@ -243,7 +256,7 @@ class MainWindow(QMainWindow):
         self._close_scene()
         self.opener.stop()
         self.images.stop()
-        self.comparer.stop()
+        self.comparer.close()
         self.playback.play.setChecked(False)
         self.canvas.release()
         super().closeEvent(event)

@@ -7,16 +7,16 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
 from tileloupe.gui.actions import command, switch
-from tileloupe.gui.errand import Errand
-from tileloupe.gui.files.opener import FILE_TYPES
+from tileloupe.gui.files.opener import FILE_TYPES, Opener
 from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.filters.chain_files import ChainFiles
+from tileloupe.gui.history import History
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.versus import Rival
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.statistics.similarity import check_alike
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
 
@@ -37,15 +37,15 @@ class Comparer(QObject):
     failed = Signal(str)
 
     def __init__(
-        self, canvas: Canvas, showing: Showing, chains: ChainFiles, limits: Limits
+        self, canvas: Canvas, showing: Showing, chains: ChainFiles, history: History, limits: Limits
     ) -> None:
         super().__init__(canvas)
-        self._canvas, self._showing, self._chains, self._limits = canvas, showing, chains, limits
+        self._canvas, self._showing, self._chains, self._history = canvas, showing, chains, history
         self.reference: Reference | None = None
         self._other: Showing | None = None
-        self.opening = Errand(self)
-        self.opening.answered.connect(self._take_file)
-        self.opening.failed.connect(self.failed)
+        self._opener = Opener(None, (), limits, self)
+        self._opener.opened.connect(self._take_file)
+        self._opener.failed.connect(self.failed)
         showing.series_changed.connect(self._follow)
         showing.frame_changed.connect(self._follow)
 
@@ -76,8 +76,14 @@ class Comparer(QObject):
         return other, self._showing.source.name + mark
 
     def compare(self, reference: Reference | None) -> None:
-        self.opening.cancel()
-        file = reference and reference.file
+        """A chain or a file is work, whereas a glance at the original is no edit."""
+        before = self.reference
+        self.restore(reference)
+        if before != reference and not {before, reference} <= {None, ORIGINAL}:
+            self._history.note("the comparison", self.restore, before, reference)
+
+    def restore(self, reference: Reference | None) -> None:
+        self._opener.watch(file := reference.file if reference else None)
         if self._other and self._other.file is not file:
             self._other.close()
             self._other = None
@@ -89,14 +95,19 @@ class Comparer(QObject):
         self._show_choice()
         self.changed.emit()
 
+    def close(self) -> None:
+        self.restore(None)
+        self._opener.stop()
+
     def stop(self) -> None:
         self.compare(None)
 
     def open_file(self, path: Path) -> None:
-        self.opening.ask(object(), lambda _run: open_to_view(path, self._limits))
+        self._opener.open([path])
 
-    def _take_file(self, file: ImageFile) -> None:
-        self.compare(Reference(None if self.filters_both.isChecked() else (), file))
+    def _take_file(self, file: ImageFile, is_reloaded: bool) -> None:
+        reference = Reference(None if self.filters_both.isChecked() else (), file)
+        (self.restore if is_reloaded else self.compare)(reference)
 
     def _follow(self) -> None:
         """A file that does not suit this image is kept for the next one, which it may."""
@@ -116,10 +127,8 @@ class Comparer(QObject):
         if other.series != series:
             other.show_series(series)
         # One frame can be the reference for a whole stack.
-        counts = (
-            (own.stack.positions, other.stack.positions) if other.stack.positions > 1 else (1, 1)
-        )
-        check_alike(own.source, other.source, counts)
+        axes = (own.stack.axes, other.stack.axes) if other.stack.positions > 1 else ((), ())
+        check_alike(own.source, other.source, axes)
         if other.stack.positions > 1 and other.position != own.position:
             other.show_position(own.position)
         return other.source
@@ -145,8 +154,10 @@ class Comparer(QObject):
 
     def _swap(self) -> None:
         pinned = (self.reference or ORIGINAL).chain or ()
+        self._history.beginMacro("swapping the chains")
         self._pin()
         self._chains.propose(pinned)
+        self._history.endMacro()
 
     def _ask_for_recipe(self) -> None:
         if (chain := self._chains.ask_for_recipe("Compare with a recipe")) is not None:

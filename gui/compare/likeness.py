@@ -82,7 +82,7 @@ class Likeness(QObject):
                 f"MAE {answer.mae:.4g}, PSNR {psnr}, SSIM {ssim} "
                 f"(range {answer.black:g} to {answer.white:g})"
             )
-            self._say(figures, *answer.warnings("type white in the toolbar"), found=answer)
+            self._say(figures, *answer.warnings("set white in the toolbar"), found=answer)
         elif isinstance(answer, float) and not self.found:
             self._say(f"comparing… {answer:.0%}")
 

@@ -44,7 +44,7 @@ class DisplayDock(Dock):
         self.maps.textActivated.connect(editor.set_map)
         self.channels.itemSelectionChanged.connect(self._show)
         self.counting.answered.connect(self._take)
-        self.counting.failed.connect(self.summary.setText)
+        self.counting.failed.connect(self._fail)
         self.visibilityChanged.connect(self._on_changed)
         self.recoloured.connect(self._show)
         readings.changed.connect(self._count)
@@ -95,7 +95,6 @@ class DisplayDock(Dock):
         self.maps.setVisible(display.alone is not None)
         self._colour_button.setVisible(display.alone is None)
         self._count()
-        self._show()
 
     def _count(self) -> None:
         if self.isVisible() and (after := self._readings.after):
@@ -103,10 +102,17 @@ class DisplayDock(Dock):
             self.counting.ask(request, partial(_count, *request))
         else:
             self.counting.cancel()
+            self.histogram = None
+        self._show()
 
     def _take(self, histogram: Histogram) -> None:
         self.histogram = histogram
         self._show()
+
+    def _fail(self, cause: str) -> None:
+        self.histogram = None
+        self._show()
+        self.summary.setText(cause)
 
     def _on_dragged(self, low: float, high: float, gesture: object) -> None:
         self._editor.set_limits(low, high, self.channels.selected, gesture)
@@ -114,7 +120,12 @@ class DisplayDock(Dock):
     def _show(self) -> None:
         display, selected, found = self._editor.display, self.channels.selected, self.histogram
         self.fields.set_channels(selected)
-        if not (self.isVisible() and found and found.counts.keys() >= set(selected)):
+        if not self.isVisible():
+            return
+        if not (found and found.counts.keys() >= set(selected)):
+            self.plot.clear()
+            self.summary.setText("counting…" if self._readings.after else "no result to count")
+            self.warning.hide()
             return
         self.plot.show(found, display, display.ranges[selected[0]], self.log.isChecked())
         beyond = [found.beyond(channel, *display.ranges[channel]) for channel in selected]
@@ -122,15 +133,16 @@ class DisplayDock(Dock):
         parts = [f"{below} below the limits, {above} above"]
         parts += [f"{found.missing:,} missing"] * bool(found.missing)
         parts += [f"counted on {_percent(found.share)} of the image"] * (found.share < 1)
-        self.summary.setText("; ".join(parts))
+        is_current = self.counting.is_done or self._readings.before.source.is_live
+        self.summary.setText("; ".join(parts) if is_current else "counting…")
         self._every_button.setVisible(
             self.every.isChecked() or (found.share < 1 and self.counting.is_done)
         )
-        saturated = max(
-            count / max(found.counts[c].sum(), 1) for c, count in found.saturated.items()
-        )
-        self.warning.setText(f"Clipped: {_percent(saturated)} of the samples are at white")
-        self.warning.setVisible(bool(saturated))
+        channel = max(found.counts, key=found.saturated_share)
+        where = f" of channel {channel}" * (len(display.ranges) > 1)
+        share = found.saturated_share(channel)
+        self.warning.setText(f"Clipped: {_percent(share)}{where} at {found.white:.0f}")
+        self.warning.setVisible(bool(share))
 
 
 def _percent(share: float) -> str:

@@ -8,21 +8,22 @@ from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.actions import command, one_of, switch
 from tileloupe.gui.display import colour_maps
+from tileloupe.gui.files.canvas_link import CanvasLink
 from tileloupe.gui.history import History
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.contrast import Choice, Fit
 from tileloupe.tiles.display import Colour, Display, most_shown
-from tileloupe.tiles.pixels import PixelFormat
 
 
 class DisplayEditor(QObject):
     changed = Signal(object)
     """Carries the Display, also when automatic contrast has changed it."""
+    edited = Signal()
     refused = Signal(str)
 
-    def __init__(self, canvas: Canvas, history: History) -> None:
+    def __init__(self, canvas: Canvas, link: CanvasLink, history: History) -> None:
         super().__init__(canvas)
-        self._canvas, self._history = canvas, history
+        self._canvas, self._link, self._history = canvas, link, history
         self._announced: Display | None = None
         tip = "Fit the contrast to what is in view"
         self.auto = command(self, "&Auto contrast", "A", tip, self._stretch)
@@ -53,9 +54,13 @@ class DisplayEditor(QObject):
             self.changed.emit(display)
 
     def set_limits(
-        self, low: float, high: float, channels: tuple[int, ...] = (), gesture: object = None
+        self,
+        low: float | None,
+        high: float | None,
+        channels: tuple[int, ...] = (),
+        gesture: object = None,
     ) -> None:
-        if low < high and math.isfinite(high - low):
+        if low is not None and high is not None and low < high and math.isfinite(high - low):
             self._edit("the contrast", Choice(self.display.between(low, high, channels)), gesture)
         else:
             self._refuse("the contrast takes two numbers, the lower one first")
@@ -100,11 +105,11 @@ class DisplayEditor(QObject):
 
     def _edit(self, text: str, after: Choice, gesture: object = None) -> None:
         if after != (before := self._canvas.contrast.choice):
-            restore = partial(self._restore, self._canvas.source.format)
+            restore = partial(self._restore, self._link.kind)
             restore(after)
             self._history.note(text, restore, before, after, gesture)
 
-    def _restore(self, made_for: PixelFormat, choice: Choice) -> None:
-        if made_for == self._canvas.source.format:  # Another kind of image may be open by now.
-            self._canvas.show_display(choice)
-            self.announce()
+    def _restore(self, kind: object, choice: Choice) -> None:
+        self._link.choose_display(kind, choice)
+        self.announce()
+        self.edited.emit()

@@ -1,12 +1,10 @@
 """A curve for each channel, and two limits to drag."""
 
-from typing import Any
-
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QColor
 
-from tileloupe.gui.plot import curve_colour, pg, plain_plot
+from tileloupe.gui.plot import Curves, curve_colour, pg, plain_plot
 from tileloupe.kernels.statistics.histogram import Histogram
 from tileloupe.tiles.display import Display, Range
 
@@ -24,7 +22,7 @@ class HistogramPlot(QObject):
         super().__init__(parent)
         self.widget = plain_plot("", "")
         self.widget.setToolTip("Drag the limits. The wheel zooms.")
-        self.curves: dict[int, Any] = {}
+        self.curves = Curves(self.widget)
         self._shown: tuple[Histogram, Display] | None = None
         self._is_log = self._is_showing = False
         self._gesture: object = None
@@ -56,12 +54,16 @@ class HistogramPlot(QObject):
         self.widget.setXRange(min(ends), max(ends), padding=0.04)
         self._draw()
 
+    def clear(self) -> None:
+        self._shown = None
+        self._draw()
+
     def _draw(self) -> None:
+        self.curves.clear()
+        self.limits.setVisible(bool(self._shown))
         if not self._shown:
             return
         (histogram, display), plot, tallest = self._shown, self.widget.getPlotItem(), 1e-9
-        while self.curves:
-            plot.removeItem(self.curves.popitem()[1])
         for channel in histogram.counts.keys() & set(display.channels):
             low, high = plot.viewRange()[0]
             edges, counts = histogram.bars(channel, low, high, _BARS)
@@ -70,10 +72,9 @@ class HistogramPlot(QObject):
             heights = np.log10(1 + counts) if self._is_log else counts
             line = curve_colour(display.colour_of(channel))
             area = QColor(line.red(), line.green(), line.blue(), 60)
-            self.curves[channel] = pg.PlotCurveItem(
-                edges, heights, stepMode="center", pen=line, brush=area, fillLevel=0
+            self.curves.draw(
+                channel, edges, heights, stepMode="center", pen=line, fillBrush=area, fillLevel=0
             )
-            plot.addItem(self.curves[channel])
             tallest = max(tallest, float(heights.max()))
         plot.setYRange(0, 1.05 * tallest, padding=0)
 

@@ -1,5 +1,6 @@
 """The display limits as two numbers to type."""
 
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from tileloupe.gui.actions import button_for
@@ -17,7 +18,8 @@ class LimitFields(QWidget):
             field.setFixedWidth(field.fontMetrics().horizontalAdvance("-0.0001234") + 12)
             field.setToolTip(f"The sample that shows as {shade}. No data changes.")
             field.setPlaceholderText("varies")
-            field.editingFinished.connect(self._on_typed)
+            field.returnPressed.connect(self._on_typed)
+            field.installEventFilter(self)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         for widget in (self.low, plain_label("to"), self.high):
@@ -32,17 +34,20 @@ class LimitFields(QWidget):
         self._channels = channels
         self._show_limits()
 
-    def _on_typed(self) -> None:
-        fields = self.low, self.high
-        low, high = (read_number(field.text()) for field in fields)
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         # The user may be on the way to the other field, to make the pair valid.
-        is_half_typed = self.high.hasFocus() and not self.high.isModified()
-        is_valid = low is not None and high is not None and low < high
-        if any(field.isModified() for field in fields) and (is_valid or not is_half_typed):
-            for field in fields:
+        if event.type() == QEvent.Type.FocusOut and not (
+            self.low.hasFocus() or self.high.hasFocus()
+        ):
+            self._on_typed()
+        return False
+
+    def _on_typed(self) -> None:
+        if self.low.isModified() or self.high.isModified():
+            low, high = (read_number(field.text()) for field in (self.low, self.high))
+            for field in (self.low, self.high):
                 field.setModified(False)
-            ends = (float("nan") if end is None else end for end in (low, high))
-            self._editor.set_limits(next(ends), next(ends), self._channels)
+            self._editor.set_limits(low, high, self._channels)
 
     def _show_limits(self) -> None:
         display = self._editor.display

@@ -17,19 +17,31 @@ class CanvasLink(QObject):
     def __init__(self, showing: Showing, canvas: Canvas) -> None:
         super().__init__(canvas)
         self._showing, self._canvas, self._next_fit = showing, canvas, 0.0
+        self.kind: object = None
+        """Equal for images that can share a display."""
+        self._choices: dict[object, Choice] = {}
         showing.series_changed.connect(self._show_series)
         showing.frame_changed.connect(self._show_frame)
         showing.live_frame_arrived.connect(self._show_live_frame)
         self._show_series(keeps_view=False)
 
+    def choose_display(self, kind: object, choice: Choice) -> None:
+        """For images of a kind, which need not be the one that is open."""
+        if kind == self.kind:
+            self._canvas.show_display(choice)
+        else:
+            self._choices[kind] = choice
+
     def _show_series(self, keeps_view: bool) -> None:
         canvas, source, notes = self._canvas, self._showing.source, self._showing.stack.metadata
-        before, shown = canvas.source, canvas.contrast.display
-        means_the_same = (shown.is_rgb, shown.is_linear) == (notes.is_rgb, notes.is_linear)
-        canvas.show_source(source, keeps_view and bounds_of(source) == bounds_of(before))
-        if not (keeps_view and means_the_same and source.format == before.format):
+        earlier, self.kind = self.kind, (source.format, notes.is_rgb, notes.is_linear)
+        self._choices[earlier] = canvas.contrast.choice
+        canvas.show_source(source, keeps_view and bounds_of(source) == bounds_of(canvas.source))
+        if not (keeps_view and self.kind in self._choices):
             layout = source.stored_format
             canvas.show_display(Choice(Display.plain(layout, notes), needs_stretching(layout)))
+        elif self.kind != earlier:
+            canvas.show_display(self._choices[self.kind])
         elif not source.is_live:
             canvas.contrast.hold_for(source)
 

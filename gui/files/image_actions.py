@@ -23,7 +23,7 @@ class ImageActions(QObject):
         self._window, self._showing = window, window.showing
         self.exporter = Exporter(self)
         self.dialog: ExportDialog | FolderDialog | None = None
-        self._reported_damage = False
+        self._reported_damage, self._dtype = False, self._showing.source.stored_format.dtype
         self._build_poll = QTimer(self, interval=_POLL_MS)
         self._build_poll.timeout.connect(self._show_build)
         self._showing.series_changed.connect(self.show_series)
@@ -34,7 +34,7 @@ class ImageActions(QObject):
         self.exporter.batch_ended.connect(self._offer_remarks)
         window.status.export.cancelled.connect(self.exporter.cancel)
 
-    def show_series(self, keeps_view: bool = False) -> None:
+    def show_series(self) -> None:
         window, source = self._window, self._showing.source
         self._show_frame()
         window.display_dock.set_channels(
@@ -42,10 +42,16 @@ class ImageActions(QObject):
         )
         window.image_bar.rebuild()
         window.display.announce()
-        window.calibration.follow_file(self._showing.stack.metadata.pixel_size, keeps_view)
+        window.calibration.follow_file(
+            self._showing.beside("").parent, self._showing.stack.metadata.pixel_size
+        )
+        if (dtype := source.stored_format.dtype) != self._dtype:
+            window.likeness.white.clear()
+        self._dtype = dtype
+        if not self._showing.file:
+            window.opener.watch(None)
         window.chain_dock.set_image(ImageInfo(source.format, source.width, source.height))
-        # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
-        window.setWindowTitle(f"{source.name.replace('[*]', '[*][*]')}[*] - tileloupe")
+        window.show_title()
 
     def _show_frame(self) -> None:
         if self._reported_damage:

@@ -72,16 +72,19 @@ class ImageBar(QToolBar):
         return box
 
     def _slider(self, number: int, axis: Axis) -> QSlider:
-        slider, place = QSlider(Qt.Orientation.Horizontal), plain_label(f" 0 of 0-{axis.size - 1}")
+        slider, place = (
+            QSlider(Qt.Orientation.Horizontal),
+            plain_label(f" 0 (0 to {axis.size - 1})"),
+        )
         slider.setMaximum(axis.size - 1)
         slider.setMinimumWidth(60)
         slider.setMaximumWidth(160)
         slider.setToolTip("Playback and the keys , and . go along the slider that was moved last")
         self._add("Frame" if axis.name == "I" else axis.name, slider)
         self.addWidget(place)
-        widest = f" {axis.size} of 0-{axis.size}"
+        widest = f" {axis.size} (0 to {axis.size})"
         place.setMinimumWidth(place.fontMetrics().horizontalAdvance(widest))
-        slider.valueChanged.connect(lambda index: place.setText(f" {index} of 0-{axis.size - 1}"))
+        slider.valueChanged.connect(lambda index: place.setText(f" {index} (0 to {axis.size - 1})"))
         slider.valueChanged.connect(lambda: self._on_slid(number))
         return slider
 

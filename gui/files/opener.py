@@ -52,9 +52,14 @@ class Opener(QObject):
         if paths:
             self._start(paths[0], keeps_view=False)
 
+    def watch(self, file: ImageFile | None) -> None:
+        """In place of the last file, and of any that is being opened."""
+        self._opening, self._file = None, file
+
     def adopt(self, file: ImageFile, named: Sequence[Path]) -> None:
         """Show a file that has been opened elsewhere."""
-        self._opening, self._file, self.place, self.named = None, file, file.path, list(named)
+        self.watch(file)
+        self.place, self.named = file.path, list(named)
         self.opened.emit(file, False)
 
     def step(self, by: int) -> None:
@@ -97,6 +102,8 @@ class Opener(QObject):
             self._start(path, keeps_view=True)
 
     def _deliver(self) -> None:
+        if self._opening is None:
+            self._poll.stop()
         if self._opening is None or not self._opening.done():
             return
         opening, self._opening = self._opening, None

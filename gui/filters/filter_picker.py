@@ -75,5 +75,6 @@ class FilterPicker(QWidget):
     def _pick_best(self, text: str) -> None:
         if matches := search(text, self._catalog):
             self.field.clear()
+            self.field.clearFocus()
             self._show_matches("")
             self.picked.emit(matches[0])

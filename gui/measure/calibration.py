@@ -1,5 +1,8 @@
 """The size of a pixel: the file's, or the user's in its place."""
 
+from functools import partial
+from pathlib import Path
+
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
@@ -12,6 +15,7 @@ from tileloupe.tiles.units import MICROMETRE, plain_unit
 
 SIZES = 1e-30, 1e30
 _LONGEST_UNIT = 12
+_Kind = tuple[Path, PixelSize | None]
 
 
 class Calibration(QObject):
@@ -20,8 +24,16 @@ class Calibration(QObject):
     def __init__(self, history: History, parent: QWidget) -> None:
         super().__init__(parent)
         self._history, self._window = history, parent
-        self.stated: PixelSize | None = None
-        self.own: PixelSize | None = None
+        self._kind: _Kind = Path(), None
+        self._owns: dict[_Kind, PixelSize | None] = {}
+
+    @property
+    def stated(self) -> PixelSize | None:
+        return self._kind[1]
+
+    @property
+    def own(self) -> PixelSize | None:
+        return self._owns.get(self._kind)
 
     @property
     def known(self) -> PixelSize | None:
@@ -31,13 +43,13 @@ class Calibration(QObject):
     def size(self) -> PixelSize:
         return self.known or ONE_PIXEL
 
-    def follow_file(self, stated: PixelSize | None, is_next: bool) -> None:
-        """The user's size goes on to the next file only if that one states the same."""
-        own, self.stated = self.own if is_next and stated == self.stated else None, stated
-        self.restore(own)
+    def follow_file(self, folder: Path, stated: PixelSize | None) -> None:
+        """The user's size holds for the files of one folder that state the same."""
+        self._kind = folder, stated
+        self.changed.emit()
 
-    def restore(self, own: PixelSize | None) -> None:
-        self.own = own
+    def restore(self, own: PixelSize | None, kind: _Kind | None = None) -> None:
+        self._owns[kind or self._kind] = own
         self.changed.emit()
 
     def ask(self) -> "PixelSizeDialog":
@@ -50,7 +62,9 @@ class Calibration(QObject):
         own = None if own == self.stated else own
         if own != (before := self.own):
             self.restore(own)
-            self._history.note("the pixel size", self.restore, before, own)
+            self._history.note(
+                "the pixel size", partial(self.restore, kind=self._kind), before, own
+            )
 
 
 class PixelSizeDialog(QDialog):

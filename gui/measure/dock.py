@@ -108,21 +108,34 @@ class MeasureDock(Dock):
     @property
     def _setting(self) -> sheets.Setting:
         showing = self._showing
-        place = showing.source.name, showing.position, self.values.currentText()
+        along = (
+            f"{axis.name}={at}"
+            for axis, at in zip(showing.stack.axes, showing.indices, strict=True)
+        )
+        place = (
+            showing.source.name,
+            showing.series,
+            showing.position,
+            " ".join(along),
+            self.values.currentText(),
+        )
         return sheets.Setting(*place, showing.channel_names, self._calibration.size)
 
     @property
     def _line(self) -> Measured | None:
         """The selected one, or else the latest."""
         lines = [each for each in self.measured if each.profile]
-        selected = self._editor.selected
-        chosen = [line for line in lines if selected and line.region.name == selected.name]
+        chosen = [
+            each
+            for at, each in enumerate(self.measured)
+            if each.profile and at == self._editor.index
+        ]
         return (chosen or lines)[-1] if lines else None
 
     def _measure(self) -> None:
         regions, readings = self._editor.regions, self._readings
         source = readings.before if self.values.currentIndex() else readings.after
-        if not (source and regions) or self.isHidden():
+        if not (source and regions):
             self.measuring.cancel()
             self._subject, self.measured = None, []
         else:
@@ -153,7 +166,8 @@ class MeasureDock(Dock):
         setting = self._setting
         if any(max(each.figures) >= len(setting.channel_names) for each in self.measured):
             self.measured = []  # They are of the image before.
-        self.remark.setText(_HINT if not self._editor.regions else "measuring…" * (not is_current))
+        waiting = "no result to measure" if self.measuring.is_done else "measuring…"
+        self.remark.setText(waiting * (not is_current) if self._editor.regions else _HINT)
         self.table.show_figures(self.measured, setting)
         self.profile.setVisible((line := self._line) is not None)
         if line:

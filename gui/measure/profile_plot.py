@@ -1,11 +1,10 @@
 """The samples along a line."""
 
 import html
-from typing import Any
 
 import numpy as np
 
-from tileloupe.gui.plot import curve_colour, plain_plot
+from tileloupe.gui.plot import Curves, curve_colour, plain_plot
 from tileloupe.kernels.statistics.regions import Measured
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.metadata import PixelSize
@@ -14,16 +13,17 @@ from tileloupe.tiles.metadata import PixelSize
 class ProfilePlot:
     def __init__(self) -> None:
         self.widget = plain_plot("value", "")
-        self.curves: dict[int, Any] = {}
+        self.curves = Curves(self.widget)
 
     def show(self, line: Measured, pixel: PixelSize, display: Display) -> None:
-        plot, self.curves = self.widget.getPlotItem(), {}
-        plot.clear()
+        plot = self.widget.getPlotItem()
+        self.curves.clear()
         assert line.profile
         distances = line.profile.shares * line.region.length(pixel)
         for channel in sorted(line.figures.keys() & set(display.channels)):
             samples, gaps = line.profile.values.channel(channel)
-            self.curves[channel] = plot.plot(
+            self.curves.draw(
+                channel,
                 distances,
                 np.where(gaps[0], np.nan, samples[0].astype(np.float64)),
                 pen=curve_colour(display.colour_of(channel)),

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.actions import command, one_of
+from tileloupe.gui.fields import leave_field
 from tileloupe.gui.history import History
 from tileloupe.kernels.statistics.regions import Point, Region
 
@@ -85,6 +86,7 @@ class RegionEditor(QObject):
 
     def _take(self, tool: Tool) -> None:
         self.tool = tool
+        leave_field(discards=True)
         if tool is not Tool.PAN:
             self.tool_taken.emit()
 

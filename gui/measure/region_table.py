@@ -44,7 +44,7 @@ class RegionTable(QTreeWidget):
     def show_figures(self, measured: Sequence[Measured], setting: Setting) -> None:
         """The rows are used again, so that the scroll position and an edit outlast a change."""
         wanted = []
-        for index, (region, figures, _) in enumerate(measured):
+        for index, (_, figures, region, _) in enumerate(measured):
             heading = region.name, region.size_text(setting.pixel)
             for channel, found in figures.items():
                 numbers = ("" if n is None else number_text(n) for n in four_figures(found))

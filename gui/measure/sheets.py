@@ -19,7 +19,10 @@ class Setting:
     """What the figures were taken on."""
 
     image: str
+    series: int
     frame: int
+    position: str
+    """The frame by its axes, such as T=1 Z=3."""
     values: str
     channel_names: Sequence[str]
     pixel: PixelSize
@@ -33,11 +36,23 @@ def four_figures(found: Figures) -> tuple[float | None, ...]:
 
 def region_rows(measured: Sequence[Measured], setting: Setting) -> Iterator[Row]:
     yield (
-        *("image", "frame", "values", "region", "kind", "x", "y", "end_x", "end_y"),
+        *(
+            "image",
+            "series",
+            "frame",
+            "position",
+            "values",
+            "region",
+            "kind",
+            "x",
+            "y",
+            "end_x",
+            "end_y",
+        ),
         *("length", "area", "unit", "channel", "pixels", "mean", "deviation", "minimum", "maximum"),
     )
     pixel = setting.pixel
-    for region, figures, _ in measured:
+    for _, figures, region, _ in measured:
         box = region.box
         if region.is_line:
             shape: Row = "line", *region.start, *region.end, region.length(pixel), None
@@ -46,7 +61,8 @@ def region_rows(measured: Sequence[Measured], setting: Setting) -> Iterator[Row]
             shape = "rectangle", *corners, None, box.area * pixel.x * pixel.y
         for channel, found in figures.items():
             yield (
-                *(setting.image, setting.frame, setting.values, region.name, *shape, pixel.unit),
+                *(setting.image, setting.series, setting.frame, setting.position),
+                *(setting.values, region.name, *shape, pixel.unit),
                 *(setting.channel_names[channel], found.pixels, *four_figures(found)),
             )
 

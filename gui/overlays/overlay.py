@@ -11,7 +11,7 @@ from tileloupe.gui.view.versus import Side
 from tileloupe.tiles.pixels import Pixels
 
 MARGIN = 8
-PLATE, INK = QColor(20, 21, 24, 200), QColor("white")
+PLATE, INK = QColor(20, 21, 24, 235), QColor("white")
 # Below the labels of a comparison.
 TOP = 44
 
@@ -53,6 +53,8 @@ def draw_tag(painter: QPainter, corner: QPointF, text: str) -> None:
     metrics = painter.fontMetrics()
     width, height = metrics.horizontalAdvance(text) + 8, metrics.height() + 2
     plate = QRectF(corner.x(), corner.y() - height, width, height)
+    if -2 * height < plate.top() < 0:  # Its region is in sight, at the very top.
+        plate.moveTop(0)
     painter.fillRect(plate, PLATE)
     painter.setPen(INK)
     painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)

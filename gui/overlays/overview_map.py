@@ -75,8 +75,9 @@ class OverviewMap(Overlay):
             painter.fillRect(self.rect(), PLATE)
             if self._picture:
                 painter.drawImage(self.rect(), self._picture[1])
-            painter.setPen(INK)
-            painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
+            for inset, colour in enumerate((PLATE, INK)):
+                painter.setPen(colour)
+                painter.drawRect(self.rect().adjusted(inset, inset, -1 - inset, -1 - inset))
             for pen in (QPen(PLATE, 3), QPen(COLOUR, 1)):
                 painter.setPen(pen)
                 painter.drawRect(mark)

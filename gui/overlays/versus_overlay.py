@@ -18,7 +18,7 @@ _NEUTRAL, _IDENTICAL, _CLOSE, _APART = "#202124", "#00694d", "#0b5394", "#b3261e
 _WARNING = "#7a5200"
 _LIVE_FRAMES = 20
 # The preview mark and the scale bar have the bottom corners.
-_CORNER, _BOTTOM_ROW = 330, 52
+_BOTTOM_ROW = 48
 
 
 class Divider(QWidget):
@@ -94,9 +94,15 @@ class VersusOverlay:
         if self.badge.width() > (room := width - 2 * _MARGIN):
             self.badge.setWordWrap(True)
             self.badge.resize(room, self.badge.heightForWidth(room))
-        is_narrow = self.badge.width() < width - 2 * _CORNER
-        bottom = height - (_MARGIN if is_narrow else _BOTTOM_ROW)
-        self.badge.move((width - self.badge.width()) // 2, bottom - self.badge.height())
+        self.badge.move((width - self.badge.width()) // 2, height - _MARGIN - self.badge.height())
+        corners = (each for each in self._canvas.findChildren(QWidget) if each.y() > height // 2)
+        if any(
+            each is not self.badge
+            and each.isVisible()
+            and each.geometry().intersects(self.badge.geometry())
+            for each in corners
+        ):
+            self.badge.move(self.badge.x(), height - _BOTTOM_ROW - self.badge.height())
 
         edge = round(width * (arranged.wipe_share if layout is Layout.WIPE else 0.5))
         self.divider.setGeometry(edge - _GRIP_WIDTH // 2, 0, _GRIP_WIDTH, height)

@@ -1,5 +1,6 @@
 """Saving and opening workspaces, and keeping unsaved work safe meanwhile."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -11,9 +12,10 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 
 from tileloupe.gui.actions import command, fill
 from tileloupe.gui.errand import Errand, Run
+from tileloupe.gui.files.opener import FILE_TYPES
 from tileloupe.gui.storage import snapshot, workspace
 from tileloupe.gui.storage.shelf import Shelf
-from tileloupe.gui.storage.workspace import NeedsKernels, Workspace
+from tileloupe.gui.storage.workspace import LacksImage, NeedsKernels, Workspace
 from tileloupe.gui.text import menu_text
 from tileloupe.kernels import recipe
 from tileloupe.tiles.errors import TileloupeError, cause_of
@@ -21,7 +23,7 @@ from tileloupe.tiles.errors import TileloupeError, cause_of
 if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
 
-_AUTOSAVE_MS = 1000
+_AUTOSAVE_MS, _PROVEN_MS = 1000, 3000
 _WORKSPACES = "Workspaces (*.toml);;All (*)"
 
 
@@ -38,7 +40,7 @@ class Keeper(QObject):
         self.opening = Errand(self)
         self.opening.answered.connect(lambda finish: finish())
         self.opening.failed.connect(window.notice.report)
-        self._autosave = QTimer(self, interval=_AUTOSAVE_MS, singleShot=True)
+        self._autosave = QTimer(self, singleShot=True)
         self._autosave.timeout.connect(self._shelve)
         window.history.indexChanged.connect(self._note_change)
         window.canvas.refreshed.connect(self._note_change)
@@ -51,15 +53,24 @@ class Keeper(QObject):
         self.unsaved_menu = QMenu("&Unsaved work", window)
         self.unsaved_menu.aboutToShow.connect(self._list_unsaved)
 
-    def open(self, path: Path, loads_kernels: bool = False, is_unsaved: bool = False) -> None:
+    def open(
+        self,
+        path: Path,
+        loads_kernels: bool = False,
+        is_unsaved: bool = False,
+        found_at: Path | None = None,
+    ) -> None:
         """A plain recipe replaces only the chain."""
         window, catalog = self._window, self._window.kernels.catalog
 
         def load(_run: Run) -> object:
             try:
-                found = workspace.load(path, catalog, window.limits, loads_kernels)
+                found = workspace.load(path, catalog, window.limits, loads_kernels, found_at)
             except NeedsKernels as error:
-                return partial(self._offer_kernels, path, str(error))
+                return partial(self._offer, str(error), "Load it", partial(self.open, path, True))
+            except LacksImage as error:
+                again = partial(self.open, path, loads_kernels, is_unsaved)
+                return partial(self._offer, str(error), "Locate…", partial(self._locate, again))
             return partial(self.show, found, is_unsaved)
 
         self.opening.ask(object(), load)
@@ -75,10 +86,11 @@ class Keeper(QObject):
         self.path, self._restored_from = (None, found.path) if is_unsaved else (found.path, None)
         if is_unsaved:
             window.history.resetClean()
-            # Or work that brings a crash about would be restored at every start.
-            self._autosave.stop()
+            # Not at once, or work that brings a crash about would be restored at every start.
+            self._autosave.start(_PROVEN_MS)
         else:
             self.used.emit(found.path)
+        window.show_title()
 
     def save(self, path: Path) -> None:
         try:
@@ -90,6 +102,7 @@ class Keeper(QObject):
         self._window.history.setClean()
         self._put_away()
         self.used.emit(path)
+        self._window.show_title()
         self._window.status.showMessage(f"Saved {path}", 3000)
 
     def recover(self, at_once: bool) -> None:
@@ -100,8 +113,9 @@ class Keeper(QObject):
         if at_once:
             restore()
         else:
-            self._window.notice.report(f"A crash has left unsaved work: {_summary(crashed[0])}")
-            self._window.notice.offer("Restore", restore)
+            self._offer(
+                f"A crash has left unsaved work: {_summary(crashed[0])}", "Restore", restore
+            )
 
     def close(self) -> None:
         self._put_away()
@@ -115,7 +129,7 @@ class Keeper(QObject):
 
     def _note_change(self) -> None:
         if self._shelf and not (self._autosave.isActive() or self._window.history.isClean()):
-            self._autosave.start()
+            self._autosave.start(_AUTOSAVE_MS)
 
     def _shelve(self) -> None:
         self._autosave.stop()
@@ -138,9 +152,13 @@ class Keeper(QObject):
         tables = snapshot.tables_of(self._window, path.resolve().parent)
         workspace.save(path, self._window.chain_dock.chain, tables)
 
-    def _offer_kernels(self, path: Path, reason: str) -> None:
+    def _offer(self, reason: str, text: str, run: Callable[[], None]) -> None:
         self._window.notice.report(reason)
-        self._window.notice.offer("Load it", partial(self.open, path, loads_kernels=True))
+        self._window.notice.offer(text, run)
+
+    def _locate(self, open_with: Callable[[Path], None]) -> None:
+        if name := QFileDialog.getOpenFileName(self._window, "Locate the image", "", FILE_TYPES)[0]:
+            open_with(Path(name))
 
     def _ask_to_open(self) -> None:
         folder = str((self.path or self._window.showing.beside("")).parent)
@@ -160,12 +178,15 @@ class Keeper(QObject):
         name = QFileDialog.getSaveFileName(self._window, "Save workspace", suggested, _WORKSPACES)[
             0
         ]
-        if name:
-            # The dialog has asked about replacing only the name as typed.
-            whole = Path(
-                name if name.lower().endswith(workspace.SUFFIX) else name + workspace.SUFFIX
+        if not name:
+            return
+        path = Path(name if name.lower().endswith(workspace.SUFFIX) else name + workspace.SUFFIX)
+        if str(path) != name and path != self.path and path.exists():  # The dialog has not asked.
+            self._offer(
+                f"{path} exists, and nothing is saved yet", "Replace it", partial(self.save, path)
             )
-            self.save(Path(name) if whole.exists() else whole)
+        else:
+            self.save(path)
 
     def _list_unsaved(self) -> None:
         menu = self.unsaved_menu

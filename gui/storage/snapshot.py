@@ -44,9 +44,13 @@ def tables_of(window: "MainWindow", folder: Path) -> t.Tables:
         ),
         region=[
             t.RegionTable(
-                name=r.name, kind="line" if r.is_line else "rectangle", start=r.start, end=r.end
+                name=r.name,
+                kind="line" if r.is_line else "rectangle",
+                start=r.start,
+                end=r.end,
+                selected=at == window.regions.index,
             )
-            for r in window.regions.regions
+            for at, r in enumerate(window.regions.regions)
         ],
         compare=_comparison(window, folder),
     )
@@ -84,7 +88,7 @@ def _comparison(window: "MainWindow", folder: Path) -> t.CompareTable | None:
 def restore(window: "MainWindow", workspace: Workspace) -> None:
     """What no longer suits the image, which may have changed since, is left out and reported."""
     tables, canvas = workspace.tables, window.canvas
-    window.comparer.stop()
+    window.comparer.restore(None)
     if workspace.image:
         window.opener.adopt(workspace.image, workspace.paths if workspace.paths[1:] else ())
     window.kernels.adopt(workspace.catalog)
@@ -101,7 +105,9 @@ def restore(window: "MainWindow", workspace: Workspace) -> None:
         Region(each.name, each.start, each.end, each.kind == "line") for each in tables.region
     )
     window.regions.restore(tuple(regions))
-    window.regions.select(None)
+    window.regions.select(
+        next((at for at, each in enumerate(tables.region) if each.selected), None)
+    )
     if tables.region:
         window.measure_dock.show()
     if compare := tables.compare:
@@ -109,8 +115,10 @@ def restore(window: "MainWindow", workspace: Workspace) -> None:
         layout = Layout(compare.layout.capitalize())
         canvas.arrange(layout=layout, wipe_share=compare.wipe)
         window.compare_controls.choose_gain(compare.amplification)
-    window.comparer.compare(workspace.reference)
-    if lost:
+    window.comparer.restore(workspace.reference)
+    if workspace.remark:
+        window.notice.report(workspace.remark)
+    elif lost:
         window.notice.report(
             f"The image has changed, so {' and '.join(lost)} could not be restored"
         )

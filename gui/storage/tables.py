@@ -49,6 +49,7 @@ class RegionTable(_Table, kw_only=True):
     kind: Literal["rectangle", "line"]
     start: tuple[_Coordinate, _Coordinate]
     end: tuple[_Coordinate, _Coordinate]
+    selected: bool = False
 
 
 class CompareTable(_Table, kw_only=True):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from tileloupe.kernels import recipe
 from tileloupe.kernels.chain import Chain, spelling_key
 from tileloupe.kernels.syntax import Catalog
 from tileloupe.kernels.user_kernel import UserFilter, added_to, load_kernel
-from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.errors import ImageError, TileloupeError
 from tileloupe.tiles.image import ImageFile, open_to_view
 from tileloupe.tiles.limits import Limits
 
@@ -25,6 +25,10 @@ _CHOICES = "kind", "layout", "colour_map"
 
 class NeedsKernels(TileloupeError):
     """The workspace uses kernel files that have not been loaded."""
+
+
+class LacksImage(TileloupeError):
+    """The workspace's image cannot be opened."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Workspace:
     image: ImageFile | None
     paths: list[Path]
     reference: Reference | None
+    remark: str = ""
+    """Why there is no reference, although the file names one."""
 
     @property
     def is_only_a_recipe(self) -> bool:
@@ -54,8 +60,14 @@ def save(path: Path, chain: Chain, tables: Tables) -> None:
     recipe.save(path, chain, json.loads(json.dumps(msgspec.to_builtins(tables))))
 
 
-def load(path: Path, catalog: Catalog, limits: Limits, loads_kernels: bool = False) -> Workspace:
-    """Raises TileloupeError."""
+def load(
+    path: Path,
+    catalog: Catalog,
+    limits: Limits,
+    loads_kernels: bool = False,
+    found_at: Path | None = None,
+) -> Workspace:
+    """`found_at` is where its image has gone. Raises TileloupeError."""
     folder = path.resolve().parent
     with recipe.explained_loading(path):
         document = recipe.read(path)
@@ -68,12 +80,23 @@ def load(path: Path, catalog: Catalog, limits: Limits, loads_kernels: bool = Fal
     catalog = _with_kernels(path, tables, catalog, loads_kernels)
     with recipe.explained_loading(path):
         chain = recipe.chain_of(filters, folder, catalog)
-        paths = [_located(each, folder) for each in tables.image]
-        image = open_to_view(paths[0], limits) if paths else None
-        reference = _reference(tables.compare, folder, catalog, limits) if tables.compare else None
+        paths, compared = [_located(each, folder) for each in tables.image], tables.compare
+        other = recipe.chain_of(compared.filter, folder, catalog) if compared else ()
         if tables.display:
             _check(tables.display)
-    return Workspace(path, tables, chain, catalog, image, paths, reference)
+    paths = [found_at] if found_at else paths
+    try:
+        image = open_to_view(paths[0], limits) if paths else None
+    except ImageError as error:
+        raise LacksImage(f"the workspace's image is not at hand: {error}") from error
+    found = Workspace(path, tables, chain, catalog, image, paths, None)
+    if not compared:
+        return found
+    try:
+        file = open_to_view(_located(compared, folder), limits) if compared.path else None
+    except ImageError as error:
+        return replace(found, remark=f"The comparison is left out: {error}")
+    return replace(found, reference=Reference(None if compared.filters_both else other, file))
 
 
 def _tidied(value: Any) -> Any:
@@ -106,11 +129,6 @@ def _with_kernels(path: Path, tables: Tables, catalog: Catalog, loads: bool) -> 
     for each in lacking:
         catalog = added_to(catalog, load_kernel(each))
     return catalog
-
-
-def _reference(table: CompareTable, folder: Path, catalog: Catalog, limits: Limits) -> Reference:
-    chain = None if table.filters_both else recipe.chain_of(table.filter, folder, catalog)
-    return Reference(chain, open_to_view(_located(table, folder), limits) if table.path else None)
 
 
 def _check(display: DisplayTable) -> None:

@@ -13,6 +13,7 @@ from tileloupe.tiles.source import Source, blocks_of, bounds_of
 
 _BINS, _BLOCK_SIDE = 2**16, 512
 _GLANCE_TILES = 9
+_CAMERA_WHITES = 2**10 - 1, 2**12 - 1, 2**14 - 1
 MOST_TILES_UNASKED = 1024
 
 
@@ -23,8 +24,8 @@ class Histogram:
     """Bin n holds the values from first + n * step. Up to 16 bits, that is one value."""
     is_of_integers: bool
     counts: dict[int, NDArray[np.int64]]
-    saturated: dict[int, int]
-    """Samples at the image's white or above."""
+    white: float
+    """Where integers run out of range: the image's white, or that of a camera with fewer bits."""
     missing: int
     share: float
     """How much of the image has been counted."""
@@ -39,6 +40,11 @@ class Histogram:
         above = counts[int(self._bin_of(high)) + (high >= self.first) :]
         total = max(int(counts.sum()), 1)
         return int(below.sum()) / total, int(above.sum()) / total
+
+    def saturated_share(self, channel: int) -> float:
+        counts = self.counts[channel]
+        clipped = counts[int(self._bin_of(self.white)) :].sum() if self.is_of_integers else 0
+        return int(clipped) / max(int(counts.sum()), 1)
 
     def bulk(self, lost_share: float) -> tuple[float, float] | None:
         """From where to where the samples lie, but for a share at each end."""
@@ -97,12 +103,12 @@ def _count(
         step = (last / (_BINS - 1) - first / (_BINS - 1)) or max(abs(first), 1) / _BINS
         step = step if layout.is_float else math.ceil(step)
     counts = {channel: np.zeros(_BINS, np.int64) for channel in channels}
-    saturated = dict.fromkeys(channels, 0)
     for channel, known in known_samples():
         places = (known.astype(np.float64) / step - first / step).astype(np.intp)
         counts[channel] += np.bincount(places.clip(0, _BINS - 1), minlength=_BINS)
-        saturated[channel] += 0 if layout.is_float else int(np.count_nonzero(known >= layout.white))
+    highest = first + step * int(np.flatnonzero(sum(counts.values())).max(initial=0))
+    white = highest if layout.dtype == np.uint16 and highest in _CAMERA_WHITES else layout.white
     area = sum(block.area for block in blocks())
     missing = area * len(channels) - sum(int(each.sum()) for each in counts.values())
     share = area / bounds_of(source).area
-    return Histogram(first, step, not layout.is_float, counts, saturated, missing, share)
+    return Histogram(first, step, not layout.is_float, counts, white, missing, share)

@@ -95,6 +95,8 @@ class Profile(NamedTuple):
 class Measured(NamedTuple):
     region: Region
     figures: dict[int, Figures]
+    covered: Region
+    """A rectangle without what lies outside the image, unless all of it does."""
     profile: Profile | None = None
 
 
@@ -111,11 +113,13 @@ def measure(
 
     if region.is_line:
         add((profile := _profile(source, region, check_in)).values)
-        return Measured(region, figures, profile)
-    for block in blocks_of(source, region.box.clipped(bounds_of(source)), _BLOCK_SIDE):
+        return Measured(region, figures, region, profile)
+    box = region.box.clipped(bounds_of(source))
+    for block in blocks_of(source, box, _BLOCK_SIDE):
         check_in()
         add(source.read_stored(block))
-    return Measured(region, figures)
+    inside = replace(region, start=box[:2], end=(box.right - 1, box.bottom - 1))
+    return Measured(region, figures, inside if box.area else region)
 
 
 def _profile(source: Source, line: Region, check_in: Callable[[], None]) -> Profile:

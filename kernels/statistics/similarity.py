@@ -11,6 +11,7 @@ from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
+from tileloupe.tiles.metadata import Axis
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 from tileloupe.tiles.stack import Stack
@@ -18,7 +19,7 @@ from tileloupe.tiles.stack import Stack
 _WINDOW, _K1, _K2 = 7, 0.01, 0.03
 _REACH = _WINDOW // 2
 _BLOCK_SIDE, _MAX_WORKERS = 512, 8
-_LITTLE_OF_THE_RANGE = 0.25
+_LITTLE_OF_THE_RANGE, _LEAST_RANGE = 0.25, 1e-50
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,11 @@ def compare(
 ) -> Similarity:
     """All frames and channels together. Raises ImageError for images that are not of one kind."""
     a, b = first.source_at(0), second.source_at(0)
-    check_alike(a, b, (first.positions, second.positions))
+    check_alike(a, b, (first.axes, second.axes))
     area = checked_region(region or bounds_of(a), (a.width, a.height), a.name)
     black = a.stored_format.black
     white = max(a.stored_format.white, b.stored_format.white) if white is None else white
-    if not black < white < math.inf:
+    if not _LEAST_RANGE < white - black < 1 / _LEAST_RANGE:
         raise ImageError(f"white must be a number above black, which is {black:g}")
 
     def tasks() -> Iterator[tuple[Source, Source, Rect]]:
@@ -117,17 +118,21 @@ def compare(
     return Similarity(total, black, white)
 
 
-def check_alike(a: Source, b: Source, frames: tuple[int, int] = (1, 1)) -> None:
-    if (kinds := (_kind_of(a, frames[0]), _kind_of(b, frames[1])))[0] != kinds[1]:
+def check_alike(a: Source, b: Source, axes: tuple[tuple[Axis, ...], ...]) -> None:
+    """Plain pages may stand for a stack of any shape."""
+    shapes = [[axis.size for axis in each] for each in axes]
+    if min(map(len, shapes)) < 2:
+        shapes = [[math.prod(shape)] for shape in shapes]
+    if (kinds := (_kind_of(a, shapes[0]), _kind_of(b, shapes[1])))[0] != kinds[1]:
         raise ImageError(
             f"{a.name} is {kinds[0]}, and {b.name} is {kinds[1]}; only images of one size and type "
             f"can be compared, and tileloupe run can crop or convert one"
         )
 
 
-def _kind_of(source: Source, count: int) -> str:
+def _kind_of(source: Source, shape: list[int]) -> str:
     layout = source.stored_format
-    frames = f" in {count} frames" * (count > 1)
+    frames = f" in {'x'.join(map(str, shape))} frames" * (shape != [1])
     channels = f"{layout.channels} channel{'s' * (layout.channels > 1)}"
     return f"{source.width}x{source.height} with {channels} of {layout.dtype}{frames}"
 

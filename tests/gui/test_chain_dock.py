@@ -79,7 +79,7 @@ def test_channels_a_matrix_and_a_file_are_typed_or_picked(show, qtbot, tmp_path,
     type_into(qtbot, convolve.controls["channels"], "green")
     np.testing.assert_array_equal(picture(window), (PIXELS - PIXELS // 2) * [1, 0, 1])
     type_into(qtbot, convolve.controls["channels"], "7")
-    assert "0 to 2" in window.notice.text
+    assert "last is 2" in window.notice.text
 
 
 def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strategy(show):

@@ -97,6 +97,8 @@ def test_a_pinned_chain_stays_while_the_other_is_edited_and_they_can_swap(show):
     press(window, "Shift+P")
     assert list(map(format_step, window.chain_dock.chain)) == ["invert"]
     np.testing.assert_array_equal(picture(window)[:, :150], (2 * PIXELS)[:, :150])
+    press(window, "Ctrl+Z")
+    np.testing.assert_array_equal(picture(window), np.hstack(halves))
     window.rival_menu.choices["cpu"].trigger()
     wait_until(lambda: window.overlay.badge.text() == "identical")
     press(window, "B")
@@ -126,3 +128,21 @@ def test_another_size_or_type_is_explained(show, tmp_path, answer, other, named)
     press(window, "Ctrl+D")
     assert named in window.notice.text
     np.testing.assert_array_equal(picture(window), PIXELS)
+
+
+def test_the_other_file_is_reloaded_when_it_changes(show, tmp_path, answer):
+    tifffile.imwrite(answer(tmp_path / "b.tif"), PIXELS)
+    window = show(PIXELS, size=SIZE)
+    press(window, "Ctrl+D")
+    assert "largest difference 0," in window.overlay.badge.text()
+    tifffile.imwrite(tmp_path / "b.tif", PIXELS + 5)
+    wait_until(lambda: "largest difference 5," in window.overlay.badge.text())
+
+
+def test_stacks_of_other_shapes_are_explained(show, tmp_path, answer):
+    for name, shape in (("a.tif", (2, 3, 8, 8)), ("b.tif", (3, 2, 8, 8))):
+        notes = {"imagej": True, "metadata": {"axes": "TZYX"}}
+        tifffile.imwrite(answer(tmp_path / name), np.zeros(shape, np.uint8), **notes)
+    window = show(tmp_path / "a.tif")
+    press(window, "Ctrl+D")
+    assert "3x2 frames" in window.notice.text

@@ -3,8 +3,9 @@ import pytest
 import tifffile
 from PySide6.QtCore import QPointF, Qt
 
-from tests.gui.driving import action_named, drag, picture, press, settle, with_overlays
-from tests.support import noise
+import tileloupe
+from tests.gui.driving import action_named, drag, picture, press, settle, wait_until, with_overlays
+from tests.support import noise, whole
 from tileloupe.gui.display import colour_maps
 from tileloupe.kernels.syntax import parse_chain
 
@@ -52,14 +53,19 @@ def test_dragging_a_limit_changes_the_picture_and_is_one_step(show):
 
 
 @pytest.mark.parametrize("name", ["viridis", "inverted grey"])
-def test_a_colour_map_colours_the_picture_its_bar_and_an_export_as_shown(show, name, strategy_name):
+def test_a_colour_map_colours_the_picture_its_bar_and_an_export_as_shown(
+    show, name, strategy_name, tmp_path
+):
     window = show(RAMP, strategy=strategy_name, size=SIZE)
     action_named(window, name).trigger()
     table, bar = colour_maps.colour_map(name).colours, window.overlays.colour_bar
     assert table[0].tolist() == {"viridis": [68, 1, 84], "inverted grey": [255] * 3}[name]
     np.testing.assert_array_equal(picture(window)[0], table)
-    exported = window.display.display.rgb(RAMP[..., None], window.canvas.source.format)
-    np.testing.assert_array_equal(exported[0], table)
+    window.images.ask_to_export(as_shown=True)
+    window.images.dialog.path.setText(str(tmp_path / "a.png"))
+    window.images.dialog.accept()
+    wait_until(lambda: "Exported" in window.notice.text)
+    np.testing.assert_array_equal(whole(tileloupe.open(tmp_path / "a.png"))[0], table)
     assert bar.marks == ["2020", "1765", "1510", "1255", "1000"]
     middle = with_overlays(window)[bar.geometry().center().y(), bar.x() + 14]
     np.testing.assert_allclose(middle, table[128], atol=4)
@@ -95,7 +101,7 @@ def test_clipping_is_reported_and_marked(show):
     assert not window.display_dock.warning.isVisible()
     window.chain_dock.propose(parse_chain(["convolve:matrix=[[2]]"]))
     press(window, "J")
-    assert window.display_dock.warning.text() == "Clipped: 25% of the samples are at white"
+    assert window.display_dock.warning.text() == "Clipped: 25% at 255"
     marks = picture(window)[32, 8::16]
     np.testing.assert_allclose(marks, [[0, 76.5, 255], [2] * 3, [254] * 3, [255, 0, 0]], atol=0.5)
 
@@ -107,3 +113,31 @@ def test_wrong_limits_are_refused(show, qtbot):
     qtbot.keyClicks(field, "12\r")
     assert "the lower one first" in window.notice.text
     assert (field.text(), window.history.count()) == ("2020", 0)
+
+
+def test_a_typed_limit_can_be_undone_at_once_and_escape_drops_one(show, qtbot):
+    window = show(RAMP, size=SIZE)
+    field = window.image_bar.limits.high
+    for keys, last in (("1500", Qt.Key.Key_Return), ("1700", Qt.Key.Key_Escape)):
+        field.setFocus()
+        field.selectAll()
+        qtbot.keyClicks(field, keys)
+        qtbot.keyClick(field, last)
+        assert (field.text(), field.hasFocus()) == ("1500", False)
+    qtbot.keyClick(window, "z", Qt.KeyboardModifier.ControlModifier)
+    assert field.text() == "2020"
+
+
+def test_each_kind_of_image_keeps_its_display_and_never_shows_anothers_histogram(show, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.uint16([[[9, 9, 4095], [9, 9, 9]]]), photometric="rgb")
+    tifffile.imwrite(tmp_path / "b.tif", np.full((8, 8), 7, np.uint8))
+    window = show(tmp_path / "a.tif", "box:radius=0,channels=[2]")
+    dock = window.display_dock
+    for high in (500, 600):
+        window.display.set_limits(0, high)
+    press(window, "F3")
+    assert dock.warning.text() == "Clipped: 50% of channel 2 at 4095"
+    press(window, "PgDown", "Ctrl+Z")
+    assert (dock.plot.curves, dock.summary.text()) == ({}, "no result to count")
+    press(window, "PgUp")
+    assert window.display.display.ranges[0] == (0, 500)

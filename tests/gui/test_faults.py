@@ -2,6 +2,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from itertools import count
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from cuda.bindings import driver as bindings
+from PySide6.QtCore import QObject
 
 from benchmarks.slides import write_sharing_tiles
 from tests.fake_driver import FakeDriver, Recorder
@@ -20,6 +22,7 @@ from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import texture
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles import plane
+from tileloupe.tiles.background import in_background
 
 SIZE = (150, 100)
 PIXELS = noise(400, 600)
@@ -308,3 +311,19 @@ def test_the_window_goes_at_once_in_the_middle_of_anything(tmp_path, doing, endi
     print(f"{doing}, {ending}: gone in {time.monotonic() - start:.2f} s")
     assert (process.returncode, errors) == (status, "")
     assert [each.name for each in folder.iterdir()] == ["in.tif"]
+
+
+def test_no_worker_ever_collects_a_qt_object(qtbot):
+    class Cyclic(QObject):
+        def __del__(self):
+            threads.append(threading.current_thread())
+
+    def make_garbage():
+        kept.extend([] for _ in range(20_000))
+
+    threads, kept, garbage = [], [], Cyclic()
+    garbage.itself = garbage
+    del garbage
+    in_background(make_garbage).result()
+    wait_until(lambda: threads)
+    assert threads == [threading.main_thread()]

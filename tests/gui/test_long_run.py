@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 from tests.gui.driving import drag, hover, idle_for, picture, settle, turn_wheel, wait_until
 from tests.support import assert_agrees, nodata_tag, noise, reference
 from tileloupe.gui.display.colour_maps import NAMES
+from tileloupe.gui.dock import LateChart
 from tileloupe.gui.measure.region_editor import Tool
 from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.scenes import SCENES
@@ -219,6 +220,8 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     window.notice.reported.connect(told.append)
     window.canvas.painted.connect(lambda *_: gl_errors.add(int(GL.glGetError())))
     walker = Walker(window, files)
+    for late in window.findChildren(LateChart):
+        late.chart.widget.show()
     walker.walk(_WARM_UP_STEPS)
     walker.go_home()
     baseline, memory = holdings(window), psutil.Process().memory_info().rss

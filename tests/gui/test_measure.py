@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QDialogButtonBox
 
 from tests.gui.driving import (
     action_named,
@@ -165,3 +165,20 @@ def test_at_high_zoom_each_pixel_has_its_numbers(show):
     assert (before, after) == ([str(PIXELS[99, 149])], [str(65535 - PIXELS[99, 149])])
     press(window, "N")
     assert not grid.isVisible()
+
+
+def test_the_users_pixel_size_never_reaches_a_file_that_states_another(show, tmp_path):
+    calibrated(tmp_path / "b.tif", PIXELS[:10, :10], PhysicalSizeX=2.0)
+    window = show(calibrated(tmp_path / "a.tif"), size=SIZE)
+    window.regions.add((0, 0), (99, 99), False)
+    for size in ("0.1", "0.2"):
+        dialog = window.calibration.ask()
+        dialog.across.setText(size)
+        dialog.findChild(QDialogButtonBox).accepted.emit()
+    window.measure_dock.show()
+    window.opener.step(1)
+    settle(window)
+    window.history.undo()
+    assert cells(window)[1] == f"20 x 20 {MICRONS}"
+    window.opener.step(1)
+    assert cells(window)[1] == f"10 x 200 {MICRONS}"

@@ -31,19 +31,17 @@ def test_undo_and_redo_take_a_whole_drag_as_one_step(show, qtbot):
 
     dock.add(FILTERS["gaussian"])
     note()
-    for values in ((100, 200, 300), (500, 400)):
+    for values in ((50, 60, 55), (30, 20)):
         slider = dock.cards[0].controls["sigma"].slider
-        slider.setSliderDown(True)
-        for value in values:
-            slider.setValue(value)
-        slider.setSliderDown(False)
+        settle(window)
+        handle = 7 + (slider.width() - 14) * slider.value() / slider.maximum()
+        drag(slider, *((x, slider.height() / 2) for x in (handle, *values)))
         note()
     type_into(qtbot, dock.cards[0].controls["sigma"], "0.7")
     note()
     dock.cards[0].remove.click()
     note()
     assert window.history.count() == 5
-    window.canvas.setFocus()
     redo = CONTROL | Qt.KeyboardModifier.ShiftModifier
     for keys, expected in ((CONTROL, states[-2::-1]), (redo, states[1:])):
         for chain, shown in expected:
@@ -145,7 +143,10 @@ def test_the_chain_is_applied_to_a_folder_and_a_bad_file_stops_nothing(show, tmp
         tifffile.imwrite(tmp_path / f"{seed}.tif", noise(40, 50, seed=seed))
     (tmp_path / "bad.png").write_text("words")
     window, progress = show(tmp_path / "0.tif", "invert"), []
-    window.images.exporter.advanced.connect(lambda text, _: progress.append(text))
+    window.images.exporter.advanced.connect(lambda *both: progress.append(both))
+    window.images.exporter.batch_ended.connect(
+        lambda batch: progress.append((batch.progress, window.images.exporter._share_done))
+    )
 
     def apply(output=None):
         action_named(window, "Apply to folder…").trigger()
@@ -160,7 +161,7 @@ def test_the_chain_is_applied_to_a_folder_and_a_bad_file_stops_nothing(show, tmp
 
     assert apply(str(tmp_path)) == "The results need a folder of their own"
     assert apply().startswith("Finished: 3 written, 1 failed")
-    assert progress
+    assert progress[-1] == ("4 of 4 files", 1)
     for seed in range(3):
         written = tifffile.imread(tmp_path / "filtered" / f"{seed}.tif")
         np.testing.assert_array_equal(written, 255 - noise(40, 50, seed=seed))

@@ -64,7 +64,7 @@ def test_a_workspace_reopens_as_it_was_after_its_folder_has_moved(show, tmp_path
     drag(window.canvas, (20, 30), (260, 80))
     press(window, "H")
     drag(window.canvas, (100, 150), (130, 140))
-    drag(window.canvas, (100, 170))
+    window.regions.add((100, 80), (150, 120), False)
     window.display.set_colour(1, (9, 200, 99))
     window.calibration.restore(PixelSize(2, 3, "nm"))
     assert window.isWindowModified()
@@ -219,3 +219,24 @@ def test_settings_that_cannot_be_used_are_reported_and_kept(show, content, named
     assert named in window.notice.text
     window.close()
     assert path.with_name(kept_as).read_text() == content
+
+
+def test_a_lost_image_can_be_located_and_a_lost_reference_is_left_out(show, sample, answer):
+    sample.write_text(SAMPLE.replace("[compare]", '[compare]\npath = "gone.tif"'))
+    answer(sample.with_name("a.tif").rename(sample.with_name("renamed.tif")))
+    window = opened(show(BLANK, size=SIZE), sample)
+    window.notice.offered.trigger()
+    assert picture(window)[100, 150, 0] == 155
+    assert "comparison is left out" in window.notice.text
+    assert window.regions.regions[0].name == "well"
+
+
+def test_saving_never_replaces_another_workspace_unasked(show, sample, answer):
+    window = opened(show(BLANK), sample)
+    assert window.windowHandle().title() == "a.tif in w.toml - tileloupe"
+    opened(window, sample.with_name("a.tif"))
+    answer(sample.with_suffix(""))
+    press(window, "Ctrl+S")
+    assert (sample.read_text(), "nothing is saved yet" in window.notice.text) == (SAMPLE, True)
+    window.notice.offered.trigger()
+    assert "frame = 1" not in sample.read_text()

@@ -72,7 +72,7 @@ def test_short_integers_are_counted_exactly(dtype):
     found, places = counted(pixels)[-1], pixels.ravel().astype(int) - np.iinfo(dtype).min
     np.testing.assert_array_equal(found.counts[0], np.bincount(places, minlength=2**16))
     assert found.beyond(0, 10, 99) == ((pixels < 10).mean(), (pixels > 99).mean())
-    assert found.saturated[0] == np.count_nonzero(pixels == np.iinfo(dtype).max)
+    assert found.saturated_share(0) == np.mean(pixels == np.iinfo(dtype).max)
 
 
 @pytest.mark.parametrize(
