@@ -32,7 +32,8 @@ class Readings(QObject):
         canvas, earlier = self._canvas, (self.before, self.after, self.reference)
         first, versus = canvas.pane, canvas.versus
         second = versus.second if versus and not versus.rival.strategy else None
-        self.before = _kept(self.before, canvas.source, ()) or self.before
+        # All go by the panes, since the canvas may have moved on to another image.
+        self.before = _kept(self.before, (first or canvas).source, ()) or self.before
         self.after = _kept(self.after, first.source, first.measured_chain) if first else None
         self.reference = (
             _kept(self.reference, second.source, second.measured_chain) if second else None

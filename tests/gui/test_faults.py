@@ -15,7 +15,7 @@ from PySide6.QtCore import QObject
 from benchmarks.slides import write_sharing_tiles
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, wait_until
-from tests.support import ROOT, noise, run_python
+from tests.support import ROOT, assert_agrees, noise, run_python
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export import one
 from tileloupe.kernels.export.options import Options
@@ -64,7 +64,7 @@ def test_memory_may_run_out_at_any_gl_allocation(show, textures, strategy_name):
     for nth in count():
         turns = count()
         textures.fails = lambda _doing, turns=turns, nth=nth: next(turns) == nth
-        np.testing.assert_array_equal(show_anew(window), expected)
+        assert_agrees(show_anew(window), expected)
         if next(turns) <= nth:
             break
         assert "Memory is short" in told.pop()
@@ -87,7 +87,7 @@ def test_memory_may_run_out_at_any_cuda_allocation(show, call):
     expected, told = picture(window), listen(window)
     for api.nth in count():
         api.turns = count()
-        assert np.abs(show_anew(window).astype(int) - expected).max() <= 1
+        assert_agrees(show_anew(window), expected)
         if next(api.turns) <= api.nth:
             break
         assert "Memory is short" in told.pop()

@@ -1,9 +1,11 @@
 """A seeded random walk over the real window. --walk-steps makes it longer."""
 
+import ctypes
 import gc
 import random
 import threading
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -214,6 +216,14 @@ def holdings(window):
     }
 
 
+def memory_in_use():
+    """glibc keeps what each thread has freed, until it is asked for it."""
+    gc.collect()
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
+    return psutil.Process().memory_info().rss
+
+
 def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path, request):
     files = write_files(tmp_path)
     window, told, gl_errors = show(files[0], remembers=True), [], set()
@@ -224,10 +234,10 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
         late.chart.widget.show()
     walker.walk(_WARM_UP_STEPS)
     walker.go_home()
-    baseline, memory = holdings(window), psutil.Process().memory_info().rss
+    baseline, memory = holdings(window), memory_in_use()
     walker.walk(request.config.getoption("--walk-steps"))
     walker.go_home()
-    growth_mib = (psutil.Process().memory_info().rss - memory) >> 20
+    growth_mib = (memory_in_use() - memory) >> 20
     print(f"\nmemory from {memory >> 20} MiB by {growth_mib:+} MiB")
     assert {text for text in told if not any(part in text for part in EXPECTED)} == set()
     assert gl_errors == {0}
