@@ -14,6 +14,7 @@ from tileloupe.gui.view.gl_view import GlView
 from tileloupe.gui.view.pane import Pane
 from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.view.versus import Arrangement, Layout, Rival, Side, Versus
+from tileloupe.interop.engine import Engine
 from tileloupe.interop.mosaic import Look
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.cuda.driver import Driver
@@ -50,6 +51,7 @@ class Canvas(GlView):
         self.camera.show_image(source.width, source.height)
         self.pane: Pane | None = None
         self.versus: Versus | None = None
+        self._spare_engine: Engine | None = None
         self.rival: Rival | None = None
         self.arrangement = Arrangement()
         self._look = Look(self.contrast.display)
@@ -155,8 +157,9 @@ class Canvas(GlView):
         self._next_frame.stop()
         self._flicker.stop()
         panes, self.pane, self.versus = self.panes, None, None
-        for pane in panes:
-            pane.close()
+        spare, self._spare_engine = self._spare_engine, None
+        for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
+            engine.close()
 
     def paintGL(self) -> None:
         if self.pane is None:
@@ -207,11 +210,12 @@ class Canvas(GlView):
         if self.rival and self.versus:
             self.versus.rival = self.rival
         elif self.rival:
-            second = Pane(self.new_engine(), self.source, self.settings)
+            engine, self._spare_engine = self._spare_engine or self.new_engine(), None
+            second = Pane(engine, self.source, self.settings)
             self.versus = Versus(first, second, self.rival)
         elif self.versus:
-            self.versus.second.close()
-            self.versus = None
+            # Kept with its compiled kernels, since comparisons come and go at a key.
+            self._spare_engine, self.versus = self.versus.second.hand_back_engine(), None
 
     def _hand_over(self, pane: Pane, own: Rival) -> None:
         if pane.source is not (source := own.source or self.source):

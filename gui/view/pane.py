@@ -49,7 +49,7 @@ class _HostWork:
 
 
 class Pane:
-    """It owns its engine, whose GL context must be current to show, advance, draw or close."""
+    """Its engine's GL context must be current for every call."""
 
     def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
         self.engine, self.source, self.settings = engine, source, settings
@@ -113,10 +113,11 @@ class Pane:
         self.source, self.measurer = source, Measurer(source)
         self.layers = self.layers if source.lineage is old.lineage else None
 
-    def close(self) -> None:
+    def hand_back_engine(self) -> Engine:
+        """The pane's last act. The engine holds no image afterwards."""
         self.measurer.cancel()
-        self.painter.feeder.stop()
-        self.engine.close()
+        self.painter.release()
+        return self.engine
 
     def start_race(self) -> None:
         self._racing, self.status = Racing(self.engine, self.settings.chain), Status.RACING

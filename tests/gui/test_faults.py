@@ -270,7 +270,7 @@ def show(window):
         if ending == "close":
             window.close()
     shown(window)
-    look()
+    QTimer.singleShot(0, look)
 MainWindow.show = show
 if ending == "python":
     import tileloupe

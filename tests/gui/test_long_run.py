@@ -14,7 +14,7 @@ from PySide6.QtCore import QEvent, QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
-from tests.gui.driving import drag, hover, idle_for, picture, settle, turn_wheel, wait_until
+from tests.gui.driving import drag, hover, idle_for, picture, press, settle, turn_wheel, wait_until
 from tests.support import assert_agrees, nodata_tag, noise, reference
 from tileloupe.gui.display.colour_maps import NAMES
 from tileloupe.gui.dock import LateChart
@@ -232,6 +232,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     walker = Walker(window, files)
     for late in window.findChildren(LateChart):
         late.chart.widget.show()
+    press(window, "B")
     walker.walk(_WARM_UP_STEPS)
     walker.go_home()
     baseline, memory = holdings(window), memory_in_use()
