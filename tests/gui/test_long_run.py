@@ -4,6 +4,7 @@ import ctypes
 import gc
 import random
 import threading
+import tracemalloc
 from collections import Counter
 from contextlib import suppress
 
@@ -34,7 +35,7 @@ EXPECTED = (
     *("can be compared", "a composite has", "there can be", "Continuous has stopped"),
     *("left the race", "runs only", "too heavy"),
 )
-_MOST_GL_NAMES, _WARM_UP_STEPS = 30_000, 60
+_MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
 
 
 def write_files(folder):
@@ -236,11 +237,21 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     walker.walk(_WARM_UP_STEPS)
     walker.go_home()
     baseline, memory = holdings(window), memory_in_use()
-    walker.walk(request.config.getoption("--walk-steps"))
-    walker.go_home()
-    growth_mib = (memory_in_use() - memory) >> 20
-    print(f"\nmemory from {memory >> 20} MiB by {growth_mib:+} MiB")
+    tracemalloc.start()
+    try:
+        for _ in range(_LAPS):
+            walker.walk(request.config.getoption("--walk-steps") // _LAPS)
+            growth_mib = (memory_in_use() - memory) >> 20
+            print(f"memory from {memory >> 20} MiB by {growth_mib:+} MiB", flush=True)
+        walker.go_home()
+        growth_mib = (memory_in_use() - memory) >> 20
+        own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
+    finally:
+        tracemalloc.stop()
+    print(f"at home: {growth_mib:+} MiB, of which Python and NumPy {own_growth_mib:+} MiB")
     assert {text for text in told if not any(part in text for part in EXPECTED)} == set()
     assert gl_errors == {0}
     assert holdings(window) == baseline
-    assert growth_mib < 200
+    assert own_growth_mib < 20
+    # Mesa's software renderer keeps the machine code of every shader variant that it has met.
+    assert growth_mib < (700 if window.canvas.pane.engine.devices.renderer.is_software else 300)
