@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from tileloupe.gui.files.canvas_link import CanvasLink
@@ -57,6 +57,16 @@ class ImageWidget(QWidget):
     def fit(self) -> None:
         """Show the whole image."""
         self._canvas.fit()
+
+    def event(self, event: QEvent) -> bool:
+        # Qt destroys the context too late for Python to give the GPU's objects back.
+        kind = event.type()
+        has_closed = kind == QEvent.Type.Hide and not self.window().isVisible()
+        if has_closed or kind == QEvent.Type.DeferredDelete:
+            self._canvas.release()
+        elif kind == QEvent.Type.Show:
+            self._canvas.resume()
+        return super().event(event)
 
     def _on_painted(self, progress: Progress) -> None:
         self._mark.show_for(self._canvas.panes)

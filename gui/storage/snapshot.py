@@ -15,6 +15,7 @@ from tileloupe.kernels.statistics.regions import Region
 from tileloupe.kernels.user_kernel import UserFilter
 from tileloupe.tiles.display import most_shown
 from tileloupe.tiles.metadata import PixelSize
+from tileloupe.tiles.units import plain_unit
 
 if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
@@ -100,7 +101,9 @@ def restore(window: "MainWindow", workspace: Workspace) -> None:
         canvas.camera.restore(view.zoom, view.centre)
     else:
         canvas.camera.fit()
-    window.calibration.restore(view.pixel_size and PixelSize(*view.pixel_size, view.unit))
+    window.calibration.restore(
+        view.pixel_size and PixelSize(*view.pixel_size, plain_unit(view.unit))
+    )
     regions = (
         Region(each.name, each.start, each.end, each.kind == "line") for each in tables.region
     )

@@ -27,7 +27,7 @@ class GlView(QOpenGLWidget):
         self.driver = driver
         self.present_times_ms: deque[float] = deque(maxlen=30)
         self._painted_at: float | None = None
-        self._is_due = False
+        self._is_due = self._is_released = False
         # A queued signal comes before Qt's own repaint, and a timer would come after.
         self._became_due.connect(self._paint_by_itself, Qt.ConnectionType.QueuedConnection)
         self.frameSwapped.connect(self._on_presented)
@@ -52,6 +52,7 @@ class GlView(QOpenGLWidget):
         return Engine(self.driver)
 
     def release(self) -> None:
+        self._is_released = True
         self.releasing.emit()
         self.makeCurrent()
         self.stop()
@@ -59,6 +60,17 @@ class GlView(QOpenGLWidget):
 
     def initializeGL(self) -> None:
         self.context().aboutToBeDestroyed.connect(self.release, Qt.ConnectionType.DirectConnection)
+        self._start_or_say_why()
+
+    def resume(self) -> None:
+        """After `release`, in a context that has lived on."""
+        if self._is_released and self.isValid():
+            self.makeCurrent()
+            self._start_or_say_why()
+            self.update()
+
+    def _start_or_say_why(self) -> None:
+        self._is_released = False
         try:
             self.start()
         except GpuError as error:
@@ -67,8 +79,10 @@ class GlView(QOpenGLWidget):
             self.started.emit()
 
     def paint_soon(self) -> None:
-        """In place of `update`. With that, as soon as a slider or a label changes too, Qt clears
-        and uploads the whole area behind the canvas, which at 4K takes longer than our frame."""
+        """Like `update`, but Qt does not clear and upload the area behind the canvas.
+
+        It would whenever a slider changes too, and at 4K that takes longer than our frame.
+        """
         if not self._is_due:
             self._is_due = True
             self._became_due.emit()

@@ -58,6 +58,14 @@ class Layers:
     limit: str = ""
     """Why the last is not full resolution."""
 
+    def can_take(self, job: Job, gpu_bytes: int) -> bool:
+        """Whether it is the last job with other pixels or values, and needs no other tiles."""
+        last = self.jobs[-1]
+        is_one_block = job.view.area > 0 and max(job.view[2:]) <= self.block_side
+        if job.version == last.version or not is_one_block:
+            return False
+        return _footprint_of(job, gpu_bytes) == _footprint_of(last, gpu_bytes)
+
 
 def view_job(source: Source, level: int, chain: Chain, group: Group, viewport: Viewport) -> Job:
     bounds = bounds_of(source, level)
@@ -106,8 +114,7 @@ def plan_layers(
     return Layers(tuple(jobs), tuple(sizes), room, side, on_screen, is_final, limit)
 
 
-def footprint_of(job: Job, gpu_bytes: int) -> object:
-    """Equal for two jobs of one view that read the same tiles, and so have the same layers."""
+def _footprint_of(job: Job, gpu_bytes: int) -> object:
     contents = {each.content for each in jobs_read_by(job).values()}
     return contents, divide_up(max(job.plan.halo, 1), TILE_SIZE), _scratch_for(job, gpu_bytes)[0]
 

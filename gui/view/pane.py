@@ -12,7 +12,6 @@ from tileloupe.gui.view.layers import (
     BudgetError,
     Capacity,
     Layers,
-    footprint_of,
     plan_layers,
 )
 from tileloupe.gui.view.measuring import Measurer
@@ -202,16 +201,13 @@ class Pane:
             return None
         if shown.computes_on_host or self.painter.wants_overview or needs_measuring(chain):
             return None
-        last = layers.jobs[-1]
-        job = replace(last, source=self.source, chain=chain)
-        is_like_the_last = (
-            job.version != last.version
-            and footprint_of(job, self.budget.bytes) == footprint_of(last, self.budget.bytes)
+        job = replace(layers.jobs[-1], source=self.source, chain=chain)
+        is_quick = (
+            layers.can_take(job, self.budget.bytes)
             and shown is self.engine.choose(self.settings.strategy, job)
-            and 0 < job.tile_count <= self.painter.allowance(shown).tiles(job)
-            and max(job.view[2:]) <= layers.block_side
+            and job.tile_count <= self.painter.allowance(shown).tiles(job)
         )
-        return job if is_like_the_last and not shown.compiling(job, tuned=False) else None
+        return job if is_quick and not shown.compiling(job, tuned=False) else None
 
     def _repeat(self, job: Job) -> Progress:
         assert self.layers

@@ -7,10 +7,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, format_ms
 from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.stages import Stage
@@ -140,6 +136,10 @@ def stage_rows(results: Sequence[Measured]) -> list[list[str]]:
 
 
 def print_report(report: Report) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, width=120)
     console.print(report.title)
     console.print(f"OpenGL: {report.machine['gl_renderer']}")

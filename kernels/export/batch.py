@@ -44,10 +44,6 @@ class Outcome:
     failure: str = ""
     origin: Origin | None = None
 
-    @property
-    def was_skipped(self) -> bool:
-        return not (self.written or self.failure)
-
 
 Runner = Callable[[Sequence[Task], Chain, Callable[[Task, float], None]], Iterator[Outcome]]
 

@@ -182,6 +182,11 @@ def test_the_canvas_is_embedded_in_another_window(qtbot, convert):
     wait_until(lambda: np.array_equal(array_of(view.grab().toImage()), 255 - pixels))
     threading.Thread(target=view.set_frame, args=[convert(255 - pixels)]).start()
     wait_until(lambda: np.array_equal(array_of(view.grab().toImage()), pixels))
+    texture = view._canvas.pane.visible[0].results.texture
+    host.close()
+    assert not texture.name
+    host.show()
+    wait_until(lambda: np.array_equal(array_of(view.grab().toImage()), pixels))
     view.set_filters("invert:channels=[7]")
     wait_until(lambda: failures)
     assert "channel" in failures[0]

@@ -1,10 +1,14 @@
 import re
 
+import numpy as np
+
 import tileloupe
-from tests.support import ROOT
+from tests.support import ROOT, noise, run_frame
 from tileloupe.kernels.chain import Step
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import format_step
+from tileloupe.tiles.source import ArraySource
 
 
 def page(name):
@@ -26,3 +30,15 @@ def test_every_public_name_is_documented():
 def test_the_example_recipe_loads(tmp_path):
     (tmp_path / "r.toml").write_text(re.search(r"```toml\n(.*?)```", page("recipes.md"), re.S)[1])
     assert len(tileloupe.load_recipe(tmp_path / "r.toml")) == 3
+
+
+def test_the_example_filter_and_strategy_work_together(engine):
+    names = {}
+    for example in re.findall(r"```python\n(.*?)```", page("architecture.md"), re.S):
+        exec(example, names)
+    source = ArraySource(noise(300, 300))
+    job = Job.whole(source, (Step.with_defaults(names["CAP"]).updated({"level": 99}),))
+    run_frame(engine, strategy := names["GlTiledAtlas"](engine.devices), job)
+    found = strategy.results.read(job.view)[..., :3]
+    strategy.release()
+    np.testing.assert_array_equal(found, noise(300, 300).clip(0, 99))
