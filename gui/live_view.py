@@ -7,7 +7,7 @@ import threading
 from time import monotonic
 from typing import Any
 
-from PySide6.QtCore import QEventLoop, QThread, QTimer
+from PySide6.QtCore import QEventLoop, QMetaObject, Qt, QThread, QTimer
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
@@ -45,7 +45,9 @@ class Viewer:
         self._frames.put(array)
         is_main = threading.current_thread() is threading.main_thread()
         if is_main and not _is_in_event_loop() and monotonic() > self._next_turn:
-            for _ in range(2):  # The first turn takes the frame, and the second paints it.
+            for _ in range(
+                3
+            ):  # One turn takes the frame, one paints it, and one brings the labels up.
                 QApplication.processEvents()
             self._next_turn = monotonic() + _BETWEEN_TURNS_S
 
@@ -75,9 +77,13 @@ class Viewer:
             raise KeyboardInterrupt
 
     def close(self) -> None:
-        _require_main_thread("close()")
-        if self.is_open:
+        """Any thread may call it."""
+        if not self.is_open:
+            return
+        if threading.current_thread() is threading.main_thread():
             self._window.close()
+        else:
+            QMetaObject.invokeMethod(self._window, "close", Qt.ConnectionType.QueuedConnection)
 
     def _on_closed(self) -> None:
         self._frames.close()

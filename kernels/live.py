@@ -21,6 +21,8 @@ _SPELLINGS = str.maketrans("HW", "YX")
 
 def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
     """Which axes are the rows, the columns and, if there are three, the channels."""
+    if len(shape) > 3:
+        raise ImageError(f"{shape} looks like a batch; pass one image of it, such as batch[0]")
     check_shape(shape)
     if axes is None and len(shape) == 3 and (shape[0] <= LANES) == (shape[2] <= LANES):
         raise ImageError(f'the channels of {shape} may be first or last; pass axes="CYX" or "YXC"')

@@ -3,6 +3,7 @@
 import importlib
 import math
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,20 +14,22 @@ import numpy as np
 
 from tileloupe.kernels import recipe
 from tileloupe.kernels.backends import checked_backend, choose_evaluator, cuda_evaluator
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain import Chain, Step, enabled_steps
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluator import Evaluator
+from tileloupe.kernels.filters import own_filters
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.measure import Measurements
 from tileloupe.kernels.syntax import Catalog, format_step, parse_chain
 from tileloupe.kernels.user_kernel import catalog_with, explained_compile_errors
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.source import ArraySource, Source, check_shape
 
+_SUSPICIOUS_CHANNELS = 16
 Array = TypeVar("Array")
 FileName = str | os.PathLike[str]
 Filters = str | Iterable[str]
@@ -50,6 +53,10 @@ def process(
     """
     chain = _parse(filters, kernels)
     with _opened(array, chain, backend, alpha, white) as (source, evaluator, borrowed):
+        if source.height <= LANES and source.format.channels > _SUSPICIOUS_CHANNELS:
+            shape = source.height, source.width, source.format.channels
+            cure = "if its channels come first, move them last, as by permute(1, 2, 0)"
+            warnings.warn(f"{shape} is taken as (height, width, channels); {cure}", stacklevel=2)
         job = Job.whole(source, Measurements(source).measured(chain, evaluator))
         changed = {c for step in enabled_steps(chain) for c in step.changed_channels(job.image)}
         result: Any
@@ -101,7 +108,9 @@ def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalo
     if not all(isinstance(text, str) for text in texts):
         raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
     catalog = catalog_with(_paths(kernels))
-    return parse_chain(texts, catalog), catalog
+    # With no filters named, the kernels are the chain, as on the command line.
+    own = tuple(map(Step.with_defaults, own_filters(catalog)))
+    return parse_chain(texts, catalog) or own, catalog
 
 
 @contextmanager

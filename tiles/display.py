@@ -92,17 +92,15 @@ class Display:
         self,
         samples: Mapping[int, list[Pixels]],
         layout: PixelFormat,
-        earlier: "Display | None" = None,
+        earlier: Mapping[int, Range] | None = None,
     ) -> "Display":
-        """Span several samplings of each channel, and whatever `earlier` was stretched over."""
+        """Span several samplings of each channel, and its `earlier` range."""
         shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
         found = {channel: self._extent(samples[channel]) for channel in self.channels}
         ranges = {}
         for channel in self.channels:
             extents = [e for c, e in found.items() if e and (shares_range or c == channel)]
-            # Black to white may only mean that there was nothing to see.
-            if earlier and earlier.ranges[channel] != (layout.black, layout.white):
-                extents.append(earlier.ranges[channel])
+            extents += [earlier[channel]] if earlier and channel in earlier else []
             lows, highs = zip(*extents, strict=True) if extents else ((), ())
             ranges[channel] = self._range(min(lows, default=0), max(highs, default=0), layout)
         return self._with_ranges(ranges)

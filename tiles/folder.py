@@ -13,13 +13,23 @@ def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
 
 
+def _images_in(folder: Path) -> set[Path]:
+    try:
+        listed = [each for each in folder.iterdir() if not each.name.startswith(".")]
+    except OSError as error:
+        raise ImageError(f"cannot list {folder}: {error.strerror}") from error
+    return {each for each in listed if each.is_file() and looks_like_image(each)}
+
+
+def first_image_in(folder: Path) -> Path:
+    if not (images := _images_in(folder)):
+        raise ImageError(f"there is no image in {folder}")
+    return min(images, key=_as_people_sort)
+
+
 def neighbour_of(path: Path, steps: int) -> Path:
     """It wraps around. The file itself need not exist any more."""
-    try:
-        listed = [each for each in path.parent.iterdir() if not each.name.startswith(".")]
-    except OSError as error:
-        raise ImageError(f"cannot list {path.parent}: {error.strerror}") from error
-    images = {each for each in listed if each.is_file() and looks_like_image(each)}
+    images = _images_in(path.parent)
     ordered = sorted(images | {path}, key=_as_people_sort)
     if len(ordered) == 1:
         raise ImageError(f"there is no other image in {path.absolute().parent}")

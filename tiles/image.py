@@ -11,6 +11,7 @@ import numpy as np
 
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.folder import first_image_in
 from tileloupe.tiles.frame import Frame
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import Limits
@@ -60,6 +61,7 @@ def identity_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
 
 def open_to_view(path: Path, limits: Limits) -> ImageFile:
     """A frame that is one piece is decoded now: if that fails, there is nothing to show."""
+    path = first_image_in(path) if os.path.isdir(path) else path  # noqa: PTH112
     file = ImageFile(path, limits)
     series = file.series(0)
     if series.frames == 1 and series.raster(0, 0).chunk_counts == (1, 1):

@@ -71,9 +71,12 @@ class Comparer(QObject):
         reference, is_filtered = self.reference or ORIGINAL, enabled_steps(self._chains.chain)
         if not reference.file:
             return ("Before", "After") if reference == ORIGINAL else ("Pinned chain", "This chain")
-        mark = ", filtered" * bool(is_filtered)
-        other = reference.file.path.name + mark * (reference.chain is None)
-        return other, self._showing.source.name + mark
+        mark = " + filters" * bool(is_filtered)
+        names = reference.file.path.name, self._showing.source.name
+        if names[0] == names[1] and (own := self._showing.file):
+            other, this = (each.path.absolute() for each in (reference.file, own))
+            names = f"{other.parent.name}/{other.name}", f"{this.parent.name}/{this.name}"
+        return names[0] + mark * (reference.chain is None), names[1] + mark
 
     def compare(self, reference: Reference | None) -> None:
         """A chain or a file is work, whereas a glance at the original is no edit."""

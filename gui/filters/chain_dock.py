@@ -41,6 +41,7 @@ class ChainDock(Dock):
         self._scroller = QScrollArea(widgetResizable=True)
         self._scroller.setFrameShape(QFrame.Shape.NoFrame)
         self._scroller.setWidget(cards)
+        self._scroller.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 40))
         content = Panel(330, 420)
         layout = QVBoxLayout(content)
         layout.setContentsMargins(0, 0, 0, 0)

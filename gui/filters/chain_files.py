@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.kernel_files import KernelFiles
+from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.kernels import recipe
 from tileloupe.kernels.chain import Chain
 
@@ -46,10 +47,10 @@ class ChainFiles:
 
     def ask_to_save_recipe(self) -> None:
         suggested = self._last_recipe or "recipe.toml"
-        if name := QFileDialog.getSaveFileName(self._dock, "Save recipe", suggested, _RECIPES)[0]:
+        if path := ask_where_to_save(self._dock, "Save recipe", suggested, _RECIPES):
             try:
-                recipe.save(Path(name), self._dock.chain)
-                self._last_recipe = name
+                recipe.save(path, self._dock.chain)
+                self._last_recipe = str(path)
             except recipe.RecipeError as error:
                 self._dock.refused.emit(str(error))
 

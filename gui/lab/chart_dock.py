@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QHBoxLayout, QTabWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QTabWidget
 
 from tileloupe.gui.dock import Dock, LateChart, Panel
 from tileloupe.gui.lab.lab_choices import LabChoices
@@ -10,6 +11,8 @@ from tileloupe.gui.lab.lab_panel import LabPanel
 from tileloupe.gui.lab.lab_plots import StagePlot, SweepPlot
 from tileloupe.gui.lab.timeline import Timeline
 from tileloupe.gui.view.gl_view import GlView
+
+_LAB_HEIGHT = 340
 
 
 class ChartDock(Dock):
@@ -26,7 +29,7 @@ class ChartDock(Dock):
         if choices.has_sweep:
             self.lab.reported.connect(lambda report: self.sweep.chart.show(report))
             self.tabs.addTab(self.sweep, "Sweep")
-        self.tabs.currentChanged.connect(lambda index: self.lab.setVisible(index > 0))
+        self.tabs.currentChanged.connect(self._on_tab_chosen)
         content = Panel(800, 220)
         layout = QHBoxLayout(content)
         layout.setContentsMargins(4, 0, 6, 2)
@@ -34,6 +37,14 @@ class ChartDock(Dock):
         layout.addWidget(self.lab)
         self.lab.hide()
         self.setWidget(content)
+
+    def _on_tab_chosen(self, index: int) -> None:
+        self.lab.setVisible(index > 0)
+        window = self.parentWidget()
+        if index and isinstance(window, QMainWindow):  # A bar for each strategy needs the room.
+            window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
+            height = max(self.height(), min(_LAB_HEIGHT, window.height() // 2))
+            window.resizeDocks([self], [height], Qt.Orientation.Vertical)
 
     def run_lab(self) -> None:
         self.come_forward()

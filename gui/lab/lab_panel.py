@@ -1,12 +1,10 @@
 """The controls of the offscreen race, and its verdict."""
 
 from dataclasses import replace
-from pathlib import Path
 from statistics import median
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
-    QFileDialog,
     QGridLayout,
     QPlainTextEdit,
     QProgressBar,
@@ -16,6 +14,7 @@ from PySide6.QtWidgets import (
 
 from tileloupe.gui.lab.lab_choices import LabChoices
 from tileloupe.gui.lab.lab_runner import LabRunner
+from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.lab.page import save_report
 from tileloupe.interop.lab.results import Measured, Report
@@ -102,9 +101,9 @@ class LabPanel(QWidget):
 
     def _ask_to_save(self) -> None:
         dialog = "Save report", "tileloupe-report.html", ";;".join(_REPORT_TYPES)
-        name, _ = QFileDialog.getSaveFileName(self, *dialog)
-        if name and self.report:
+        path = ask_where_to_save(self, *dialog)
+        if path and self.report:
             try:
-                save_report(self.report, Path(name))
+                save_report(self.report, path)
             except TileloupeError as error:
                 self.failed.emit(str(error))

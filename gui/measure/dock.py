@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
-    QFileDialog,
     QHBoxLayout,
     QSplitter,
     QVBoxLayout,
@@ -26,6 +24,7 @@ from tileloupe.gui.measure.profile_plot import ProfilePlot
 from tileloupe.gui.measure.readings import Readings
 from tileloupe.gui.measure.region_editor import RegionEditor, Regions
 from tileloupe.gui.measure.region_table import RegionTable
+from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.text import plain_label
 from tileloupe.kernels.statistics.regions import Measured, Region, measure
 from tileloupe.tiles.atomic import write_atomically
@@ -184,11 +183,11 @@ class MeasureDock(Dock):
         # Now, since playback or a live array goes on while the dialog is open.
         content = sheets.as_csv(list(rows())).encode("utf-8-sig", "replace")
         suggested = str(self._showing.beside(f"_{noun}.csv"))
-        if name := QFileDialog.getSaveFileName(self, f"Save {noun}", suggested, "CSV (*.csv)")[0]:
+        if path := ask_where_to_save(self, f"Save {noun}", suggested, "CSV (*.csv)"):
             try:
-                write_atomically(Path(name), content)
+                write_atomically(path, content)
             except OSError as error:
-                self.failed.emit(f"cannot write {name}: {error.strerror}")
+                self.failed.emit(f"cannot write {path}: {error.strerror}")
 
 
 def _copy(rows: Callable[[], Iterator[sheets.Row]]) -> None:

@@ -70,7 +70,7 @@ def region_rows(measured: Sequence[Measured], setting: Setting) -> Iterator[Row]
 def profile_rows(line: Measured, setting: Setting) -> Iterator[Row]:
     assert line.profile
     shares, points, values = line.profile
-    names = (setting.channel_names[channel] for channel in line.figures)
+    names = (f"channel {setting.channel_names[channel]}" for channel in line.figures)
     yield f"distance ({setting.pixel.unit})", "x", "y", *names
     columns = [
         [None if gap else value for value, gap in zip(samples[0].tolist(), gaps[0], strict=True)]

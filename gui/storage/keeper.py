@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from tileloupe.gui.actions import command, fill
 from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.files.opener import FILE_TYPES
+from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.storage import snapshot, workspace
 from tileloupe.gui.storage.shelf import Shelf
 from tileloupe.gui.storage.workspace import LacksImage, NeedsKernels, Workspace
@@ -175,17 +176,7 @@ class Keeper(QObject):
 
     def _ask_to_save(self) -> None:
         suggested = str(self.path or self._window.showing.beside(".workspace.toml"))
-        name = QFileDialog.getSaveFileName(self._window, "Save workspace", suggested, _WORKSPACES)[
-            0
-        ]
-        if not name:
-            return
-        path = Path(name if name.lower().endswith(workspace.SUFFIX) else name + workspace.SUFFIX)
-        if str(path) != name and path != self.path and path.exists():  # The dialog has not asked.
-            self._offer(
-                f"{path} exists, and nothing is saved yet", "Replace it", partial(self.save, path)
-            )
-        else:
+        if path := ask_where_to_save(self._window, "Save workspace", suggested, _WORKSPACES):
             self.save(path)
 
     def _list_unsaved(self) -> None:

@@ -10,7 +10,7 @@ from tileloupe.gui.view.picture import Picture, Visible
 from tileloupe.gui.view.state import Status
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.declaration import Filter
-from tileloupe.tiles.display import Display
+from tileloupe.tiles.display import Display, Range
 from tileloupe.tiles.grid import spread_tiles, tiles_touching
 from tileloupe.tiles.pixels import LANES, Pixels
 from tileloupe.tiles.pyramid import reduced
@@ -52,7 +52,9 @@ class Contrast:
         self.display, self.is_automatic, self._fit = choice
         self._fitted: tuple[object, Source] | None = None
         self._is_final = False
-        self._of_earlier_frames: Display | None = None
+        self._of_earlier_frames: dict[int, Range] = {}
+        self._varied: set[int] = set()
+        """The channels that have had something to see, and so a range that is worth keeping."""
 
     @property
     def choice(self) -> Choice:
@@ -82,11 +84,13 @@ class Contrast:
         if not (sampled and all(sampled)):
             return
         if self._fitted and wanted != self._fitted:
-            self._of_earlier_frames = self.display if wanted[0] == self._fitted[0] else None
+            self._varied = self._varied if wanted[0] == self._fitted[0] else set()
+            self._of_earlier_frames = {c: self.display.ranges[c] for c in self._varied}
         samplings = [_sample(*each) for layers in sampled for each in layers]
         layout = sampled[0][0][1].job.image.format
         lanes = layout.channel_lanes
         samples = {c: [each[:, lanes[c]] for each in samplings] for c in self.display.channels}
+        self._varied |= {c for c, parts in samples.items() if any(map(_varies, parts))}
         self.display = self.display.fitted_to(samples, layout, self._of_earlier_frames)
         self._fitted, self._is_final = wanted, is_settled
         self._fit = Fit.IMAGE if is_settled else self._fit
@@ -100,6 +104,11 @@ class Contrast:
         if self._fit is Fit.IMAGE and layers[0].job.view != layers[0].job.bounds:
             layers += picture.overview()
         return [(picture, layer) for layer in layers]
+
+
+def _varies(samples: Pixels) -> bool:
+    known = samples[np.isfinite(samples)]
+    return bool(known.size and known.min() < known.max())
 
 
 def _subject_of(panes: list[Pane]) -> tuple[object, Source]:

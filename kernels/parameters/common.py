@@ -44,7 +44,7 @@ class Channels(Parameter):
         indices = {count - 1 if channel == _ALPHA else int(channel) for channel in value}
         if max(indices) >= count:
             raise FilterError(
-                f"channels names channel {max(indices)}, and the image's last is {count - 1}"
+                f"there is no channel {max(indices)}; the image's last is {count - 1}"
             )
         return tuple(sorted(indices))
 

@@ -87,7 +87,7 @@ def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strate
     strategies = set(window.canvas.pane.engine.strategies)
     window.showing.show_image(ArraySource(PIXELS[..., 0]))
     settle(window)
-    assert "invert: channels names channel 2" in window.notice.text
+    assert "invert: there is no channel 2" in window.notice.text
     window.chain_dock.cards[0].switch.click()
     np.testing.assert_array_equal(picture(window)[..., 1], PIXELS[..., 0])
     assert set(window.canvas.pane.engine.strategies) == strategies

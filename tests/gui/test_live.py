@@ -209,3 +209,18 @@ wait_until(lambda: spread() != sharp)
 def test_the_embedding_example_runs_in_a_program_that_knows_nothing_of_gl():
     process = run_python("-c", EXAMPLE)
     assert (process.returncode, process.stderr) == (0, "")
+
+
+def test_a_kernel_alone_is_the_chain_the_contrast_only_widens_and_a_thread_may_close(
+    show, tmp_path
+):
+    (kernel := tmp_path / "half.glsl").write_text("vec4 apply(vec4 v) { return v * 0.5; }")
+    ramp = np.tile(np.linspace(0, 1.8, 70, dtype=np.float32), (64, 1))
+    viewer, window = show(ramp, kernels=kernel)
+    assert picture(window)[0, -1, 0] in (229, 230)
+    viewer.update(ramp / 9)
+    wait_until(lambda: picture(window)[0, -1, 0] in (25, 26))
+    assert window.display.display.ranges[0] == (0, 1)
+    threading.Timer(0.05, viewer.close).start()
+    viewer.wait()
+    assert not viewer.is_open

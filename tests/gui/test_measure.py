@@ -105,7 +105,7 @@ def test_a_line_has_its_profile_and_length_in_the_files_units(show, tmp_path, an
     answer(tmp_path / "p.csv")
     action_named(window, "Save profile…").trigger()
     heading, *rows = csv.reader(io.StringIO((tmp_path / "p.csv").read_text("utf-8-sig")))
-    assert heading == [f"distance ({MICRONS})", "x", "y", "0"]
+    assert heading == [f"distance ({MICRONS})", "x", "y", "channel 0"]
     assert (rows[0], rows[-1]) == (
         ["0", "150", "80", str(PIXELS[80, 150])],
         ["50", "210", "100", str(PIXELS[100, 210])],

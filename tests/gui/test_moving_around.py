@@ -73,7 +73,9 @@ def test_page_down_goes_through_the_folder_and_keeps_the_view_and_the_contrast(
         tifffile.imwrite(tmp_path / name, ramp(first))
     (tmp_path / "s11.png").touch()
     (tmp_path / "s9 notes.txt").write_text("not an image")
-    window = show(tmp_path / "s9.tif", size=(64, 64))
+    window = show(noise(9, 9), size=(64, 64))
+    window.open([tmp_path])
+    settle(window)
     window.canvas.zoom_to(1)
     seen = []
     for key in [Qt.Key.Key_PageDown] * 4 + [Qt.Key.Key_PageUp]:

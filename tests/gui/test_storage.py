@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QFileDialog
 
 import tileloupe
 from tests.gui.driving import action_named, drag, idle_for, picture, press, settle, with_overlays
@@ -231,12 +231,15 @@ def test_a_lost_image_can_be_located_and_a_lost_reference_is_left_out(show, samp
     assert window.regions.regions[0].name == "well"
 
 
-def test_saving_never_replaces_another_workspace_unasked(show, sample, answer):
-    window = opened(show(BLANK), sample)
+def test_saving_never_replaces_another_workspace_unasked(show, sample, monkeypatch):
+    window, offered = opened(show(BLANK), sample), []
     assert window.windowHandle().title() == "a.tif in w.toml - tileloupe"
     opened(window, sample.with_name("a.tif"))
-    answer(sample.with_suffix(""))
+
+    def type_the_stem_and_then_cancel(_parent, _title, suggested, _kinds):
+        offered.append(suggested)
+        return str(sample.with_suffix("")) * (len(offered) == 1), ""
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", type_the_stem_and_then_cancel)
     press(window, "Ctrl+S")
-    assert (sample.read_text(), "nothing is saved yet" in window.notice.text) == (SAMPLE, True)
-    window.notice.offered.trigger()
-    assert "frame = 1" not in sample.read_text()
+    assert (sample.read_text(), offered[1]) == (SAMPLE, str(sample))

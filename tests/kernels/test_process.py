@@ -57,7 +57,7 @@ def test_frozen_levels_keep_a_stack_comparable():
         ([[1], [1, 2]], {}, "not an array"),
         (np.ma.zeros((2, 2)), {}, "masked"),
         (noise(2, 2), {"backend": "fast"}, "auto, cuda, gl, cpu"),
-        (noise(2, 2), {"filters": "invert:channels=3"}, "invert: .*0 to 2"),
+        (noise(2, 2), {"filters": "invert:channels=3"}, "invert: .*last is 2"),
         (noise(2, 2), {"filters": "invert:channels=alpha"}, "has none"),
         (noise(2, 2), {"filters": [len]}, "as text"),
         (noise(2, 2), {"white": 256}, "fit uint8"),
@@ -111,3 +111,8 @@ def test_the_gl_backend_starts_beside_a_current_qt_context(egl):
     )
     process = run_python("-c", code, **egl)
     assert (process.returncode, process.stdout.split()) == (0, ["254", "True"]), process.stderr
+
+
+def test_an_array_whose_channels_seem_to_come_first_is_warned_of():
+    with pytest.warns(UserWarning, match="permute"):
+        tileloupe.process(np.zeros((3, 40, 50), np.float32), "invert")

@@ -35,7 +35,7 @@ _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
 def view(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Image files, or a workspace. Without any, a test chart."),
+        typer.Argument(help="Image files, a folder or a workspace. Without any, a test chart."),
     ] = None,
     filters: Filters = None,
     recipe: Recipe = None,
