@@ -39,12 +39,12 @@ class ChartDock(Dock):
         self.setWidget(content)
 
     def _on_tab_chosen(self, index: int) -> None:
-        self.lab.setVisible(index > 0)
         window = self.parentWidget()
         if index and isinstance(window, QMainWindow):  # A bar for each strategy needs the room.
             window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.BottomDockWidgetArea)
             height = max(self.height(), min(_LAB_HEIGHT, window.height() // 2))
             window.resizeDocks([self], [height], Qt.Orientation.Vertical)
+        self.lab.setVisible(index > 0)
 
     def run_lab(self) -> None:
         self.come_forward()
