@@ -29,8 +29,9 @@ run()
 
 
 def seconds(*words: str, home: str) -> float:
-    """The median, after a run that warms the caches."""
-    variables, times = os.environ | {"XDG_CONFIG_HOME": home, "XDG_STATE_HOME": home}, []
+    """The median, after a run that warms the caches, Python's bytecode among them."""
+    folders = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME", "PYTHONPYCACHEPREFIX"), home)
+    variables, times = os.environ | folders | {"PYTHONDONTWRITEBYTECODE": ""}, []
     for _ in range(1 + _RUNS):
         start = perf_counter()
         subprocess.run([sys.executable, *words], env=variables, check=True, capture_output=True)

@@ -1,5 +1,6 @@
 """The status bar: the pixel under the cursor, work under way, the image, and the strategy."""
 
+import numpy as np
 from PySide6.QtWidgets import QStatusBar
 
 from tileloupe.gui.activity import Activity
@@ -30,7 +31,8 @@ class StatusBar(QStatusBar):
         source = pane.source
         size = f"{source.width}x{source.height} {source.stored_format.dtype}"
         mark = ["preview"] * bool(preview_reason(pane))
-        self.image.setText("   ".join([size, f"{zoom * 100:.4g}%", *mark]))
+        percent = np.format_float_positional(zoom * 100, 4, fractional=False, trim="-")
+        self.image.setText("   ".join([size, f"{percent}%", *mark]))
 
         best = pane.engine.find(pane.settings.strategy)
         strategy = pane.shown or best

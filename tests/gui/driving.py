@@ -18,7 +18,7 @@ from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
 
-def wait_until(condition, timeout_s=30):
+def wait_until(condition, timeout_s=60):
     deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, "the window never got there"

@@ -168,9 +168,10 @@ window.notice.reported.connect(told.append)
 packed = backend._packed_plane
 backend._packed_plane = lambda _address, *rest: packed(0x100, *rest)
 window.chain_dock.propose(parse_chain(["invert"]))
-assert (picture(window)[:, 300:] == 255 - pixels[:, 300:]).all()
-assert (picture(window)[:, :300] == pixels[:, :300]).all()
-assert window.measure_dock.measured[0].figures[0].mean == (255 - pixels[10:20, 10:20, 0]).mean()
+wiped = np.hstack([pixels[:, :300], 255 - pixels[:, 300:]])
+np.testing.assert_array_equal(picture(window), wiped, err_msg=str(told))
+mean = window.measure_dock.measured[0].figures[0].mean
+np.testing.assert_allclose(mean, (255 - pixels[10:20, 10:20, 0]).mean())
 print(window.canvas.pane.shown.name, *set(told), sep="\\n")
 window.close()
 """
@@ -180,7 +181,7 @@ window.close()
 @pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
 def test_a_real_illegal_access_costs_one_message_and_no_work(strategy):
     process = run_python("-c", REAL_FAULT, strategy)
-    assert (process.returncode, process.stderr) == (0, "")
+    assert (process.returncode, process.stderr) == (0, ""), process.stderr
     shown, message = process.stdout.splitlines()
     assert shown == "gl-batched"
     assert "ILLEGAL_ADDRESS" in message

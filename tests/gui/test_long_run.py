@@ -253,5 +253,5 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     assert gl_errors == {0}
     assert holdings(window) == baseline
     assert own_growth_mib < 20
-    # Mesa's software renderer keeps the machine code of every shader variant that it has met.
+    # The drivers' own memory grows as they meet new shaders, and Mesa's levels off below this.
     assert growth_mib < (700 if window.canvas.pane.engine.devices.renderer.is_software else 300)
