@@ -48,7 +48,8 @@ def _fit_histogram(window: "MainWindow") -> None:
     """Qt would squeeze it in under the filters at its least height."""
     dock = window.display_dock
     if dock.isVisible() and dock.height() < (height := int(_HISTOGRAM_SHARE * window.height())):
-        window.resizeDocks([dock], [height], Qt.Orientation.Vertical)
+        rest = window.chain_dock.height() + dock.height() - height
+        window.resizeDocks([window.chain_dock, dock], [rest, height], Qt.Orientation.Vertical)
 
 
 def _add_bars(window: "MainWindow", menus: Menus) -> None:

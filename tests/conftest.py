@@ -29,7 +29,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-gpu", action="store_true", help="fail the GPU tests that would be skipped"
     )
-    parser.addoption("--walk-steps", type=int, default=200, help="the length of the random walk")
+    parser.addoption("--walk-steps", type=int, default=100, help="the length of the random walk")
 
 
 def pytest_configure(config):

@@ -42,6 +42,7 @@ def test_the_image_gets_most_of_a_small_screen_and_everything_fits_it(show, tmp_
     press(window, "F3", "F4", "F8", "B", "D")
     idle_for(0.3)
     assert (window.width(), window.height()) == (1366, 700)
+    assert window.display_dock.height() > 290
     overflows = window.findChildren(QToolButton, "qt_toolbar_ext_button")
     assert overflows
     assert not [button.parent().objectName() for button in overflows if button.isVisible()]
