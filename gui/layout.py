@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
 
 from tileloupe.gui.menus import Menus
@@ -10,7 +10,6 @@ from tileloupe.gui.menus import Menus
 if TYPE_CHECKING:
     from tileloupe.gui.window import MainWindow
 
-_HISTOGRAM_SHARE = 0.42
 _Area = Qt.DockWidgetArea
 _LEAST_SIZE, _SCREEN_SHARE = QSize(1280, 900), 0.7
 
@@ -25,9 +24,6 @@ def lay_out(window: "MainWindow") -> None:
     screen = window.screen().availableSize() - QSize(0, 40)
     window.resize(_LEAST_SIZE.expandedTo(screen * _SCREEN_SHARE).boundedTo(screen))
     _place_docks(window)
-    window.display_dock.toggleViewAction().triggered.connect(
-        lambda: QTimer.singleShot(0, window, lambda: _fit_histogram(window))  # Once it is laid out.
-    )
     window.canvas.setFocus()
 
 
@@ -42,14 +38,6 @@ def _place_docks(window: "MainWindow") -> None:
     window.tabifyDockWidget(*bottom)
     for dock in (*right, *bottom):
         dock.setVisible(dock is window.chain_dock)
-
-
-def _fit_histogram(window: "MainWindow") -> None:
-    """Qt would squeeze it in under the filters at its least height."""
-    dock = window.display_dock
-    if dock.isVisible() and dock.height() < (height := int(_HISTOGRAM_SHARE * window.height())):
-        rest = window.chain_dock.height() + dock.height() - height
-        window.resizeDocks([window.chain_dock, dock], [rest, height], Qt.Orientation.Vertical)
 
 
 def _add_bars(window: "MainWindow", menus: Menus) -> None:

@@ -19,6 +19,8 @@ from tileloupe.gui.theme import WARNING_STYLE
 from tileloupe.kernels.statistics.histogram import Histogram, histograms
 from tileloupe.tiles.source import Source
 
+_LEAST_PLOT_HEIGHT = 150
+
 
 class DisplayDock(Dock):
     def __init__(self, editor: DisplayEditor, readings: Readings) -> None:
@@ -71,6 +73,7 @@ class DisplayDock(Dock):
         column = QVBoxLayout(content)
         column.setContentsMargins(6, 2, 6, 6)
         column.setSpacing(4)
+        self._plot.setMinimumHeight(_LEAST_PLOT_HEIGHT)
         column.addWidget(self._plot, 1)
         for label in (self.summary, self.warning):
             label.setWordWrap(True)

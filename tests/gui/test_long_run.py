@@ -198,6 +198,9 @@ def holdings(window):
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     window.canvas.makeCurrent()
+    # Which stand-ins a view holds depends on timing. A leak is what stays once they are let go.
+    window.canvas.pane.painter.release()
+    window.canvas.refresh()
     sharing = window.canvas.pane.engine.devices.sharing
     kinds = {
         "textures": GL.glIsTexture,
