@@ -19,8 +19,8 @@ _GRACE_S = 0.1
 class Run:
     """What the work is given."""
 
-    def __init__(self, key: object) -> None:
-        self.key, self._grace_ends = key, monotonic() + _GRACE_S
+    def __init__(self) -> None:
+        self._grace_ends = monotonic() + _GRACE_S
         self.is_outdated = self.is_cancelled = False
         self.interim: list[Any] = []
 
@@ -72,7 +72,7 @@ class Errand(QObject):
         if self._running:
             self._deliver(*self._running)
         if self._waiting and not self._running:
-            run, work, self._waiting = Run(self._key), self._waiting, None
+            run, work, self._waiting = Run(), self._waiting, None
             self._running = run, in_background(partial(work, run))
             self._poll.start()
         elif self.is_done:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from tileloupe.gui.files.canvas_link import CanvasLink
@@ -10,12 +10,11 @@ from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.live_frames import LiveFrames, blank, still_image
 from tileloupe.gui.overlays.preview_mark import PreviewMark
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.gl_view import AFTER_PAINTING
 from tileloupe.gui.view.state import Progress, Settings
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
 from tileloupe.tiles.limits import Limits
-
-_AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
 
 
 class ImageWidget(QWidget):
@@ -37,8 +36,8 @@ class ImageWidget(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._canvas)
         self._canvas.pointed_at.connect(self.pointed_at)
-        self._canvas.could_not_start.connect(self.failed, _AFTER_PAINTING)
-        self._canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
+        self._canvas.could_not_start.connect(self.failed, AFTER_PAINTING)
+        self._canvas.painted.connect(self._on_painted, AFTER_PAINTING)
 
     def set_image(self, image: Any) -> None:
         """Show a file or an array, as `tileloupe.show` does. Raises TileloupeError."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
 
@@ -44,6 +44,7 @@ from tileloupe.gui.storage.keeper import Keeper
 from tileloupe.gui.storage.memory import Memory
 from tileloupe.gui.theme import recolour
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.gl_view import AFTER_PAINTING
 from tileloupe.gui.view.state import Progress, Settings
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
@@ -55,9 +56,6 @@ from tileloupe.kernels.syntax import Catalog
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
-
-# Canvas signals are sent while it paints, when the window's layout must not change.
-_AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
 
 
 class MainWindow(QMainWindow):
@@ -126,9 +124,9 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         canvas = self.canvas
-        canvas.started.connect(self._on_started, _AFTER_PAINTING)
-        canvas.could_not_start.connect(self.notice.report, _AFTER_PAINTING)
-        canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
+        canvas.started.connect(self._on_started, AFTER_PAINTING)
+        canvas.could_not_start.connect(self.notice.report, AFTER_PAINTING)
+        canvas.painted.connect(self._on_painted, AFTER_PAINTING)
         canvas.pointed_at.connect(self.status.probe.point_at)
         self.opener.opened.connect(self._on_opened)
         self.history.cleanChanged.connect(self._mark_title)

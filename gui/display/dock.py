@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
 
 from tileloupe.gui.actions import button_for, menu_button, switch
@@ -65,7 +64,11 @@ class DisplayDock(Dock):
         self._every_button = button_for(self.every)
         self._every_button.hide()
         row = QHBoxLayout()
-        for widget in (self.maps, self._colour_button, *map(button_for, self._switches)):
+        for widget in (
+            self.maps,
+            self._colour_button,
+            *map(button_for, (self.log, self._editor.clipping)),
+        ):
             row.addWidget(widget)
         row.addWidget(self._every_button)
         row.addStretch()
@@ -81,10 +84,6 @@ class DisplayDock(Dock):
             column.addWidget(part)
         column.addLayout(row)
         self.setWidget(content)
-
-    @property
-    def _switches(self) -> tuple[QAction, ...]:
-        return self.log, self._editor.clipping
 
     def set_channels(self, names: list[str]) -> None:
         self.histogram = None

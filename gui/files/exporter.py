@@ -9,7 +9,7 @@ from threading import Event
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from tileloupe.gui.files.folder_run import FolderRun
+from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.background import in_background
@@ -18,8 +18,6 @@ from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.stack import Stack
 
 _POLL_MS = 50
-# The window's own caches are still in use beside it.
-_MEMORY_SHARE = 2
 
 
 class Exporter(QObject):
@@ -65,13 +63,13 @@ class Exporter(QObject):
         def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> str:
             output = self._output
             refuse_replacing(output, [*inputs, *side_files(chain)], options.overwrite)
-            written = export(stacks, chain, output, options, self._check_in, 1 / _MEMORY_SHARE)
+            written = export(stacks, chain, output, options, self._check_in, 1 / MEMORY_SHARE)
             return "; ".join([f"Exported {output}", *written.notes])
 
         if isinstance(image, Stack):
             return run([image], ())
         # Opened anew, so that it does not push the view's tiles out of the cache.
-        with closing(ImageFile(image.path, image.limits.shared_among(_MEMORY_SHARE))) as file:
+        with closing(ImageFile(image.path, image.limits.shared_among(MEMORY_SHARE))) as file:
             if file.identity != image.identity:
                 raise TileloupeError(f"{image.path} has changed since it was opened; open it again")
             return run(stacks_of(file, options), file.paths)

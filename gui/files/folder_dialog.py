@@ -18,22 +18,19 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tileloupe.gui.files.folder_run import FolderRun
+from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES
 
-# The window's own caches are still in use beside it.
-_MEMORY_SHARE = 2
-
 
 class FolderDialog(QDialog):
     def __init__(self, parent: QWidget, folder: Path, chain: Chain, limits: Limits) -> None:
         super().__init__(parent)
         self.setWindowTitle("Apply to folder")
-        self._chain, self._limits = chain, limits.shared_among(_MEMORY_SHARE)
+        self._chain, self._limits = chain, limits.shared_among(MEMORY_SHARE)
         self.folder, self.output = QLineEdit(str(folder)), QLineEdit(str(folder / "filtered"))
         self.format, self.dtype = QComboBox(), QComboBox()
         self.format.addItem("Each file's own, or else TIFF")

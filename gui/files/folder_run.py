@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.export.batch import Task, run_batch
-from tileloupe.kernels.export.done import DoneList
-from tileloupe.kernels.export.naming import pair_up
 from tileloupe.kernels.export.options import OnProgress, Options
 from tileloupe.tiles.limits import Limits
+
+# The window's own caches are still in use beside an export.
+MEMORY_SHARE = 2
 
 
 @dataclass
@@ -28,6 +28,10 @@ class FolderRun:
 
     def run(self, check_in: OnProgress) -> str:
         """Returns a summary. What an earlier run made from the same input and chain is skipped."""
+        from tileloupe.kernels.export.batch import Task, run_batch
+        from tileloupe.kernels.export.done import DoneList
+        from tileloupe.kernels.export.naming import pair_up
+
         done = DoneList(self.output)
         pairing = pair_up(
             [self.folder], self.output, self.suffix, lambda p: bool(done.origin_of(p))

@@ -33,9 +33,6 @@ class ChainFiles:
         name = QFileDialog.getOpenFileName(self._dock, title, self._last_recipe, _RECIPES)[0]
         return self._read(Path(name)) if name else None
 
-    def load_recipe(self, path: Path) -> None:
-        self.propose(self._read(path))
-
     def _read(self, path: Path) -> Chain | None:
         try:
             chain = recipe.load(path, self._kernels.catalog)

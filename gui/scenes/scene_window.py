@@ -14,14 +14,12 @@ from tileloupe.gui.overlays.versus_overlay import VersusOverlay, show_label
 from tileloupe.gui.scenes.scene_canvas import RESULT, WITH_BUFFERS, SceneCanvas
 from tileloupe.gui.scenes.scene_stage import SceneStage, SceneStep
 from tileloupe.gui.text import plain_label
+from tileloupe.gui.view.gl_view import AFTER_PAINTING
 from tileloupe.gui.view.versus import Arrangement, Layout
 from tileloupe.interop.scenes.route import summaries
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
-
-# The canvas sends its signals while it paints, when the window's layout must not change.
-_AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
 
 
 class SceneWindow(QMainWindow):
@@ -85,8 +83,8 @@ class SceneWindow(QMainWindow):
 
     def _connect(self) -> None:
         canvas = self.canvas
-        canvas.could_not_start.connect(self.notice.report, _AFTER_PAINTING)
-        canvas.painted.connect(self._on_painted, _AFTER_PAINTING)
+        canvas.could_not_start.connect(self.notice.report, AFTER_PAINTING)
+        canvas.painted.connect(self._on_painted, AFTER_PAINTING)
         for menu in (self.route_menu, self.rival_menu):
             menu.chosen.connect(self.notice.hide)
         self.route_menu.chosen.connect(lambda name: canvas.change(route=name))

@@ -13,6 +13,9 @@ from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 
+# A view sends its signals while it paints, when the window's layout must not change.
+AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
+
 
 class GlView(QOpenGLWidget):
     started = Signal()
