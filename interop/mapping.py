@@ -22,8 +22,8 @@ _LEGACY_STREAM = 1
 def mapped(*shared: Shared, stream: Any = None) -> Iterator[tuple[Any, ...]]:
     """Hand these to CUDA in one driver call, and back to GL in another when the block ends.
 
-    Work on `stream` waits for earlier GL work, and later GL work waits for it. By default that is
-    PyTorch's or CuPy's current stream.
+    Work on `stream` waits for earlier GL work, and the end of the block waits for that stream. By
+    default it is PyTorch's or CuPy's current one.
     """
     _check(shared)
     if not shared:

@@ -18,8 +18,8 @@ from tileloupe.interop.sharing import (
     device_behind_gl,
     explain_refusal,
 )
-from tileloupe.kernels.cuda.context import Context, callers_context_kept
-from tileloupe.kernels.cuda.driver import CudaError, Driver
+from tileloupe.kernels.cuda.context import Context
+from tileloupe.kernels.cuda.driver import CudaError, Driver, started_driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 
@@ -63,7 +63,7 @@ class Shared:
             return
         self.check_unmapped("close()")
         require_context("close()", self._context)
-        with self.sharing.device.current():
+        with self.sharing.device.current_for_release():
             # Work on the caller's own stream may still be using the surface.
             self.sharing.driver.release("cuCtxSynchronize")
             self.registration.close()
@@ -181,14 +181,6 @@ def _current_sharing() -> Sharing:
 
 
 @cache
-def started_driver() -> Driver:
-    driver = Driver()
-    driver.start()
-    return driver
-
-
-@cache
 def _sharing_on(driver: Driver, ordinal: int) -> Sharing:
     """Kept for the life of the process, as CuPy and PyTorch keep the context."""
-    with callers_context_kept(driver):
-        return Sharing(Context(driver, driver.call("cuDeviceGet", ordinal)))
+    return Sharing(Context.on(driver, ordinal))

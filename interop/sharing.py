@@ -60,18 +60,20 @@ class Sharing:
     def mapped(self, resources: NDArray[np.uint64], stream: int | None = None) -> Iterator[None]:
         """Map all of a contiguous array of resources in one call, and unmap them in one.
 
-        The map waits for earlier GL work, and later GL work waits for the unmap. That covers one
-        stream, by default the device's own, so nothing else needs to wait.
+        The map waits for earlier GL work. The unmap comes once the stream, by default the
+        device's own, has finished. After a fault it never comes.
         """
+        stream = stream or self.device.stream
         # The bindings take a list of resources only as its address.
-        arguments = len(resources), resources.ctypes.data, stream or self.device.stream
+        arguments = len(resources), resources.ctypes.data, stream
         self.driver.call("cuGraphicsMapResources", *arguments)
         try:
             yield
-        except BaseException:
-            self.driver.release("cuGraphicsUnmapResources", *arguments)
-            raise
-        self.driver.call("cuGraphicsUnmapResources", *arguments)
+        finally:
+            # GL waits for ever for an unmap that is queued behind a kernel that faults, and other
+            # programs' GL can stall with it.
+            self.driver.call("cuStreamSynchronize", stream)
+            self.driver.call("cuGraphicsUnmapResources", *arguments)
 
 
 class Registration:

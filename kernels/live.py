@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.cuda.context import Context, callers_context_kept
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.context import Context
+from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.kernels.cuda.snapshot import Snapshots
 from tileloupe.kernels.process import as_numpy
 from tileloupe.tiles.errors import ImageError
@@ -79,10 +79,7 @@ class LiveFeed:
 
     def _snapshot(self, array: Any) -> Source:
         if (ordinal := exchange.ordinal_of(array)) not in self._snapshots:
-            (driver := Driver()).start()
-            with callers_context_kept(driver):
-                context = Context(driver, driver.call("cuDeviceGet", ordinal))
-            self._snapshots[ordinal] = Snapshots(context)
+            self._snapshots[ordinal] = Snapshots(Context.on(started_driver(), ordinal))
         snapshots = self._snapshots[ordinal]
         with snapshots.context.current():
             found = exchange.borrow(array, snapshots.context)

@@ -56,7 +56,7 @@ class FakeDriver:
         self.mapped = set()
         self.surfaces = set()
         self.allocations = set()
-        self.arrays_move = False
+        self.arrays_move = self._is_busy = False
         self.channels = 4
         self._arrays, self._pinned = {}, {}
         self._handles = count(0x1000, 0x1000)
@@ -119,7 +119,16 @@ class FakeDriver:
         self.mapped |= resources
         return (0,)
 
+    def cuLaunchKernel(self, *_):
+        self._is_busy = True
+        return (0,)
+
+    def cuStreamSynchronize(self, _stream):
+        self._is_busy = False
+        return (0,)
+
     def cuGraphicsUnmapResources(self, length, address, _stream):
+        assert not self._is_busy, "GL would hang if that kernel faulted"
         resources = set(_numbers_at(address, length))
         assert resources <= self.mapped
         self.mapped -= resources

@@ -1,8 +1,8 @@
 """One CUDA device's context and a stream on it. It needs the driver, but no compiler."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, Protocol
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from typing import Any, Protocol, Self
 
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 
@@ -30,6 +30,12 @@ class Context:
             stack.callback(driver.release, "cuStreamDestroy", self._stream)
             self._owned = stack.pop_all()
 
+    @classmethod
+    def on(cls, driver: Driver, ordinal: int) -> Self:
+        """The caller's own context stays current."""
+        with callers_context_kept(driver):
+            return cls(driver, driver.call("cuDeviceGet", ordinal))
+
     def make_current(self) -> None:
         self.driver.call("cuCtxSetCurrent", self._context)
 
@@ -38,6 +44,10 @@ class Context:
         with callers_context_kept(self.driver):
             self.make_current()
             yield
+
+    def current_for_release(self) -> AbstractContextManager[None]:
+        """Clean-up goes on after a fault, when no context can be made current."""
+        return nullcontext() if self.driver.fault else self.current()
 
     @property
     def stream(self) -> Any:

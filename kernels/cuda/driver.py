@@ -1,6 +1,7 @@
 """Checked calls into the CUDA driver."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -9,7 +10,7 @@ from tileloupe.kernels.errors import GpuError, NoDriverError
 _OLDEST_CUDA = 12000
 _OUT_OF_MEMORY, _NO_DEVICE, _DRIVER_MISMATCH = 2, 100, 803
 # After one of these, every call in the process fails.
-_STICKY = frozenset({700, 702, *range(714, 720)})
+_STICKY = frozenset({700, 702, 710, *range(714, 720)})
 
 
 class CudaError(GpuError):
@@ -83,6 +84,14 @@ class Driver:
                 f"update it to 525 or newer"
             )
         self.call("cuInit", 0)
+
+
+@cache
+def started_driver() -> Driver:
+    """The real one. Raises GpuError."""
+    driver = Driver()
+    driver.start()
+    return driver
 
 
 def dotted_version(version: int) -> str:

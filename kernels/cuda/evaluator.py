@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from threading import Lock
 
 from tileloupe.kernels.cuda.backend import CudaBackend
-from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.kernels.cuda.foreign import Strided, scatter
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
@@ -24,10 +23,8 @@ class CudaEvaluator(GpuEvaluator):
     block_size = 8192
 
     def __init__(self, ordinal: int) -> None:
-        driver = Driver()
-        driver.start()
-        with callers_context_kept(driver):
-            self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
+        self.device = Device.on(started_driver(), ordinal)
+        with self.device.current():
             self.backend = CudaBackend(self.device)
         self._result: DeviceImage | None = None
         self._lock = Lock()

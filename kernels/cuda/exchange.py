@@ -11,7 +11,7 @@ import numpy as np
 
 from tileloupe.kernels.cuda.context import OnStream
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.tiles.errors import ImageError
 
 _DLPACK_CUDA_DEVICES = (2, 13)  # Plain and managed memory.
@@ -65,8 +65,7 @@ def is_on_gpu(array: object) -> bool:
 def ordinal_of(array: Any) -> int:
     if _has_cuda_dlpack(array):
         return int(array.__dlpack_device__()[1])
-    address, driver = array.__cuda_array_interface__["data"][0], Driver()
-    driver.start()
+    address, driver = array.__cuda_array_interface__["data"][0], started_driver()
     attribute = driver.api.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
     return int(driver.call("cuPointerGetAttribute", attribute, address)) if address else 0
 

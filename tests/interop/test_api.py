@@ -53,6 +53,18 @@ def test_any_number_are_mapped_in_one_call_and_unmapped_after_an_error(recorder,
         assert (image.shape, image.dtype) == ((4, 8, 4), np.uint8)
 
 
+def test_a_kernel_that_faults_is_an_error_and_gl_is_never_made_to_wait_for_it(
+    monkeypatch, own, texture
+):
+    driver = Driver(recorder := Recorder(FakeDriver()))
+    monkeypatch.setattr(shared, "started_driver", lambda: driver)
+    handle = own(share_texture(texture().name))
+    recorder.take_counts()
+    with pytest.raises(TileloupeError, match="ILLEGAL_ADDRESS"), mapped(handle):
+        recorder.failures = {"cuStreamSynchronize": 700}
+    assert "cuGraphicsUnmapResources" not in recorder.calls
+
+
 def test_mapping_twice_and_use_after_the_end_are_explained(recorder, own, texture):
     image, buffer = own(share_texture(texture().name)), own(share_buffer(own(Buffer((4,))).name))
     with pytest.raises(TileloupeError, match="listed twice"), mapped(image, image):
