@@ -1,4 +1,5 @@
 import json
+import os
 import struct
 
 import numpy as np
@@ -10,8 +11,10 @@ from PIL import Image
 import tileloupe
 from tests.support import ROOT, noise, whole
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile, open_image
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.readers import raw
 
 
 def save(path, pixels, **attributes):
@@ -241,6 +244,26 @@ def test_npy_of_any_shape_and_layout(tmp_path, shape, channels, frames, dtype, o
     assert (image.channels, image.frames, image.dtype.isnative) == (channels, frames, True)
     found = [whole(image, frame=frame) for frame in range(frames)]
     np.testing.assert_array_equal(np.reshape(found, shape), array)
+
+
+@pytest.mark.parametrize("has_preadv", [True, False])
+@pytest.mark.parametrize("most_bytes", [2, 40, 400, 4000])
+@pytest.mark.parametrize("order", "CF")
+def test_scattered_samples_are_read_in_runs(tmp_path, monkeypatch, order, most_bytes, has_preadv):
+    monkeypatch.setattr(raw, "_MOST_BYTES_READ", most_bytes)
+    if not has_preadv:
+        monkeypatch.delattr(os, "preadv")
+    array = np.asarray(noise(7, 1030, 3, "uint16"), ">u2", order=order)
+    image = open_image(save(tmp_path / "a.npy", array))
+    np.testing.assert_array_equal(image.read(0, 0, 1030, 7), array)
+
+
+def test_a_wide_file_that_is_cut_short_during_a_read_is_an_error(tmp_path, monkeypatch):
+    path = save(tmp_path / "a.npy", noise(256, 8000))
+    file, fstat = raw.FileBytes(path), os.fstat
+    monkeypatch.setattr(os, "fstat", lambda opened: (fstat(opened), os.truncate(path, 5000))[0])
+    with pytest.raises(ImageError, match="cut off"):
+        file.samples(128, np.dtype("uint8"), (24_000, 3, 1), Rect(0, 0, 512, 256), 3)
 
 
 def test_npy_never_unpickles(tmp_path):

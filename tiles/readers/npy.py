@@ -11,20 +11,19 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Axis, Metadata
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
-from tileloupe.tiles.readers.raw import CUT_OFF, RAW_CHUNK, FileBytes
+from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.stored import Contents, Raster, Series
 
 _MOST_GUESSED_CHANNELS = 16
 
 
 class _Frame(Raster):
-    chunk_size = RAW_CHUNK
-
     def __init__(
         self, file: FileBytes, offset: int, dtype: np.dtype[Any], shape: list[int], steps: list[int]
     ) -> None:
         self._file, self._offset, self._dtype, self._steps = file, offset, dtype, tuple(steps)
         self.size, self._channels = (shape[1], shape[0]), shape[2]
+        self.chunk_size = raw_chunk(shape[2] * dtype.itemsize)
 
     def decode(self, chunk: Rect) -> Pixels:
         pixels = self._file.samples(self._offset, self._dtype, self._steps, chunk, self._channels)

@@ -1,20 +1,26 @@
 """Reading bytes and uncompressed samples from any thread."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.stored import Size
 
 CUT_OFF = "the file is cut off before the end of its pixels"
-RAW_CHUNK = 2 * TILE_SIZE, TILE_SIZE
 _MOST_BYTES_READ = 2**22
+
+
+def raw_chunk(pixel_bytes: int) -> Size:
+    """In a wide file each row is a read of its own, which should be worth its cost."""
+    return TILE_SIZE * (8 if pixel_bytes <= 4 else 4 if pixel_bytes <= 8 else 2), TILE_SIZE
 
 
 class FileBytes:
@@ -26,7 +32,7 @@ class FileBytes:
         self.size, self._changed_ns = status.st_size, status.st_mtime_ns
 
     @contextmanager
-    def opened(self) -> Iterator[BinaryIO]:
+    def opened(self) -> Iterator[FileIO]:
         with self.path.open("rb", buffering=0) as file:
             status = os.fstat(file.fileno())
             if (status.st_size, status.st_mtime_ns) != (self.size, self._changed_ns):
@@ -49,15 +55,40 @@ class FileBytes:
         """Copy a chunk out of samples whose steps, by row, column and channel, are in bytes."""
         shape = chunk.height, chunk.width, channels
         first = offset + chunk.y * steps[0] + chunk.x * steps[1]
-        span = sum((side - 1) * step for side, step in zip(shape, steps, strict=True))
-        if first + span + dtype.itemsize > self.size:
-            raise ImageError(CUT_OFF)
-        if span < _MOST_BYTES_READ:  # A map of a file that is cut short meanwhile ends the process.
-            content = self.read(first, span + dtype.itemsize)
-            if len(content) < span + dtype.itemsize:
-                raise ImageError(CUT_OFF)
-            return np.ndarray(shape, dtype, content, 0, steps).astype(dtype.newbyteorder("="), "C")
-        # Mapped for this chunk alone: pages of a lasting map would count as our memory.
+        # The slowest axes are stepped through, until what is left lies close enough for one read.
+        starts, read_shape, run_steps = np.array([first]), list(shape), list(steps)
+        stepped: list[int] = []
+        while (run := _span(read_shape, steps) + dtype.itemsize) > _MOST_BYTES_READ:
+            axis = max(range(3), key=lambda each: steps[each] * (read_shape[each] > 1))
+            starts = np.add.outer(starts, np.arange(shape[axis]) * steps[axis]).ravel()
+            read_shape[axis] = 1
+            stepped.append(axis)
+        content = self._runs(starts.tolist(), run)
+        for axis in reversed(stepped):
+            run_steps[axis], run = run, run * shape[axis]
+        samples = np.ndarray(shape, dtype, content, 0, run_steps)
+        return samples.astype(dtype.newbyteorder("="), "C", copy=not stepped)
+
+    def _runs(self, starts: list[int], length: int) -> Pixels:
+        """Never through a memory map, which ends the process if the file is cut short meanwhile."""
+        runs = np.empty((len(starts), length), np.uint8)
         with self.opened() as file:
-            mapped = np.memmap(file, np.uint8, "r", first, span + dtype.itemsize)
-            return np.ndarray(shape, dtype, mapped, 0, steps).astype(dtype.newbyteorder("="), "C")
+            for start, run in zip(starts, runs, strict=True):
+                _fill(run.data, file, start)
+        return runs
+
+
+def _span(shape: Sequence[int], steps: Sequence[int]) -> int:
+    return sum((side - 1) * step for side, step in zip(shape, steps, strict=True))
+
+
+def _fill(target: memoryview, file: FileIO, start: int) -> None:
+    while target:
+        if hasattr(os, "preadv"):  # Busy threads queue for the interpreter after every call.
+            count = os.preadv(file.fileno(), [target], start)
+        else:
+            file.seek(start)
+            count = file.readinto(target) or 0
+        if not count:
+            raise ImageError(CUT_OFF)
+        target, start = target[count:], start + count

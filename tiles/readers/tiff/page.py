@@ -12,7 +12,7 @@ from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, with_alpha_last
-from tileloupe.tiles.readers.raw import CUT_OFF, RAW_CHUNK, FileBytes
+from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.readers.tiff.segments import decoded_specially
 from tileloupe.tiles.stored import Raster
 
@@ -154,7 +154,8 @@ class PageRaster(Raster):
             offset = self._offsets[0]
         self._raw_offset = offset
         if offset is not None:
-            self.chunk_size = self._segment = RAW_CHUNK
+            pixel_bytes = described.samplesperpixel * self.conversion.stored_dtype.itemsize
+            self.chunk_size = self._segment = raw_chunk(pixel_bytes)
         elif described.is_tiled:
             self.chunk_size = self._segment = described.tilewidth, described.tilelength
         else:
