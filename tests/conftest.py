@@ -14,6 +14,7 @@ from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.cuda import backend
 from tileloupe.kernels.passes import portable_passes
+from tileloupe.tiles.background import share_heaps
 
 settings.register_profile(
     "seeded",
@@ -33,6 +34,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    share_heaps()
     # Compiled kernels go here, not into the user's own cache.
     os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache" / "xdg")
     # Workers that shared a screen would take the keyboard from each other.

@@ -1,10 +1,13 @@
 """Work that must hold up neither the window nor the program's exit."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import TypeVar
@@ -12,11 +15,22 @@ from typing import TypeVar
 T = TypeVar("T")
 Item = TypeVar("Item")
 THREAD_NAME = "tileloupe worker"
+_M_ARENA_MAX, _HEAPS = -8, 2
 
 
 def core_count() -> int:
     """The cores that this process may use, which in a container are not all."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def share_heaps() -> None:
+    """For our own program only, before its workers start.
+
+    glibc gives threads up to eight heaps a core, and each keeps up to 64 MiB that is free.
+    """
+    if sys.platform == "linux" and "MALLOC_ARENA_MAX" not in os.environ:
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, _HEAPS)
 
 
 def start_worker(work: Callable[[], object]) -> None:

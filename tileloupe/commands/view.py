@@ -67,10 +67,11 @@ def view(
     decode_limit: DecodeLimit = None,
 ) -> None:
     """Show images in the window."""
-    from tileloupe.tiles.background import in_background
+    from tileloupe.tiles.background import in_background, share_heaps
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.image import open_to_view
 
+    share_heaps()
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
