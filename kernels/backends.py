@@ -41,7 +41,11 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
     return cpu.CpuEvaluator() if isinstance(gl, str) or gl.renderer.is_software else gl
 
 
-def on_best_backend(chain: Chain, work: Callable[[Evaluator], T]) -> T:
+def on_best_backend(
+    chain: Chain,
+    work: Callable[[Evaluator], T],
+    on_failure: Callable[[str], object] = lambda _backend: None,
+) -> T:
     """If the GPU gives out, the work is done again on the CPU."""
     evaluator = choose_evaluator("auto", chain)
     try:
@@ -49,6 +53,7 @@ def on_best_backend(chain: Chain, work: Callable[[Evaluator], T]) -> T:
     except GpuError as error:
         if not evaluator.is_on_gpu or isinstance(error, CompileError) or cpu.objection(chain):
             raise
+    on_failure(evaluator.name)
     return work(cpu.CpuEvaluator())
 
 

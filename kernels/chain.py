@@ -99,3 +99,8 @@ Chain = tuple[Step, ...]
 
 def enabled_steps(chain: Chain) -> Chain:
     return tuple(step for step in chain if step.is_enabled)
+
+
+def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:
+    """The others keep their samples, which float32 might round."""
+    return sorted({c for step in enabled_steps(chain) for c in step.changed_channels(image)})

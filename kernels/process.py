@@ -14,16 +14,15 @@ import numpy as np
 
 from tileloupe.kernels import recipe
 from tileloupe.kernels.backends import checked_backend, choose_evaluator, cuda_evaluator
-from tileloupe.kernels.chain import Chain, Step, enabled_steps
+from tileloupe.kernels.chain import Chain, changed_channels
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluator import Evaluator
-from tileloupe.kernels.filters import own_filters
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import Catalog, format_step, parse_chain
+from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.kernels.user_kernel import catalog_with, explained_compile_errors
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat
@@ -58,7 +57,7 @@ def process(
             cure = "if its channels come first, move them last, as by permute(1, 2, 0)"
             warnings.warn(f"{shape} is taken as (height, width, channels); {cure}", stacklevel=2)
         job = Job.whole(source, Measurements(source).measured(chain, evaluator))
-        changed = {c for step in enabled_steps(chain) for c in step.changed_channels(job.image)}
+        changed = changed_channels(chain, job.image)
         result: Any
         if borrowed:
             assert isinstance(evaluator, CudaEvaluator)
@@ -66,7 +65,7 @@ def process(
             output = exchange.borrow(result, evaluator.device)
             evaluator.evaluate_into(job, _strided(output), changed)
         else:
-            result = _host_result(array, job, evaluator, sorted(changed))
+            result = _host_result(array, job, evaluator, changed)
     return result  # type: ignore[no-any-return]
 
 
@@ -107,10 +106,7 @@ def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalo
     texts = [filters] if isinstance(filters, str) else list(filters)
     if not all(isinstance(text, str) for text in texts):
         raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
-    catalog = catalog_with(_paths(kernels))
-    # With no filters named, the kernels are the chain, as on the command line.
-    own = tuple(map(Step.with_defaults, own_filters(catalog)))
-    return parse_chain(texts, catalog) or own, catalog
+    return recipe.assemble(None, texts, _paths(kernels))
 
 
 @contextmanager
@@ -168,7 +164,6 @@ def _strided(borrowed: exchange.Borrowed) -> Strided:
 
 def _host_result(array: Any, job: Job, evaluator: Evaluator, changed: list[int]) -> Any:
     is_tensor = exchange.library_of(array) == "torch"
-    # Unchanged channels are copied, since float32 would round a wider type.
     result = np.array(array.detach().numpy() if is_tensor else array, order="C")
     planes = result.reshape(job.view.height, job.view.width, -1)
     chosen = changed if len(changed) < planes.shape[2] else slice(None)

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,13 @@ import tomli_w
 
 from tileloupe.kernels.chain import Chain, Step, spelling_key
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.filters import FILTERS, own_filters
 from tileloupe.kernels.parameters import File
 from tileloupe.kernels.parameters.base import as_text
 from tileloupe.kernels.parameters.numbers import read_number
 from tileloupe.kernels.plan import check_halo
-from tileloupe.kernels.syntax import Catalog, find_filter, settings_to_write
+from tileloupe.kernels.syntax import Catalog, find_filter, parse_chain, settings_to_write
+from tileloupe.kernels.user_kernel import catalog_with
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.text_file import read_typed_text
@@ -37,6 +38,18 @@ _HINTS = (
 
 class RecipeError(TileloupeError):
     """A recipe cannot be read or written."""
+
+
+def assemble(
+    recipe: Path | None, filters: Sequence[str], kernels: Iterable[Path]
+) -> tuple[Chain, Catalog]:
+    """The filters follow the recipe. With neither, the chain is the kernels themselves."""
+    catalog = catalog_with(kernels)
+    if not (recipe or filters):
+        filters = [declared.name for declared in own_filters(catalog)]
+    chain = (load(recipe, catalog) if recipe else ()) + parse_chain(filters, catalog)
+    check_halo(chain)
+    return chain, catalog
 
 
 def load(path: Path, catalog: Catalog = FILTERS) -> Chain:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain import Chain, changed_channels
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.resident import aligned, one_off_reach
@@ -49,8 +49,7 @@ class BlockFilter:
         self.source, self._evaluator = source, evaluator
         self._job = job = replace(Job.whole(source, chain), unrounded=unrounded, is_one_off=True)
         self._halo = job.plan.halo
-        steps = enabled_steps(chain)
-        self.changed = sorted({c for step in steps for c in step.changed_channels(job.image)})
+        self.changed = changed_channels(chain, job.image)
         sample_bytes = 4 if unrounded else source.format.tile_dtype.itemsize
         self._pixel_bytes = max(source.format.channels, LANES) * sample_bytes
         self._side = _LARGEST_SIDE

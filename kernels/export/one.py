@@ -71,8 +71,9 @@ def export(
     write = partial(_export, stacks, chain, output, options, on_progress, memory_share)
     if options.backend != "auto":
         return write(choose_evaluator(options.backend, chain))
-    first, written = choose_evaluator("auto", chain).name, on_best_backend(chain, write)
-    gave_out = (f"{first} failed, so the cpu backend made it",) * (written.backend != first)
+    failed: list[str] = []
+    written = on_best_backend(chain, write, failed.append)
+    gave_out = (f"{name} failed, so the cpu backend made it" for name in failed)
     return replace(written, notes=(*written.notes, *gave_out))
 
 

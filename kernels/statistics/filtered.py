@@ -5,7 +5,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from tileloupe.kernels.backends import on_best_backend
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain import Chain, changed_channels, enabled_steps
 from tileloupe.kernels.export.blocks import BlockFilter
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.user_kernel import explained_compile_errors
@@ -41,7 +41,6 @@ class FilteredSource(Source):
     def read_stored(self, region: Rect) -> Stored:
         samples, gaps = self.source.read_stored(region)
         if changed := self._changed:
-            # Other channels keep their samples, which float32 might round.
             result, samples = self._result(region)[..., changed], samples.copy()
             samples[..., changed] = quantize(result, self.stored_format)
             if result.dtype.kind == "f" and not (known := np.isfinite(result)).all():
@@ -59,8 +58,7 @@ class FilteredSource(Source):
 
     @cached_property
     def _changed(self) -> list[int]:
-        image = Job.whole(self.source, ()).image
-        return sorted({channel for step in self.chain for channel in step.changed_channels(image)})
+        return changed_channels(self.chain, Job.whole(self.source, ()).image)
 
     def _result(self, region: Rect) -> Pixels:
         side = TILE_SIZE * (2 if self._halo > _WIDE_HALO else 1)

@@ -17,7 +17,6 @@ from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, wait_until
 from tests.support import ROOT, assert_agrees, noise, run_python
 from tileloupe.kernels.errors import OutOfMemoryError
-from tileloupe.kernels.export import one
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import texture
 from tileloupe.kernels.syntax import parse_chain
@@ -125,8 +124,7 @@ def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkey
         def evaluate(self, job):
             raise OutOfMemoryError("out of memory")
 
-    for module in (backends, one):
-        monkeypatch.setattr(module, "choose_evaluator", lambda *_: Failing())
+    monkeypatch.setattr(backends, "choose_evaluator", lambda *_: Failing())
     window = show(PIXELS)
     window.images.exporter.start(
         window.showing.stack, parse_chain(["invert"]), tmp_path / "a.tif", Options()
@@ -135,12 +133,19 @@ def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkey
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), 255 - PIXELS)
 
 
-@pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
-def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strategy):
+@pytest.mark.parametrize(
+    ("strategy", "call", "code"),
+    [
+        ("auto", "cuGraphicsUnmapResources", 700),
+        ("auto", "cuStreamSynchronize", 710),
+        ("cuda-batched", "cuStreamSynchronize", 700),
+    ],
+)
+def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strategy, call, code):
     api = Recorder(FakeDriver())
     window = show(PIXELS, strategy=strategy, api=api, size=(600, 400))
     told = listen(window)
-    api.failures = {"cuGraphicsUnmapResources": 700}
+    api.failures = {call: code}
     window.chain_dock.propose(parse_chain(["invert"]))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
     assert window.strategy_menu.choices["auto"].isChecked()
@@ -148,7 +153,7 @@ def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strat
     window.close()
     assert len(told) == 1
     assert "restart" in told[0]
-    assert api.calls[-1] == "cuGraphicsUnmapResources"
+    assert api.calls[-1] == call
 
 
 REAL_FAULT = """

@@ -85,19 +85,9 @@ def checked_scene(given: str) -> "type[Scene]":
 def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
-    """With neither filters nor a recipe, the chain is the kernels themselves."""
-    from tileloupe.kernels.filters import own_filters
-    from tileloupe.kernels.plan import check_halo
-    from tileloupe.kernels.recipe import load
-    from tileloupe.kernels.syntax import parse_chain
-    from tileloupe.kernels.user_kernel import catalog_with
+    from tileloupe.kernels.recipe import assemble
 
-    catalog = catalog_with(kernels or ())
-    if not filters and not recipe:
-        filters = [declared.name for declared in own_filters(catalog)]
-    chain = (load(recipe, catalog) if recipe else ()) + parse_chain(filters or (), catalog)
-    check_halo(chain)
-    return chain, catalog
+    return assemble(recipe, filters or (), kernels or ())
 
 
 def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
