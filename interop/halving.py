@@ -6,16 +6,15 @@ import numpy as np
 
 from tileloupe.interop.results import Halving, Patch, Results
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.program import GROUP_SIDE, Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.grid import Rect, divide_up, merge_tiles, tiles_touching
+from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
 from tileloupe.tiles.pyramid import reduced
 
 MAX_HALVINGS = 6
-_GROUP_SIDE = 16
 
 
 def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
@@ -31,9 +30,8 @@ def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Pat
 
 class Halver:
     def __init__(self, renderer: Renderer) -> None:
-        # A data-centre GPU has few units for fragments, and many for compute.
-        self._computes = renderer.has_compute_shaders and not renderer.is_software
-        defines = f"#define GROUP_SIDE {_GROUP_SIDE}\n" * self._computes
+        self._computes = renderer.prefers_compute
+        defines = f"#define GROUP_SIDE {GROUP_SIDE}\n" * self._computes
         self._program = Program(
             defines + read_source("tileloupe.interop", "halve.glsl"), self._computes
         )
@@ -69,9 +67,7 @@ class Halver:
             GL.glBindImageTexture(
                 0, texture.name, 0, False, 0, GL.GL_WRITE_ONLY, texture.storage_format
             )
-            GL.glDispatchCompute(
-                divide_up(part.width, _GROUP_SIDE), divide_up(part.height, _GROUP_SIDE), 1
-            )
+            self._program.dispatch(part.width, part.height)
         else:
             texture.bind_framebuffer()
             self._program.cover(*part)

@@ -14,8 +14,6 @@ uniform sampler2D colour_map;
 uniform bool shows_grid;
 uniform float shift;
 
-out vec4 colour;
-
 const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
 const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
 const vec4 TOO_BRIGHT = vec4(1.0, 0.0, 0.0, 1.0), TOO_DARK = vec4(0.0, 0.3, 1.0, 1.0);
@@ -110,12 +108,13 @@ vec4 minified(vec2 point, ivec2 tile_start, vec2 tile_size) {
 #define SAMPLE shown
 #endif
 
-void main() {
-    vec2 screen = vec2(gl_FragCoord.x - shift, camera.w - gl_FragCoord.y);
+// False outside the patch. `pixel` is the centre of one, counted from the bottom left.
+bool colour_at(vec2 pixel, out vec4 colour) {
+    vec2 screen = vec2(pixel.x - shift, camera.w - pixel.y);
     vec2 point = camera.xy + screen * camera.z;
     ivec2 position = ivec2(floor(point));
     if (any(lessThan(position, region.xy)) || any(greaterThanEqual(position, region.xy + region.zw))) {
-        discard;
+        return false;
     }
     ivec2 tile_start = position & ~(tile_side - 1);
 #ifdef MINIFIES
@@ -132,4 +131,25 @@ void main() {
     vec3 chequer = vec3(((square.x + square.y) & 1) == 0 ? 0.8 : 0.6);
     colour = vec4(v.rgb + (1.0 - v.a) * chequer, 1.0);
     if (shows_grid && any(lessThan(point - vec2(tile_start), vec2(camera.z)))) colour.rgb = GRID_COLOUR;
+    return true;
 }
+
+#ifdef GROUP_SIDE
+layout(local_size_x = GROUP_SIDE, local_size_y = GROUP_SIDE) in;
+layout(binding = 0) writeonly uniform image2D target;
+uniform ivec4 box;
+
+void main() {
+    ivec2 place = ivec2(gl_GlobalInvocationID.xy);
+    vec4 colour;
+    if (all(lessThan(place, box.zw)) && colour_at(vec2(box.xy + place) + 0.5, colour)) {
+        imageStore(target, box.xy + place, colour);
+    }
+}
+#else
+out vec4 colour;
+
+void main() {
+    if (!colour_at(gl_FragCoord.xy, colour)) discard;
+}
+#endif

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tileloupe.interop.comparison import tolerance_for
+from tileloupe.interop.gl_state import ask
 from tileloupe.interop.halving import patches_after
 from tileloupe.interop.results import Patch, Results
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.gl.api import GL, as_buffer
-from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.program import GROUP_SIDE, Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
@@ -23,6 +24,7 @@ from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
 _LEAST_MARK, _MAP_COLOURS = 12, 256
+_COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,28 @@ class Look:
     marks_clipping: bool = False
     amplification: float | None = None
     """Of a difference. Without one, it is marked by whether it is within the tolerance."""
+    target: int = 0
+    """From `Mosaic.direct_target`. Writing into that heeds neither depth nor scissors."""
 
 
 class Mosaic:
     def __init__(self, renderer: Renderer) -> None:
         # Software affords only four texels a pixel, which is a bilinear blend and not a box.
         self._taps = 2 if renderer.is_software else 3
+        self._computes = renderer.prefers_compute
         self._programs: dict[tuple[str, ...], Program] = {}
         self._map: ColourMap | None = None
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
         self._map_texture = Texture(_MAP_COLOURS, 1, np.dtype(np.uint8))
         for defines in ((), ("MINIFIES",)):  # Now, and not in the middle of the first zoom.
-            self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
+            self._use("mosaic.glsl", f"TAPS {self._taps}", *defines, *[_COMPUTES] * self._computes)
 
     def _use(self, file: str, *defines: str) -> Program:
         """A program for each case, since software GL pays for a branch that it does not take."""
         if (file, *defines) not in self._programs:
             lines = "".join(f"#define {define}\n" for define in defines)
-            self._programs[file, *defines] = Program(lines + read_source("tileloupe.interop", file))
+            code = lines + read_source("tileloupe.interop", file)
+            self._programs[file, *defines] = Program(code, _COMPUTES in defines)
         self._programs[file, *defines].use()
         return self._programs[file, *defines]
 
@@ -60,6 +66,19 @@ class Mosaic:
         red, green, blue = (level / 255 for level in BACKGROUND)
         GL.glClearColor(red, green, blue, 1)
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+
+    def direct_target(self) -> int:
+        """The bound framebuffer's RGBA8 texture if a compute shader should fill it, or else 0."""
+        if not self._computes:
+            return 0
+        kind, name = (
+            ask("glGetFramebufferAttachmentParameteriv", GL.GL_DRAW_FRAMEBUFFER, *fact)
+            for fact in (
+                (GL.GL_COLOR_ATTACHMENT0, GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE),
+                (GL.GL_COLOR_ATTACHMENT0, GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME),
+            )
+        )
+        return name if kind == GL.GL_TEXTURE else 0
 
     def draw(
         self,
@@ -80,6 +99,9 @@ class Mosaic:
         else:
             defines += ["MARKS_CLIPPING"] * look.marks_clipping
             defines += ["HAS_MAP"] * bool(display.map_in_use)
+            if look.target:
+                defines.append(_COMPUTES)
+                GL.glBindImageTexture(0, look.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
             program = self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
             if display.map_in_use:
                 self._bind_map(program, display.map_in_use)
@@ -102,6 +124,8 @@ class Mosaic:
                     _draw_against(program, patch, minus[0], view, viewport)
                 else:
                     _draw_patch(program, patch, view, viewport, look.shift)
+        if program.is_compute:
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
     def mark_damage(self, regions: Collection[Rect], viewport: Viewport, look: Look) -> None:
         if not regions:
@@ -185,7 +209,12 @@ def _draw_patch(program: Program, patch: Patch, view: Rect, viewport: Viewport, 
     GL.glUniform4i(program["region"], *patch.region.moved(-view.x, -view.y))
     GL.glUniform2i(program["first_texel"], patch.x, patch.y)
     box = viewport.screen_region(patch.region)
-    program.cover(box.x + shift, viewport.height - box.bottom, box.width, box.height)
+    box = Rect(box.x + shift, viewport.height - box.bottom, box.width, box.height)
+    if program.is_compute:
+        GL.glUniform4i(program["box"], *box)
+        program.dispatch(box.width, box.height)
+    else:
+        program.cover(*box)
 
 
 def _draw_against(

@@ -198,7 +198,7 @@ class Canvas(GlView):
         if self.versus:
             self.versus.draw(viewport, self.arrangement, self._look)
         else:
-            first.draw(viewport, self._look)
+            first.draw(viewport, replace(self._look, target=first.engine.mosaic.direct_target()))
         if first.is_watched or not self.source.is_live:
             self.finish_painting()
         self._is_changed = False

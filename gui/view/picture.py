@@ -60,7 +60,7 @@ class Picture:
 
     def draw(self, mosaic: Mosaic, layers: list[Visible], viewport: Viewport, look: Look) -> None:
         with _first_drawn_stays():
-            for results, job, halvings, _ in layers:
+            for results, job, halvings, _ in reversed(layers) if look.target else layers:
                 mosaic.draw(results, job, viewport, look, halvings=halvings)
         lost = {region for layer in layers for region in self.lost_in(layer)}
         mosaic.mark_damage(lost, viewport, look)

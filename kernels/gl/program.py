@@ -5,12 +5,16 @@ from typing import Any
 from tileloupe.kernels.errors import CompileError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.shaders import read_source
+from tileloupe.tiles.grid import divide_up
+
+GROUP_SIDE = 16
 
 
 class Program:
     def __init__(
         self, code: str, is_compute: bool = False, *, vertex_code: str = "", version: int = 410
     ) -> None:
+        self.is_compute = is_compute
         self._locations: dict[str, int] = {}
         self._name = int(GL.glCreateProgram())
         # A core profile draws nothing without a vertex array, even an empty one.
@@ -51,6 +55,10 @@ class Program:
     def cover(self, x: int, y: int, width: int, height: int) -> None:
         GL.glViewport(x, y, width, height)
         self.draw()
+
+    def dispatch(self, width: int, height: int) -> None:
+        """For a compute shader with groups of GROUP_SIDE squared."""
+        GL.glDispatchCompute(divide_up(width, GROUP_SIDE), divide_up(height, GROUP_SIDE), 1)
 
     def draw(self) -> None:
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)

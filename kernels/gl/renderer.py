@@ -32,6 +32,11 @@ class Renderer:
     def is_software(self) -> bool:
         return any(mark in self.name.lower() for mark in _SOFTWARE_NAMES)
 
+    @property
+    def prefers_compute(self) -> bool:
+        """A data-centre GPU has few units for fragments, and many for compute."""
+        return self.has_compute_shaders and not self.is_software
+
 
 def _text(name: int) -> str:
     return (GL.glGetString(name) or b"unknown").decode(errors="replace")

@@ -41,6 +41,21 @@ def test_zoomed_out_a_pixel_is_the_mean_of_its_texels(show):
     assert np.abs(shown - pixels.reshape(300, 2, 300, 2, 3).mean((1, 3))).max() <= 1
 
 
+@pytest.mark.parametrize("zoom", [0.3, 0.7, 1, 3])
+def test_the_compute_shader_draws_what_the_fragment_shader_does(show, zoom):
+    window, pictures = show(noise(520, 700, 4), size=(333, 250)), []
+    mosaic = window.canvas.pane.engine.mosaic
+    if not window.canvas.pane.engine.devices.renderer.has_compute_shaders:
+        pytest.skip("OpenGL 4.3 is needed")
+    window.canvas.show_grid(True)
+    for mosaic._computes in (False, True):
+        window.canvas.zoom_to(zoom)
+        pictures.append(picture(window).astype(int))
+    assert any(program.is_compute for program in mosaic._displays)
+    assert np.abs(pictures[0] - pictures[1]).max() <= 1
+    assert np.abs(pictures[0] - picture_on_screen(window)).max() <= 1
+
+
 def test_dragging_pans_and_fit_comes_back(show, qtbot):
     pixels = noise(1500, 1500)
     window = show(pixels, size=(300, 200))
