@@ -14,7 +14,7 @@ from tileloupe.tiles.pixels import PixelFormat
 
 MAX_HALO = 1024
 # What is left of a CUDA kernel's 4 KiB of arguments for a table and the points' constants.
-_MAX_VALUES = 970
+MAX_VALUES = 970
 _MAX_FUSED = 64
 _TAPS_PER_COPY = 4
 _ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
@@ -36,7 +36,7 @@ class Stage:
     def has_room_for(self, point: Point) -> bool:
         table = self.sweeps[-1].table_capacity if self.sweeps else 0
         constants = sum(len(each.formula.constants) for each in (*self.points, point))
-        return len(self.points) < _MAX_FUSED and table + constants <= _MAX_VALUES
+        return len(self.points) < _MAX_FUSED and table + constants <= MAX_VALUES
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,19 +60,26 @@ def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
     """Raises FilterError if the chain does not suit the image."""
     stages: list[Stage] = []
     for step in enabled_steps(chain):
-        assert not step.unknowns, "a whole-image filter is measured before it is planned"
-        values, changed = step.resolved(image), step.changed_channels(image)
-        lanes = tuple(channel in changed for channel in image.format.lane_channels)
-        with step.named_in_errors():
-            point = Point(step.filter.formula(image, **values), lanes)
-            if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
-                _refuse_split_group(image.format)
-            window = step.filter.window(**values) if step.filter.window else None
-            if window or not stages or not stages[-1].has_room_for(point):
-                stages.append(Stage(window, window.sweeps(image) if window else ()))
+        start, point = _lowered(step, image)
+        if start.window or not stages or not stages[-1].has_room_for(point):
+            stages.append(start)
         stages[-1] = replace(stages[-1], points=(*stages[-1].points, point))
     halo = sum(stage.window.halo for stage in stages if stage.window)
     return Plan(image.format, tuple(stages) or (Stage(),), halo, unrounded)
+
+
+@lru_cache(maxsize=16)
+def _lowered(step: Step, image: ImageInfo) -> tuple[Stage, Point]:
+    """The stage that the step would start, and its formula. A slider changes only one step."""
+    assert not step.unknowns, "a whole-image filter is measured before it is planned"
+    values, changed = step.resolved(image), step.changed_channels(image)
+    lanes = tuple(channel in changed for channel in image.format.lane_channels)
+    with step.named_in_errors():
+        point = Point(step.filter.formula(image, **values), lanes)
+        if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
+            _refuse_split_group(image.format)
+        window = step.filter.window(**values) if step.filter.window else None
+        return Stage(window, window.sweeps(image) if window else ()), point
 
 
 def _refuse_split_group(layout: PixelFormat) -> None:
@@ -93,6 +100,7 @@ def check_halo(chain: Chain) -> None:
         )
 
 
+@lru_cache(maxsize=16)
 def _halo_of(step: Step) -> int:
     if step.filter.window is None:
         return 0

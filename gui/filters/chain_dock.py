@@ -104,8 +104,9 @@ class ChainDock(Dock):
             self._build_cards()
         else:
             for card, step, earlier in zip(self.cards, chain, before, strict=True):
-                # After a refusal nothing has changed, but a field still has what was typed.
-                if step != earlier or chain == before:
+                if step != earlier:
+                    card.show_step(step, self._image, earlier)
+                elif chain == before:  # After a refusal, a field still has what was typed.
                     card.show_step(step, self._image)
         if chain != before:
             self.show_found(None)

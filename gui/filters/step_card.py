@@ -50,10 +50,12 @@ class StepCard(QFrame):
         if self._findable:
             form.addRow(self.freeze)
 
-    def show_step(self, step: Step, image: ImageInfo) -> None:
+    def show_step(self, step: Step, image: ImageInfo, earlier: Step | None = None) -> None:
+        """Given the `earlier` one on show, only what differs from it."""
         self.switch.setChecked(step.is_enabled)
-        for parameter, value in step.settings.items():
-            if control := self.controls.get(parameter.name):
+        for index, (parameter, value) in enumerate(step.settings.items()):
+            control = self.controls.get(parameter.name)
+            if control and not (earlier and earlier.values[index] == value):
                 control.show_value(value, image)
 
     def show_found(self, measured: Step, image: ImageInfo) -> None:

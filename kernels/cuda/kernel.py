@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass
 from enum import Enum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tileloupe.kernels import shaders
@@ -13,7 +13,7 @@ from tileloupe.tiles.pixels import LANES
 
 _VECTOR_BYTES = 16
 _LOOKUP_ROWS = 4
-_PIXEL_TYPES = {"uint8": "Rgba8", "uint16": "Rgba16", "float16": "Rgba16F", "float32": "Rgba32F"}
+_PIXEL_TYPES = {"B": "Rgba8", "H": "Rgba16", "e": "Rgba16F", "f": "Rgba32F"}
 _ROLES = ("Centre", "First", "Second", "Third", "Output")
 
 
@@ -48,6 +48,7 @@ class Kernel:
     """The tail of `Arguments` in arguments.cu, from `radius` on."""
 
 
+@cache
 def cuda_files(*names: str) -> str:
     return "\n".join(shaders.read_source("tileloupe.kernels.cuda", name) for name in names)
 
@@ -62,7 +63,7 @@ def kernel_for(each: Pass, sink: SinkKind) -> Kernel:
             f"#define CHANGED_LANES {_changed_lanes(each)}",
             f"#define COLOUR_LANES {_colour_lanes(each)}",
             cuda_files("glsl.cu", "pixels.cu", "sinks.cu"),
-            *(f"using {role}Pixel = {_PIXEL_TYPES[dtype.name]};" for role, dtype in types),
+            *(f"using {role}Pixel = {_PIXEL_TYPES[dtype.char]};" for role, dtype in types),
             f"using Sink = {sink.value};",
             cuda_files("arguments.cu"),
             "struct Shader : Inputs {",

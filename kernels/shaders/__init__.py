@@ -6,7 +6,7 @@ Each backend supplies `centre`, `fetch`, `fetch_second`, `fetch_third`, `radius`
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from tileloupe.kernels.passes import SOURCE, Pass
@@ -69,6 +69,7 @@ def portable_code(each: Pass) -> str:
     return "\n".join((common, window, _fused_points(each), result))
 
 
+@lru_cache(maxsize=64)
 def with_float_literals(code: str) -> str:
     """In C a literal without a suffix is a double, which most GPUs are very slow at."""
     return _DOUBLE_LITERAL.sub(r"\1f", code)
