@@ -1,13 +1,12 @@
 """NVRTC, in worker threads."""
 
-import os
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from tileloupe.kernels.cuda.cubin_cache import CubinCache
 from tileloupe.kernels.errors import CompileError, GpuError
-from tileloupe.tiles.background import THREAD_NAME
+from tileloupe.tiles.background import THREAD_NAME, core_count
 
 
 def _load_nvrtc(*extras: str) -> Any:
@@ -52,7 +51,7 @@ class Compiler:
                 f"tileloupe with its [{extra}] extra"
             )
         self._cache = CubinCache(f"{self.version} {self._options}")
-        self._workers = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), THREAD_NAME)
+        self._workers = ThreadPoolExecutor(min(core_count(), 8), THREAD_NAME)
         # A worker of their own, so that wishes never hold up a request.
         self._wish_worker = ThreadPoolExecutor(1, THREAD_NAME)
         self._cubins: dict[str, Future[bytes]] = {}
@@ -73,7 +72,9 @@ class Compiler:
                 self._wishes.add(code)
 
     def has(self, code: str) -> bool:
-        return code in self._cubins and self._cubins[code].done()
+        """Never one that failed, so that the general kernel goes on in its place."""
+        cubin = self._cubins.get(code)
+        return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception())
 
     def _withdraw_wishes(self, codes: set[str]) -> None:
         self._wishes -= codes

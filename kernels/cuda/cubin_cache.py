@@ -21,7 +21,9 @@ class CubinCache:
 
     def load(self, code: str) -> bytes | None:
         with suppress(OSError):
-            content = (self.folder / self._name(code)).read_bytes()
+            content = (path := self.folder / self._name(code)).read_bytes()
+            with suppress(OSError):  # What is in use is the last to be dropped.
+                path.touch()
             digest, cubin = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
             if digest == hashlib.sha256(cubin).digest():
                 return cubin

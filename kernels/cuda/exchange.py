@@ -107,7 +107,8 @@ def producer_stream(interface: dict[str, Any]) -> int | None:
     """The stream to wait for. The interface's 1 and 2 are the driver's own default streams."""
     if interface.get("stream") == 0:
         raise ImageError("the array names stream 0, which its interface forbids; use 1, 2 or None")
-    return interface.get("stream")
+    # Before version 3 it names none, and producers used the default one.
+    return interface.get("stream") if interface.get("version", 3) >= 3 else 1
 
 
 def _by_interface(array: Any, device: OnStream) -> Borrowed:

@@ -71,6 +71,7 @@ def test_values_are_arguments_and_points_are_fused():
 def test_a_compile_error_carries_the_log(compiler):
     with pytest.raises(GpuError, match="no_such_name"):
         compiler.request("void f() { no_such_name(); }").result()
+    assert not compiler.has("void f() { no_such_name(); }")
 
 
 @pytest.mark.parametrize(("architecture", "driver"), [(90, 11080), (30, NEWEST_DRIVER)])
@@ -100,6 +101,15 @@ def test_a_gpu_with_little_shared_memory_keeps_the_general_kernels():
     source = ArraySource(noise(2, 2))
     plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64"])).plan
     assert [each.sweep for each in tuned_passes(plan, 64 * 1024)] == list(plan.stages[0].sweeps)
+
+
+def test_a_tuned_kernel_whose_arguments_would_not_fit_keeps_the_general_one():
+    points = ",".join(f"[{8 * n},{7 * n}]" for n in range(32))
+    source, filters = ArraySource(noise(2, 2)), [f"curves:points=[{points}]"] * 5
+    plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64", *filters])).plan
+    route = route_of(tuned_passes(plan, H100_SHARED_BYTES), SinkKind.SURFACE)
+    before_values = 48 + 4 * 32
+    assert before_values + max(len(kernel.values) for _, kernel in route) <= 4096
 
 
 def test_the_kernels_for_statistics_and_foreign_arrays_compile(compiler):

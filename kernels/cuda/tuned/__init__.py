@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tileloupe.kernels.passes import Pass, lower
-from tileloupe.kernels.plan import Plan, Stage
+from tileloupe.kernels.plan import MAX_VALUES, Plan, Stage
 from tileloupe.kernels.windows import Average, Extremes, Median, Sweep
 from tileloupe.tiles.pixels import LANES, PixelFormat
 
@@ -31,7 +31,12 @@ def tuned_passes(plan: Plan, max_shared_bytes: int) -> tuple[Pass, ...]:
     for index, stage in enumerate(plan.stages):
         is_packed = index == 0 and plan.format.tile_dtype.kind == "u"
         tuned = _tuned_sweeps(stage, plan.format, is_packed)
-        fits = tuned and all(sweep.shared_bytes <= max_shared_bytes for sweep in tuned)
+        constants = sum(len(point.formula.constants) for point in stage.points)
+        fits = tuned and all(
+            sweep.shared_bytes <= max_shared_bytes
+            and sweep.table_capacity + constants <= MAX_VALUES
+            for sweep in tuned
+        )
         chosen.append(tuned if fits else stage.sweeps)
     return lower(plan, chosen)
 
