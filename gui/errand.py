@@ -8,8 +8,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from tileloupe.kernels.errors import reason_for
 from tileloupe.tiles.background import in_background
-from tileloupe.tiles.errors import cause_of
 
 _POLL_MS = 10
 # Outdated work gets this long to finish, or during a drag nothing ever would.
@@ -87,4 +87,4 @@ class Errand(QObject):
         if results and not run.is_cancelled:
             self.answered.emit(results[0])
         if error and not (run.is_outdated or run.is_cancelled):
-            self.failed.emit(cause_of(error))
+            self.failed.emit(reason_for(error))

@@ -15,9 +15,13 @@ from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.storage.workspace import Workspace
 from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.lab.results import (
+    Report,
+    describe_machine,
+    results_of,
+)
 from tileloupe.interop.lab.tables import print_report
-from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.race import Race
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.syntax import Catalog, format_step
@@ -136,7 +140,7 @@ class ImageViewer(Viewer):
             describe_machine(pane.engine.devices),
             pane.source.name,
             [format_step(step) for step in pane.settings.chain],
-            _results(race, pane.engine.reasons_against(pane.settings.chain)),
+            results_of(race, pane.engine.reasons_against(pane.settings.chain)),
             pane.source.format.dtype.name,
         )
 
@@ -160,12 +164,5 @@ class SceneViewer(Viewer):
     def _report(self, race: Race) -> Report:
         stage = self._window.canvas.stage
         assert stage
-        machine, results = describe_machine(stage.engine.devices), _results(race, stage.refused)
+        machine, results = describe_machine(stage.engine.devices), results_of(race, stage.refused)
         return Report(machine, self._size, [], results, scene=stage.scene.name)
-
-
-def _results(race: Race, refused: dict[str, str]) -> list[Result]:
-    measured = [
-        Measured(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
-    ]
-    return [*measured, *(Unavailable(*each) for each in (race.withdrawn | refused).items())]

@@ -80,7 +80,7 @@ class Devices:
 
     def drain(self) -> None:
         GL.glFinish()
-        if self.cuda:
+        if self.cuda and not self.cuda.device.driver.fault:  # GL's own frames go on.
             self.cuda.device.wait()
         for backend in self.opencl.started.values() if self.opencl else ():
             backend.wait()

@@ -72,8 +72,11 @@ def diagnose(
             stack.enter_context(context())
             _examine(stack.enter_context(closing(Engine(driver))), found)
     except Exception as error:
-        found.machine.setdefault("gl_renderer", f"none: {error}")
-        found.warnings.append(f"No strategy can run without OpenGL 4.1: {error}")
+        if found.machine.get("gl_renderer"):
+            found.warnings.append(f"The examination stopped: {error}")
+        else:
+            found.machine["gl_renderer"] = f"none: {error}"
+            found.warnings.append(f"No strategy can run without OpenGL 4.1: {error}")
     if len(gpus) > 1:
         found.warnings.append(
             f"Warning: {len(gpus)} GPUs can slow sharing, unless GL and every display are on one."

@@ -6,11 +6,8 @@ from contextlib import ExitStack, suppress
 from ctypes import c_int, c_void_p
 from typing import Any, NamedTuple, cast
 
-from OpenGL import platform
-from OpenGL.error import GLError
-
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.api import GL, GLError, platform
 
 _BINDINGS = {
     GL.GL_TEXTURE_2D: GL.GL_TEXTURE_BINDING_2D,

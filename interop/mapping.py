@@ -81,6 +81,7 @@ def _stream_handle(stream: Any, ordinal: int) -> int:
 class _Mapped:
     def __init__(self, shared: Shared, stream: int) -> None:
         self._shared, self._has_ended = shared, False
+        self._lent: list[exchange.Borrowed] = []  # Until the block has waited for their copies.
         self.driver, self.stream = shared.sharing.driver, stream
         self._ordinal = shared.sharing.device.ordinal
 
@@ -183,6 +184,7 @@ class MappedImage(_Mapped):
     def _copy(self, array: Any, image_side: str, array_side: str) -> None:
         self._check_mapped()
         borrowed, api = self._borrow(array), self.driver.api
+        self._lent.append(borrowed)
         copy, (height, width, channels) = api.CUDA_MEMCPY2D(), self.shape
         copy.WidthInBytes, copy.Height = width * channels * self.dtype.itemsize, height
         for name, value in {

@@ -7,13 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from tileloupe.interop.formats import Format
-from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, check_errors
+from tileloupe.kernels.gl.api import GL, gl_checked
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.stored import Size
 
 # PyOpenGL's wrapper does not know the types of packed depth and stencil.
-_allocate: Any = cast(Any, GL.glTexImage2D).wrappedOperation
+_tex_image: Any = cast(Any, GL.glTexImage2D).wrappedOperation
 
 
 class Target:
@@ -22,23 +21,22 @@ class Target:
     ) -> None:
         self.size, self.format, self.is_renderbuffer = size, storage, is_renderbuffer
         self._alone: Framebuffer | None = None
-        if is_renderbuffer:
-            self.name = int(GL.glGenRenderbuffers(1))
+        self.name = int((GL.glGenRenderbuffers if is_renderbuffer else GL.glGenTextures)(1))
+        with gl_checked(f"allocating {size[0]}x{size[1]} pixels of {storage.name}", self.close):
+            self._allocate(samples)
+
+    def _allocate(self, samples: int) -> None:
+        storage, size = self.format, self.size
+        if self.is_renderbuffer:
             GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, self.name)
             GL.glRenderbufferStorageMultisample(GL.GL_RENDERBUFFER, samples, storage.storage, *size)
-        else:
-            self.name = int(GL.glGenTextures(1))
-            self.bind()
-            for setting in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
-                GL.glTexParameteri(GL.GL_TEXTURE_2D, setting, GL.GL_NEAREST)
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
-            layout = storage.layout, storage.sample_type
-            _allocate(GL.GL_TEXTURE_2D, 0, storage.storage, *size, 0, *layout, None)
-        try:
-            check_errors(f"allocating {size[0]}x{size[1]} pixels of {storage.name}")
-        except GpuError:
-            self.close()
-            raise
+            return
+        self.bind()
+        for setting in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, setting, GL.GL_NEAREST)
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
+        layout = storage.layout, storage.sample_type
+        _tex_image(GL.GL_TEXTURE_2D, 0, storage.storage, *size, 0, *layout, None)
 
     @property
     def shape(self) -> tuple[int, int, int]:

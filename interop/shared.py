@@ -64,8 +64,6 @@ class Shared:
         self.check_unmapped("close()")
         require_context("close()", self._context)
         with self.sharing.device.current_for_release():
-            # Work on the caller's own stream may still be using the surface.
-            self.sharing.driver.release("cuCtxSynchronize")
             self.registration.close()
         self.is_closed = True
 

@@ -29,6 +29,8 @@ def is_wsl() -> bool:
 
 
 def explain_refusal(renderer: str, error: CudaError) -> str:
+    if error.is_out_of_memory or error.is_sticky:
+        return str(error)
     cure = (
         "GL is probably on another GPU; start with __NV_PRIME_RENDER_OFFLOAD=1 "
         "__GLX_VENDOR_LIBRARY_NAME=nvidia, or plug the monitor into the NVIDIA card"

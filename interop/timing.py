@@ -13,7 +13,7 @@ from tileloupe.interop.gl_load import GlLoad
 from tileloupe.interop.render_targets import Target
 from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import Strategy
-from tileloupe.kernels.gl.api import check_errors
+from tileloupe.kernels.gl.api import gl_checked
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.job import Job
@@ -70,19 +70,19 @@ class FrameTimer:
         return replace(frame, elapsed_ms=compute_ms + frame.elapsed_ms)
 
     def run_untimed(self, strategy: Strategy[Any], job: Job) -> None:
-        """It only queues the work, so it is not for host strategies."""
+        """It does not wait for GL, and is not for host strategies."""
         strategy.render(job)
         strategy.results.ledger.record(job)
 
     def time(self, work: Work) -> FrameTime:
         maps_before = self._devices.hand_overs
-        self._get_ready()
-        start = perf_counter()
-        work.queue()
-        self._read_one_texel(work.last_texture)
-        self._devices.drain()
-        elapsed_ms = milliseconds_since(start)
-        check_errors(f"running {work.name}")
+        with gl_checked(f"running {work.name}"):
+            self._get_ready()
+            start = perf_counter()
+            work.queue()
+            self._read_one_texel(work.last_texture)
+            self._devices.drain()
+            elapsed_ms = milliseconds_since(start)
         return FrameTime(work.name, work.tiles, elapsed_ms, self._devices.hand_overs - maps_before)
 
     def split(
@@ -105,7 +105,7 @@ class FrameTimer:
         return times_ms
 
     def back_to_back(self, strategy: Strategy[Any], job: Job, frames: int) -> float:
-        """Milliseconds a frame, when none waits for the one before. Not for host strategies."""
+        """Milliseconds a frame, with no wait but the strategy's own. Not for host strategies."""
         last_texture = _last_texture(strategy, job)
         self._devices.drain()
         start = perf_counter()

@@ -1,6 +1,8 @@
 """What can go wrong between a typed filter and its pixels."""
 
-from tileloupe.tiles.errors import TileloupeError
+import logging
+
+from tileloupe.tiles.errors import TileloupeError, cause_of
 
 
 class FilterError(TileloupeError):
@@ -25,3 +27,13 @@ class CompileError(GpuError):
     def __init__(self, language: str, log: str, code: str) -> None:
         super().__init__(f"a {language} kernel did not compile: {log}")
         self.language, self.log, self.code = language, log, code
+
+
+def reason_for(error: BaseException) -> str:
+    """In words for the user. What is a fault of ours is logged with its traceback too."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    if isinstance(error, TileloupeError | OSError):
+        return cause_of(error)
+    logging.getLogger("tileloupe").error("An unexpected error", exc_info=error)
+    return f"an unexpected {type(error).__name__}: {error}"

@@ -11,9 +11,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.errors import reason_for
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.background import in_background
-from tileloupe.tiles.errors import TileloupeError, cause_of
+from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.stack import Stack
 
@@ -92,6 +93,6 @@ class Exporter(QObject):
         except CancelledError:
             self.ended.emit(f"The export was cancelled, and {name} was not written")
         except Exception as error:
-            self.ended.emit(f"The export failed: {cause_of(error)}")
+            self.ended.emit(f"The export failed: {reason_for(error)}")
         if batch:
             self.batch_ended.emit(batch)

@@ -79,6 +79,7 @@ class Opener(QObject):
 
     def stop(self) -> None:
         self._watch.stop()
+        self._opening = None
 
     def _start(self, path: Path, keeps_view: bool) -> None:
         # The newest request replaces any other, whose result is then never looked at.

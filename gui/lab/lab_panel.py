@@ -23,7 +23,7 @@ from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.stages import Stage
 from tileloupe.tiles.errors import TileloupeError
 
-_REPORT_TYPES = {"Web page (*.html)": ".html", "JSON (*.json)": ".json", "CSV (*.csv)": ".csv"}
+_REPORT_TYPES = "Web page (*.html);;JSON (*.json);;CSV (*.csv)"
 
 
 class LabPanel(QWidget):
@@ -77,8 +77,9 @@ class LabPanel(QWidget):
             return
         self.report = report = self._with_presenting(report)
         refusals = (f"{', '.join(names)}: {reason}" for reason, names in report.refusals.items())
-        remark = (
-            [] if self.runner.has_finished else ["Cancelled; only finished tile counts are shown."]
+        ending = "Failed" if self.runner.has_failed else "Cancelled"
+        remark = [f"{ending}; only finished tile counts are shown."] * (
+            not self.runner.has_finished
         )
         self.verdict.setPlainText(
             "\n".join((*remark, *verdict(report), "", report.title, *refusals))
@@ -100,7 +101,7 @@ class LabPanel(QWidget):
         return replace(report, results=results)
 
     def _ask_to_save(self) -> None:
-        dialog = "Save report", "tileloupe-report.html", ";;".join(_REPORT_TYPES)
+        dialog = "Save report", "tileloupe-report.html", _REPORT_TYPES
         path = ask_where_to_save(self, *dialog)
         if path and self.report:
             try:

@@ -9,6 +9,7 @@ from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import Report
 from tileloupe.interop.lab.run import Pause, Races, Steps
+from tileloupe.kernels.errors import reason_for
 
 _WORKER_POLL_MS = 2
 
@@ -26,7 +27,7 @@ class LabRunner(QObject):
         self._steps: Steps[None] | None = None
         self._pause = Pause("", 0)
         self.report: Report | None = None
-        self.has_finished = False
+        self.has_finished = self.has_failed = False
         self._next_step = QTimer(self, singleShot=True)
         self._next_step.timeout.connect(self._step)
         canvas.releasing.connect(self.cancel)
@@ -38,7 +39,7 @@ class LabRunner(QObject):
     def start(self, make_lab: Callable[[Engine], Races]) -> None:
         self.cancel()
         self._steps, self._pause, self.report = self._run(make_lab), Pause("", 0), None
-        self.has_finished = False
+        self.has_finished = self.has_failed = False
         self._next_step.start(0)
 
     def cancel(self) -> None:
@@ -71,8 +72,9 @@ class LabRunner(QObject):
             self.has_finished = True
             self.cancel()
         except Exception as error:
+            self.has_failed = True
             self.cancel()
-            self.failed.emit(str(error) or type(error).__name__)
+            self.failed.emit(reason_for(error))
         else:
             self.progressed.emit(self._pause)
             self._next_step.start(0)

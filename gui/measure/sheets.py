@@ -7,11 +7,11 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from tileloupe.interop.spreadsheet import never_a_formula
 from tileloupe.kernels.statistics.regions import Figures, Measured
 from tileloupe.tiles.metadata import PixelSize
 
 Row = Sequence[str | float | None]
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def profile_rows(line: Measured, setting: Setting) -> Iterator[Row]:
 
 
 def _cell(value: str | float | None) -> str:
-    if isinstance(value, str):  # A spreadsheet would run it as a formula.
-        return "'" * value.lstrip(" ").startswith(_FORMULA_STARTS) + value
+    if isinstance(value, str):
+        return never_a_formula(value)
     if isinstance(value, float):
         return f"{value:.12g}" if math.isfinite(value) else ""
     return "" if value is None else str(value)

@@ -38,6 +38,7 @@ class SceneStage:
         self._open: dict[tuple[int, str, Size], Route] = {}
         self._compared: object = None
         self._next_check = 0.0
+        self._size: Size | None = None
 
     def start_race(self) -> None:
         self.race = Race(
@@ -46,6 +47,9 @@ class SceneStage:
 
     def advance(self, chosen: list[str], size: Size, moment: Moment) -> SceneStep:
         """It gives no route while a kernel is being compiled."""
+        if self.race and size != self._size:  # All must have done the same work.
+            self.start_race()
+        self._size = size
         racer = self.race.current if self.race else None
         best = best_route(self.scene, self.refused)
         names = [racer] if racer else [best if name == AUTO else name for name in chosen]

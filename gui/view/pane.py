@@ -18,7 +18,7 @@ from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import GpuError, reason_for
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.errors import TileloupeError
@@ -149,7 +149,7 @@ class Pane:
     def _fail(self, strategy: Strategy[Any] | None, error: Exception) -> Progress:
         if fault := self.engine.cuda_fault:
             return self._go_on_without_cuda(fault)
-        reason = str(error) or "there is not enough memory"
+        reason = reason_for(error)
         if isinstance(error, BudgetError) and not self.budget.is_shrunk:
             return self._refuse_chain(strategy, reason)
         if self.layers and not self.racing and self.budget.shrink_for(error, self.layers):

@@ -19,8 +19,8 @@ th, td { padding: 2px 10px; border-bottom: 1px solid #8884; text-align: right }
 .verdict { border-left: 4px solid #009e73; background: #009e7318; padding: 1px 1em }
 """
 _FRAME_NOTE = """Milliseconds from an idle GPU until the results are back in GL's hands. Spread is
-the width of the middle half of the frames; medians closer than that are a tie. Back to back, no
-frame waits for the one before. Python is the time between driver calls. A scene's transfer is a
+the width of the middle half of the frames; medians closer than that are a tie. Back to back, the
+only waits are a strategy's own. Python is the time between driver calls. A scene's transfer is a
 frame without its kernel."""
 _STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
 frame. The bars show their shares, beside the undisturbed time. Uploading the source, rendering a

@@ -9,7 +9,7 @@ import numpy as np
 
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.devices import Devices
-from tileloupe.interop.race import Summary
+from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.stages import Stage
 
 _CLASSIC_TILES = 64
@@ -121,3 +121,10 @@ def format_ms(milliseconds: float | None) -> str:
         return ""
     decimals = 2 - math.floor(math.log10(max(milliseconds, 0.1)))
     return f"{milliseconds:.{max(decimals, 0)}f}"
+
+
+def results_of(race: Race, refused: dict[str, str]) -> list[Result]:
+    measured = [
+        Measured(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
+    ]
+    return [*measured, *(Unavailable(*each) for each in (race.withdrawn | refused).items())]

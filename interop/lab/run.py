@@ -24,7 +24,7 @@ from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import milliseconds_since, time_compute
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels import cpu
-from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.errors import FilterError, GpuError, reason_for
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.job import Job
@@ -32,11 +32,14 @@ from tileloupe.kernels.syntax import format_step
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.grid import Rect, split_into_tiles
-from tileloupe.tiles.pixels import Pixels, to_rgba
+from tileloupe.tiles.pixels import LANES, Pixels, to_rgba
 
 DRAW_SIZE = (1920, 1080)
 REFERENCE_BUDGET_S = 2.0
 _DETAIL_BUDGET_MS = 100.0
+
+FAILURES = GpuError, FilterError, MemoryError
+"""They cost one racer its place, and the others go on."""
 
 T = TypeVar("T")
 
@@ -107,18 +110,20 @@ class Lab:
     def _race_on(self, job: Job, share: float) -> Steps[None]:
         _ = job.plan  # A chain that does not suit the image fails the whole run.
         names = yield from self._quick_enough(job)
-        race, start = Race(names), self._share
+        race, start, is_crowded = Race(names), self._share, not self._have_room(names, job)
         while (name := race.current) is not None:
             self._doing, self._share = (
                 f"{name}, {job.tile_count} tiles",
                 start + share * 0.7 * race.share_done,
             )
             strategy = self._engine.strategies[name]
+            if is_crowded:
+                self._engine.release_results(keep=strategy)
             try:
                 compute_ms = yield from self._get_ready(strategy, job)
                 race.record(self._engine.timer.run(strategy, job, compute_ms))
-            except (GpuError, FilterError) as error:
-                race.withdraw(str(error))
+            except FAILURES as error:
+                race.withdraw(reason_for(error))
                 strategy.release()
         self._results += [Unavailable(*withdrawal) for withdrawal in race.withdrawn.items()]
 
@@ -132,13 +137,23 @@ class Lab:
             strategy = self._engine.strategies[name]
             result = Measured(name, job.tile_count, Summary.of(frames))
             try:
+                if is_crowded:
+                    self._engine.release_results(keep=strategy)
+                    compute_ms = yield from self._get_ready(strategy, job)
+                    self._engine.timer.run(strategy, job, compute_ms)
                 comparison = yield from self._compare(strategy, job, expected)
                 result = yield from self._add_details(replace(result, comparison=comparison), job)
                 finished.append(result)
-            except GpuError as error:
-                finished.append(Unavailable(name, str(error)))
+            except FAILURES as error:
+                finished.append(Unavailable(name, reason_for(error)))
             strategy.release()
         self._results += finished
+
+    def _have_room(self, names: Sequence[str], job: Job) -> bool:
+        """Whether all can keep their results between turns."""
+        copies = sum(self._engine.strategies[name].result_copies for name in names)
+        each_bytes = job.view.area * LANES * job.source.format.tile_dtype.itemsize
+        return copies * each_bytes <= self._engine.devices.default_budget
 
     def _quick_enough(self, job: Job) -> Steps[list[str]]:
         if not self._longest_frame_ms or job.tile_count == 1:
@@ -160,7 +175,7 @@ class Lab:
 
     def _time_one_tile(self, strategy: Strategy[Any], job: Job) -> Steps[float]:
         one, times_ms = replace(job, regions=(next(split_into_tiles(job.regions[0])),)), []
-        with suppress(GpuError, FilterError):  # The race itself will report it.
+        with suppress(*FAILURES):  # The race itself will report it.
             for _ in range(3):
                 compute_ms = yield from self._get_ready(strategy, one)
                 times_ms.append(self._engine.timer.run(strategy, one, compute_ms).elapsed_ms)

@@ -12,14 +12,14 @@ from typing import Any
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
-from tileloupe.interop.lab.run import Pause, Steps
+from tileloupe.interop.lab.run import FAILURES, Pause, Steps
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import Route, open_route, reduced_size, refusals
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.stages import FRAME_STAGES, Stage
 from tileloupe.interop.timing import milliseconds_since
-from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.errors import reason_for
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.stored import Size
@@ -64,16 +64,18 @@ class SceneLab:
                         routes[name] = stack.enter_context(closing(route))
                     yield self._pause(*routes[name].compiling())
                     race.record(routes[name].frame(self._engine.timer, _MOMENT))
-                except GpuError as error:
-                    race.withdraw(str(error))
+                except FAILURES as error:
+                    race.withdraw(reason_for(error))
+                    if name in routes:
+                        routes[name].close()
             finished: list[Result] = [Unavailable(*each) for each in race.withdrawn.items()]
             for name, frames in race.frames.items():
                 self._doing, self._share = f"the stages of {name}", self._share + 0.3 / len(routes)
                 try:
                     result = Measured(name, frames[-1].tiles, Summary.of(frames))
                     finished.append((yield from self._with_details(result, routes[name])))
-                except GpuError as error:
-                    finished.append(Unavailable(name, str(error)))
+                except FAILURES as error:
+                    finished.append(Unavailable(name, reason_for(error)))
             self._results += finished
 
     def _with_details(self, result: Measured, route: Route) -> Steps[Measured]:

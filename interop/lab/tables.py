@@ -9,10 +9,10 @@ from typing import Any
 
 from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, format_ms
 from tileloupe.interop.lab.verdict import verdict
+from tileloupe.interop.spreadsheet import never_a_formula
 from tileloupe.interop.stages import Stage
 
 JSON_VERSION = 1
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def _fields(result: Result) -> dict[str, Any]:
@@ -79,16 +79,11 @@ def to_csv(report: Report) -> str:
     names = dict.fromkeys(name for row in sorted(rows, key=len, reverse=True) for name in row)
     writer = csv.DictWriter(text, names)
     writer.writeheader()
-    writer.writerows({name: _never_a_formula(cell) for name, cell in row.items()} for row in rows)
+    for row in rows:
+        writer.writerow(
+            {n: never_a_formula(c) if isinstance(c, str) else c for n, c in row.items()}
+        )
     return text.getvalue()
-
-
-def _never_a_formula(cell: object) -> object:
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS)
-        else cell
-    )
 
 
 def frame_rows(results: Sequence[Measured]) -> list[list[str]]:

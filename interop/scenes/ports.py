@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from tileloupe.interop import Capture, share_buffer, share_renderbuffer, share_texture
+from tileloupe.interop.gl_buffer import Buffer
 from tileloupe.interop.render_targets import Target
-from tileloupe.interop.scenes.mesh import Buffer
 from tileloupe.interop.shared import Shared
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.memory import Staging

@@ -7,10 +7,11 @@ from itertools import product
 import numpy as np
 
 from tileloupe.interop.formats import BY_NAME
+from tileloupe.interop.gl_buffer import Buffer
 from tileloupe.interop.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
-from tileloupe.interop.scenes.mesh import SKY, Buffer, Mesh, drawing_in_depth, mesh_program
+from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.reflection_search import HALVINGS, LARGEST_MISS, ROUNDS, SEEDS, Search
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene, floats

@@ -116,7 +116,7 @@ class CudaRoute(Route):
             if with_kernel:
                 Launcher(device, self._kernel).launch(Rect(0, 0, *scene.threads), planes + tail)
             clock.enter(Stage.UNMAP if sent else Stage.UPLOAD)
-        _ = device.stream  # The unmap is queued there too, so it is to be waited for.
+        device.note_queued_work()  # The unmap.
         for port in self._ports:
             port.bring_back()
 

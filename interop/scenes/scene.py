@@ -9,8 +9,8 @@ from typing import ClassVar, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tileloupe.interop.gl_buffer import Buffer
 from tileloupe.interop.render_targets import Framebuffer, Target
-from tileloupe.interop.scenes.mesh import Buffer
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.ports import Direct, PixelBuffer, Port, ThroughHost
 from tileloupe.kernels.cuda.device import Device

@@ -1,7 +1,8 @@
 """All tiles in one large texture.
 
 Copies: none; the last pass writes into the atlas.
-Waits: the GPU changes hands once, for one resource, however many tiles there are.
+Waits: the GPU changes hands once, for one resource, however many tiles there are. The host waits
+for the kernels before the unmap.
 """
 
 from typing import Any

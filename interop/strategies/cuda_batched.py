@@ -1,7 +1,8 @@
 """A texture for each tile, all mapped in one call.
 
 Copies: none; the last pass looks each tile's surface up in a table and writes into it.
-Waits: the GPU changes hands once. The driver still does some work for every texture.
+Waits: the GPU changes hands once, and the host waits for the kernels before the unmap. The driver
+still does some work for every texture.
 """
 
 from typing import Any

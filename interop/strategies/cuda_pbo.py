@@ -1,22 +1,23 @@
 """Through a mapped pixel buffer.
 
 Copies: one, by GL on the GPU, from the buffer into the atlas.
-Waits: the GPU changes hands once.
+Waits: the GPU changes hands once, and the host waits for the kernels before the unmap.
 """
 
+from contextlib import ExitStack, closing
 from ctypes import c_void_p
 from typing import Any
 
 import numpy as np
 
+from tileloupe.interop.gl_buffer import Buffer
 from tileloupe.interop.results import Atlas
 from tileloupe.interop.sharing import BufferRegistration, Sharing
 from tileloupe.interop.slots import Slots
 from tileloupe.interop.stages import Stage
 from tileloupe.interop.strategy import SharingStrategy
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
-from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, check_errors
+from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.job import Job
 
 
@@ -25,27 +26,16 @@ class BufferedAtlas(Atlas):
 
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
-        self.buffer = int(GL.glGenBuffers(1))
-        self.registration: BufferRegistration | None = None
-        try:
-            GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, self.buffer)
-            GL.glBufferData(
-                GL.GL_PIXEL_UNPACK_BUFFER, self.pitch * slots.height, None, GL.GL_STREAM_COPY
-            )
-            GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, 0)
-            check_errors("allocating a pixel buffer")
-            self.registration = BufferRegistration(sharing, self.buffer, discards=True)
-        except GpuError:
-            self.close()
-            raise
+        with ExitStack() as stack:
+            stack.callback(super().close)
+            words = self.pitch * slots.height // 4
+            self.buffer = stack.enter_context(closing(Buffer((words,), GL.GL_STREAM_COPY)))
+            registration = BufferRegistration(sharing, self.buffer.name, discards=True)
+            self.registration = stack.enter_context(closing(registration))
+            self._owned = stack.pop_all()
 
     def close(self) -> None:
-        if self.registration:
-            self.registration.close()
-        if self.buffer:
-            GL.glDeleteBuffers(1, [self.buffer])
-        self.buffer = 0
-        super().close()
+        self._owned.close()
 
 
 class CudaPbo(SharingStrategy[BufferedAtlas]):
@@ -59,7 +49,6 @@ class CudaPbo(SharingStrategy[BufferedAtlas]):
 
     def render(self, job: Job) -> None:
         atlas, clock = self.results, self.devices.clock
-        assert atlas.registration
         with self.mapped(atlas.registration.resources):
             address, _ = atlas.registration.memory()
             clock.enter(Stage.KERNELS, self.backend.stopwatch)
@@ -68,7 +57,7 @@ class CudaPbo(SharingStrategy[BufferedAtlas]):
                 for piece, x, y in atlas.slots.pieces(region):
                     last_pass.launch(piece, Sink(address + atlas.offset_of(x, y), atlas.pitch))
         clock.enter(Stage.UPLOAD, self.devices.gl.stopwatch)
-        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, atlas.buffer)
+        GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, atlas.buffer.name)
         for region in job.regions:
             for patch in atlas.patches(region):
                 first = c_void_p(atlas.offset_of(patch.x, patch.y))

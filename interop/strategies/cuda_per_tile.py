@@ -1,7 +1,8 @@
 """A texture for each tile, each mapped on its own.
 
 Copies: none; the last pass writes into the texture.
-Waits: the GPU changes hands from GL to CUDA and back once for every tile.
+Waits: the GPU changes hands from GL to CUDA and back once for every tile, and each time the host
+waits for the kernel before the unmap.
 """
 
 from typing import Any

@@ -52,8 +52,11 @@ class Context:
     @property
     def stream(self) -> Any:
         """The one stream. Whoever asks for it is taken to queue work on it."""
-        self._has_queued_work = True
+        self.note_queued_work()
         return self._stream
+
+    def note_queued_work(self) -> None:
+        self._has_queued_work = True
 
     def wait(self) -> None:
         """An idle stream costs no call, so a failed CUDA cannot fail GL's frames."""

@@ -26,6 +26,7 @@ class CudaError(GpuError):
             cure = "; restart tileloupe to use CUDA again"
         super().__init__(f"{function} failed with {name} ({code}){cure}")
         self.code, self.is_out_of_memory = code, code == _OUT_OF_MEMORY
+        self.is_sticky = code in _STICKY
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """PyOpenGL, loaded with its error checking off unless the program has loaded it already."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import OpenGL
@@ -12,9 +14,10 @@ from tileloupe.kernels.errors import GpuError, OutOfMemoryError
 if "OpenGL.GL" not in sys.modules:
     OpenGL.ERROR_CHECKING = False
 
-from OpenGL import GL
+from OpenGL import GL, platform
+from OpenGL.error import GLError
 
-__all__ = ["GL", "as_buffer", "check_errors"]
+__all__ = ["GL", "GLError", "as_buffer", "check_errors", "gl_checked", "platform"]
 
 
 def as_buffer(array: NDArray[Any]) -> Any:
@@ -23,10 +26,27 @@ def as_buffer(array: NDArray[Any]) -> Any:
 
 
 def check_errors(doing: str) -> None:
-    code = GL.glGetError()
+    if code := GL.glGetError():
+        raise _error_for(int(code), doing)
+
+
+@contextmanager
+def gl_checked(doing: str, undo: Callable[[], None] = lambda: None) -> Iterator[None]:
+    """Raises GpuError, also in a program that has left PyOpenGL to raise its own."""
+    try:
+        try:
+            yield
+        except GLError as error:
+            raise _error_for(int(error.err), doing) from error
+        check_errors(doing)
+    except GpuError:
+        undo()
+        raise
+
+
+def _error_for(code: int, doing: str) -> GpuError:
     if code == GL.GL_OUT_OF_MEMORY:
-        raise OutOfMemoryError(
+        return OutOfMemoryError(
             f"OpenGL ran out of memory while {doing}; zoom in or close other programs"
         )
-    if code != GL.GL_NO_ERROR:
-        raise GpuError(f"OpenGL reported error {int(code):#06x} while {doing}")
+    return GpuError(f"OpenGL reported error {code:#06x} while {doing}")

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl.api import GL, as_buffer, check_errors
+from tileloupe.kernels.gl.api import GL, as_buffer, gl_checked
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
@@ -38,12 +37,10 @@ class Texture:
             GL.glTexParameteri(GL.GL_TEXTURE_2D, setting, GL.GL_NEAREST)
         GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MAX_LEVEL, 0)
         layout = (GL.GL_RGBA, self._sample_type)
-        GL.glTexImage2D(GL.GL_TEXTURE_2D, 0, self.storage_format, width, height, 0, *layout, None)
-        try:
-            check_errors(f"allocating a {width}x{height} {dtype} texture")
-        except GpuError:
-            self.close()
-            raise
+        with gl_checked(f"allocating a {width}x{height} {dtype} texture", self.close):
+            GL.glTexImage2D(
+                GL.GL_TEXTURE_2D, 0, self.storage_format, width, height, 0, *layout, None
+            )
 
     def bind(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.name)

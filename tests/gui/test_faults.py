@@ -18,7 +18,7 @@ from tests.gui.driving import picture, press, wait_until
 from tests.support import ROOT, assert_agrees, noise, run_python
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export.options import Options
-from tileloupe.kernels.gl import texture
+from tileloupe.kernels.gl import api as gl_api
 from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles import plane
 from tileloupe.tiles.background import in_background
@@ -41,10 +41,10 @@ def textures(monkeypatch):
         fails = staticmethod(lambda _doing: False)
 
     def check_errors(doing):
-        if Textures.fails(doing):
+        if doing.startswith("allocating") and Textures.fails(doing):
             raise OutOfMemoryError(f"OpenGL ran out of memory while {doing}")
 
-    monkeypatch.setattr(texture, "check_errors", check_errors)
+    monkeypatch.setattr(gl_api, "check_errors", check_errors)
     return Textures
 
 

@@ -83,6 +83,16 @@ def test_the_race_and_the_lab_run_from_the_window(open_scene):
     assert "The scene deferred, 1920x1080" in window.chart_dock.lab.verdict.toPlainText()
 
 
+def test_a_race_starts_over_when_the_window_is_resized(open_scene):
+    window = open_scene("deferred")
+    window.timeline.race.trigger()
+    wait_until(lambda: window.canvas.stage.race)
+    first = window.canvas.stage.race
+    window.canvas.setFixedSize(220, 160)
+    wait_until(lambda: window.canvas.stage.race is not first)
+    assert first.current, "it was left unfinished"
+
+
 def test_the_menu_opens_one_scene_at_a_time(show, qtbot):
     window = show(noise(9, 9))
     qtbot.keyClick(window.canvas, Qt.Key.Key_F5)

@@ -20,8 +20,8 @@ from tileloupe.interop import (
     shared,
 )
 from tileloupe.interop.formats import BY_NAME
+from tileloupe.interop.gl_buffer import Buffer
 from tileloupe.interop.render_targets import Target
-from tileloupe.interop.scenes.mesh import Buffer
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.gl.api import GL
 

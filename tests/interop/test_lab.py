@@ -205,3 +205,24 @@ def test_csv_and_json_hold_the_same_figures_and_no_formula():
 
 def test_milliseconds_have_three_digits():
     assert list(map(format_ms, (0.0123, 0.5, 21.14, 4321))) == ["0.012", "0.500", "21.1", "4321"]
+
+
+def test_with_little_room_the_racers_take_turns_at_the_memory(engine, monkeypatch):
+    monkeypatch.setattr(engine.devices, "default_budget", 1)
+    names = ["gl-batched", "gl-per-tile"]
+    lab = run.Lab(engine, Workload(SOURCE, (), (2,)), names)
+    holders = {
+        sum(bool(engine.strategies[n]._held) for n in names) for _ in run.run_to_the_end(lab)
+    }
+    assert max(holders) == 1
+    assert [each.comparison.max_difference for each in lab.report.measured] == [0, 0]
+
+
+def test_a_racer_that_runs_out_of_host_memory_leaves_the_others_their_results(engine, monkeypatch):
+    def compute(_job):
+        raise MemoryError
+
+    monkeypatch.setattr(engine.strategies["cpu"], "compute", compute)
+    report = race(engine, ["cpu", "gl-batched"])
+    assert [each.strategy for each in report.measured] == ["gl-batched"]
+    assert report.refusals == {"there is not enough memory": ["cpu"]}

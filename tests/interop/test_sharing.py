@@ -7,7 +7,7 @@ import pytest
 from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.support import filtered, noise, reference, run_frame
+from tests.support import filtered, noise, reference, run_frame, run_python
 from tileloupe.interop.engine import Engine
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
@@ -122,3 +122,29 @@ def test_the_buffer_route_maps_once_and_leaves_nothing_behind(start):
 
 def test_auto_takes_the_atlas_where_sharing_works(start, recorder):
     assert start(recorder).choose("auto").name == "cuda-atlas"
+
+
+def test_too_little_memory_to_share_is_not_blamed_on_another_gpu(start):
+    reason = start(Recorder(FakeDriver(), **{REGISTER: 2})).unavailable["cuda-atlas"]
+    assert ("OUT_OF_MEMORY" in reason, "another GPU" in reason) == (True, False)
+
+
+def test_gl_strategies_run_on_after_a_kernel_has_faulted(start):
+    engine, source = start(recorder := Recorder(FakeDriver())), ArraySource(noise(9, 9))
+    filtered(engine, engine.strategies["cuda-atlas"], source)
+    recorder.failures = {"cuStreamSynchronize": 700}
+    with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"):
+        filtered(engine, engine.strategies["cuda-atlas"], source)
+    found = filtered(engine, engine.strategies["gl-batched"], source)
+    np.testing.assert_array_equal(found, reference(source))
+
+
+def test_a_gl_failure_is_ours_even_with_pyopengls_own_checking_on():
+    code = (
+        "import OpenGL.GL, numpy\n"
+        "from tileloupe.gui.application import offscreen_context\n"
+        "from tileloupe.kernels.gl.texture import Texture\n"
+        "with offscreen_context():\n"
+        "    Texture(10**6, 1, numpy.dtype('uint8'))"
+    )
+    assert "GpuError: OpenGL reported" in run_python("-c", code).stderr.splitlines()[-1]

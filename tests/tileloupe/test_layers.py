@@ -34,3 +34,11 @@ def test_importing_the_package_and_its_command_line_loads_no_qt_gl_or_cuda():
     loaded = run_python("-c", code).stdout.split()
     assert "tileloupe.cli" in loaded
     assert not [name for name in loaded if name.startswith(("PySide6", "OpenGL", "cuda.bindings"))]
+
+
+@pytest.mark.parametrize("name", ["interop.Capture", "interop.mapped", "ImageWidget", "show"])
+def test_a_public_name_loads_quietly_and_with_gl_error_checking_off(name):
+    module, _, name = f"tileloupe.{name}".rpartition(".")
+    code = f"from {module} import {name}; import OpenGL._configflags as f; print(f.ERROR_CHECKING)"
+    process = run_python("-W", "error", "-c", code)
+    assert (process.stdout, process.stderr) == ("False\n", "")

@@ -1,0 +1,7 @@
+"""Keeping text as text in a spreadsheet."""
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def never_a_formula(text: str) -> str:
+    return "'" * text.lstrip(" ").startswith(_FORMULA_STARTS) + text
