@@ -1,12 +1,14 @@
 """What the strategies of one GL context have in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 
 from tileloupe.interop.opencl.runtime import ClRuntime
 from tileloupe.interop.sharing import Sharing, device_behind_gl, explain_refusal
 from tileloupe.interop.stages import StageClock
 from tileloupe.kernels.cuda.backend import CudaBackend
+from tileloupe.kernels.cuda.context import callers_gpu_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError, NoDriverError
@@ -33,7 +35,9 @@ class Devices:
         """What the user could do to get sharing, on a machine that has an NVIDIA driver."""
         self._cuda_refusal = self._opencl_refusal = ""
         try:
-            self._start_cuda(driver or Driver())
+            (driver := driver or Driver()).start()
+            with callers_gpu_kept(driver):
+                self._start_cuda(driver)
         except GpuError as error:
             self._cuda_refusal = str(error)
             self.advice = "" if isinstance(error, NoDriverError) else self.advice or str(error)
@@ -43,7 +47,6 @@ class Devices:
             self._opencl_refusal = str(error)
 
     def _start_cuda(self, driver: Driver) -> None:
-        driver.start()
         try:
             handle = device_behind_gl(driver)
         except CudaError as error:
@@ -56,6 +59,16 @@ class Devices:
                 self.sharing = sharing
         except CudaError as error:
             self.advice = explain_refusal(self.renderer.name, error)
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """For a thread that is shared with a program which may be using another GPU."""
+        with ExitStack() as stack:
+            with suppress(CudaError):  # Whatever needs CUDA next will report it.
+                if self.cuda:
+                    stack.enter_context(callers_gpu_kept(self.cuda.device.driver))
+                    self.cuda.device.make_current()
+            yield
 
     def give_up_cuda(self, reason: str) -> None:
         cuda, self.cuda, self.sharing = self.cuda, None, None

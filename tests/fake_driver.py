@@ -57,7 +57,7 @@ class FakeDriver:
         self.surfaces = set()
         self.allocations = set()
         self.arrays_move = self._is_busy = False
-        self.channels = 4
+        self.channels, self.context = 4, 0
         self._arrays, self._pinned = {}, {}
         self._handles = count(0x1000, 0x1000)
 
@@ -70,7 +70,6 @@ class FakeDriver:
             "cuGLGetDevices": [1, [0]],
             "cuDeviceGetCount": [1],
             "cuDeviceGet": [0],
-            "cuCtxGetCurrent": [0],
             "cuDeviceTotalMem": [8 * 2**30],
             "cuEventElapsedTime": [0.0],
             "cuGraphicsResourceGetMappedPointer": [0x1000, 0],
@@ -80,6 +79,13 @@ class FakeDriver:
 
     def cuDeviceGetAttribute(self, attribute, _device):
         return 0, {"MAJOR": 9, "MINOR": 0, "OPTIN": 227 * 1024}[attribute.name.rpartition("_")[2]]
+
+    def cuCtxGetCurrent(self):
+        return 0, self.context
+
+    def cuCtxSetCurrent(self, context):
+        self.context = context
+        return (0,)
 
     def cuMemAlloc(self, _size):
         self.allocations.add(address := next(self._handles))

@@ -1,7 +1,7 @@
 """The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
 
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -158,18 +158,20 @@ class Canvas(GlView):
         self._flicker.stop()
         panes, self.pane, self.versus = self.panes, None, None
         spare, self._spare_engine = self._spare_engine, None
-        for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
-            engine.close()
+        with panes[0].engine.devices.in_turn() if panes else nullcontext():
+            for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
+                engine.close()
 
     def paintGL(self) -> None:
         if self.pane is None:
             return
-        try:
-            self._match_rival(self.pane)
-        except GpuError as error:
-            self.rival = None
-            self.could_not_start.emit(f"The comparison cannot be shown: {error}")
         with ExitStack() as stack:
+            stack.enter_context(self.pane.engine.devices.in_turn())
+            try:
+                self._match_rival(self.pane)
+            except GpuError as error:
+                self.rival = None
+                self.could_not_start.emit(f"The comparison cannot be shown: {error}")
             for pane in self.panes:
                 stack.enter_context(pane.painter.feeder.loader.paused())
             self._paint(self.pane)

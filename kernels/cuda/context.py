@@ -85,3 +85,14 @@ def callers_context_kept(driver: Driver) -> Iterator[None]:
         yield
     finally:
         driver.release("cuCtxSetCurrent", context)
+
+
+@contextmanager
+def callers_gpu_kept(driver: Driver) -> Iterator[None]:
+    """Like `callers_context_kept`, but ours stays current on a thread that had none."""
+    context = driver.call("cuCtxGetCurrent")
+    try:
+        yield
+    finally:
+        if int(context):
+            driver.release("cuCtxSetCurrent", context)

@@ -7,7 +7,8 @@ import pytest
 from PySide6.QtWidgets import QApplication, QWidget
 
 import tileloupe
-from tests.gui.driving import array_of, hover, picture, wait_until
+from tests.fake_driver import FakeDriver
+from tests.gui.driving import array_of, hover, open_window, picture, wait_until
 from tests.support import noise, run_python
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.cuda.snapshot import Snapshot
@@ -195,7 +196,8 @@ def test_the_canvas_is_embedded_in_another_window(qtbot, convert):
 EXAMPLE = """
 import runpy
 from PySide6.QtWidgets import QApplication, QWidget
-from tests.gui.driving import array_of, wait_until
+from tests.fake_driver import FakeDriver
+from tests.gui.driving import open_window, array_of, wait_until
 QApplication.exec = lambda _: None
 example = runpy.run_path("examples/embed_canvas.py")
 spread = lambda: array_of(example["view"].grab().toImage())[300:316, 400:416].std()
@@ -224,3 +226,12 @@ def test_a_kernel_alone_is_the_chain_the_contrast_only_widens_and_a_thread_may_c
     threading.Timer(0.05, viewer.close).start()
     viewer.wait()
     assert not viewer.is_open
+
+
+def test_the_window_leaves_the_programs_own_gpu_current(qtbot):
+    fake = FakeDriver()
+    fake.context = other_gpu = 7
+    window = open_window(noise(9, 9), "invert", api=fake)
+    assert (window.canvas.pane.shown.name, fake.context) == ("cuda-atlas", other_gpu)
+    window.close()
+    assert fake.context == other_gpu
