@@ -166,15 +166,19 @@ from tileloupe.kernels.cuda import backend
 from tileloupe.kernels.syntax import parse_chain
 application()
 pixels, told = noise(400, 600), []
-window = open_window(pixels, "gaussian", strategy=sys.argv[1], size=(600, 400))
+strategy, *keys = sys.argv[1:]
+window = open_window(pixels, "gaussian", strategy=strategy, size=(600, 400))
 window.regions.add((10, 10), (19, 19), False)
-press(window, "F4", "B")
+press(window, *keys)
 window.notice.reported.connect(told.append)
 packed = backend._packed_plane
 backend._packed_plane = lambda _address, *rest: packed(0x100, *rest)
 window.chain_dock.propose(parse_chain(["invert"]))
-wiped = np.hstack([pixels[:, :300], 255 - pixels[:, 300:]])
+edge = 300 * ("B" in keys)
+wiped = np.hstack([pixels[:, :edge], 255 - pixels[:, edge:]])
 np.testing.assert_array_equal(picture(window), wiped, err_msg=str(told))
+if "F4" not in keys:
+    press(window, "F4")
 mean = window.measure_dock.measured[0].figures[0].mean
 np.testing.assert_allclose(mean, (255 - pixels[10:20, 10:20, 0]).mean())
 print(window.canvas.pane.shown.name, *set(told), sep="\\n")
@@ -183,9 +187,11 @@ window.close()
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
-def test_a_real_illegal_access_costs_one_message_and_no_work(strategy):
-    process = run_python("-c", REAL_FAULT, strategy)
+@pytest.mark.parametrize(
+    "words", ["auto", "cuda-batched F4 B"], ids=["while mapped", "while measuring and comparing"]
+)
+def test_a_real_illegal_access_costs_one_message_and_no_work(words):
+    process = run_python("-c", REAL_FAULT, *words.split())
     assert (process.returncode, process.stderr) == (0, ""), process.stderr
     shown, message = process.stdout.splitlines()
     assert shown == "gl-batched"
