@@ -10,13 +10,14 @@ from threading import Event
 
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.export.done import DoneList, Origin, digest_of_files, digest_of_recipe
-from tileloupe.kernels.export.one import export, refuse_replacing, stacks_of
+from tileloupe.kernels.export.one import IS_AN_INPUT, export, refuse_replacing, stacks_of
 from tileloupe.kernels.export.options import OnProgress, Options, Written
 from tileloupe.kernels.parameters import SideFile
 from tileloupe.tiles.background import core_count, in_background, in_parallel
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import MIB, Limits
+from tileloupe.tiles.paths import SameFiles
 
 _MAX_FILES_AT_ONCE = 8
 # One file of this size keeps every core busy by itself, and should have the whole cache.
@@ -124,14 +125,13 @@ def run_batch(
     on_progress: Callable[[Task, float], None] = lambda _task, _share: None,
 ) -> Iterator[Outcome]:
     digest = digest_of_recipe(chain, options) if done else None
-    inputs = {_identity(path) for path, _ in pairs}
+    inputs = SameFiles(path for path, _ in pairs)
     tasks = []
     for path, output in pairs:
         earlier = done.origin_of(output) if done and skips_done else None
         task = Task(path, output, options, limits, digest, earlier)
-        if output.exists() and _identity(output) in inputs:
-            reason = "is an input, which is never replaced; name another output"
-            yield Outcome(task, failure=f"{output} {reason}")
+        if output in inputs:
+            yield Outcome(task, failure=f"{output} {IS_AN_INPUT}")
         else:
             tasks.append(task)
     for outcome in runner(tasks, chain, on_progress):
@@ -139,8 +139,3 @@ def run_batch(
             with suppress(OSError):  # The output is whole; a rerun would only make it again.
                 done.add(outcome.task.output, outcome.origin)
         yield outcome
-
-
-def _identity(path: Path) -> object:
-    status = path.stat() if path.exists() else None
-    return (status.st_dev, status.st_ino) if status else None

@@ -24,6 +24,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile, checked_region
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.paths import SameFiles, exists, is_folder
 from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.stack import Stack
@@ -32,6 +33,7 @@ from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
 from tileloupe.tiles.writers.samples import Tally, file_samples, notes_on
 
+IS_AN_INPUT = "is an input, which is never replaced; name another output"
 _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
 
 
@@ -44,11 +46,11 @@ def stacks_of(file: ImageFile, options: Options) -> list[Stack]:
 
 
 def refuse_replacing(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
-    if output.is_dir():
+    if is_folder(output):
         raise ExportError(f"cannot write {output}: it is a folder")
-    if output.exists() and any(each.exists() and output.samefile(each) for each in inputs):
-        raise ExportError(f"{output} is an input, which is never replaced; name another output")
-    if output.exists() and not overwrite:
+    if output in SameFiles(inputs):
+        raise ExportError(f"{output} {IS_AN_INPUT}")
+    if exists(output) and not overwrite:
         raise ExportError(f"{output} exists; add --overwrite to replace it")
 
 

@@ -254,3 +254,14 @@ def test_another_runs_outputs_are_inputs_only_when_their_folder_is_named(cli):
     assert cli("run", "in", "-o", "in/first") == cli("run", "in/**", "-o", "second") == 0
     assert cli("run", "in/first", "-o", "third") == 0
     assert files_in("second") == files_in("third") == ["a.png"]
+
+
+def test_a_recipe_never_replaces_an_image(cli):
+    save("a.png")
+    Path("link.toml").symlink_to("a.png")
+    freezing, flat = ("-f", "otsu", "--freeze-on", "a.png"), ("-f", "flat-field:flat=a.png")
+    for output, words in (("a.png", freezing), ("link.toml", freezing), ("link.toml", flat)):
+        assert cli("recipe", output, *words, "--overwrite") == 2
+    np.testing.assert_array_equal(whole(tileloupe.open("a.png")), PIXELS)
+    assert cli("recipe", "r.toml", "-f", "invert") == 0
+    assert cli("recipe", "r.toml", "--recipe", "r.toml", "-f", "box", "--overwrite") == 0

@@ -9,6 +9,7 @@ import typer
 
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.paths import SameFiles, is_folder
 
 if TYPE_CHECKING:
     from tileloupe.interop.scenes.scene import Scene
@@ -93,11 +94,11 @@ def chain_from(
 def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
     if path.suffix.lower() not in suffixes:
         raise typer.BadParameter(f"{path} must end in {' or '.join(filter(None, suffixes))}")
-    if path.is_dir():
+    if is_folder(path):
         raise TileloupeError(f"cannot write {path}: it is a folder")
-    if not path.parent.is_dir():
+    if not is_folder(path.parent):
         raise TileloupeError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+    if path in SameFiles(inputs):
         raise typer.BadParameter(f"that would replace the input {path}; name another file")
 
 

@@ -1,13 +1,14 @@
 """tileloupe recipe"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tileloupe.commands.options import Filters, Kernels, Recipe, chain_from
+from tileloupe.commands.options import Filters, Kernels, Recipe, chain_from, check_output
+from tileloupe.commands.progress import report
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.paths import exists
 
 
 def recipe(
@@ -22,6 +23,7 @@ def recipe(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.toml.")] = False,
 ) -> None:
     """Save a chain as a recipe."""
+    from tileloupe.kernels.export.batch import side_files
     from tileloupe.kernels.recipe import save
     from tileloupe.kernels.statistics.measure import measured_alone
     from tileloupe.tiles.image import first_source
@@ -29,14 +31,14 @@ def recipe(
     chain, _ = chain_from(filters, recipe, kernels)
     if not chain:
         raise typer.BadParameter("there is no filter to save; give one with -f")
-    if output.exists() and not overwrite:
+    # The recipe that it starts from is no such input: replacing that is how one is extended.
+    inputs = [*filter(None, [freeze_on]), *(kernels or ()), *side_files(chain)]
+    check_output(output, (".toml",), inputs)
+    if exists(output) and not overwrite:
         raise TileloupeError(f"{output} exists; add --overwrite to replace it")
     if freeze_on:
         chain = tuple(step.frozen() for step in measured_alone(first_source(freeze_on), chain))
         for step in chain:
             if step.is_enabled and step.unknowns:
-                print(
-                    f"tileloupe: {step.filter.name} cannot be frozen; it measures each image",
-                    file=sys.stderr,
-                )
+                report(f"{step.filter.name} cannot be frozen; it measures each image")
     save(output, chain)
