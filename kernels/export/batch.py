@@ -46,7 +46,10 @@ class Outcome:
     origin: Origin | None = None
 
 
-Runner = Callable[[Sequence[Task], Chain, Callable[[Task, float], None]], Iterator[Outcome]]
+OnTaskProgress = Callable[[Task, float], None]
+OnEnded = Callable[[Outcome], None]
+"""Called from any thread as soon as a task ends, even if its outcome is then never taken."""
+Runner = Callable[[Sequence[Task], Chain, OnTaskProgress, OnEnded], Iterator[Outcome]]
 
 
 def side_files(chain: Chain) -> list[Path]:
@@ -69,8 +72,14 @@ def run_task(
             refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
             with suppress(OSError):  # Writing will say what is wrong.
                 task.output.parent.mkdir(parents=True, exist_ok=True)
+
+            def check_in(share: float) -> None:
+                if share == 1:  # An output must not appear long before its origin is known.
+                    digest.result()
+                on_progress(share)
+
             stacks = stacks_of(file, task.options)
-            written = export(stacks, chain, task.output, task.options, on_progress, memory_share)
+            written = export(stacks, chain, task.output, task.options, check_in, memory_share)
             origin = Origin(digest.result(), task.recipe_digest) if task.recipe_digest else None
             return Outcome(task, written, origin=origin)
     except CancelledError:
@@ -87,7 +96,7 @@ def failed(task: Task, error: BaseException) -> Outcome:
 
 
 def run_here(
-    tasks: Sequence[Task], chain: Chain, on_progress: Callable[[Task, float], None]
+    tasks: Sequence[Task], chain: Chain, on_progress: OnTaskProgress, on_ended: OnEnded
 ) -> Iterator[Outcome]:
     """Several files at once, so that one's decoding overlaps another's filtering and encoding."""
     is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
@@ -101,7 +110,9 @@ def run_here(
             on_progress(task, share)
 
         shared = replace(task, limits=task.limits.shared_among(at_once))
-        return replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
+        outcome = replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
+        on_ended(outcome)
+        return outcome
 
     try:
         yield from in_parallel(run, tasks, at_once)
@@ -122,7 +133,7 @@ def run_batch(
     done: DoneList | None = None,
     skips_done: bool = False,
     runner: Runner = run_here,
-    on_progress: Callable[[Task, float], None] = lambda _task, _share: None,
+    on_progress: OnTaskProgress = lambda _task, _share: None,
 ) -> Iterator[Outcome]:
     digest = digest_of_recipe(chain, options) if done else None
     inputs = SameFiles(path for path, _ in pairs)
@@ -134,8 +145,10 @@ def run_batch(
             yield Outcome(task, failure=f"{output} {IS_AN_INPUT}")
         else:
             tasks.append(task)
-    for outcome in runner(tasks, chain, on_progress):
+
+    def note_origin(outcome: Outcome) -> None:
         if done and outcome.origin:
             with suppress(OSError):  # The output is whole; a rerun would only make it again.
                 done.add(outcome.task.output, outcome.origin)
-        yield outcome
+
+    yield from runner(tasks, chain, on_progress, note_origin)

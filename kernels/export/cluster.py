@@ -1,7 +1,7 @@
 """Spreading a batch over a Dask cluster, whose workers see the same files at the same paths."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from tileloupe.kernels.chain import Chain, enabled_steps
-from tileloupe.kernels.export.batch import Outcome, Task, failed, run_task
+from tileloupe.kernels.export.batch import OnEnded, OnTaskProgress, Outcome, Task, failed, run_task
 from tileloupe.kernels.syntax import format_step, parse_chain
 from tileloupe.kernels.user_kernel import UserFilter, catalog_with
 from tileloupe.tiles.errors import TileloupeError
@@ -18,7 +18,11 @@ _CONNECT_TIMEOUT_S = 10
 
 
 def run_on_cluster(
-    address: str, tasks: Sequence[Task], chain: Chain, _on_progress: Callable[[Task, float], None]
+    address: str,
+    tasks: Sequence[Task],
+    chain: Chain,
+    _on_progress: OnTaskProgress,
+    on_ended: OnEnded,
 ) -> Iterator[Outcome]:
     """A worker that dies has its files taken over by the others."""
     try:
@@ -44,11 +48,13 @@ def run_on_cluster(
         for future in dask.as_completed(list(waiting), loop=client.loop):
             task = waiting.pop(future)
             try:
-                yield replace(future.result(), task=task)
+                outcome = replace(future.result(), task=task)
             except dask.KilledWorker:
-                yield Outcome(task, failure=f"{task.input}: every worker that took it has died")
+                outcome = Outcome(task, failure=f"{task.input}: every worker that took it has died")
             except Exception as error:
-                yield failed(task, error)
+                outcome = failed(task, error)
+            on_ended(outcome)
+            yield outcome
 
 
 def _for_worker(task: Task) -> Task:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from threading import Lock
 
 from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
@@ -51,6 +52,7 @@ class DoneList:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
         self._entries: dict[str, tuple[Origin, int]] = {}
+        self._appending = Lock()
         with suppress(OSError):
             for line in (folder / FILE_NAME).read_bytes().splitlines():
                 with suppress(ValueError, TypeError, KeyError):
@@ -70,6 +72,7 @@ class DoneList:
         return None
 
     def add(self, output: Path, origin: Origin) -> None:
+        """Any thread may call it."""
         entry = {"version": VERSION, "output": self._name(output), "bytes": output.stat().st_size}
-        with (self._folder / FILE_NAME).open("a", encoding="ascii") as file:
+        with self._appending, (self._folder / FILE_NAME).open("a", encoding="ascii") as file:
             file.write(f"\n{json.dumps(entry | asdict(origin))}")

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,10 @@ import tileloupe
 from benchmarks.slides import write_sharing_tiles
 from tests.support import GEO_TAGS, ROOT, nodata_tag, noise, run_python, whole
 from tileloupe.cli import main
+from tileloupe.kernels.export.batch import run_batch
+from tileloupe.kernels.export.done import DoneList
+from tileloupe.kernels.export.options import Options
+from tileloupe.tiles.limits import Limits
 
 PIXELS = noise(20, 30)
 
@@ -265,3 +270,21 @@ def test_a_recipe_never_replaces_an_image(cli):
     np.testing.assert_array_equal(whole(tileloupe.open("a.png")), PIXELS)
     assert cli("recipe", "r.toml", "-f", "invert") == 0
     assert cli("recipe", "r.toml", "--recipe", "r.toml", "-f", "box", "--overwrite") == 0
+
+
+def test_a_cancelled_batch_remembers_what_it_finished_out_of_turn(cli):
+    save("in/a.png", "in/b.png")
+    pairs = [(Path("in", name), Path("out", name)) for name in ("a.png", "b.png")]
+
+    def cancel_the_first_once_the_second_is_there(task, _share):
+        if task.input.name == "a.png":
+            deadline = time.monotonic() + 20
+            while not Path("out/b.png").exists() and time.monotonic() < deadline:
+                time.sleep(0.001)
+            raise CancelledError
+
+    done, on_progress = DoneList(Path("out")), cancel_the_first_once_the_second_is_there
+    with pytest.raises(CancelledError):
+        list(run_batch(pairs, (), Options("cpu"), Limits(), done=done, on_progress=on_progress))
+    assert cli("run", "in", "-o", "out", "--backend", "cpu", "--skip-done") == 0
+    assert cli.out.startswith("1 written, 1 skipped")
