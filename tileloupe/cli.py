@@ -18,6 +18,7 @@ from tileloupe.commands.recipe import recipe
 from tileloupe.commands.run import run as run_files
 from tileloupe.commands.view import view
 from tileloupe.kernels.errors import FilterError
+from tileloupe.tiles.atomic import remove_unfinished
 from tileloupe.tiles.background import has_running_work
 from tileloupe.tiles.errors import TileloupeError
 
@@ -83,6 +84,7 @@ def run() -> NoReturn:
         # A codec's C++ aborts the process if the interpreter shuts down around it.
         sys.stdout.flush()
         sys.stderr.flush()
+        remove_unfinished()
         os._exit(status)
     sys.exit(status)
 

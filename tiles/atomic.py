@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import uuid4
 
 _OPEN_FILES = Path("/proc/self/fd")
+_unfinished: set[Path] = set()
 
 
 @contextmanager
@@ -20,6 +21,8 @@ def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
     path = path.resolve()  # Through a link, not over it.
     partial = path.with_name(f".{uuid4().hex}.partial")
     with ExitStack() as stack:
+        _unfinished.add(partial)
+        stack.callback(_unfinished.discard, partial)
         stack.callback(partial.unlink, missing_ok=True)
         nameless = _open_nameless(path.parent)
         flags = os.O_RDWR | os.O_CREAT | os.O_EXCL
@@ -34,6 +37,13 @@ def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
         finally:
             os.close(descriptor)
         _publish(partial, path, overwrite)
+
+
+def remove_unfinished() -> None:
+    """For a program that is about to exit under its threads, which then cannot tidy up."""
+    for partial in _unfinished.copy():
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _open_nameless(folder: Path) -> int | None:

@@ -1,7 +1,7 @@
 """Exporting many files. One that fails is reported, and the rest go on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +22,8 @@ from tileloupe.tiles.paths import SameFiles
 _MAX_FILES_AT_ONCE = 8
 # One file of this size keeps every core busy by itself, and should have the whole cache.
 _LARGE_FILE_BYTES = 64 * MIB
+# A block of a slow filter can take much longer, and a cancel should not.
+_STOPPING_S = 1
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def run_here(
     """Several files at once, so that one's decoding overlaps another's filtering and encoding."""
     is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
     at_once = min(len(tasks), 2 if is_large else max(core_count() // 2, 2), _MAX_FILES_AT_ONCE)
-    stopped = Event()
+    stopped, under_way = Event(), set[Future[None]]()
 
     def run(task: Task) -> Outcome:
         def check_in(share: float) -> None:
@@ -110,14 +112,21 @@ def run_here(
             on_progress(task, share)
 
         shared = replace(task, limits=task.limits.shared_among(at_once))
-        outcome = replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
-        on_ended(outcome)
-        return outcome
+        under_way.add(ended := Future[None]())
+        try:
+            outcome = replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
+            on_ended(outcome)
+            return outcome
+        finally:
+            ended.set_result(None)
+            under_way.remove(ended)
 
     try:
         yield from in_parallel(run, tasks, at_once)
     finally:
         stopped.set()
+        # The program may exit next, and a file that has just appeared must still be noted.
+        wait(under_way.copy(), _STOPPING_S)
 
 
 def _size_of(path: Path) -> int:

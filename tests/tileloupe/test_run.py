@@ -288,3 +288,26 @@ def test_a_cancelled_batch_remembers_what_it_finished_out_of_turn(cli):
         list(run_batch(pairs, (), Options("cpu"), Limits(), done=done, on_progress=on_progress))
     assert cli("run", "in", "-o", "out", "--backend", "cpu", "--skip-done") == 0
     assert cli.out.startswith("1 written, 1 skipped")
+
+
+STUCK_WITH_NAMED_FILES = """
+import time
+from tileloupe.cli import run
+from tileloupe.tiles import atomic
+from tileloupe.tiles.writers.npy import NpyWriter
+atomic._open_nameless = lambda folder: None
+NpyWriter.write_rows = lambda *_: (print(flush=True), time.sleep(60))
+run()
+"""
+
+
+def test_a_polite_kill_is_prompt_and_leaves_no_partial_file(tmp_path):
+    save(tmp_path / "in" / "a.png", tmp_path / "in" / "b.png")
+    words = "run", tmp_path / "in", "-o", tmp_path / "out", "--format", "npy", "--backend", "cpu"
+    command = [sys.executable, "-c", STUCK_WITH_NAMED_FILES, *words]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as process:
+        assert process.stdout.read(2) == b"\n\n"
+        assert len(list((tmp_path / "out").glob(".*.partial"))) == 2
+        process.terminate()
+        assert process.wait(2) != 0
+    assert not list((tmp_path / "out").iterdir())
