@@ -17,7 +17,7 @@ from tileloupe.tiles.background import core_count, in_background, in_parallel
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import MIB, Limits
-from tileloupe.tiles.paths import SameFiles
+from tileloupe.tiles.paths import SameFiles, status_of
 
 _MAX_FILES_AT_ONCE = 8
 # One file of this size keeps every core busy by itself, and should have the whole cache.
@@ -130,7 +130,7 @@ def run_here(
 
 
 def _size_of(path: Path) -> int:
-    return path.stat().st_size if path.is_file() else 0
+    return status.st_size if (status := status_of(path)) else 0
 
 
 def run_batch(

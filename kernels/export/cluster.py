@@ -13,6 +13,7 @@ from tileloupe.kernels.export.batch import OnEnded, OnTaskProgress, Outcome, Tas
 from tileloupe.kernels.syntax import format_step, parse_chain
 from tileloupe.kernels.user_kernel import UserFilter, catalog_with
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.paths import exists
 
 _CONNECT_TIMEOUT_S = 10
 
@@ -59,7 +60,7 @@ def run_on_cluster(
 
 def _for_worker(task: Task) -> Task:
     # A worker may die just after its output has appeared. The next must be free to replace that.
-    overwrite = task.options.overwrite or not task.output.exists()
+    overwrite = task.options.overwrite or not exists(task.output)
     return replace(
         task,
         input=task.input.absolute(),

@@ -13,6 +13,7 @@ from tileloupe.kernels.chain import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.parameters import SideFile
 from tileloupe.kernels.user_kernel import UserFilter
+from tileloupe.tiles.paths import resolved
 
 FILE_NAME = ".tileloupe-done.jsonl"
 VERSION = 1
@@ -50,7 +51,7 @@ class DoneList:
     """A line of JSON for each output. A line that is torn or unknown costs only a rerun."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder.resolve()
+        self._folder = resolved(folder)
         self._entries: dict[str, tuple[Origin, int]] = {}
         self._appending = Lock()
         with suppress(OSError):
@@ -62,7 +63,7 @@ class DoneList:
                         self._entries[entry["output"]] = origin, entry["bytes"]
 
     def _name(self, output: Path) -> str:
-        return Path(os.path.relpath(output.parent.resolve() / output.name, self._folder)).as_posix()
+        return Path(os.path.relpath(resolved(output.parent) / output.name, self._folder)).as_posix()
 
     def origin_of(self, output: Path) -> Origin | None:
         """None unless the file is still the size that we left it."""

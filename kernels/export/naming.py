@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tileloupe.kernels.export.done import FILE_NAME, DoneList
+from tileloupe.tiles.paths import exists, is_folder, resolved
 from tileloupe.tiles.readers import looks_like_image
 from tileloupe.tiles.writers import format_named
 
@@ -21,7 +22,7 @@ class Pairing:
 
 def is_pattern(word: Path) -> bool:
     """A file that exists is that file, whatever brackets its name has."""
-    return not word.exists() and any(character in str(word) for character in "*?[")
+    return not exists(word) and any(character in str(word) for character in "*?[")
 
 
 def pair_up(
@@ -38,7 +39,7 @@ def pair_up(
             pairing.remarks.append(f"left out of {word}: {len(outputs)} made by earlier runs")
         for path in found:
             if path not in outputs:
-                inputs.setdefault(path.resolve(), path)
+                inputs.setdefault(resolved(path), path)
     if not inputs:
         return pairing
     places = {path: Path(os.path.abspath(path)) for path in inputs.values()}  # noqa: PTH100
@@ -57,22 +58,24 @@ def pair_up(
 def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
     """In other runs' output folders. One that is named outright is meant as an input."""
     folders = {folder for path in found for folder in path.parents if root in folder.parents}
-    lists = [DoneList(folder) for folder in folders if (folder / FILE_NAME).exists()]
+    lists = [DoneList(folder) for folder in folders if exists(folder / FILE_NAME)]
     return {path for path in found if any(each.origin_of(path) for each in lists)}
 
 
 def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
-    if not (word.is_dir() or is_pattern(word)):
+    if not (is_folder(word) or is_pattern(word)):
         return [word]
     try:
-        listed = word.iterdir() if word.is_dir() else _matches(word, folder)
-        files = sorted(path for path in listed if not (path.is_dir() or path.name.startswith(".")))
+        listed = word.iterdir() if is_folder(word) else _matches(word, folder)
+        files = sorted(
+            path for path in listed if not (is_folder(path) or path.name.startswith("."))
+        )
     except OSError as error:
         pairing.failures.append(f"cannot list {word}: {error.strerror}")
         return []
     images = list(filter(looks_like_image, files))
     if not images:
-        hint = f"; for those in its subfolders, write '{word}/**'" if word.is_dir() else ""
+        hint = f"; for those in its subfolders, write '{word}/**'" if is_folder(word) else ""
         pairing.failures.append(f"there is no image in {word}{hint}")
     elif others := sorted(path.name for path in set(files) - set(images)):
         names = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
@@ -82,10 +85,12 @@ def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
 
 def _matches(pattern: Path, folder: Path) -> list[Path]:
     """A pattern that reaches into the output folder from above leaves that folder out."""
-    found = map(Path, glob.glob(str(pattern), recursive=True))  # noqa: PTH207
-    if _fixed_part(pattern).resolve().is_relative_to(folder.resolve()):
-        return list(found)
-    return [path for path in found if not path.resolve().is_relative_to(folder.resolve())]
+    start = _fixed_part(pattern)  # It is taken literally, whatever brackets its name has.
+    names = glob.glob(str(pattern.relative_to(start)), root_dir=start, recursive=True)  # noqa: PTH207
+    found = [start / name for name in names]
+    if resolved(start).is_relative_to(resolved(folder)):
+        return found
+    return [path for path in found if not resolved(path).is_relative_to(resolved(folder))]
 
 
 def _fixed_part(word: Path) -> Path:

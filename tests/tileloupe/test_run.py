@@ -311,3 +311,20 @@ def test_a_polite_kill_is_prompt_and_leaves_no_partial_file(tmp_path):
         process.terminate()
         assert process.wait(2) != 0
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_pattern_may_start_in_a_folder_with_brackets(cli):
+    save("scan [1]/sub/a.png", "scan 1/sub/b.png")
+    assert cli("run", "scan [1]/**", "-o", "out", "--backend", "cpu") == 0
+    assert files_in("out") == ["sub/a.png"]
+
+
+@pytest.mark.parametrize("bad", ["x" * 300 + ".png", "loop/a.png"], ids=["too long", "a loop"])
+def test_a_path_that_cannot_be_looked_at_fails_alone(cli, bad):
+    save("a.png")
+    Path("loop").symlink_to("loop")
+    assert cli("run", bad, "a.png", "-o", "out", "--backend", "cpu") == 1
+    assert cli.out.startswith("1 written, 1 failed")
+    for words in ((bad, "-o", "b.png"), ("a.png", "-o", bad), ("a.png", "-o", bad[:-4])):
+        assert cli("run", *words, "--backend", "cpu") == 1
+        assert len(cli.err.splitlines()) == 1

@@ -20,6 +20,7 @@ from tileloupe.commands.options import (
     region_from,
 )
 from tileloupe.commands.progress import BatchReport
+from tileloupe.tiles.paths import exists, is_folder
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
 
 _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.compressions))
@@ -110,9 +111,9 @@ def run(
 def _names_one_file(inputs: list[Path], output: Path, suffix: str | None) -> bool:
     from tileloupe.kernels.export.naming import is_pattern
 
-    is_one = len(inputs) == 1 and not (inputs[0].is_dir() or is_pattern(inputs[0]))
+    is_one = len(inputs) == 1 and not (is_folder(inputs[0]) or is_pattern(inputs[0]))
     looks_like_file = format_named(output) or (is_one and output.suffix[1:].isalpha())
-    if output.is_dir() or not (looks_like_file or output.exists()):
+    if is_folder(output) or not (looks_like_file or exists(output)):
         return False
     if not is_one:
         raise typer.BadParameter(f"{output} names one file; for several inputs, name a folder")
