@@ -289,3 +289,21 @@ def test_a_jpeg_written_in_bands_is_the_jpeg_of_the_whole(run, tmp_path, channel
     Image.fromarray(pixels.squeeze()).save(tmp_path / "b.jpg", quality=95, subsampling="4:4:4")
     expected = whole(tileloupe.open(tmp_path / "b.jpg"))
     np.testing.assert_array_equal(whole(run(pixels, "a.jpg")), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "opaque"),
+    [
+        ("a.exr", "float32", 1),
+        ("a.exr", "float16", 1),
+        ("a.tif", "float32", 1),
+        ("a.png", "uint16", 65535),
+    ],
+)
+def test_another_type_keeps_the_colours_and_the_opacity(run, name, dtype, opaque):
+    pixels = np.array([[[200, 100, 50, alpha] for alpha in (255, 51, 0)]], np.uint8)
+    found = whole(run(pixels, name, dtype=dtype))
+    np.testing.assert_allclose(found[..., :3], pixels[..., :3], rtol=2e-3)
+    np.testing.assert_allclose(found[0, :, 3], [opaque, opaque / 5, 0], rtol=2e-3)
+    assert f"opaque is {opaque}, not 255" in run.notes
+    np.testing.assert_array_equal(whole(run(pixels, "a.npy", dtype=dtype)), pixels)

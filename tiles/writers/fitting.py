@@ -22,6 +22,8 @@ class Fitted:
     """The source's channel for each of the file's; None is a black one."""
     rescales: bool
     """Whether black and white are mapped to the new type's. If not, values stay."""
+    rescales_alpha: bool
+    """The same for the last channel. Alpha is a share of white, so opaque must stay opaque."""
     notes: tuple[str, ...]
 
 
@@ -68,6 +70,11 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
         notes.append(f"{kind.name} cannot hold {given.dtype}, so it is rounded to {new_type}")
     elif kind is not TIFF and layout != PixelFormat.of(_no_pixels(layout), has_alpha):
         notes.append(f"{kind.name} cannot note that white is {layout.white:g}")
+    # In an NPY file of another type, it is no longer known as alpha.
+    stays_alpha = has_alpha and (kind is not NPY or PixelFormat.of(_no_pixels(layout)).has_alpha)
+    rescales_alpha = stays_alpha and (given.black, given.white) != (layout.black, layout.white)
+    if rescales_alpha and not rescales:
+        notes.append(f"alpha is scaled, so that opaque is {layout.white:g}, not {given.white:g}")
     target = replace(target, format=layout, channel_axis=_channel_axis(target, kind))
     is_plain = len(channels) == 1 or target.channel_axis is not None
     is_rgb = len(channels) == 3 and target.metadata.is_rgb
@@ -75,7 +82,7 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
         raise ExportError("jpeg compression takes 8-bit grey or RGB only; choose deflate")
     if compression == "jpeg" and target.metadata.nodata is not None:
         raise ExportError("jpeg compression would change which pixels are nodata; choose deflate")
-    return Fitted(target, channels, rescales, tuple(notes))
+    return Fitted(target, channels, rescales, rescales_alpha, tuple(notes))
 
 
 def _no_pixels(layout: PixelFormat) -> np.ndarray[tuple[int, int, int], np.dtype[np.generic]]:

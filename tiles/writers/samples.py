@@ -35,7 +35,7 @@ def file_samples(
             missing |= unknown
             if nodata is None and not (target.has_mask or layout.is_float):
                 tally[FILLED] += int(np.count_nonzero(unknown))
-        if fitted.rescales:
+        if fitted.rescales or (fitted.rescales_alpha and place == layout.channels - 1):
             shares = (values.astype(np.float64) - given.black) / (given.white - given.black)
             values = layout.black + shares * (layout.white - layout.black)
         samples[..., place], clipped = _in_type(values, layout)
