@@ -307,3 +307,15 @@ def test_another_type_keeps_the_colours_and_the_opacity(run, name, dtype, opaque
     np.testing.assert_allclose(found[0, :, 3], [opaque, opaque / 5, 0], rtol=2e-3)
     assert f"opaque is {opaque}, not 255" in run.notes
     np.testing.assert_array_equal(whole(run(pixels, "a.npy", dtype=dtype)), pixels)
+
+
+@pytest.mark.parametrize(
+    "names", [("DAPI", "Actin", "Grün"), ("A", "B", "C"), ("z.b", "Alpha", "a.R"), ("B", "G", "R")]
+)
+def test_exr_keeps_the_order_and_values_of_named_channels(run, names):
+    planes = np.moveaxis(noise(300, 20, 3, "float32"), 2, 0)
+    described = {"axes": "CYX", "Channel": {"Name": names}}
+    saved = {"ome": True, "photometric": "minisblack", "metadata": described}
+    image = run(planes, "a.exr", saved=saved)
+    assert (image.channel_names, image.has_alpha) == (names, False)
+    np.testing.assert_array_equal(whole(image), np.dstack(planes), strict=True)

@@ -15,7 +15,8 @@ from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers import jpeg, png, quirks, refuse_decoding
-from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha, with_alpha_last
+from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha
+from tileloupe.tiles.readers.exr_channels import channel_order
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
 from tileloupe.tiles.stored import Contents, Raster, Series, Size, pages
 
@@ -34,7 +35,8 @@ class _Layout:
     tile_rows: int
     type: str
     names: tuple[str, ...]
-    alpha: int
+    order: tuple[int, ...]
+    has_alpha: bool
     orientation: int
 
 
@@ -74,7 +76,7 @@ def _layout(file: Any, subimage: int) -> _Layout | None:
         spec.tile_height,
         str(spec.format),
         tuple(spec.channelnames),
-        spec.alpha_channel if 1 < spec.nchannels > spec.alpha_channel else -1,
+        *channel_order(spec),
         spec.get_int_attribute("Orientation", 1),
     )
 
@@ -89,10 +91,9 @@ class _Subimage(Raster):
 
     def decode(self, chunk: Rect) -> Pixels:
         pixels, layout = self._rows(chunk), self._layout
-        if layout.alpha < 0:
-            return pixels
-        pixels = with_alpha_last(pixels, layout.alpha)
-        return straighten_alpha(pixels) if layout.kind == _EXR else pixels
+        if list(layout.order) != sorted(layout.order):
+            pixels = pixels[..., layout.order]
+        return straighten_alpha(pixels) if layout.has_alpha and layout.kind == _EXR else pixels
 
     def _rows(self, chunk: Rect) -> Pixels:
         with self._file.opened(), _opened(self._file.path) as file:
@@ -150,9 +151,7 @@ def _subimages(file: Any) -> dict[_Layout, list[int]]:
 
 
 def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -> Series:
-    names = list(layout.names)
-    if layout.alpha >= 0:
-        names.append(names.pop(layout.alpha))
+    names = [layout.names[channel] for channel in layout.order]
     is_rgb = [name.rpartition(".")[2].upper() for name in names[:3]] == ["R", "G", "B"]
     profile = spec.getattribute("ICCProfile")
     profile, dropped = fitting_profile(None if profile is None else bytes(profile), is_rgb)
@@ -168,7 +167,7 @@ def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -
         dropped += ("its gamma",)
     has_own_names = is_exr and "".join(names) not in ("Y", "YA", "RGB", "RGBA")
     return Series(
-        format=PixelFormat.of(samples, layout.alpha >= 0),
+        format=PixelFormat.of(samples, layout.has_alpha),
         level_sizes=layout.sizes,
         raster=lambda frame, level: _Subimage(file, layout, subimages[frame], level),
         axes=pages(len(subimages)),

@@ -10,11 +10,12 @@ import OpenImageIO as oiio
 
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.readers import exr_channels, read_contents
 from tileloupe.tiles.readers.convert import colour_of
 from tileloupe.tiles.writers.base import RowWriter, Target
 
 _TYPES = {"float16": "half", "float32": "float"}
+_LONGEST_EXR_NAME = 255
 
 
 class _OiioWriter(RowWriter):
@@ -81,7 +82,9 @@ class ExrWriter(_OiioWriter):
 
     def describe(self, spec: Any, target: Target, compression: str) -> None:
         spec.attribute("compression", compression)
-        spec.channelnames = _exr_names(target)
+        spec.channelnames = names = _exr_names(target)
+        described = exr_channels.description(names, target.format.has_alpha)
+        spec.attribute(exr_channels.ATTRIBUTE, described)
 
     def write_rows(self, top: int, rows: Pixels) -> None:
         if self.targets[0].format.has_alpha:  # The format's colours are premultiplied.
@@ -94,7 +97,8 @@ class ExrWriter(_OiioWriter):
 def _exr_names(target: Target) -> list[str]:
     layout, own = target.format, target.metadata.channel_names
     count = layout.colour_channels
-    if own and all(own) and len(set(own)) == len(own):
+    are_distinct = len(set(own)) == len(own) == layout.channels
+    if are_distinct and all(0 < len(name.encode()) <= _LONGEST_EXR_NAME for name in own):
         return list(own)
     # The format sorts channels by name, so numbers are padded.
     names = [f"channel{number:0{len(str(count))}}" for number in range(count)]
