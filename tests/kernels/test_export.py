@@ -319,3 +319,13 @@ def test_exr_keeps_the_order_and_values_of_named_channels(run, names):
     image = run(planes, "a.exr", saved=saved)
     assert (image.channel_names, image.has_alpha) == (names, False)
     np.testing.assert_array_equal(whole(image), np.dstack(planes), strict=True)
+
+
+@pytest.mark.parametrize("filters", [[], ["convolve:matrix=[[1]]"]])
+def test_infinity_stays_missing_in_an_integer_type(run, filters):
+    values = np.array([[np.inf, -np.inf, np.nan, 7]], np.float32)
+    saved = {"extratags": [nodata_tag("-9999")]}
+    image = run(values, "a.tif", *filters, saved=saved, dtype="int16")
+    assert whole(image).ravel().tolist() == [-9999, -9999, -9999, 7]
+    assert whole(run(values, "a.tif", *filters, dtype="uint8")).ravel().tolist() == [0, 0, 0, 7]
+    assert "3 missing samples are written as 0" in run.notes

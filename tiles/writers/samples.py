@@ -29,12 +29,14 @@ def file_samples(
             missing |= source.gaps[..., channel]
             if channel in results:
                 values = np.where(missing, source.samples[..., channel], values)
-        # Floats can stay NaN by themselves, unless the file has its own way to say so.
-        if not layout.is_float or (channel in results and source.gaps is not None):
-            unknown = np.isnan(values)
+        if not layout.is_float and (unknown := ~np.isfinite(values)).any():
             missing |= unknown
-            if nodata is None and not (target.has_mask or layout.is_float):
+            values = np.where(unknown, np.nan, values)  # Infinity would be clamped to white.
+            if nodata is None and not target.has_mask:
                 tally[FILLED] += int(np.count_nonzero(unknown))
+        # Floats can stay NaN by themselves, unless the file has its own way to say so.
+        elif channel in results and source.gaps is not None:
+            missing |= np.isnan(values)
         if fitted.rescales or (fitted.rescales_alpha and place == layout.channels - 1):
             shares = (values.astype(np.float64) - given.black) / (given.white - given.black)
             values = layout.black + shares * (layout.white - layout.black)
