@@ -1,12 +1,15 @@
 """A parameter that is another image."""
 
+import os
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.parameters.base import Parameter
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.image import first_source
+from tileloupe.tiles.image import ImageFile, identity_of
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
 
@@ -42,4 +45,28 @@ class File(Parameter):
 
 def _opened(path: Path) -> Source:
     # It is read beside the image, and only once for each of its tiles.
-    return first_source(path, Limits.from_environment().shared_among(4))
+    limits = Limits.from_environment().shared_among(4)
+    file, source = _kept_open(path, _version_of([path]), limits)
+    if _version_of(file.paths) != tuple(file.identity):  # Another member of its set has changed.
+        _kept_open.cache_clear()
+        _, source = _kept_open(path, _version_of([path]), limits)
+    return source
+
+
+def _version_of(paths: Iterable[Path]) -> Hashable:
+    try:
+        return tuple(identity_of(paths))
+    except (OSError, ValueError, RuntimeError):  # Opening it will say what is wrong.
+        return None
+
+
+@lru_cache(maxsize=4)
+def _kept_open(path: Path, _version: Hashable, limits: Limits) -> tuple[ImageFile, Source]:
+    """An unchanged file is the same source, so whatever is cached under that is found again."""
+    file = ImageFile(path, limits)
+    return file, file.stack().source_at(0)
+
+
+if hasattr(os, "register_at_fork"):
+    # A child would share each open file's position with its parent.
+    os.register_at_fork(after_in_child=_kept_open.cache_clear)

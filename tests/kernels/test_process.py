@@ -1,13 +1,16 @@
 """The Python API on host arrays."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import tifffile
 
 import tileloupe
 from tests.support import noise, run_python
 from tileloupe.kernels.cuda.exchange import producer_stream
+from tileloupe.kernels.syntax import parse_chain
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint32", "float64", ">u2", "float16"])
@@ -116,3 +119,13 @@ def test_the_gl_backend_starts_beside_a_current_qt_context(egl):
 def test_an_array_whose_channels_seem_to_come_first_is_warned_of():
     with pytest.warns(UserWarning, match="permute"):
         tileloupe.process(np.zeros((3, 40, 50), np.float32), "invert")
+
+
+def test_a_calibration_file_is_opened_again_only_when_it_has_changed(tmp_path):
+    dark, pixels = tmp_path / "dark.tif", np.full((4, 4), 9, np.uint8)
+    filters = [f"flat-field:dark={dark}"]
+    for level in (1, 2):
+        tifffile.imwrite(dark, np.full_like(pixels, level))
+        os.utime(dark, (level, level))
+        assert parse_chain(filters) == parse_chain(filters)
+        assert (tileloupe.process(pixels, filters, "cpu") == 9 - level).all()
