@@ -1,7 +1,8 @@
 """Choosing an evaluator. Each is made once and kept, because starting one is slow."""
 
+import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,7 +17,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 BACKENDS = ("auto", "cuda", "gl", "cpu")
+_FORKED = (
+    "it was started before this process was forked; start processes with "
+    'multiprocessing.get_context("spawn")'
+)
 _starting = Lock()
+_begun: set[str] = set()
+"""The GPU backends that have started, or are starting."""
+_inherited: set[str] = set()
+"""Those that a parent process had begun. Neither their threads nor their contexts survive a fork."""
 
 
 def checked_backend(name: str) -> str:
@@ -31,13 +40,14 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
         return cpu.CpuEvaluator()
     if name != "auto":
         return cuda_evaluator(0) if name == "cuda" else _gl_evaluator()
+    if _inherited and not cpu.objection(chain):
+        return cpu.CpuEvaluator()
     try:
         return cuda_evaluator(0)
     except GpuError:
         if cpu.objection(chain):
             return _gl_evaluator()
-    with _starting:
-        gl = _start_gl()
+    gl = _started("gl", _start_gl)
     return cpu.CpuEvaluator() if isinstance(gl, str) or gl.renderer.is_software else gl
 
 
@@ -58,8 +68,7 @@ def on_best_backend(
 
 
 def cuda_evaluator(ordinal: int) -> "CudaEvaluator":
-    with _starting:
-        started = _start_cuda(ordinal)
+    started = _started("cuda", partial(_start_cuda, ordinal))
     if isinstance(started, str):
         raise GpuError(f"the cuda backend is unavailable: {started}")
     if fault := started.device.driver.fault:
@@ -68,10 +77,22 @@ def cuda_evaluator(ordinal: int) -> "CudaEvaluator":
 
 
 def _gl_evaluator() -> "GlEvaluator":
-    with _starting:
-        started = _start_gl()
+    started = _started("gl", _start_gl)
     if isinstance(started, str):
         raise GpuError(f"the gl backend is unavailable: {started}")
+    return started
+
+
+def _started(name: str, start: Callable[[], T | str]) -> T | str:
+    """The evaluator, or why there is none."""
+    if name in _inherited:
+        return _FORKED
+    with _starting:
+        was_begun = name in _begun
+        _begun.add(name)
+        started = start()
+        if isinstance(started, str) and not was_begun:
+            _begun.remove(name)
     return started
 
 
@@ -93,3 +114,14 @@ def _start_gl() -> "GlEvaluator | str":
         return GlEvaluator()
     except (GpuError, ImportError, OSError, AttributeError) as error:  # The last three: no libGL.
         return str(error)
+
+
+def _after_fork() -> None:
+    """The parent's evaluators stay cached, since freeing them would call into their drivers."""
+    global _starting
+    _starting = Lock()  # Whichever thread held it is gone.
+    _inherited.update(_begun)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -129,3 +129,29 @@ def test_a_calibration_file_is_opened_again_only_when_it_has_changed(tmp_path):
         os.utime(dark, (level, level))
         assert parse_chain(filters) == parse_chain(filters)
         assert (tileloupe.process(pixels, filters, "cpu") == 9 - level).all()
+
+
+FORKING = """
+import os, signal, numpy, tileloupe
+from tileloupe.kernels import backends
+pixels = numpy.ones((2, 2), "u1")
+tileloupe.process(pixels, "invert", "gl")
+backends._starting.acquire()
+if os.fork():
+    os.wait()
+else:
+    signal.alarm(10)
+    for backend in ("auto", "gl", "cuda"):
+        try:
+            print(tileloupe.process(pixels, "invert", backend).max(), flush=True)
+        except tileloupe.TileloupeError as error:
+            print(error, flush=True)
+    os._exit(0)
+"""
+
+
+def test_a_forked_child_is_told_to_spawn_and_auto_takes_the_cpu():
+    auto, gl, cuda = run_python("-c", FORKING, CUDA_VISIBLE_DEVICES="").stdout.splitlines()
+    assert auto == "254"
+    assert "spawn" in gl
+    assert "spawn" not in cuda
