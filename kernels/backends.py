@@ -1,4 +1,4 @@
-"""Choosing an evaluator. Each is made once and kept, because starting one is slow."""
+"""Choosing an evaluator. A GPU's is made once and kept, because starting one is slow."""
 
 import os
 from collections.abc import Callable

@@ -64,6 +64,8 @@ def _evaluate_band(job: Job, band: Rect) -> Pixels:
 
 
 class CpuEvaluator(Evaluator):
+    """Each caller has its own. Were one shared, the window's probe would wait behind an export."""
+
     name = "cpu"
     block_size = 1024
 
@@ -72,7 +74,7 @@ class CpuEvaluator(Evaluator):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """One job has every core, and several at once would only multiply the memory."""
+        """A caller's threads take turns: one job has every core, and more only take memory."""
         with self._lock:
             yield
 
