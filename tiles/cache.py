@@ -7,8 +7,8 @@ from threading import Lock
 
 from tileloupe.tiles.pixels import Pixels
 
-# Enough for the channel planes that are shown together.
-_MAX_OVERSIZE_PIECES = 4
+# Enough to step between a few frames.
+_OVERSIZE_PIECES = 4
 
 
 class PixelCache:
@@ -18,7 +18,10 @@ class PixelCache:
     for each tile. So the latest few such pieces are held beside the budget, under their own limit.
     """
 
-    def __init__(self, budget: int, oversize_limit: int) -> None:
+    def __init__(self, budget: int, oversize_limit: int, planes: int = 1) -> None:
+        """`planes` is how many pieces one region may need, which must not push each other out."""
+        self._largest_within = budget // (planes + 1)
+        self._most_oversize = max(planes, _OVERSIZE_PIECES)
         self.budget, self._oversize_limit = budget, oversize_limit
         self.held_bytes = 0
         self._pieces: OrderedDict[Hashable, Pixels] = OrderedDict()
@@ -52,8 +55,8 @@ class PixelCache:
 
     def _keep(self, key: Hashable, piece: Pixels) -> None:
         with self._lock:
-            if piece.nbytes > self.budget // 2:
-                room = min(max(self._oversize_limit // piece.nbytes, 1), _MAX_OVERSIZE_PIECES)
+            if piece.nbytes > self._largest_within:
+                room = min(max(self._oversize_limit // piece.nbytes, 1), self._most_oversize)
                 while len(self._oversize) >= room:
                     self._oversize.popitem(last=False)
                 self._oversize[key] = piece

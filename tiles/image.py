@@ -15,6 +15,7 @@ from tileloupe.tiles.folder import first_image_in
 from tileloupe.tiles.frame import Frame
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Gaps
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.plane import Plane
@@ -30,7 +31,8 @@ class ImageFile:
     def __init__(self, path: Path, limits: Limits | None = None) -> None:
         self.path, self.limits = path, limits or Limits.from_environment()
         self.contents = read_contents(path, self.limits.decode_limit)
-        self.cache = PixelCache(self.limits.host_cache, self.limits.decode_limit)
+        planes = max(dict(each.axes).get(CHANNEL_AXIS, 1) for each in self.contents.series)
+        self.cache = PixelCache(self.limits.host_cache, self.limits.decode_limit, planes)
         self.identity = identity_of(self.paths)
 
     @property

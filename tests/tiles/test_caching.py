@@ -14,6 +14,7 @@ from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits, parse_size
 from tileloupe.tiles.loader import TileLoader
 from tileloupe.tiles.pyramid_build import PyramidBuild
+from tileloupe.tiles.readers.tiff.page import PageRaster
 from tileloupe.tiles.sketch import rough_pixels, sketch_level
 from tileloupe.tiles.source import ArraySource, bounds_of
 
@@ -151,3 +152,16 @@ def test_the_first_sketch_resembles_the_image(folder, options):
     source = ImageFile(folder.parent / "a.tif").stack().source_at(0)
     step = 1 << sketch_level(source)
     assert np.abs(rough_pixels(source, 0)[..., 0].astype(int) - ramp[::step, ::step]).max() <= 3
+
+
+@pytest.mark.parametrize("planes", [3, 6])
+@pytest.mark.parametrize("room", [1.5, 2.5, 5, 8])
+def test_planes_of_one_strip_are_decoded_once_at_any_budget(tmp_path, monkeypatch, planes, room):
+    saved = {"photometric": "minisblack", "compression": "zlib", "metadata": {"axes": "CYX"}}
+    tifffile.imwrite(tmp_path / "a.ome.tif", np.zeros((planes, 100, 100), np.uint8), **saved)
+    file = ImageFile(tmp_path / "a.ome.tif", Limits(host_cache=int(room * 100 * 100)))
+    decoded, decode = [], PageRaster.decode
+    monkeypatch.setattr(PageRaster, "decode", lambda *given: decoded.append(1) or decode(*given))
+    for y in range(3):
+        file.stack().source_at(0).read(0, y, 100, 1)
+    assert len(decoded) == planes
