@@ -329,3 +329,26 @@ def test_infinity_stays_missing_in_an_integer_type(run, filters):
     assert whole(image).ravel().tolist() == [-9999, -9999, -9999, 7]
     assert whole(run(values, "a.tif", *filters, dtype="uint8")).ravel().tolist() == [0, 0, 0, 7]
     assert "3 missing samples are written as 0" in run.notes
+
+
+@pytest.mark.parametrize(
+    ("axes", "expected"),
+    [("QQ", "I"), ("TQQ", "TI"), ("QZQ", "I"), ("QQC", "IC"), ("CQQ", "CI"), ("TZCQQ", "TZCI")],
+)
+def test_unnamed_axes_become_one_in_ome(run, axes, expected):
+    stack = noise(2 ** len(axes) * 20, 20, 1).reshape(*[2] * len(axes), 20, 20)
+    saved = {"photometric": "minisblack", "metadata": {"axes": f"{axes}YX"}}
+    image = run(stack, "a.ome.tif", saved=saved)
+    assert "".join(name for name, _ in image.axes) == expected
+    frames = [whole(image, frame=frame) for frame in range(image.frames)]
+    np.testing.assert_array_equal(np.reshape(frames, stack.shape), stack)
+    assert "one unnamed axis" in run.notes
+
+
+def test_an_npy_file_reopens_with_its_frames_or_the_loss_is_said(run):
+    stack = noise(70 * 64, 32, 1).reshape(70, 64, 32)
+    image = run(stack, "a.npy", saved={"photometric": "minisblack"})
+    assert (image.frames, image.channels, run.notes) == (70, 1, "")
+    np.testing.assert_array_equal(whole(image, frame=69)[..., 0], stack[69])
+    run(noise(40, 40, 32), "a.npy")
+    assert "that the last axis is channels" in run.notes

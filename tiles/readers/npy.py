@@ -44,7 +44,7 @@ def read(path: Path) -> Contents:
         raise ImageError(f"its array is shaped {stored_shape}; an image has two or more sides")
     if start + math.prod(stored_shape) * dtype.itemsize > file.size:
         raise ImageError(CUT_OFF)
-    shape = [*stored_shape] if _ends_in_channels(stored_shape) else [*stored_shape, 1]
+    shape = [*stored_shape] if ends_in_channels(stored_shape) else [*stored_shape, 1]
     steps = [
         dtype.itemsize * math.prod(shape[:axis] if is_fortran else shape[axis + 1 :])
         for axis in range(len(shape))
@@ -66,7 +66,7 @@ def read(path: Path) -> Contents:
     return Contents("NPY", [series])
 
 
-def _ends_in_channels(shape: tuple[int, ...]) -> bool:
+def ends_in_channels(shape: tuple[int, ...]) -> bool:
     """The file names no axes, so a last side that is much like a channel count is taken for one."""
     if len(shape) == 2:
         return False

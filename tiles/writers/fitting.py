@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tileloupe.tiles import geo
-from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata
+from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata
 from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.readers.npy import ends_in_channels
 from tileloupe.tiles.units import METRES
 from tileloupe.tiles.writers import EXR, NPY, TIFF, ExportError, FileFormat
 from tileloupe.tiles.writers.base import Target
+from tileloupe.tiles.writers.npy import shape_of
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ def fit(
         notes.append(f"{kind.name} holds one series, so only the first of {len(wanted)} is written")
         wanted = wanted[:1]
     fitted = [_fit_samples(target, kind, dtype, compression) for target in wanted]
+    if kind is TIFF:
+        from tileloupe.tiles.writers.tiff_layout import is_ome
+
+        if is_ome([each.target for each in fitted], name):
+            fitted = list(map(_with_distinct_axes, fitted))
     targets = [each.target for each in fitted]
     return [
         _fit_metadata(replace(each, notes=(*notes, *each.notes)), kind, targets, name)
@@ -116,6 +123,23 @@ def _channel_axis(target: Target, kind: FileFormat) -> int | None:
     return len(target.axes) if len(notes.channel_names) > 1 and not stays_whole else None
 
 
+def _with_distinct_axes(fitted: Fitted) -> Fitted:
+    """OME has each axis once. From the first to the last that share a name, they become one."""
+    axes, place = fitted.target.axes, fitted.target.channel_axis
+    names = [axis.name for axis in axes]
+    if len(set(names)) == len(names):
+        return fitted
+    clashing = [at for at, name in enumerate(names) if name == "I" or names.count(name) > 1]
+    start, stop = clashing[0], clashing[-1] + 1
+    joined = Axis("I", math.prod(axis.size for axis in axes[start:stop]))
+    if place is not None and place > start:
+        place = max(place, stop) - (stop - start - 1)
+    target = replace(fitted.target, axes=(*axes[:start], joined, *axes[stop:]), channel_axis=place)
+    sizes = " x ".join(str(axis.size) for axis in axes[start:stop])
+    note = f"OME-TIFF holds one unnamed axis, so {sizes} frames become {joined.size} in a row"
+    return replace(fitted, target=target, notes=(*fitted.notes, note))
+
+
 def _fit_metadata(fitted: Fitted, kind: FileFormat, targets: list[Target], name: str) -> Fitted:
     target, notes = fitted.target, list(fitted.notes)
     found, as_ome, keeps_mask = target.metadata, False, False
@@ -169,6 +193,8 @@ def _lost(target: Target, kind: FileFormat, as_ome: bool) -> Iterator[str]:
         and target.format.has_alpha != PixelFormat.of(_no_pixels(target.format)).has_alpha
     ):
         yield "whether the last channel is alpha"
+    if kind is NPY and target.format.channels > 1 and not ends_in_channels(shape_of(target)):
+        yield "that the last axis is channels"
     if found.icc_profile and not _profile(found, kind, target.format):
         yield "the ICC profile"
     if is_placed and kind is not TIFF:
