@@ -1,9 +1,11 @@
 """The `gl` backend with no window."""
 
+import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from ctypes import c_int, c_void_p
 from threading import Lock
 
 from tileloupe.kernels.errors import GpuError
@@ -19,6 +21,46 @@ from tileloupe.kernels.passes import portable_passes
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 
+_IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _event: 0)
+
+
+def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
+    """From EGL, unless GLX alone has one, or alone has real hardware."""
+    has_display = bool(os.environ.get("DISPLAY"))
+    try:
+        egl = _in_own_thread(headless_context)
+    except GpuError:
+        if not has_display:
+            raise
+        return _in_own_thread(_try_glx)
+    if has_display and egl[1].is_software:
+        with suppress(GpuError):
+            glx = _in_own_thread(_try_glx)
+            if not glx[1].is_software:
+                return glx
+    return egl
+
+
+def _in_own_thread(make_current: Callable[[], object]) -> tuple[ThreadPoolExecutor, Renderer]:
+    """The context stays current for as long as the thread lives, which ends with its executor."""
+    thread = ThreadPoolExecutor(1, "gl")
+    thread.submit(make_current).result()
+    return thread, thread.submit(Renderer.current).result()
+
+
+def _try_glx() -> None:
+    """Xlib's own handler ends the process when a display refuses, as a remote one often does."""
+    try:
+        set_handler = ctypes.CDLL("libX11.so.6").XSetErrorHandler
+    except OSError as error:
+        raise GpuError("libX11.so.6 is missing") from error
+    set_handler.argtypes, set_handler.restype = [c_void_p], c_void_p
+    earlier = set_handler(_IGNORE_X_ERROR)
+    try:
+        make_glx_context_current()
+    finally:
+        set_handler(earlier)
+
 
 class GlEvaluator(GpuEvaluator):
     """Its context lives in a thread of its own, so a caller's current context is left alone."""
@@ -28,17 +70,8 @@ class GlEvaluator(GpuEvaluator):
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._thread = ThreadPoolExecutor(1, "gl")
-        self.renderer, self._backend = self._thread.submit(self._start).result()
-
-    def _start(self) -> tuple[Renderer, GlBackend]:
-        try:
-            headless_context()  # It stays current for as long as the thread lives.
-        except GpuError:
-            if not os.environ.get("DISPLAY"):
-                raise
-            make_glx_context_current()
-        return Renderer.current(), GlBackend()
+        self._thread, self.renderer = _best_context()
+        self._backend = self._thread.submit(GlBackend).result()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

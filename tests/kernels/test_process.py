@@ -155,3 +155,27 @@ def test_a_forked_child_is_told_to_spawn_and_auto_takes_the_cpu():
     assert auto == "254"
     assert "spawn" in gl
     assert "spawn" not in cuda
+
+
+CHOOSING_A_CONTEXT = """
+import sys, numpy, tileloupe
+from tileloupe.kernels import backends
+from tileloupe.kernels.gl.glx import current_glx
+from tileloupe.kernels.gl.renderer import Renderer
+real = Renderer.current
+def current():
+    is_hardware = ("GLX" if current_glx() else "EGL") in sys.argv[1]
+    name = ("GPU" if is_hardware else "llvmpipe") + (" GLX" if current_glx() else " EGL")
+    return Renderer(name, *list(vars(real()).values())[1:])
+Renderer.current = current
+print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
+print(backends.choose_evaluator("gl", ()).renderer.name)
+"""
+
+
+@pytest.mark.parametrize(
+    ("hardware", "chosen"), [("GLX", "GPU GLX"), ("EGL GLX", "GPU EGL"), ("none", "llvmpipe EGL")]
+)
+def test_the_gl_backend_prefers_hardware_and_then_egl(hardware, chosen):
+    process = run_python("-c", CHOOSING_A_CONTEXT, hardware)
+    assert (process.returncode, process.stdout) == (0, f"254\n{chosen}\n"), process.stderr

@@ -20,7 +20,10 @@ def doctor(
 
 
 def _context() -> AbstractContextManager[object]:
-    """Never Qt's, which ends the process when it cannot start."""
+    """What the window would get, even if EGL has a better one.
+
+    Never Qt's own, which ends the process when it cannot start.
+    """
     from tileloupe.kernels.gl.glx import make_glx_context_current
     from tileloupe.kernels.gl.headless import headless_context
 
