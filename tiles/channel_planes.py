@@ -7,7 +7,7 @@ import numpy as np
 
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.missing import Stored
-from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.pixels import PixelFormat, Pixels, in_lanes
 from tileloupe.tiles.source import Damage, Source
 
 
@@ -33,14 +33,8 @@ class ChannelPlanes(Source):
 
     def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
         """Decodes only the planes that the tile holds."""
-        rgba = np.empty((region.height, region.width, LANES), layout.tile_dtype)
-        for lane, channel in enumerate(layout.lane_channels):
-            if channel is None:
-                rgba[..., lane] = layout.white if lane == LANES - 1 else layout.black
-            else:
-                with np.errstate(over="ignore"):
-                    rgba[..., lane] = self.planes[channel].read(*region, level)[..., 0]
-        return rgba
+        shape = region.height, region.width
+        return in_lanes(lambda c: self.planes[c].read(*region, level)[..., 0], shape, layout)
 
     def read_stored(self, region: Rect) -> Stored:
         samples, gaps = zip(*(plane.read_stored(region) for plane in self.planes), strict=True)

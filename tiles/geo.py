@@ -6,11 +6,12 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tileloupe.tiles.metadata import Tag
+from tileloupe.tiles.tiff_tags import GDAL_NOTES
 
 Tags = tuple[Tag, ...]
 
-_SCALE, _TIE_POINTS, _MATRIX, _KEYS, _GDAL_NOTES, _RPC = 33550, 33922, 34264, 34735, 42112, 50844
-CODES = (_SCALE, _TIE_POINTS, _MATRIX, _KEYS, 34736, 34737, _GDAL_NOTES, _RPC)
+_SCALE, _TIE_POINTS, _MATRIX, _KEYS, _RPC = 33550, 33922, 34264, 34735, 50844
+CODES = (_SCALE, _TIE_POINTS, _MATRIX, _KEYS, 34736, 34737, GDAL_NOTES, _RPC)
 _MODEL_KEY, _PROJECTION_KEY, _LINEAR_UNIT_KEY = 1024, 3072, 3076
 _GEOGRAPHIC = 2
 _LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US survey ft", 9036: "km"}
@@ -63,7 +64,7 @@ def shifted(tags: Tags, x: int, y: int) -> Tags:
 
 
 def _notes(tags: Tags) -> ElementTree.Element:
-    text = next((tag.value for tag in tags if tag.code == _GDAL_NOTES), "")
+    text = next((tag.value for tag in tags if tag.code == GDAL_NOTES), "")
     try:
         return ElementTree.fromstring(text)
     except ElementTree.ParseError:
@@ -82,13 +83,13 @@ def without_statistics(tags: Tags) -> Tags:
         is_of_layout = note.get("domain") or note.text == "Palette"
         if note.get("name", "").startswith("STATISTICS_") or is_of_layout:
             notes.remove(note)
-    others = tuple(tag for tag in tags if tag.code != _GDAL_NOTES)
+    others = tuple(tag for tag in tags if tag.code != GDAL_NOTES)
     text = ElementTree.tostring(notes, "us-ascii", xml_declaration=False).decode()
-    return (*others, Tag(_GDAL_NOTES, 2, text)) if len(notes) else others
+    return (*others, Tag(GDAL_NOTES, 2, text)) if len(notes) else others
 
 
 def without_band_notes(tags: Tags) -> Tags:
-    return tuple(tag for tag in tags if tag.code != _GDAL_NOTES)
+    return tuple(tag for tag in tags if tag.code != GDAL_NOTES)
 
 
 def encodable(tags: Tags) -> Tags:

@@ -15,8 +15,8 @@ _MAX_WORKERS = 6
 
 
 class TileLoader(Generic[Key]):
-    def __init__(self, workers: int | None = None) -> None:
-        self._room = workers or min(core_count(), _MAX_WORKERS)
+    def __init__(self) -> None:
+        self._room = min(core_count(), _MAX_WORKERS)
         self._wanted: Mapping[Key, Callable[[], Pixels]] = {}
         self._waiting: list[Key] = []
         self._running: set[Key] = set()

@@ -21,7 +21,7 @@ class PixelSize(NamedTuple):
         return f"{self.x:.6g} x {self.y:.6g} {self.unit}"
 
 
-class Step(NamedTuple):
+class Spacing(NamedTuple):
     """The distance from one frame to the next along an axis."""
 
     size: float
@@ -48,8 +48,8 @@ class Metadata:
     is_linear: bool = False
     """Whether samples are amounts of light, which a screen must encode."""
     pixel_size: PixelSize | None = None
-    z_step: Step | None = None
-    time_step: Step | None = None
+    z_step: Spacing | None = None
+    time_step: Spacing | None = None
     nodata: float | None = None
     icc_profile: bytes | None = None
     geo_tags: tuple[Tag, ...] = ()

@@ -1,6 +1,6 @@
 """What an image's samples mean, and how they lie in an RGBA tile."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -106,14 +106,22 @@ def limits_in(floats: np.dtype[Any], integers: np.dtype[Any]) -> tuple[float, fl
 
 
 def to_rgba(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
-    """Lay samples out as contiguous tile pixels. Padding is black, and opaque in the alpha lane."""
+    """Lay samples out as contiguous tile pixels."""
+    if pixel_format.lane_channels != (0, 1, 2, 3):
+        return in_lanes(lambda channel: pixels[..., channel], pixels.shape[:2], pixel_format)
     with np.errstate(over="ignore"):
-        if pixel_format.lane_channels == (0, 1, 2, 3):
-            return np.ascontiguousarray(pixels[..., :LANES], pixel_format.tile_dtype)
-        rgba = np.empty((*pixels.shape[:2], LANES), pixel_format.tile_dtype)
+        return np.ascontiguousarray(pixels[..., :LANES], pixel_format.tile_dtype)
+
+
+def in_lanes(
+    plane_of: Callable[[int], Pixels], shape: tuple[int, ...], pixel_format: PixelFormat
+) -> Pixels:
+    """Asks only for the channels that a tile holds. Padding is black, or opaque as alpha."""
+    rgba = np.empty((*shape, LANES), pixel_format.tile_dtype)
+    with np.errstate(over="ignore"):
         for lane, channel in enumerate(pixel_format.lane_channels):
             padding = pixel_format.white if lane == 3 else pixel_format.black
-            rgba[..., lane] = padding if channel is None else pixels[..., channel]
+            rgba[..., lane] = padding if channel is None else plane_of(channel)
     return rgba
 
 

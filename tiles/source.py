@@ -101,19 +101,14 @@ class ArraySource(Source):
     """An image that lies whole in host memory. Its reduced levels are computed as they are read."""
 
     def __init__(
-        self,
-        pixels: Pixels,
-        name: str = "array",
-        *,
-        has_alpha: bool | None = None,
-        bit_depth: int | None = None,
+        self, pixels: Pixels, name: str = "array", *, has_alpha: bool | None = None
     ) -> None:
         check_shape(pixels.shape)
         self._pixels = np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
         self.name = name
         self.height, self.width = self._pixels.shape[:2]
         self.levels = level_count(self.width, self.height)
-        self.format = PixelFormat.of(self._pixels, has_alpha, bit_depth)
+        self.format = PixelFormat.of(self._pixels, has_alpha)
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         region, bounds = Rect(x, y, width, height), bounds_of(self, level)

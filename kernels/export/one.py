@@ -125,18 +125,18 @@ def _region_of(stack: Stack, options: Options) -> Rect:
 
 
 def _target(stack: Stack, region: Rect, options: Options) -> Target:
-    notes = replace(stack.metadata, geo_tags=geo.shifted(stack.metadata.geo_tags, *region[:2]))
+    metadata = replace(stack.metadata, geo_tags=geo.shifted(stack.metadata.geo_tags, *region[:2]))
     axes = stack.axes if options.position is None else ()
     if options.as_shown:
         shown = Metadata(
             is_rgb=True,
-            pixel_size=notes.pixel_size,
-            geo_tags=geo.without_band_notes(notes.geo_tags),
+            pixel_size=metadata.pixel_size,
+            geo_tags=geo.without_band_notes(metadata.geo_tags),
         )
         return Target(region.width, region.height, _RGB8, shown, axes)
     channel_axis = stack.channel_axis and min(stack.channel_axis, len(axes))
     layout = stack.source_at(0).stored_format
-    return Target(region.width, region.height, layout, notes, axes, channel_axis, stack.has_mask)
+    return Target(region.width, region.height, layout, metadata, axes, channel_axis, stack.has_mask)
 
 
 class _Run:

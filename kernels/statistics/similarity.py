@@ -159,10 +159,10 @@ def _differences(a: Pixels, b: Pixels) -> Sums:
         return Sums()
     high, low = np.maximum(a, b), np.minimum(a, b)
     if a.dtype.kind == "f":
-        gaps = high.astype(np.float64) - low
+        differences = high.astype(np.float64) - low
     else:  # Unsigned, so that the widest integers neither overflow nor lose their last digit.
-        gaps = (high - low).view(f"u{a.dtype.itemsize}").astype(np.float64)
-    sizes = float(gaps.max()), float(gaps.sum()), float(np.square(gaps).sum())
+        differences = (high - low).view(f"u{a.dtype.itemsize}").astype(np.float64)
+    sizes = float(differences.max()), float(differences.sum()), float(np.square(differences).sum())
     return Sums(a.size, 0, *sizes, lowest=float(low.min()), highest=float(high.max()))
 
 

@@ -42,8 +42,9 @@ def test_threads_share_one_decode():
     assert len({id(each.result()) for each in results}) == len(made) == 1
 
 
-def test_the_loader_keeps_the_order_and_drops_what_is_no_longer_wanted():
-    loader, started, release = TileLoader(workers=1), [], threading.Event()
+def test_the_loader_keeps_the_order_and_drops_what_is_no_longer_wanted(monkeypatch):
+    monkeypatch.setattr("tileloupe.tiles.loader._MAX_WORKERS", 1)
+    loader, started, release = TileLoader(), [], threading.Event()
 
     def reads(keys):
         return {key: lambda key=key: (started.append(key), release.wait()) for key in keys}

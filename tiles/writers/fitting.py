@@ -115,12 +115,12 @@ def _channels_for(given: PixelFormat, kind: FileFormat, notes: list[str]) -> tup
 
 def _channel_axis(target: Target, kind: FileFormat) -> int | None:
     """OME names planes, but not the samples of one."""
-    notes, layout = target.metadata, target.format
+    metadata, layout = target.metadata, target.format
     if kind is not TIFF or target.channel_axis is not None:
         return target.channel_axis if kind is TIFF else None
     is_taken = any(axis.name == CHANNEL_AXIS for axis in target.axes)
-    stays_whole = notes.is_rgb or notes.geo_tags or layout.has_alpha or is_taken
-    return len(target.axes) if len(notes.channel_names) > 1 and not stays_whole else None
+    stays_whole = metadata.is_rgb or metadata.geo_tags or layout.has_alpha or is_taken
+    return len(target.axes) if len(metadata.channel_names) > 1 and not stays_whole else None
 
 
 def _with_distinct_axes(fitted: Fitted) -> Fitted:

@@ -12,11 +12,11 @@ from tileloupe.tiles import geo
 from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
 from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis
 from tileloupe.tiles.pyramid import level_count, reduced
+from tileloupe.tiles.tiff_tags import GDAL_NODATA, MAX_SAMPLE_VALUE
 from tileloupe.tiles.units import METRES, TIMES
 from tileloupe.tiles.writers.base import Target
 
 _REDUCED, _MASK = 1, 4
-_MAX_SAMPLE_VALUE, _GDAL_NODATA = 281, 42113
 _OME_TYPES = ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float32", "float64")
 # Noise can grow by half under LZW.
 _CLASSIC_LIMIT = 2**32 // 3 * 2
@@ -33,9 +33,9 @@ def is_ome(targets: Sequence[Target], name: str) -> bool:
     """Whether there is something that only OME's description can hold, or the name asks for it."""
 
     def needs_it(target: Target) -> bool:
-        notes = target.metadata
+        metadata = target.metadata
         has_named_axes = target.channel_axis is not None or any(a != "I" for a, _ in target.axes)
-        is_described = (notes.pixel_size or notes.channel_names) and not notes.geo_tags
+        is_described = (metadata.pixel_size or metadata.channel_names) and not metadata.geo_tags
         return bool(has_named_axes or is_described)
 
     wanted = len(targets) > 1 or ".ome." in name.lower() or any(map(needs_it, targets))
@@ -131,33 +131,33 @@ def _bit_depth(target: Target) -> int | None:
 
 def _extra_tags(target: Target, level: int) -> Iterator[tuple[int, int, int, Any, bool]]:
     if (nodata := target.metadata.nodata) is not None:
-        yield _GDAL_NODATA, 2, 0, repr(nodata), False
+        yield GDAL_NODATA, 2, 0, repr(nodata), False
     if (bits := _bit_depth(target)) and bits < 16:
-        yield _MAX_SAMPLE_VALUE, 3, samples_of(target), (2**bits - 1,) * samples_of(target), False
+        yield MAX_SAMPLE_VALUE, 3, samples_of(target), (2**bits - 1,) * samples_of(target), False
     for tag in () if level else geo.encodable(target.metadata.geo_tags):
         yield tag.code, tag.type, 0 if tag.type == 2 else len(tag.value), tag.value, False
 
 
 def _description(target: Target) -> dict[str, Any]:
-    notes, axes = target.metadata, "".join(axis.name for axis in frame_axes(target))
+    metadata, axes = target.metadata, "".join(axis.name for axis in frame_axes(target))
     described: dict[str, Any] = {
         "axes": axes.replace("I", "Q") + "YX" + "S" * (samples_of(target) > 1)
     }
-    if notes.name:
-        described["Name"] = _printable(notes.name)
+    if metadata.name:
+        described["Name"] = _printable(metadata.name)
     planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1) if samples_of(target) == 1 else 0
-    of_channels = ("Name", notes.channel_names), *notes.channel_notes
+    of_channels = ("Name", metadata.channel_names), *metadata.channel_notes
     described["Channel"] = {
         key: list(map(_printable, texts)) for key, texts in of_channels if 0 < len(texts) == planes
     }
     if bits := _bit_depth(target):
         described["SignificantBits"] = bits
-    if (size := notes.pixel_size) and size.unit in METRES:
+    if (size := metadata.pixel_size) and size.unit in METRES:
         described |= {"PhysicalSizeX": size.x, "PhysicalSizeXUnit": size.unit}
         described |= {"PhysicalSizeY": size.y, "PhysicalSizeYUnit": size.unit}
-    if (step := notes.z_step) and step.unit in METRES:
+    if (step := metadata.z_step) and step.unit in METRES:
         described |= {"PhysicalSizeZ": step.size, "PhysicalSizeZUnit": step.unit}
-    if (step := notes.time_step) and step.unit in TIMES:
+    if (step := metadata.time_step) and step.unit in TIMES:
         described |= {"TimeIncrement": step.size, "TimeIncrementUnit": step.unit}
     return described
 

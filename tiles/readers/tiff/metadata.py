@@ -12,14 +12,15 @@ from xml.etree import ElementTree
 from tifffile import TiffFile, TiffPage
 
 from tileloupe.tiles import geo
-from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata, PixelSize, Step, Tag
+from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata, PixelSize, Spacing, Tag
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.tiff.page import Conversion, orientation_of
 from tileloupe.tiles.readers.tiff.structure import Pyramid
 from tileloupe.tiles.stored import is_turned
+from tileloupe.tiles.tiff_tags import MAX_SAMPLE_VALUE
 from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
 
-_ICC_PROFILE, _MAX_SAMPLE_VALUE = 34675, 281
+_ICC_PROFILE = 34675
 _CHANNEL_NOTES = (
     *("Color", "Fluor", "EmissionWavelength", "EmissionWavelengthUnit"),
     *("ExcitationWavelength", "ExcitationWavelengthUnit"),
@@ -69,7 +70,7 @@ def _unread_neighbours(path: Path) -> list[str]:
 
 
 def _stated_bits(page: TiffPage) -> int | None:
-    value = page.tags.valueof(_MAX_SAMPLE_VALUE)
+    value = page.tags.valueof(MAX_SAMPLE_VALUE)
     value = value[0] if isinstance(value, tuple) and value else value
     return value.bit_length() if isinstance(value, int) and not value & (value + 1) else None
 
@@ -78,8 +79,8 @@ def _pixel_size(x: float, y: float, unit: str) -> PixelSize | None:
     return PixelSize(x, y, plain_unit(unit)) if all(0 < v < math.inf for v in (x, y)) else None
 
 
-def _step(size: Any, unit: str) -> Step | None:
-    return Step(float(size), plain_unit(unit)) if size and 0 < float(size) < math.inf else None
+def _spacing(size: Any, unit: str) -> Spacing | None:
+    return Spacing(float(size), plain_unit(unit)) if size and 0 < float(size) < math.inf else None
 
 
 def _ome_pixels(file: TiffFile, index: int) -> ElementTree.Element:
@@ -97,8 +98,8 @@ def _from_ome(found: Metadata, pixels: ElementTree.Element) -> Metadata:
         channel_names=tuple(each.get("Name", "") for each in channels),
         channel_notes=tuple((name, values) for name, values in notes if values and all(values)),
         pixel_size=_pixel_size(x, y, units["X"]),
-        z_step=_step(pixels.get("PhysicalSizeZ"), units["Z"]),
-        time_step=_step(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
+        z_step=_spacing(pixels.get("PhysicalSizeZ"), units["Z"]),
+        time_step=_spacing(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
     )
 
 
@@ -107,7 +108,7 @@ def _from_imagej(found: Metadata, notes: dict[str, Any], page: TiffPage) -> Meta
     # There is a label for each plane. They are the channels' names only if they repeat as such.
     if channels > 1 and list(labels) == list(labels[:channels]) * (len(labels) // channels):
         found = replace(found, channel_names=tuple(map(str, labels[:channels])))
-    found = replace(found, time_step=_step(notes.get("finterval"), str(notes.get("tunit", "s"))))
+    found = replace(found, time_step=_spacing(notes.get("finterval"), str(notes.get("tunit", "s"))))
     unit = plain_unit(str(notes.get("unit", "")))
     if unit in ("", "pixel", "pixels", "px"):
         return found
@@ -116,7 +117,7 @@ def _from_imagej(found: Metadata, notes: dict[str, Any], page: TiffPage) -> Meta
     return replace(
         found,
         pixel_size=_pixel_size(across[1] / across[0], y, unit),
-        z_step=_step(notes.get("spacing"), str(notes.get("zunit", unit))),
+        z_step=_spacing(notes.get("spacing"), str(notes.get("zunit", unit))),
     )
 
 

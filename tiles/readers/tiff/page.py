@@ -15,6 +15,7 @@ from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, wit
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.readers.tiff.segments import decoded_specially
 from tileloupe.tiles.stored import Raster
+from tileloupe.tiles.tiff_tags import GDAL_NODATA, GDAL_NOTES
 
 _KNOWN = (
     "MINISBLACK",
@@ -28,7 +29,6 @@ _KNOWN = (
     "CIELAB",
 )
 _GIVE_RGB = (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.JPEG2000)
-_GDAL_NOTES, _GDAL_NODATA = 42112, 42113
 # A strip is often a single row, and that many small pieces would cost more than their pixels.
 _LEAST_STRIP_ROWS = 64
 
@@ -59,7 +59,7 @@ class Conversion:
         self._bits = page.bitspersample if isinstance(page.bitspersample, int) else 8
         spare_bits = 8 <= self._bits < 8 * page.dtype.itemsize and page.dtype.kind == "u"
         # GDAL only notes a palette that it was given after the pixels.
-        is_noted = 'role="colorinterp">Palette<' in str(page.tags.valueof(_GDAL_NOTES, ""))
+        is_noted = 'role="colorinterp">Palette<' in str(page.tags.valueof(GDAL_NOTES, ""))
         is_indexed = page.photometric == PHOTOMETRIC.PALETTE or is_noted
         self._is_palette = is_indexed and page.colormap is not None
         self._is_lab = page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3
@@ -78,7 +78,7 @@ class Conversion:
 
     @cached_property
     def stored_nodata(self) -> float | None:
-        text = str(self._page.tags.valueof(_GDAL_NODATA, "")).strip().replace(",", ".")
+        text = str(self._page.tags.valueof(GDAL_NODATA, "")).strip().replace(",", ".")
         dtype = np.dtype(np.uint8) if self.stored_dtype.kind == "b" else self.stored_dtype
         try:
             return as_sample(int(text) if text.lstrip("-").isdigit() else float(text), dtype)
