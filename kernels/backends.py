@@ -25,7 +25,7 @@ _starting = Lock()
 _begun: set[str] = set()
 """The GPU backends that have started, or are starting."""
 _inherited: set[str] = set()
-"""Those that a parent process had begun. Neither their threads nor their contexts survive a fork."""
+"""Those that a parent had begun. Neither their threads nor their contexts survive a fork."""
 
 
 def checked_backend(name: str) -> str:

@@ -39,8 +39,8 @@ def info(
 def _describe(series: "Series") -> dict[str, Any]:
     from tileloupe.tiles import geo
 
-    layout, notes, (width, height) = series.format, series.metadata, series.upright_size()
-    nodata = notes.nodata
+    layout, metadata, (width, height) = series.format, series.metadata, series.upright_size()
+    nodata = metadata.nodata
     return {
         "width": width,
         "height": height,
@@ -48,18 +48,18 @@ def _describe(series: "Series") -> dict[str, Any]:
         "dtype": layout.dtype.name,
         "frames": series.frames,
         "levels": len(series.level_sizes),
-        "name": notes.name,
+        "name": metadata.name,
         "alpha": layout.has_alpha,
         "white": layout.white,
         "axes": [axis._asdict() for axis in series.axes],
         "level_sizes": list(map(series.upright_size, range(len(series.level_sizes)))),
-        "channel_names": notes.channel_names,
-        "pixel_size": notes.pixel_size and notes.pixel_size._asdict(),
+        "channel_names": metadata.channel_names,
+        "pixel_size": metadata.pixel_size and metadata.pixel_size._asdict(),
         # JSON has no NaN.
         "nodata": nodata if nodata is None or math.isfinite(nodata) else str(nodata),
         "mask": series.mask is not None,
-        "icc_profile": notes.icc_profile is not None,
-        "georeferenced": geo.is_placed(notes.geo_tags),
+        "icc_profile": metadata.icc_profile is not None,
+        "georeferenced": geo.is_placed(metadata.geo_tags),
     }
 
 
