@@ -179,3 +179,24 @@ print(backends.choose_evaluator("gl", ()).renderer.name)
 def test_the_gl_backend_prefers_hardware_and_then_egl(hardware, chosen):
     process = run_python("-c", CHOOSING_A_CONTEXT, hardware)
     assert (process.returncode, process.stdout) == (0, f"254\n{chosen}\n"), process.stderr
+
+
+A_DISPLAY_THAT_REFUSES = """
+import ctypes, numpy, tileloupe
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl import evaluator
+def refuse():
+    x11 = ctypes.CDLL("libX11.so.6")
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    display = ctypes.c_void_p(x11.XOpenDisplay(None))
+    x11.XFreePixmap(display, ctypes.c_ulong(0))
+    x11.XSync(display, 0)
+    raise GpuError("glXCreateNewContext failed")
+evaluator.make_glx_context_current = refuse
+print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
+"""
+
+
+def test_an_x_error_while_trying_glx_does_not_end_the_process():
+    process = run_python("-c", A_DISPLAY_THAT_REFUSES)
+    assert (process.returncode, process.stdout) == (0, "254\n"), process.stderr
