@@ -62,10 +62,25 @@ class Mosaic:
         self._programs[file, *defines].use()
         return self._programs[file, *defines]
 
-    def clear(self) -> None:
+    def clear(self, buffers: int = GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT) -> None:
         red, green, blue = (level / 255 for level in BACKGROUND)
         GL.glClearColor(red, green, blue, 1)
-        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        GL.glClear(buffers)
+
+    def clear_around(self, region: Rect, viewport: Viewport) -> None:
+        """For a direct target that is about to get all of `region`. A full clear is slow."""
+        width, height = viewport.width, viewport.height
+        inner = viewport.screen_region(region).grown(-1, -1)  # Its rim may be covered only in part.
+        GL.glEnable(GL.GL_SCISSOR_TEST)
+        for band in (
+            Rect.from_edges(0, 0, width, inner.y),
+            Rect.from_edges(0, inner.bottom, width, height),
+            Rect.from_edges(0, inner.y, inner.x, inner.bottom),
+            Rect.from_edges(inner.right, inner.y, width, inner.bottom),
+        ):
+            GL.glScissor(band.x, height - band.bottom, band.width, band.height)
+            self.clear(GL.GL_COLOR_BUFFER_BIT)
+        GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def direct_target(self) -> int:
         """The bound framebuffer's RGBA8 texture if a compute shader should fill it, or else 0."""

@@ -72,8 +72,7 @@ class Sharing:
         try:
             yield
         finally:
-            # GL waits for ever for an unmap that is queued behind a kernel that faults, and other
-            # programs' GL can stall with it.
+            # Or a fault would first show as a GL call that never returns, too late to save work.
             self.driver.call("cuStreamSynchronize", stream)
             self.driver.call("cuGraphicsUnmapResources", *arguments)
 

@@ -21,6 +21,7 @@ from tileloupe.kernels.syntax import Catalog, find_filter, parse_chain, settings
 from tileloupe.kernels.user_kernel import catalog_with
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.paths import exists
 from tileloupe.tiles.text_file import read_typed_text
 
 VERSION = 1
@@ -186,4 +187,4 @@ def located(name: object, folder: Path) -> object:
     if not isinstance(name, str) or not name or name.startswith("~/"):
         return name
     # A recipe typed on Windows separates folders by backslashes.
-    return folder / name if (folder / name).exists() else folder / name.replace("\\", "/")
+    return folder / name if exists(folder / name) else folder / name.replace("\\", "/")

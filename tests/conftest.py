@@ -30,6 +30,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-gpu", action="store_true", help="fail the GPU tests that would be skipped"
     )
+    parser.addoption(
+        "--fault-the-gpu", action="store_true", help="make a real illegal access; GL may stall"
+    )
     parser.addoption("--walk-steps", type=int, default=100, help="the length of the random walk")
 
 

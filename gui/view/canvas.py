@@ -1,5 +1,6 @@
 """The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
 
+import sys
 from concurrent.futures import Future
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
@@ -34,6 +35,8 @@ class Canvas(GlView):
     """Carries the (x, y) of the image pixel under the cursor, or None."""
     refreshed = Signal()
     """Something has changed, and a paint will follow."""
+    may_hang = Signal()
+    """A kernel has faulted, and the driver may take GL with it. Sent in mid-paint."""
 
     def __init__(
         self,
@@ -57,7 +60,7 @@ class Canvas(GlView):
         self._look = Look(self.contrast.display)
         self._flicker = QTimer(self, interval=_FLICKER_MS)
         self._flicker.timeout.connect(lambda: self.arrange(flicked=not self.arrangement.flicked))
-        self._is_changed = True
+        self._is_changed, self._has_told_fault = True, False
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._mouse = CanvasMouse(self)
@@ -151,7 +154,7 @@ class Canvas(GlView):
         return self.pane.engine.start_compiling(Job.whole(self.source, chain))
 
     def start(self) -> None:
-        self.pane = Pane(self.new_engine(), self.source, self.settings)
+        self.pane = Pane(self.new_engine(), self.source, self.settings, self._on_fault)
 
     def stop(self) -> None:
         self._next_frame.stop()
@@ -196,11 +199,11 @@ class Canvas(GlView):
             self._look = replace(self._look, display=self.contrast.display)
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        first.engine.mosaic.clear()
         if self.versus:
+            first.engine.mosaic.clear()
             self.versus.draw(viewport, self.arrangement, self._look)
         else:
-            first.draw(viewport, replace(self._look, target=first.engine.mosaic.direct_target()))
+            first.fill_screen(viewport, self._look)
         if first.is_watched or not self.source.is_live:
             self.finish_painting()
         self._is_changed = False
@@ -208,12 +211,18 @@ class Canvas(GlView):
             self._next_frame.start(0)
         self.painted.emit(progress, rival_progress)
 
+    def _on_fault(self, fault: str) -> None:
+        if not self._has_told_fault:
+            self._has_told_fault = True
+            print(f"tileloupe: CUDA has stopped: {fault}", file=sys.stderr, flush=True)
+            self.may_hang.emit()
+
     def _match_rival(self, first: Pane) -> None:
         if self.rival and self.versus:
             self.versus.rival = self.rival
         elif self.rival:
             engine, self._spare_engine = self._spare_engine or self.new_engine(), None
-            second = Pane(engine, self.source, self.settings)
+            second = Pane(engine, self.source, self.settings, self._on_fault)
             self.versus = Versus(first, second, self.rival)
         elif self.versus:
             # Kept with its compiled kernels, since comparisons come and go at a key.

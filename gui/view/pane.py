@@ -1,5 +1,6 @@
 """One image, its chain and its strategy: what is on show, and what follows a failure."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -29,8 +30,12 @@ from tileloupe.tiles.source import Source
 class Pane:
     """Its engine's GL context must be current for every call."""
 
-    def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
+    def __init__(
+        self, engine: Engine, source: Source, settings: Settings, on_fault: Callable[[str], None]
+    ) -> None:
+        """`on_fault` hears that CUDA has stopped before any GL call, which may never return."""
         self.engine, self.source, self.settings = engine, source, settings
+        self._on_fault = on_fault
         self.budget = Budget(engine.devices.default_budget)
         self.status = Status.WORKING
         self.is_watched = False
@@ -136,6 +141,17 @@ class Pane:
         if self.painter.picture:
             self.painter.picture.draw(self.engine.mosaic, self.visible, viewport, look)
 
+    def fill_screen(self, viewport: Viewport, look: Look) -> None:
+        """Clear and draw, as the only pane."""
+        mosaic = self.engine.mosaic
+        target = mosaic.direct_target()
+        if target and self.visible and self.visible[-1].is_whole:
+            job = self.visible[-1].job
+            mosaic.clear_around(job.view, viewport.at_level(job.level))
+        else:
+            mosaic.clear()
+        self.draw(viewport, replace(look, target=target))
+
     def complete_results(self) -> tuple[Results, Job] | None:
         """The results and their job, if every visible tile shows the current settings."""
         shown, job = self.shown, self.layers and self.layers.jobs and self.layers.jobs[-1]
@@ -171,6 +187,7 @@ class Pane:
 
     def _go_on_without_cuda(self, fault: GpuError) -> Progress:
         """Even from a named strategy, since nothing that uses CUDA will run again."""
+        self._on_fault(str(fault))
         self.painter.release()
         self.engine.give_up_cuda(str(fault))
         self.stop_race()

@@ -49,6 +49,9 @@ def test_the_compute_shader_draws_what_the_fragment_shader_does(show, zoom):
         pytest.skip("OpenGL 4.3 is needed")
     window.canvas.show_grid(True)
     for mosaic._computes in (False, True):
+        window.canvas.zoom_to(9)  # What that leaves in the framebuffer must not show.
+        picture(window)
+        window.canvas.fit()
         window.canvas.zoom_to(zoom)
         pictures.append(picture(window).astype(int))
     assert any(program.is_compute for program in mosaic._displays)

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from benchmarks.slides import write_sharing_tiles
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, wait_until
 from tests.support import ROOT, assert_agrees, noise, run_python
+from tileloupe.gui.view.painter import Painter
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import api as gl_api
@@ -156,6 +158,24 @@ def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strat
     assert api.calls[-1] == call
 
 
+def test_a_fault_is_told_and_the_work_is_saved_before_gl_is_touched(show, monkeypatch, capsys):
+    api, seen = Recorder(FakeDriver()), []
+    window = show(PIXELS, api=api, size=SIZE, remembers=True)
+    release = Painter.release
+
+    def note_and_release(painter):
+        saved = [path.read_text() for path in Path(os.environ["XDG_STATE_HOME"]).rglob("*.toml")]
+        seen.append((capsys.readouterr().err, "".join(saved)))
+        release(painter)
+
+    monkeypatch.setattr(Painter, "release", note_and_release)
+    api.failures = {"cuStreamSynchronize": 700}
+    window.chain_dock.propose(parse_chain(["invert"]))
+    wait_until(lambda: seen)
+    assert "ILLEGAL_ADDRESS" in seen[0][0]
+    assert "invert" in seen[0][1]
+
+
 REAL_FAULT = """
 import sys
 import numpy as np
@@ -190,11 +210,13 @@ window.close()
 @pytest.mark.parametrize(
     "words", ["auto", "cuda-batched F4 B"], ids=["while mapped", "while measuring and comparing"]
 )
-def test_a_real_illegal_access_costs_one_message_and_no_work(words):
+def test_a_real_illegal_access_costs_one_message_and_no_work(words, request):
+    if not request.config.getoption("--fault-the-gpu"):
+        pytest.skip("it can stall OpenGL for the whole machine; see docs/architecture.md")
     process = run_python("-c", REAL_FAULT, *words.split())
-    assert (process.returncode, process.stderr) == (0, ""), process.stderr
+    assert process.returncode == 0, process.stderr
     shown, message = process.stdout.splitlines()
-    assert shown == "gl-batched"
+    assert (shown, len(process.stderr.splitlines())) == ("gl-batched", 1)
     assert "ILLEGAL_ADDRESS" in message
 
 

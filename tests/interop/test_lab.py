@@ -74,10 +74,9 @@ def test_slow_gl_work_before_the_map_lands_under_waiting(engine, any_strategy, m
     run_frame(engine, any_strategy, job)
     with closing(GlLoad(200)) as load:
         monkeypatch.setattr(engine.timer, "load", load)
-        # A software renderer may finish the work while queueing it, so the best of a few counts.
-        splits = [engine.timer.split(any_strategy, job) for _ in range(3)]
-    shares = [split[Stage.WAITING] / sum(split.values()) for split in splits]
-    assert max(shares) > 0.7
+        # Software may finish the work while queueing it, and other processes may hold a GPU up.
+        splits = (engine.timer.split(any_strategy, job) for _ in range(30))
+        assert any(split[Stage.WAITING] > 0.7 * sum(split.values()) for split in splits)
 
 
 def test_each_strategy_has_the_stages_of_its_route_and_counted_calls(engine, any_strategy):

@@ -83,6 +83,7 @@ def test_the_interop_page(engine):
 
     targets = [Target((8, 4), BY_NAME[name]) for name in ("GL_RGBA8", "GL_DEPTH_COMPONENT32F")]
     (screen := Framebuffer(targets)).draw_into()
+    GL.glUseProgram(0)
     GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
     vertices, zeros = Buffer((2, 3)), np.zeros(6, np.float32)
     vertices.write_from(zeros.ctypes.data)
