@@ -6,7 +6,7 @@ from tileloupe.interop import gl_state
 from tileloupe.interop.formats import BY_NAME, Format
 from tileloupe.interop.gl_state import UsageError, number
 from tileloupe.kernels.gl.api import GL
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 
 class Attachment(NamedTuple):

@@ -8,7 +8,7 @@ from tileloupe.interop.attachments import Attachment
 from tileloupe.interop.depth_copy import VIEWPORT_ARRAY, DepthCopy, checked_projection
 from tileloupe.interop.formats import BY_NAME
 from tileloupe.interop.gl_state import (
-    Borrowed,
+    SavedGlState,
     UsageError,
     extensions,
     forget_errors,
@@ -19,7 +19,7 @@ from tileloupe.interop.render_targets import Target
 from tileloupe.interop.shared import SharedImage, share_texture
 from tileloupe.kernels.gl.api import GL, check_errors
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 
 class Captured:
@@ -55,7 +55,7 @@ class Captured:
         if self._target and (self._target.format, self._target.size) == wanted:
             return False
         self.close()
-        with Borrowed() as state:
+        with SavedGlState() as state:
             state.keep_framebuffers()
             state.unbind_pixel_buffers()
             forget_errors()
@@ -65,7 +65,7 @@ class Captured:
 
     def read(self) -> Pixels:
         self.check_unmapped(f"read_{self._what}()")
-        with Borrowed() as state:
+        with SavedGlState() as state:
             state.keep_framebuffers()
             state.unbind_pixel_buffers()
             state.pack_tightly()
@@ -134,7 +134,7 @@ class Capture:
         for each in (self.captured_colour, self.captured_depth):
             each.check_unmapped("take()")
             each.is_fresh = False
-        with Borrowed() as state:
+        with SavedGlState() as state:
             name = _bind_to_read(framebuffer, state)
             state.keep_texture()
             has_many = VIEWPORT_ARRAY in self._extensions
@@ -156,7 +156,7 @@ class Capture:
         found = _sized(
             attachments.colour_of(framebuffer, buffer, self._known_targets), size, framebuffer
         )
-        with Borrowed() as state:  # The read buffer is the framebuffer's own state.
+        with SavedGlState() as state:  # The read buffer is the framebuffer's own state.
             state.keep(GL.GL_READ_BUFFER, GL.glReadBuffer)
             state.disable(GL.GL_DITHER)
             GL.glReadBuffer(buffer)
@@ -178,7 +178,7 @@ class Capture:
         self.close()
 
 
-def _bind_to_read(given: int | None, state: Borrowed) -> int:
+def _bind_to_read(given: int | None, state: SavedGlState) -> int:
     try:
         name = number(GL.GL_DRAW_FRAMEBUFFER_BINDING) if given is None else operator.index(given)
     except TypeError:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileloupe.interop.gl_state import (
-    Borrowed,
+    SavedGlState,
     UsageError,
     ask,
     is_compatibility_profile,
@@ -19,7 +19,7 @@ from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.renderer import COMPUTE_VERSION
 from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.grid import divide_up
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 VIEWPORT_ARRAY = b"GL_ARB_viewport_array"
 _OLDEST_GLSL, _CLIP_DISTANCES = 330, 8
@@ -58,7 +58,7 @@ class DepthCopy:
             self._program = Program(code, version=_OLDEST_GLSL)
 
     def run(
-        self, state: Borrowed, depths: Target, result: Target, projection: NDArray[Any] | None
+        self, state: SavedGlState, depths: Target, result: Target, projection: NDArray[Any] | None
     ) -> None:
         """`state` keeps the framebuffers and the active unit's texture already."""
         program, unit = self._program, number(GL.GL_ACTIVE_TEXTURE) - GL.GL_TEXTURE0
@@ -93,7 +93,7 @@ class DepthCopy:
         rows: NDArray[Any] = (np.linalg.inv(projection) @ from_window)[2:]
         return rows
 
-    def _dispatch(self, state: Borrowed, result: Target) -> None:
+    def _dispatch(self, state: SavedGlState, result: Target) -> None:
         queries = (getattr(GL, f"GL_IMAGE_BINDING_{fact}") for fact in _IMAGE_BINDING)
         state.callback(GL.glBindImageTexture, 0, *(number_at(q, 0) for q in queries))
         GL.glBindImageTexture(0, result.name, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_R32F)
@@ -101,7 +101,7 @@ class DepthCopy:
         GL.glDispatchCompute(across, up, 1)
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
-    def _draw(self, state: Borrowed, result: Target) -> None:
+    def _draw(self, state: SavedGlState, result: Target) -> None:
         state.disable(GL.GL_CULL_FACE, GL.GL_COLOR_LOGIC_OP, GL.GL_POLYGON_SMOOTH)
         state.disable(*(GL.GL_CLIP_DISTANCE0 + plane for plane in range(_CLIP_DISTANCES)))
         front, back = np.resize(GL.glGetIntegerv(GL.GL_POLYGON_MODE), 2).tolist()

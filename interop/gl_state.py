@@ -97,7 +97,7 @@ def forget_errors() -> None:
             return
 
 
-class Borrowed(ExitStack[None]):
+class SavedGlState(ExitStack[None]):
     """Whatever is set through it goes back when its block ends."""
 
     def keep(self, query: int, restore: Callable[..., Any], *leading: int) -> None:
@@ -146,7 +146,7 @@ class Borrowed(ExitStack[None]):
 
 
 def renderbuffer_storage(name: int) -> Storage:
-    with Borrowed() as state:
+    with SavedGlState() as state:
         state.keep_renderbuffer()
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name)
         width, height, storage, samples = (
@@ -159,7 +159,7 @@ def renderbuffer_storage(name: int) -> Storage:
 def texture_storage(name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D) -> Storage | None:
     """Before GL 4.5, the only way to learn a texture's target is to try binding it to each."""
     for target in dict.fromkeys((likely, *_BINDINGS)):
-        with Borrowed() as state:
+        with SavedGlState() as state:
             state.keep_texture(target)
             with suppress(GLError):
                 GL.glBindTexture(target, name)

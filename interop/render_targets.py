@@ -9,7 +9,7 @@ import numpy as np
 from tileloupe.interop.formats import Format
 from tileloupe.kernels.gl.api import GL, gl_checked
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 # PyOpenGL's wrapper does not know the types of packed depth and stencil.
 _tex_image: Any = cast(Any, GL.glTexImage2D).wrappedOperation

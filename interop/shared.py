@@ -110,7 +110,7 @@ def share_renderbuffer(name: int) -> SharedImage:
 def share_buffer(name: int) -> SharedBuffer:
     """A vertex, pixel or any other buffer object in the current context."""
     name = _checked_name("buffer", name)
-    with gl_state.Borrowed() as state:
+    with gl_state.SavedGlState() as state:
         state.keep(GL.GL_ARRAY_BUFFER_BINDING, GL.glBindBuffer, GL.GL_ARRAY_BUFFER)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, name)
         if not int(np.ravel(GL.glGetBufferParameteriv(GL.GL_ARRAY_BUFFER, GL.GL_BUFFER_SIZE))[0]):

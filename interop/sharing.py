@@ -14,7 +14,7 @@ from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 # Not WRITE_DISCARD: that would give up the tiles of an atlas that a frame does not redo.
 _REGISTER_FOR_SURFACE_WRITES = 4

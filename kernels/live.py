@@ -11,7 +11,6 @@ from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.kernels.cuda.snapshot import Snapshots
-from tileloupe.kernels.process import as_numpy
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.source import ArraySource, Source, check_shape
@@ -35,7 +34,7 @@ def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
 
 
 def host_source(array: Any, axes: str | None, copies: bool) -> ArraySource:
-    values = as_numpy(exchange.detached(array))
+    values = exchange.as_numpy(exchange.detached(array))
     values = values.transpose(order_of(values.shape, axes))
     if values.dtype == bool:
         return ArraySource(values * np.uint8(255))
@@ -83,10 +82,12 @@ class LiveFeed:
         snapshots = self._snapshots[ordinal]
         with snapshots.context.current():
             found = exchange.borrow(array, snapshots.context)
+            if found.is_scattered:  # A snapshot takes all that lies between its samples too.
+                found = exchange.borrow(exchange.compact(array), snapshots.context)
             order = order_of(found.shape, self.axes)
             shape = (*(found.shape[axis] for axis in order), 1)[:3]
             steps = (*(found.steps[axis] for axis in order), 0)[:3]
-            layout = PixelFormat.of(np.empty((0, 0, shape[2]), found.dtype))
+            layout = PixelFormat.of_type(found.dtype, shape[2])
             return snapshots.take(replace(found, shape=shape, steps=steps), layout)
 
     def free(self) -> None:

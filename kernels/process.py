@@ -115,7 +115,7 @@ def _opened(
 ) -> Iterator[tuple[Source, Evaluator, exchange.Borrowed | None]]:
     array = exchange.detached(array)
     if not exchange.is_on_gpu(array):
-        source = ArraySource(as_numpy(array), has_alpha=alpha)
+        source = ArraySource(exchange.as_numpy(array), has_alpha=alpha)
         source.format = _with_white(source.format, white)
         evaluator = choose_evaluator(backend, chain)
         with evaluator.in_use(), explained_compile_errors(chain):
@@ -128,22 +128,13 @@ def _opened(
         borrowed = exchange.borrow(array, cuda.device)
         check_shape(borrowed.shape)
         height, width, channels = (*borrowed.shape, 1)[:3]
-        pixel_format = PixelFormat.of(np.empty((0, 0, channels), borrowed.dtype), alpha)
+        pixel_format = PixelFormat.of_type(borrowed.dtype, channels, alpha)
         pixel_format = _with_white(pixel_format, white)
         yield (
             DeviceSource(_strided(borrowed), width, height, pixel_format, cuda.device.ordinal),
             cuda,
             borrowed,
         )
-
-
-def as_numpy(array: Any) -> Any:
-    if np.ma.isMaskedArray(array):
-        raise ImageError("masked arrays are not supported; use array.filled(nan) on floats")
-    try:
-        return np.asarray(array)
-    except (TypeError, ValueError) as error:
-        raise ImageError(f"this is not an array of integers or floats: {error}") from error
 
 
 def _with_white(pixel_format: PixelFormat, white: float | None) -> PixelFormat:

@@ -12,7 +12,7 @@ from tileloupe.tiles.errors import ImageError, cause_of
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.missing import Stored
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Raster, Series, as_stored, as_upright, upright
+from tileloupe.tiles.series import Raster, Series, as_stored, as_upright, upright
 
 _CHUNKS_WORTH_THREADS = 64
 _PIXELS_WORTH_THREADS = 2**22

@@ -20,9 +20,9 @@ from tileloupe.tiles.missing import Gaps
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.plane import Plane
 from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.series import Series
 from tileloupe.tiles.source import Source
 from tileloupe.tiles.stack import Stack
-from tileloupe.tiles.stored import Series
 
 
 class ImageFile:

@@ -32,7 +32,7 @@ class Stored(NamedTuple):
 def format_with_nan(stored: PixelFormat) -> PixelFormat:
     if stored.is_float:
         return stored
-    return replace(stored, dtype=np.dtype(np.float32), counts_in_steps=True)
+    return replace(stored, dtype=np.dtype(np.float32), stands_for_integers=True)
 
 
 def with_nan(stored: Stored) -> Pixels:

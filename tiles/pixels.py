@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tileloupe.tiles.errors import ImageError
 
@@ -28,15 +28,25 @@ class PixelFormat:
     white: float
     group: Group = ()
     """The colour channels that a tile holds, where it cannot hold all. Empty means the first."""
-    counts_in_steps: bool = False
+    stands_for_integers: bool = False
     """Whether these floats stand for integers, some of which are missing."""
 
     @classmethod
     def of(
         cls, pixels: Pixels, has_alpha: bool | None = None, bit_depth: int | None = None
     ) -> "PixelFormat":
-        """Describe `pixels`. Unless told, only the last of four uint8 channels counts as alpha."""
-        dtype, channels = pixels.dtype, pixels.shape[2]
+        return cls.of_type(pixels.dtype, pixels.shape[2], has_alpha, bit_depth)
+
+    @classmethod
+    def of_type(
+        cls,
+        sample_type: DTypeLike,
+        channels: int,
+        has_alpha: bool | None = None,
+        bit_depth: int | None = None,
+    ) -> "PixelFormat":
+        """Unless told, only the last of four uint8 channels counts as alpha."""
+        dtype: np.dtype[Any] = np.dtype(sample_type)
         if dtype.kind not in "uif" or dtype.itemsize > 8:
             raise ImageError(f"samples of type {dtype} are not supported; use integers or floats")
         if has_alpha is None:

@@ -10,8 +10,8 @@ from tileloupe.tiles.missing import Stored, format_with_nan, with_nan
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.pyramid import enlarged, halve, level_count
 from tileloupe.tiles.pyramid_store import PyramidStore
+from tileloupe.tiles.series import is_turned
 from tileloupe.tiles.source import Damage, Source, bounds_of
-from tileloupe.tiles.stored import is_turned
 
 # Up to this many pixels, even the coarsest level is quickly made when it is asked for.
 _SMALL_PIXELS = 4096 * 4096

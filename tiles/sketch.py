@@ -6,8 +6,8 @@ import numpy as np
 
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.plane import Plane
+from tileloupe.tiles.series import is_turned
 from tileloupe.tiles.source import ArraySource, Source, bounds_of
-from tileloupe.tiles.stored import is_turned
 
 _LEVELS = 3
 _DECODED_BYTES = 48 * 2**20

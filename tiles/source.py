@@ -144,7 +144,7 @@ class RepeatedSource(Source):
         kept = bounds_of(original).clipped(bounds_of(self))
         pixels, given = original.read(*kept), original.format
         if dtype and dtype != given.dtype:
-            self.format = PixelFormat.of(np.empty((0, 0, given.channels), dtype), given.has_alpha)
+            self.format = PixelFormat.of_type(dtype, given.channels, given.has_alpha)
             shares = (pixels.astype(np.float32) - given.black) / (given.white - given.black)
             pixels = quantize(shares * self.format.white, self.format)
         self._pixels = np.pad(

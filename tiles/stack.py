@@ -8,8 +8,8 @@ import numpy as np
 
 from tileloupe.tiles.channel_planes import ChannelPlanes
 from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata
+from tileloupe.tiles.series import Series
 from tileloupe.tiles.source import Source
-from tileloupe.tiles.stored import Series
 
 
 @dataclass(frozen=True, eq=False)

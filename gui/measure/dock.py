@@ -105,7 +105,7 @@ class MeasureDock(Dock):
         self.setWidget(content)
 
     @property
-    def _setting(self) -> sheets.Setting:
+    def _setting(self) -> sheets.MeasuredOn:
         showing = self._showing
         along = (
             f"{axis.name}={at}"
@@ -118,7 +118,7 @@ class MeasureDock(Dock):
             " ".join(along),
             self.values.currentText(),
         )
-        return sheets.Setting(*place, showing.channel_names, self._calibration.size)
+        return sheets.MeasuredOn(*place, showing.channel_names, self._calibration.size)
 
     @property
     def _line(self) -> Measured | None:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from tileloupe.gui.measure.region_editor import RegionEditor
-from tileloupe.gui.measure.sheets import Setting, four_figures
+from tileloupe.gui.measure.sheets import MeasuredOn, four_figures
 from tileloupe.gui.text import number_text
 from tileloupe.kernels.statistics.regions import Measured
 
@@ -41,7 +41,7 @@ class RegionTable(QTreeWidget):
         if (index := row.data(0, _INDEX)) < len(self._editor.regions):
             run(index)
 
-    def show_figures(self, measured: Sequence[Measured], setting: Setting) -> None:
+    def show_figures(self, measured: Sequence[Measured], setting: MeasuredOn) -> None:
         """The rows are used again, so that the scroll position and an edit outlast a change."""
         wanted = []
         for index, (_, figures, region, _) in enumerate(measured):

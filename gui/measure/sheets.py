@@ -15,7 +15,7 @@ Row = Sequence[str | float | None]
 
 
 @dataclass(frozen=True)
-class Setting:
+class MeasuredOn:
     """What the figures were taken on."""
 
     image: str
@@ -34,7 +34,7 @@ def four_figures(found: Figures) -> tuple[float | None, ...]:
     return found.mean, found.deviation, found.minimum, found.maximum
 
 
-def region_rows(measured: Sequence[Measured], setting: Setting) -> Iterator[Row]:
+def region_rows(measured: Sequence[Measured], setting: MeasuredOn) -> Iterator[Row]:
     yield (
         *(
             "image",
@@ -67,7 +67,7 @@ def region_rows(measured: Sequence[Measured], setting: Setting) -> Iterator[Row]
             )
 
 
-def profile_rows(line: Measured, setting: Setting) -> Iterator[Row]:
+def profile_rows(line: Measured, setting: MeasuredOn) -> Iterator[Row]:
     assert line.profile
     shares, points, values = line.profile
     names = (f"channel {setting.channel_names[channel]}" for channel in line.figures)

@@ -13,7 +13,7 @@ from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.timing import FrameTime
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.pixels import PixelFormat
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 _RECHECK_S = 1.0
 

@@ -10,7 +10,13 @@ import numpy as np
 from tileloupe.gui.view.feeder import Feeder, ready_tiles
 from tileloupe.gui.view.layers import Layers
 from tileloupe.gui.view.picture import Picture, Subject
-from tileloupe.gui.view.schedule import Allowance, Layer, refining_job, replacing_job, unfinished
+from tileloupe.gui.view.schedule import (
+    Allowance,
+    LayerState,
+    refining_job,
+    replacing_job,
+    unfinished,
+)
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.viewport import Viewport
@@ -117,7 +123,7 @@ class Painter:
         """A GPU computes it in the frame that needs a stand-in. A worker would be too late."""
         return (self.wants_overview or strategy.computes_on_host) and finest.view != finest.bounds
 
-    def _overview(self, strategy: Strategy[Any], states: Sequence[Layer]) -> Job | None:
+    def _overview(self, strategy: Strategy[Any], states: Sequence[LayerState]) -> Job | None:
         is_due = self._needs_overview(strategy, states[-1].job) and not states[0].is_complete
         return states[0].job if is_due and states[0].is_ready else None
 
@@ -164,8 +170,8 @@ def stale_tiles(strategy: Strategy[Any], job: Job) -> TileMask:
     return np.ones((tiles.height, tiles.width), bool)
 
 
-def _state(strategy: Strategy[Any], job: Job) -> Layer:
-    return Layer(job, stale_tiles(strategy, job), ready_tiles(strategy.residents, job))
+def _state(strategy: Strategy[Any], job: Job) -> LayerState:
+    return LayerState(job, stale_tiles(strategy, job), ready_tiles(strategy.residents, job))
 
 
 def _in_blocks(job: Job, side: int) -> Job:

@@ -12,7 +12,7 @@ _MAX_GROWTH = 8
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerState:
     job: Job
     stale: TileMask
     """The view's tiles that do not have this job's result."""
@@ -41,7 +41,7 @@ class Allowance:
     def tiles(self, job: Job) -> int:
         return max(int(self._work / job.plan.cost), 1)
 
-    def affords(self, layer: Layer) -> bool:
+    def affords(self, layer: LayerState) -> bool:
         return int(layer.stale.sum()) <= self.tiles(layer.job)
 
     def expected_ms(self, job: Job) -> float:
@@ -55,13 +55,13 @@ class Allowance:
             self._work = max(self._work, min(affordable, self._work * _MAX_GROWTH))
 
 
-def unfinished(layers: Sequence[Layer]) -> Sequence[Layer]:
+def unfinished(layers: Sequence[LayerState]) -> Sequence[LayerState]:
     """A complete layer hides the coarser ones."""
     complete = [index for index, layer in enumerate(layers) if layer.is_complete]
     return layers[complete[-1] + 1 :] if complete else layers
 
 
-def replacing_job(layers: Sequence[Layer], allowance: Allowance, can_wait: bool) -> Job | None:
+def replacing_job(layers: Sequence[LayerState], allowance: Allowance, can_wait: bool) -> Job | None:
     """The first job of new settings covers the whole view, so that no picture shows two."""
     affordable = [layer for layer in layers if allowance.affords(layer)] or layers[:1]
     for layer in reversed(affordable[-1:] if can_wait else affordable):
@@ -70,7 +70,7 @@ def replacing_job(layers: Sequence[Layer], allowance: Allowance, can_wait: bool)
     return None
 
 
-def refining_job(layers: Sequence[Layer], allowance: Allowance) -> Job | None:
+def refining_job(layers: Sequence[LayerState], allowance: Allowance) -> Job | None:
     """The finest layer that one frame can finish, or else the centre of the coarsest."""
     for layer in reversed(layers):
         if layer.is_ready and allowance.affords(layer):

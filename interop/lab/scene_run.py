@@ -22,7 +22,7 @@ from tileloupe.interop.timing import milliseconds_since
 from tileloupe.kernels.errors import reason_for
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.pixels import PixelFormat
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 DEFAULT_SIZE = 1920, 1080
 _MOMENT = Moment(seconds=1)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 Matrix = NDArray[np.float64]
 

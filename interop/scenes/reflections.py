@@ -17,7 +17,7 @@ from tileloupe.interop.scenes.reflection_search import HALVINGS, LARGEST_MISS, R
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene, floats
 from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 _WARP = 32
 

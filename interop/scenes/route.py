@@ -19,7 +19,7 @@ from tileloupe.kernels.cuda.device import Launcher
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.grid import Rect, tiles_touching
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 NUMPY_SUMMARY = "The NumPy reference of the kernel, at reduced size"
 _MOST_NUMPY_PIXELS = 288 * 162

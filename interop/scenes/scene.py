@@ -17,7 +17,7 @@ from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
 from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 HOST, PIXEL_BUFFER, NUMPY = "host", "pixel-buffer", "numpy"
 

@@ -15,6 +15,7 @@ from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.tiles.errors import ImageError
 
 _DLPACK_CUDA_DEVICES = (2, 13)  # Plain and managed memory.
+_MOST_SPREAD = 4
 _DLPACK_KINDS = {0: "i", 1: "u", 2: "f"}
 _DLPACK_OTHER_NAMES = {4: "bfloat16", 5: "complex", 6: "bool"}
 
@@ -48,6 +49,13 @@ class Borrowed:
     owner: object
     """Keeps the memory alive."""
 
+    @property
+    def is_scattered(self) -> bool:
+        span = sum(
+            (side - 1) * abs(step) for side, step in zip(self.shape, self.steps, strict=True)
+        )
+        return span > _MOST_SPREAD * math.prod(self.shape) * self.dtype.itemsize
+
 
 def _has_cuda_dlpack(array: Any) -> bool:
     return hasattr(array, "__dlpack__") and array.__dlpack_device__()[0] in _DLPACK_CUDA_DEVICES
@@ -56,6 +64,22 @@ def _has_cuda_dlpack(array: Any) -> bool:
 def detached(array: Any) -> Any:
     """A tensor that requires a gradient refuses to hand over its memory."""
     return array.detach() if library_of(array) == "torch" else array
+
+
+def as_numpy(array: Any) -> Any:
+    if np.ma.isMaskedArray(array):
+        raise ImageError("masked arrays are not supported; use array.filled(nan) on floats")
+    try:
+        return np.asarray(array)
+    except (TypeError, ValueError) as error:
+        raise ImageError(f"this is not an array of integers or floats: {error}") from error
+
+
+def compact(array: Any) -> Any:
+    """A slice of a volume lies among much else. Its library packs it, if it is one that we know."""
+    if library_of(array) == "torch":
+        return array.contiguous()
+    return array.copy() if library_of(array) == "cupy" else array
 
 
 def is_on_gpu(array: object) -> bool:
@@ -135,9 +159,14 @@ class DeviceArray:
         self.shape, self.dtype = shape, dtype
         address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
         # The caller owns it, and expects an array to free itself.
-        weakref.finalize(self, device.driver.release, "cuMemFree", address)
+        weakref.finalize(self, _free, device, address)
         layout = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
         self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
+
+
+def _free(device: Device, address: int) -> None:
+    with device.current_for_release():  # The collector may be in any thread.
+        device.driver.release("cuMemFree", address)
 
 
 def library_of(array: object) -> str:

@@ -51,7 +51,7 @@ def _find_otsu_level(samples: Samples, **_: object) -> dict[str, float]:
     low, high = samples.extent() or (samples.image.black,) * 2
     whole_values = round(high) - round(low) + 1
     layout = samples.image.format
-    if (layout.counts_in_steps or not layout.is_float) and 1 < whole_values <= _MAX_EXACT_BINS:
+    if (layout.stands_for_integers or not layout.is_float) and 1 < whole_values <= _MAX_EXACT_BINS:
         binning = Binning(round(low) - 0.5, 1, whole_values)
     elif low < high:
         binning = Binning.between(low, high, _FLOAT_BINS)

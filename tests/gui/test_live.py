@@ -126,6 +126,15 @@ def test_a_gpu_array_reaches_the_screen_without_the_host(show, monkeypatch):
     wait_until(lambda: (picture(window) == pixels[::-1, ::2]).all())
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("convert", ["cupy", "torch"], indirect=True)
+def test_a_slice_of_a_volume_is_copied_without_the_rest(show, convert):
+    volume = noise(64, 70, 50)
+    _, window = show(convert(volume)[:, :, 7])
+    assert window.canvas.source.samples.steps[:2] == (70, 1)
+    np.testing.assert_array_equal(picture(window)[..., 0], volume[..., 7])
+
+
 SCRIPT = """
 import sys, types
 import numpy as np

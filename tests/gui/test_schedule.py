@@ -2,7 +2,7 @@ import numpy as np
 
 from tileloupe.gui.view.camera import MAX_ZOOM, Camera
 from tileloupe.gui.view.layers import Capacity, plan_layers
-from tileloupe.gui.view.schedule import Allowance, Layer, refining_job, replacing_job
+from tileloupe.gui.view.schedule import Allowance, LayerState, refining_job, replacing_job
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.syntax import parse_chain
@@ -17,7 +17,7 @@ def blank(width, height):
 def layer(level, *filters, is_ready=True):
     job = Job.whole(blank(2048, 2048), parse_chain(filters), level)
     shape = tiles_touching(job.view)[:1:-1]
-    return Layer(job, np.ones(shape, bool), np.full(shape, is_ready))
+    return LayerState(job, np.ones(shape, bool), np.full(shape, is_ready))
 
 
 def test_a_view_ends_at_full_resolution_while_that_is_within_the_tile_limit():

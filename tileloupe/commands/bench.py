@@ -79,7 +79,7 @@ def bench(
         check_output(path, _REPORT_SUFFIXES, [file] if file else [])
     with system_libraries():
         from tileloupe.interop.engine import Engine
-        from tileloupe.interop.lab import page, tables
+        from tileloupe.interop.lab import page, tables, terminal
         from tileloupe.interop.lab.run import run_to_the_end
 
     if scene and (file or tiles or chain or pixel_format or gl_work):
@@ -102,7 +102,7 @@ def bench(
     if as_json:
         print(tables.to_json(report))
     else:
-        tables.print_report(report)
+        terminal.print_report(report)
     for path in reports or ():
         page.save_report(report, path)
     if not report.measured:

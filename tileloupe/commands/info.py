@@ -11,7 +11,7 @@ import typer
 from tileloupe.commands.options import DecodeLimit, limits_from
 
 if TYPE_CHECKING:
-    from tileloupe.tiles.stored import Series
+    from tileloupe.tiles.series import Series
 
 
 def info(

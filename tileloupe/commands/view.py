@@ -95,17 +95,17 @@ def view(
         lambda: open_to_view(paths[0], limits) if paths else first or chart_source()
     )
     with system_libraries():
+        from tileloupe.gui.program import ImageProgram
         from tileloupe.gui.view.state import Settings
-        from tileloupe.gui.viewer import ImageViewer
         from tileloupe.interop.strategies import DISPLAYING
     image = opening.result()
     settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
     rival = _checked_rival(versus, DISPLAYING)
     _require_display()
     # A screenshot comes out the same whatever the user has left behind.
-    viewer = ImageViewer(image, settings, paths, catalog, limits, remembers=not screenshot)
-    viewer.start_with(workspace, is_bare=not (files or chain or race or rival))
-    viewer.run(rival, race, screenshot)
+    program = ImageProgram(image, settings, paths, catalog, limits, remembers=not screenshot)
+    program.start_with(workspace, is_bare=not (files or chain or race or rival))
+    program.run(rival, race, screenshot)
 
 
 def _workspace_among(paths: list[Path], catalog: "Catalog", limits: "Limits") -> "Workspace | None":
@@ -125,7 +125,7 @@ def _view_scene(
     name: str, route: str, versus: str | None, race: bool, screenshot: Path | None
 ) -> None:
     with system_libraries():
-        from tileloupe.gui.viewer import SceneViewer
+        from tileloupe.gui.program import SceneProgram
         from tileloupe.interop.scenes.route import summaries
     scene = checked_scene(name)
     route, rival = (
@@ -133,7 +133,7 @@ def _view_scene(
         _checked_rival(versus, summaries(scene)),
     )
     _require_display()
-    SceneViewer(scene, route).run(rival, race, screenshot)
+    SceneProgram(scene, route).run(rival, race, screenshot)
 
 
 def _checked_rival(versus: str | None, names: Iterable[str]) -> str | None:

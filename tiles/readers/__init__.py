@@ -8,7 +8,7 @@ from pathlib import Path
 from tileloupe.tiles.errors import ImageError, cause_of
 from tileloupe.tiles.limits import format_size
 from tileloupe.tiles.readers.raw import CUT_OFF
-from tileloupe.tiles.stored import Contents, Series
+from tileloupe.tiles.series import Contents, Series
 
 ENDINGS = (
     *("png", "apng", "jpg", "jpeg", "webp", "gif", "bmp", "pnm", "pbm", "pgm", "ppm", "pfm"),

@@ -12,7 +12,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Axis, Metadata
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
-from tileloupe.tiles.stored import Contents, Raster, Series
+from tileloupe.tiles.series import Contents, Raster, Series
 
 _MOST_GUESSED_CHANNELS = 16
 
@@ -57,7 +57,7 @@ def read(path: Path) -> Contents:
 
     held_as = np.uint8 if dtype.kind == "b" else dtype.newbyteorder("=")
     series = Series(
-        format=PixelFormat.of(np.empty((0, 0, shape[-1]), held_as)),
+        format=PixelFormat.of_type(held_as, shape[-1]),
         level_sizes=((shape[-2], shape[-3]),),
         raster=raster,
         axes=tuple(Axis("I", size) for size in shape[:-3] if size > 1),

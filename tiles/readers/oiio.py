@@ -18,7 +18,7 @@ from tileloupe.tiles.readers import jpeg, png, quirks, refuse_decoding
 from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha
 from tileloupe.tiles.readers.exr_channels import channel_order
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
-from tileloupe.tiles.stored import Contents, Raster, Series, Size, pages
+from tileloupe.tiles.series import Contents, Raster, Series, Size, pages
 
 _EXR = "openexr"
 _HAVE_END_MARKS = ("png", "jpeg", "webp")
@@ -155,7 +155,7 @@ def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -
     is_rgb = [name.rpartition(".")[2].upper() for name in names[:3]] == ["R", "G", "B"]
     profile = spec.getattribute("ICCProfile")
     profile, dropped = fitting_profile(None if profile is None else bytes(profile), is_rgb)
-    samples = np.empty((0, 0, len(names)), _TYPES.get(layout.type, layout.type))
+    dtype = np.dtype(_TYPES.get(layout.type, layout.type))
     is_exr = layout.kind == _EXR
     if is_exr and spec.roi != spec.roi_full:
         dropped += ("the place of its data window",)
@@ -167,7 +167,7 @@ def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -
         dropped += ("its gamma",)
     has_own_names = is_exr and "".join(names) not in ("Y", "YA", "RGB", "RGBA")
     return Series(
-        format=PixelFormat.of(samples, layout.has_alpha),
+        format=PixelFormat.of_type(dtype, len(names), layout.has_alpha),
         level_sizes=layout.sizes,
         raster=lambda frame, level: _Subimage(file, layout, subimages[frame], level),
         axes=pages(len(subimages)),
@@ -176,7 +176,7 @@ def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -
             name=spec.get_string_attribute("name") if is_exr else "",
             channel_names=tuple(names) if has_own_names else (),
             is_rgb=is_rgb,
-            is_linear=layout.kind in (_EXR, "hdr") and samples.dtype.kind == "f",
+            is_linear=layout.kind in (_EXR, "hdr") and dtype.kind == "f",
             icc_profile=profile,
             dropped=dropped,
         ),

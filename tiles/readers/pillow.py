@@ -16,7 +16,7 @@ from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.raw import CUT_OFF
-from tileloupe.tiles.stored import Contents, Raster, Series, pages
+from tileloupe.tiles.series import Contents, Raster, Series, pages
 
 _EXTENSION, _FRAME, _GRAPHIC_CONTROL = b"!", b",", b"\xf9"
 
@@ -50,7 +50,7 @@ def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents
     lock = Lock()
     profile, dropped = fitting_profile(picture.info.get("icc_profile"), is_rgb=True)
     series = Series(
-        format=PixelFormat.of(np.empty((0, 0, len(mode)), np.uint8)),
+        format=PixelFormat.of_type(np.uint8, len(mode)),
         level_sizes=(picture.size,),
         raster=lambda frame, _level: _Frame(picture, lock, frame, mode),
         axes=pages(frames, "T"),

@@ -13,7 +13,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.readers import refuse_decoding
 from tileloupe.tiles.readers.raw import FileBytes
-from tileloupe.tiles.stored import Raster, Series, Size, pages
+from tileloupe.tiles.series import Raster, Series, Size, pages
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">I4s")

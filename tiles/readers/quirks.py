@@ -9,7 +9,7 @@ import numpy as np
 
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Raster, Series
+from tileloupe.tiles.series import Raster, Series
 
 _HEADER_BYTES = 2**16
 _PNM_MAXIMUM = re.compile(rb"P[2356]\s+\d+\s+\d+\s+(\d+)")

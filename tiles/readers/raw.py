@@ -12,7 +12,7 @@ import numpy as np
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.stored import Size
+from tileloupe.tiles.series import Size
 
 CUT_OFF = "the file is cut off before the end of its pixels"
 _MOST_BYTES_READ = 2**22

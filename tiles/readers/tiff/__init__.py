@@ -14,7 +14,7 @@ from tileloupe.tiles.readers.tiff import page as tiff_page
 from tileloupe.tiles.readers.tiff.metadata import describe, other_members
 from tileloupe.tiles.readers.tiff.page import Conversion, IndexMask, PageRaster
 from tileloupe.tiles.readers.tiff.structure import Level, Pyramid, find_pyramids, refuse_cut_off
-from tileloupe.tiles.stored import Contents, Raster, Series
+from tileloupe.tiles.series import Contents, Raster, Series
 
 # Without a handler, tifffile's remarks on odd files would land beside our one-line error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())

@@ -16,7 +16,7 @@ from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata, PixelSize, Spacing,
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.tiff.page import Conversion, orientation_of
 from tileloupe.tiles.readers.tiff.structure import Pyramid
-from tileloupe.tiles.stored import is_turned
+from tileloupe.tiles.series import is_turned
 from tileloupe.tiles.tiff_tags import MAX_SAMPLE_VALUE
 from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
 

@@ -14,7 +14,7 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, with_alpha_last
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.readers.tiff.segments import decoded_specially
-from tileloupe.tiles.stored import Raster
+from tileloupe.tiles.series import Raster
 from tileloupe.tiles.tiff_tags import GDAL_NODATA, GDAL_NOTES
 
 _KNOWN = (

@@ -12,7 +12,7 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.metadata import Axis
 from tileloupe.tiles.readers.raw import CUT_OFF
 from tileloupe.tiles.readers.tiff.page import can_decode, orientation_of
-from tileloupe.tiles.stored import Size, pages
+from tileloupe.tiles.series import Size, pages
 
 _SIDE_PICTURES = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
 _MOST_PAGES_COMPARED = 1000

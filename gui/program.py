@@ -20,7 +20,6 @@ from tileloupe.interop.lab.results import (
     describe_machine,
     results_of,
 )
-from tileloupe.interop.lab.tables import print_report
 from tileloupe.interop.race import Race
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
@@ -33,7 +32,7 @@ from tileloupe.tiles.source import Source
 _POLL_MS = 20
 
 
-class Viewer(ABC):
+class WindowProgram(ABC):
     _window: MainWindow | SceneWindow
 
     def __init__(self) -> None:
@@ -64,6 +63,8 @@ class Viewer(ABC):
 
     def _after_paint(self, is_complete: bool, failure: str, race: Race | None) -> None:
         if race and self._prints_races:
+            from tileloupe.interop.lab.terminal import print_report  # Rich is slow to load.
+
             print_report(self._report(race))
         if failure and (self._screenshot or not self._has_shown_picture):
             self._fail(failure)
@@ -96,7 +97,7 @@ class Viewer(ABC):
         self._window.close()
 
 
-class ImageViewer(Viewer):
+class ImageProgram(WindowProgram):
     _window: MainWindow
 
     def __init__(
@@ -145,7 +146,7 @@ class ImageViewer(Viewer):
         )
 
 
-class SceneViewer(Viewer):
+class SceneProgram(WindowProgram):
     _window: SceneWindow
 
     def __init__(self, scene: type[Scene], route: str) -> None:
