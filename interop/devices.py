@@ -1,7 +1,6 @@
 """What the strategies of one GL context have in common."""
 
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection
 from functools import cached_property
 
 from tileloupe.interop.opencl.runtime import ClRuntime
@@ -59,16 +58,6 @@ class Devices:
                 self.sharing = sharing
         except CudaError as error:
             self.advice = explain_refusal(self.renderer.name, error)
-
-    @contextmanager
-    def in_turn(self) -> Iterator[None]:
-        """For a thread that is shared with a program which may be using another GPU."""
-        with ExitStack() as stack:
-            with suppress(CudaError):  # Whatever needs CUDA next will report it.
-                if self.cuda:
-                    stack.enter_context(callers_gpu_kept(self.cuda.device.driver))
-                    self.cuda.device.make_current()
-            yield
 
     def give_up_cuda(self, reason: str) -> None:
         cuda, self.cuda, self.sharing = self.cuda, None, None

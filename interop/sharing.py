@@ -73,8 +73,10 @@ class Sharing:
             yield
         finally:
             # Or a fault would first show as a GL call that never returns, too late to save work.
-            self.driver.call("cuStreamSynchronize", stream)
-            self.driver.call("cuGraphicsUnmapResources", *arguments)
+            try:
+                self.driver.call("cuStreamSynchronize", stream)
+            finally:  # Ctrl+C often comes in that wait. After a fault, no call is made.
+                self.driver.call("cuGraphicsUnmapResources", *arguments)
 
 
 class Registration:

@@ -14,7 +14,8 @@ class DoctorDialog(QDialog):
         super().__init__(canvas.window())
         self.setWindowTitle("Doctor")
         canvas.makeCurrent()
-        found = diagnose(nullcontext, canvas.driver, len(QGuiApplication.screens()))
+        with canvas.in_turn():
+            found = diagnose(nullcontext, canvas.driver, len(QGuiApplication.screens()))
         self.text = QPlainTextEdit(readOnly=True)
         self.text.setPlainText(str(found))
         self.text.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))

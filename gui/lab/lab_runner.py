@@ -47,7 +47,8 @@ class LabRunner(QObject):
         if steps:
             self._next_step.stop()
             self._canvas.makeCurrent()
-            steps.close()
+            with self._canvas.in_turn():
+                steps.close()
             self.ended.emit(self.report)
 
     def _run(self, make_lab: Callable[[Engine], Races]) -> Steps[None]:
@@ -67,7 +68,8 @@ class LabRunner(QObject):
             return
         self._canvas.makeCurrent()
         try:
-            self._pause = next(self._steps)
+            with self._canvas.in_turn():
+                self._pause = next(self._steps)
         except StopIteration:
             self.has_finished = True
             self.cancel()

@@ -59,9 +59,12 @@ class SceneCanvas(GlView):
         self.stage = self._screen = None
 
     def paintGL(self) -> None:
-        if not (self.stage and self._screen):
-            return
-        stage, (width, height), now = self.stage, self.device_size, monotonic()
+        if self.stage and self._screen:
+            with self.in_turn():
+                self._paint(self.stage, self._screen)
+
+    def _paint(self, stage: SceneStage, screen: Screen) -> None:
+        (width, height), now = self.device_size, monotonic()
         # A race holds the scene still, so that every route has the same work.
         elapsed = min(now - self._ticked_at, _LONGEST_STEP_S) * (
             self.is_animated and not stage.race
@@ -77,7 +80,7 @@ class SceneCanvas(GlView):
         stage.engine.mosaic.clear()
         self.insets = {}
         if step.routes:
-            self._draw(self._screen, step.routes, box)
+            self._draw(screen, step.routes, box)
         self.finish_painting()
         if self._goes_on(stage, step):
             self._next_frame.start(0 if step.routes else _COMPILER_POLL_MS)

@@ -45,7 +45,7 @@ class Keeper(QObject):
         self._autosave.timeout.connect(self._shelve)
         window.history.indexChanged.connect(self._note_change)
         window.canvas.refreshed.connect(self._note_change)
-        window.canvas.may_hang.connect(self._shelve)
+        window.canvas.cuda_faulted.connect(self._shelve)
         tip = "The images, chain, view, display and regions"
         self.actions = (
             command(self, "Open &workspace…", "Ctrl+Shift+O", tip, self._ask_to_open),

@@ -1,8 +1,7 @@
 """The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
 
-import sys
 from concurrent.futures import Future
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from PySide6.QtCore import QPointF, QTimer, Signal
 from tileloupe.gui.view.camera import Camera
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.contrast import Choice, Contrast
-from tileloupe.gui.view.gl_view import GlView
+from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
 from tileloupe.gui.view.pane import Pane
 from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.view.versus import Arrangement, Layout, Rival, Side, Versus
@@ -35,8 +34,6 @@ class Canvas(GlView):
     """Carries the (x, y) of the image pixel under the cursor, or None."""
     refreshed = Signal()
     """Something has changed, and a paint will follow."""
-    may_hang = Signal()
-    """A kernel has faulted, and the driver may take GL with it. Sent in mid-paint."""
 
     def __init__(
         self,
@@ -60,10 +57,11 @@ class Canvas(GlView):
         self._look = Look(self.contrast.display)
         self._flicker = QTimer(self, interval=_FLICKER_MS)
         self._flicker.timeout.connect(lambda: self.arrange(flicked=not self.arrangement.flicked))
-        self._is_changed, self._has_told_fault = True, False
+        self._is_changed = True
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._mouse = CanvasMouse(self)
+        self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
 
     @property
     def is_settled(self) -> bool:
@@ -154,22 +152,21 @@ class Canvas(GlView):
         return self.pane.engine.start_compiling(Job.whole(self.source, chain))
 
     def start(self) -> None:
-        self.pane = Pane(self.new_engine(), self.source, self.settings, self._on_fault)
+        self.pane = Pane(self.new_engine(), self.source, self.settings)
 
     def stop(self) -> None:
         self._next_frame.stop()
         self._flicker.stop()
         panes, self.pane, self.versus = self.panes, None, None
         spare, self._spare_engine = self._spare_engine, None
-        with panes[0].engine.devices.in_turn() if panes else nullcontext():
-            for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
-                engine.close()
+        for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
+            engine.close()
 
     def paintGL(self) -> None:
         if self.pane is None:
             return
         with ExitStack() as stack:
-            stack.enter_context(self.pane.engine.devices.in_turn())
+            stack.enter_context(self.in_turn())
             try:
                 self._match_rival(self.pane)
             except GpuError as error:
@@ -211,18 +208,12 @@ class Canvas(GlView):
             self._next_frame.start(0)
         self.painted.emit(progress, rival_progress)
 
-    def _on_fault(self, fault: str) -> None:
-        if not self._has_told_fault:
-            self._has_told_fault = True
-            print(f"tileloupe: CUDA has stopped: {fault}", file=sys.stderr, flush=True)
-            self.may_hang.emit()
-
     def _match_rival(self, first: Pane) -> None:
         if self.rival and self.versus:
             self.versus.rival = self.rival
         elif self.rival:
             engine, self._spare_engine = self._spare_engine or self.new_engine(), None
-            second = Pane(engine, self.source, self.settings, self._on_fault)
+            second = Pane(engine, self.source, self.settings)
             self.versus = Versus(first, second, self.rival)
         elif self.versus:
             # Kept with its compiled kernels, since comparisons come and go at a key.

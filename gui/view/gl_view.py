@@ -1,6 +1,9 @@
 """A GL widget whose objects live and die with its context."""
 
+import sys
 from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from time import perf_counter
 
 from PySide6.QtCore import Qt, Signal
@@ -9,7 +12,8 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from tileloupe.gui.application import best_format
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.timing import milliseconds_since
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.context import Context, callers_gpu_kept
+from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
 
@@ -17,17 +21,24 @@ from tileloupe.kernels.gl.api import GL
 AFTER_PAINTING = Qt.ConnectionType.QueuedConnection
 
 
+def _tell_terminal(fault: GpuError) -> None:
+    print(f"tileloupe: CUDA has stopped: {fault}", file=sys.stderr, flush=True)
+
+
 class GlView(QOpenGLWidget):
     started = Signal()
     could_not_start = Signal(str)
     releasing = Signal()
     """Sent while the GL context can still be made current."""
+    cuda_faulted = Signal()
+    """Sent at once, since the driver may take GL down too and the next call never return."""
     _became_due = Signal()
 
     def __init__(self, driver: Driver | None) -> None:
         super().__init__()
         self.setFormat(best_format())  # Another program's default may be too old.
         self.driver = driver
+        self._cuda: Context | None = None
         self.present_times_ms: deque[float] = deque(maxlen=30)
         self._painted_at: float | None = None
         self._is_due = self._is_released = False
@@ -52,14 +63,35 @@ class GlView(QOpenGLWidget):
         return int(self.width() * ratio + 0.5), int(self.height() * ratio + 0.5)
 
     def new_engine(self) -> Engine:
-        return Engine(self.driver)
+        engine = Engine(self.driver)
+        if engine.devices.cuda and not self._cuda:  # The first engine outlives any other.
+            self._cuda = engine.devices.cuda.device
+            self._cuda.driver.fault_listeners.update((_tell_terminal, self._on_fault))
+        return engine
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """Our thread is shared with the calling program, which may be using another GPU."""
+        with ExitStack() as stack:
+            with suppress(CudaError):  # Whatever needs CUDA next will report it.
+                if self._cuda:
+                    stack.enter_context(callers_gpu_kept(self._cuda.driver))
+                    self._cuda.make_current()
+            yield
+
+    def _on_fault(self, _fault: GpuError) -> None:
+        self.cuda_faulted.emit()
 
     def release(self) -> None:
         self._is_released = True
         self.releasing.emit()
         self.makeCurrent()
-        self.stop()
+        with self.in_turn():
+            self.stop()
         self.doneCurrent()
+        cuda, self._cuda = self._cuda, None
+        if cuda:
+            cuda.driver.fault_listeners.discard(self._on_fault)
 
     def initializeGL(self) -> None:
         self.context().aboutToBeDestroyed.connect(self.release, Qt.ConnectionType.DirectConnection)

@@ -1,6 +1,5 @@
 """One image, its chain and its strategy: what is on show, and what follows a failure."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -30,12 +29,8 @@ from tileloupe.tiles.source import Source
 class Pane:
     """Its engine's GL context must be current for every call."""
 
-    def __init__(
-        self, engine: Engine, source: Source, settings: Settings, on_fault: Callable[[str], None]
-    ) -> None:
-        """`on_fault` hears that CUDA has stopped before any GL call, which may never return."""
+    def __init__(self, engine: Engine, source: Source, settings: Settings) -> None:
         self.engine, self.source, self.settings = engine, source, settings
-        self._on_fault = on_fault
         self.budget = Budget(engine.devices.default_budget)
         self.status = Status.WORKING
         self.is_watched = False
@@ -113,6 +108,8 @@ class Pane:
         was_settled = self.status is Status.SETTLED
         self.status = Status.RACING if self.racing else Status.WORKING
         self._step = step = PaneStep(self)
+        if fault := self.engine.cuda_fault:  # An export or the lab has met it.
+            return self._go_on_without_cuda(fault)
         try:
             with explained_compile_errors(self.settings.chain):
                 progress = step.take(viewport, was_settled)
@@ -187,7 +184,6 @@ class Pane:
 
     def _go_on_without_cuda(self, fault: GpuError) -> Progress:
         """Even from a named strategy, since nothing that uses CUDA will run again."""
-        self._on_fault(str(fault))
         self.painter.release()
         self.engine.give_up_cuda(str(fault))
         self.stop_race()

@@ -1,6 +1,7 @@
 """Checked calls into the CUDA driver."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -32,6 +33,7 @@ class CudaError(GpuError):
 @dataclass
 class _Health:
     fault: tuple[str, int, str] | None = None
+    listeners: set[Callable[[CudaError], None]] = field(default_factory=set)
 
 
 _HEALTH = WeakKeyDictionary[object, _Health]()
@@ -49,6 +51,8 @@ class Driver:
             api = driver
         self.api: Any = api
         self._health = _HEALTH.setdefault(api, _Health())
+        self.fault_listeners = self._health.listeners
+        """They hear of the fault in whichever thread meets it, before anything is cleaned up."""
 
     @property
     def fault(self) -> CudaError | None:
@@ -62,8 +66,10 @@ class Driver:
         status, *outputs = getattr(self.api, function)(*arguments)
         if status:
             failure = function, int(status), getattr(status, "name", "a CUDA error")
-            if status in _STICKY:
+            if status in _STICKY and not self._health.fault:
                 self._health.fault = failure
+                for listener in self.fault_listeners.copy():
+                    listener(CudaError(*failure))
             raise CudaError(*failure)
         return outputs if len(outputs) > 1 else next(iter(outputs), None)
 

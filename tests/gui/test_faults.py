@@ -18,6 +18,7 @@ from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, wait_until
 from tests.support import ROOT, assert_agrees, noise, run_python
 from tileloupe.gui.view.painter import Painter
+from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import api as gl_api
@@ -174,6 +175,16 @@ def test_a_fault_is_told_and_the_work_is_saved_before_gl_is_touched(show, monkey
     wait_until(lambda: seen)
     assert "ILLEGAL_ADDRESS" in seen[0][0]
     assert "invert" in seen[0][1]
+
+
+def test_a_fault_in_another_thread_is_told_once_and_cuda_is_given_up(show, capsys):
+    api = Recorder(FakeDriver())
+    window = show(PIXELS, strategy="gl-batched", api=api, size=SIZE)
+    api.failures = {"cuCtxSynchronize": 700}
+    assert in_background(lambda: Driver(api).call("cuCtxSynchronize")).exception()
+    wait_until(lambda: "CUDA has stopped" in window.notice.text)
+    assert not window.strategy_menu.choices["cuda-atlas"].isEnabled()
+    assert capsys.readouterr().err.count("CUDA has stopped") == 1
 
 
 REAL_FAULT = """

@@ -10,6 +10,7 @@ import tileloupe
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import array_of, hover, open_window, picture, wait_until
 from tests.support import noise, run_python
+from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.cuda.snapshot import Snapshot
 from tileloupe.kernels.gl.texture import Texture
@@ -242,5 +243,10 @@ def test_the_window_leaves_the_programs_own_gpu_current(qtbot):
     fake.context = other_gpu = 7
     window = open_window(noise(9, 9), "invert", api=fake)
     assert (window.canvas.pane.shown.name, fake.context) == ("cuda-atlas", other_gpu)
+    window.show_scene(SCENES["deferred"])
+    wait_until(lambda: window.scene_window.timeline.log.total)
+    window.chart_dock.lab.run_or_cancel()
+    wait_until(lambda: window.chart_dock.lab.progress.value() > 0)
+    assert fake.context == other_gpu
     window.close()
     assert fake.context == other_gpu

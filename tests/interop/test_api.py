@@ -65,6 +65,17 @@ def test_a_kernel_that_faults_is_an_error_and_gl_is_never_made_to_wait_for_it(
     assert "cuGraphicsUnmapResources" not in recorder.calls
 
 
+def test_ctrl_c_in_the_wait_for_the_stream_still_unmaps(monkeypatch, own, texture):
+    def interrupted(_stream):
+        raise KeyboardInterrupt
+
+    driver = Driver(fake := FakeDriver())
+    monkeypatch.setattr(shared, "started_driver", lambda: driver)
+    with pytest.raises(KeyboardInterrupt), mapped(own(share_texture(texture().name))):
+        fake.cuStreamSynchronize = interrupted
+    assert not fake.mapped
+
+
 def test_mapping_twice_and_use_after_the_end_are_explained(recorder, own, texture):
     image, buffer = own(share_texture(texture().name)), own(share_buffer(own(Buffer((4,))).name))
     with pytest.raises(TileloupeError, match="listed twice"), mapped(image, image):

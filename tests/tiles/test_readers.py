@@ -1,6 +1,7 @@
 import json
 import os
 import struct
+import tracemalloc
 
 import numpy as np
 import OpenImageIO as oiio
@@ -251,11 +252,23 @@ def test_npy_of_any_shape_and_layout(tmp_path, shape, channels, frames, dtype, o
 @pytest.mark.parametrize("order", "CF")
 def test_scattered_samples_are_read_in_runs(tmp_path, monkeypatch, order, most_bytes, has_preadv):
     monkeypatch.setattr(raw, "_MOST_BYTES_READ", most_bytes)
+    monkeypatch.setattr(raw, "_MOST_BYTES_HELD", 3 * most_bytes)
     if not has_preadv:
         monkeypatch.delattr(os, "preadv")
     array = np.asarray(noise(7, 1030, 3, "uint16"), ">u2", order=order)
     image = open_image(save(tmp_path / "a.npy", array))
     np.testing.assert_array_equal(image.read(0, 0, 1030, 7), array)
+
+
+def test_one_frame_of_a_fortran_stack_never_holds_the_others(tmp_path):
+    stack = np.asfortranarray(noise(120, 256 * 2048, 1).reshape(120, 256, 2048))
+    image = open_image(save(tmp_path / "a.npy", stack))
+    tracemalloc.start()
+    found = image.read(0, 0, 256, 256, frame=7)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(found[..., 0], stack[7, :, :256])
+    assert peak < stack.nbytes / 3
 
 
 def test_a_wide_file_that_is_cut_short_during_a_read_is_an_error(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 
 CUT_OFF = "the file is cut off before the end of its pixels"
-_MOST_BYTES_READ = 2**22
+_MOST_BYTES_READ, _MOST_BYTES_HELD = 2**22, 2**24
 
 
 def raw_chunk(pixel_bytes: int) -> Size:
@@ -55,6 +55,11 @@ class FileBytes:
         """Copy a chunk out of samples whose steps, by row, column and channel, are in bytes."""
         shape = chunk.height, chunk.width, channels
         first = offset + chunk.y * steps[0] + chunk.x * steps[1]
+        return self._gathered(first, dtype, steps, shape)
+
+    def _gathered(
+        self, first: int, dtype: np.dtype[Any], steps: Sequence[int], shape: Sequence[int]
+    ) -> Pixels:
         # The slowest axes are stepped through, until what is left lies close enough for one read.
         starts, read_shape, run_steps = np.array([first]), list(shape), list(steps)
         stepped: list[int] = []
@@ -63,11 +68,27 @@ class FileBytes:
             starts = np.add.outer(starts, np.arange(shape[axis]) * steps[axis]).ravel()
             read_shape[axis] = 1
             stepped.append(axis)
+        if len(starts) * run > _MOST_BYTES_HELD:  # Other frames may lie between the samples.
+            return self._in_halves(first, dtype, steps, shape, stepped[0])
         content = self._runs(starts.tolist(), run)
         for axis in reversed(stepped):
             run_steps[axis], run = run, run * shape[axis]
         samples = np.ndarray(shape, dtype, content, 0, run_steps)
         return samples.astype(dtype.newbyteorder("="), "C", copy=not stepped)
+
+    def _in_halves(
+        self,
+        first: int,
+        dtype: np.dtype[Any],
+        steps: Sequence[int],
+        shape: Sequence[int],
+        axis: int,
+    ) -> Pixels:
+        half, parts = shape[axis] // 2, []
+        for start, length in ((0, half), (half, shape[axis] - half)):
+            part = (*shape[:axis], length, *shape[axis + 1 :])
+            parts.append(self._gathered(first + start * steps[axis], dtype, steps, part))
+        return np.concatenate(parts, axis)
 
     def _runs(self, starts: list[int], length: int) -> Pixels:
         """Never through a memory map, which ends the process if the file is cut short meanwhile."""
