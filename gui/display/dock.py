@@ -99,8 +99,10 @@ class DisplayDock(Dock):
         self._count()
 
     def _count(self) -> None:
-        if self.isVisible() and (after := self._readings.after):
-            request = after, self._editor.display.channels, self.every.isChecked()
+        after = self._readings.after
+        channels = after and self._editor.channels_of(after)
+        if self.isVisible() and after and channels:
+            request = after, channels, self.every.isChecked()
             self.counting.ask(request, partial(_count, *request))
         else:
             self.counting.cancel()

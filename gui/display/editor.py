@@ -13,6 +13,7 @@ from tileloupe.gui.history import History
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.contrast import Choice, Fit
 from tileloupe.tiles.display import Colour, Display, most_shown
+from tileloupe.tiles.source import Source
 
 
 class DisplayEditor(QObject):
@@ -76,6 +77,10 @@ class DisplayEditor(QObject):
 
     def show_alone(self, channel: int | None) -> None:
         self._pick(replace(self.display, alone=channel))
+
+    def channels_of(self, source: Source) -> tuple[int, ...]:
+        """Those on show. Until the next paint, readings may still be of the image before."""
+        return tuple(each for each in self.display.channels if each < source.format.channels)
 
     def tick(self, channel: int, is_shown: bool) -> None:
         channels, most = set(self.display.channels), most_shown(self._canvas.source.format)

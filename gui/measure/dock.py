@@ -139,7 +139,7 @@ class MeasureDock(Dock):
             self._subject, self.measured = None, []
         else:
             count = source.format.channels
-            channels = self._display.display.channels if count > _MOST_CHANNELS else range(count)
+            channels = self._display.channels_of(source) if count > _MOST_CHANNELS else range(count)
             subject = source, tuple(channels)
             known = {each.region: each for each in self.measured if subject == self._subject}
             self.measuring.ask((subject, regions), partial(_measure, subject, regions, known))

@@ -65,6 +65,8 @@ class CudaBackend:
         """Upload, compile and allocate, so that `begin` only launches."""
         self.device.make_current()
         self.route = self._usable_route(job, sink)
+        wanted = *self.route, *self._tuned_route(job, sink)
+        self.device.forget_oldest(keep={kernel.code for _, kernel in wanted})
         self.residents.load(job)
         for each, kernel in self.route:
             self.device.function(kernel)

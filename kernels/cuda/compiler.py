@@ -1,5 +1,6 @@
 """NVRTC, in worker threads."""
 
+from collections import OrderedDict
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from tileloupe.kernels.cuda.cubin_cache import CubinCache
 from tileloupe.kernels.errors import CompileError, GpuError
 from tileloupe.tiles.background import THREAD_NAME, core_count
+
+_SPARE_CUBINS = 48
 
 
 def _load_nvrtc(*extras: str) -> Any:
@@ -54,13 +57,14 @@ class Compiler:
         self._workers = ThreadPoolExecutor(min(core_count(), 8), THREAD_NAME)
         # A worker of their own, so that wishes never hold up a request.
         self._wish_worker = ThreadPoolExecutor(1, THREAD_NAME)
-        self._cubins: dict[str, Future[bytes]] = {}
+        self._cubins = OrderedDict[str, Future[bytes]]()
         self._wishes: set[str] = set()
 
     def request(self, code: str) -> Future[bytes]:
         self._withdraw_wishes(self._wishes & {code})
         if code not in self._cubins:
             self._cubins[code] = self._workers.submit(self._cubin_of, code)
+        self._cubins.move_to_end(code)
         return self._cubins[code]
 
     def wish_for(self, codes: Collection[str]) -> None:
@@ -75,6 +79,14 @@ class Compiler:
         """Never one that failed, so that the general kernel goes on in its place."""
         cubin = self._cubins.get(code)
         return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception())
+
+    def forget_oldest(self, keep: Collection[str]) -> list[str]:
+        """Returns the codes that it forgot. They are still on disk."""
+        spare = [code for code, cubin in self._cubins.items() if cubin.done() and code not in keep]
+        for code in (forgotten := spare[:-_SPARE_CUBINS]):
+            del self._cubins[code]
+            self._wishes.discard(code)
+        return forgotten
 
     def _withdraw_wishes(self, codes: set[str]) -> None:
         self._wishes -= codes

@@ -1,6 +1,7 @@
 """A CUDA context with a compiler, and the kernels loaded on it."""
 
 import ctypes
+from collections.abc import Collection
 from typing import Any
 
 from tileloupe.kernels.cuda.compiler import Compiler
@@ -27,6 +28,7 @@ class Device(Context):
             )
         )
         self._functions: dict[str, Any] = {}
+        self._modules: dict[str, Any] = {}
         self.compiler = Compiler(10 * major + minor, self.driver_version)
         try:
             super().__init__(driver, handle)
@@ -34,19 +36,30 @@ class Device(Context):
             self.compiler.close()
             raise
         self._owned.callback(self.compiler.close)
-        self._owned.callback(self._functions.clear)
+        self._owned.callback(lambda: self._unload(list(self._modules)))
 
     def function(self, kernel: Kernel) -> Any:
         """The first call for a kernel waits for the compiler."""
         if kernel.code not in self._functions:
             driver, cubin = self.driver, self.compiler.request(kernel.code).result()
-            module = driver.call("cuModuleLoadData", cubin)
-            self._owned.callback(driver.release, "cuModuleUnload", module)
+            self._unload([kernel.code])  # A try that failed halfway.
+            module = self._modules[kernel.code] = driver.call("cuModuleLoadData", cubin)
             function = driver.call("cuModuleGetFunction", module, _ENTRY_POINT)
             limit = driver.api.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
             driver.call("cuFuncSetAttribute", function, limit, kernel.shared_bytes)
             self._functions[kernel.code] = function
         return self._functions[kernel.code]
+
+    def forget_oldest(self, keep: Collection[str]) -> None:
+        """Or a long session would hold a kernel for every chain that it has ever had."""
+        if forgotten := self.compiler.forget_oldest(keep):
+            self.wait()
+            self._unload(forgotten)
+
+    def _unload(self, codes: Collection[str]) -> None:
+        for code in self._modules.keys() & codes:
+            self._functions.pop(code, None)
+            self.driver.release("cuModuleUnload", self._modules.pop(code))
 
 
 class Launcher:

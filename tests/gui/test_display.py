@@ -8,6 +8,7 @@ from tests.gui.driving import action_named, drag, picture, press, settle, wait_u
 from tests.support import noise, whole
 from tileloupe.gui.display import colour_maps
 from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.source import ArraySource
 
 RAMP = np.broadcast_to(1000 + 4 * np.arange(256, dtype=np.uint16), (256, 256))
 SIZE = (256, 256)
@@ -141,3 +142,13 @@ def test_each_kind_of_image_keeps_its_display_and_never_shows_anothers_histogram
     assert (dock.plot.curves, dock.summary.text()) == ({}, "no result to count")
     press(window, "PgUp")
     assert window.display.display.ranges[0] == (0, 500)
+
+
+def test_the_histogram_asks_no_image_for_the_channels_of_the_next(show, monkeypatch):
+    window, asked = show(noise(9, 9, 1)), []
+    window.display_dock.come_forward()
+    settle(window)
+    monkeypatch.setattr(window.display_dock.counting, "ask", lambda key, _work: asked.append(key))
+    window.showing.show_image(ArraySource(noise(9, 9)))
+    wait_until(lambda: asked and asked[-1][1] == (0, 1, 2))
+    assert all(max(channels) < source.format.channels for source, channels, _ in asked)

@@ -10,7 +10,9 @@ import tileloupe
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import array_of, hover, open_window, picture, wait_until
 from tests.support import noise, run_python
+from tileloupe.interop import shared
 from tileloupe.interop.scenes import SCENES
+from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.cuda.snapshot import Snapshot
 from tileloupe.kernels.gl.texture import Texture
@@ -238,8 +240,9 @@ def test_a_kernel_alone_is_the_chain_the_contrast_only_widens_and_a_thread_may_c
     assert not viewer.is_open
 
 
-def test_the_window_leaves_the_programs_own_gpu_current(qtbot):
-    fake = FakeDriver()
+def test_the_window_leaves_the_programs_own_gpu_current(qtbot, monkeypatch):
+    driver = Driver(fake := FakeDriver())
+    monkeypatch.setattr(shared, "started_driver", lambda: driver)
     fake.context = other_gpu = 7
     window = open_window(noise(9, 9), "invert", api=fake)
     assert (window.canvas.pane.shown.name, fake.context) == ("cuda-atlas", other_gpu)

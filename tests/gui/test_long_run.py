@@ -228,7 +228,7 @@ def memory_in_use():
     return psutil.Process().memory_info().rss
 
 
-def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path, request):
+def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path, request, caplog):
     files = write_files(tmp_path)
     window, told, gl_errors = show(files[0], remembers=True), [], set()
     window.notice.reported.connect(told.append)
@@ -253,8 +253,8 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
         tracemalloc.stop()
     print(f"at home: {growth_mib:+} MiB, of which Python and NumPy {own_growth_mib:+} MiB")
     assert {text for text in told if not any(part in text for part in EXPECTED)} == set()
-    assert gl_errors == {0}
+    assert (gl_errors, caplog.text) == ({0}, "")
     assert holdings(window) == baseline
     assert own_growth_mib < 20
-    # The drivers' own memory grows as they meet new shaders, and Mesa's levels off below this.
-    assert growth_mib < (700 if window.canvas.pane.engine.devices.renderer.is_software else 300)
+    # The drivers and glibc keep some of what they have had, and level off below this.
+    assert growth_mib < 300

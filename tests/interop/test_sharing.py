@@ -9,6 +9,7 @@ from cuda.bindings import driver as bindings
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import filtered, noise, reference, run_frame, run_python
 from tileloupe.interop.engine import Engine
+from tileloupe.kernels.cuda import compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.job import Job
@@ -148,3 +149,14 @@ def test_a_gl_failure_is_ours_even_with_pyopengls_own_checking_on():
         "    Texture(10**6, 1, numpy.dtype('uint8'))"
     )
     assert "GpuError: OpenGL reported" in run_python("-c", code).stderr.splitlines()[-1]
+
+
+def test_kernels_of_earlier_chains_are_unloaded_and_come_back(start, recorder, monkeypatch):
+    monkeypatch.setattr(compiler, "_SPARE_CUBINS", 1)
+    engine, source = start(recorder), ArraySource(noise(9, 9))
+    for name in ("invert", "log", "levels", "linear", "invert"):
+        found = filtered(engine, engine.strategies["cuda-atlas"], source, name)
+    counts = recorder.take_counts()
+    assert (counts["cuModuleLoadData"], counts["cuModuleUnload"]) == (5, 3)
+    if recorder.api is bindings:
+        np.testing.assert_array_equal(found, reference(source, "invert"))
