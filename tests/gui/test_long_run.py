@@ -249,6 +249,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
         walker.go_home()
         growth_mib = (memory_in_use() - memory) >> 20
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
+        print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")
     finally:
         tracemalloc.stop()
     print(f"at home: {growth_mib:+} MiB, of which Python and NumPy {own_growth_mib:+} MiB")
