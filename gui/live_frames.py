@@ -21,9 +21,8 @@ def still_image(image: Any, feed: LiveFeed, limits: Limits) -> ImageFile | Sourc
     if isinstance(image, str | os.PathLike):
         return open_to_view(Path(image), limits)
     if not exchange.is_on_gpu(exchange.detached(image)):
-        return host_source(
-            image, feed.axes, copies=False
-        )  # A memory map may be larger than memory.
+        # A memory map may be larger than memory.
+        return host_source(image, feed.axes, copies=False)
     return feed.copy_of(image)
 
 

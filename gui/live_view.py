@@ -45,9 +45,8 @@ class Viewer:
         self._frames.put(array)
         is_main = threading.current_thread() is threading.main_thread()
         if is_main and not _is_in_event_loop() and monotonic() > self._next_turn:
-            for _ in range(
-                3
-            ):  # One turn takes the frame, one paints it, and one brings the labels up.
+            # One turn takes the frame, one paints it, and one brings the labels up.
+            for _ in range(3):
                 QApplication.processEvents()
             self._next_turn = monotonic() + _BETWEEN_TURNS_S
 

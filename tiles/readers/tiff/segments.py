@@ -31,9 +31,8 @@ def _lerc(page: TiffPage, content: bytes) -> Pixels:
 
     samples, masks = imagecodecs.lerc_decode(content, masks=True)
     count, width = page.shaped[4], page.tilewidth or page.imagewidth
-    if (
-        samples.ndim == 3 and samples.shape[0] == count and samples.shape[2] == width
-    ):  # Each band has a mask of its own.
+    # Each band has a mask of its own.
+    if samples.ndim == 3 and samples.shape[0] == count and samples.shape[2] == width:
         samples = np.moveaxis(samples, 0, 2)
     samples = np.atleast_3d(samples)
     valid = np.ones((1, *samples.shape[:2]), bool) if masks is None else masks
