@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.lab.lab_choices import LabChoices
-from tileloupe.gui.lab.lab_runner import LabRunner
+from tileloupe.gui.lab.lab_runner import Ending, LabRunner
 from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.lab.page import save_report
@@ -73,14 +73,12 @@ class LabPanel(QWidget):
         self.run.setText("Run")
         self.progress.hide()
         self.busy.emit(False)
-        if not (report and (report.measured or self.runner.has_finished)):
+        is_whole = self.runner.ending is Ending.FINISHED
+        if not (report and (report.measured or is_whole)):
             return
         self.report = report = self._with_presenting(report)
         refusals = (f"{', '.join(names)}: {reason}" for reason, names in report.refusals.items())
-        ending = "Failed" if self.runner.has_failed else "Cancelled"
-        remark = [f"{ending}; only finished tile counts are shown."] * (
-            not self.runner.has_finished
-        )
+        remark = [] if is_whole else [f"{self.runner.ending}; only finished tile counts are shown."]
         self.verdict.setPlainText(
             "\n".join((*remark, *verdict(report), "", report.title, *refusals))
         )

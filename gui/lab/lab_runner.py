@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from enum import StrEnum
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -12,6 +13,12 @@ from tileloupe.interop.lab.run import Pause, Races, Steps
 from tileloupe.kernels.errors import reason_for
 
 _WORKER_POLL_MS = 2
+
+
+class Ending(StrEnum):
+    FINISHED = "Finished"
+    CANCELLED = "Cancelled"
+    FAILED = "Failed"
 
 
 class LabRunner(QObject):
@@ -27,7 +34,8 @@ class LabRunner(QObject):
         self._steps: Steps[None] | None = None
         self._pause = Pause("", 0)
         self.report: Report | None = None
-        self.has_finished = self.has_failed = False
+        self.ending = Ending.CANCELLED
+        """How the last run ended."""
         self._next_step = QTimer(self, singleShot=True)
         self._next_step.timeout.connect(self._step)
         canvas.releasing.connect(self.cancel)
@@ -39,7 +47,7 @@ class LabRunner(QObject):
     def start(self, make_lab: Callable[[Engine], Races]) -> None:
         self.cancel()
         self._steps, self._pause, self.report = self._run(make_lab), Pause("", 0), None
-        self.has_finished = self.has_failed = False
+        self.ending = Ending.CANCELLED
         self._next_step.start(0)
 
     def cancel(self) -> None:
@@ -71,10 +79,10 @@ class LabRunner(QObject):
             with self._canvas.in_turn():
                 self._pause = next(self._steps)
         except StopIteration:
-            self.has_finished = True
+            self.ending = Ending.FINISHED
             self.cancel()
         except Exception as error:
-            self.has_failed = True
+            self.ending = Ending.FAILED
             self.cancel()
             self.failed.emit(reason_for(error))
         else:
