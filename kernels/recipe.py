@@ -17,7 +17,7 @@ from tileloupe.kernels.parameters import File
 from tileloupe.kernels.parameters.base import as_text
 from tileloupe.kernels.parameters.numbers import read_number
 from tileloupe.kernels.plan import check_halo
-from tileloupe.kernels.syntax import Catalog, find_filter, parse_chain, settings_to_write
+from tileloupe.kernels.syntax import Catalog, find_filter, parse_step, settings_to_write
 from tileloupe.kernels.user_kernel import catalog_with
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
@@ -48,7 +48,8 @@ def assemble(
     catalog = catalog_with(kernels)
     if not (recipe or filters):
         filters = [declared.name for declared in own_filters(catalog)]
-    chain = (load(recipe, catalog) if recipe else ()) + parse_chain(filters, catalog)
+    loaded = load(recipe, catalog) if recipe else ()
+    chain = (*loaded, *(parse_step(text, catalog) for text in filters))
     check_halo(chain)
     return chain, catalog
 

@@ -17,6 +17,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Gaps
+from tileloupe.tiles.paths import is_folder
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.plane import Plane
 from tileloupe.tiles.readers import read_contents
@@ -63,7 +64,7 @@ def identity_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
 
 def open_to_view(path: Path, limits: Limits) -> ImageFile:
     """A frame that is one piece is decoded now: if that fails, there is nothing to show."""
-    path = first_image_in(path) if os.path.isdir(path) else path  # noqa: PTH112
+    path = first_image_in(path) if is_folder(path) else path
     file = ImageFile(path, limits)
     series = file.series(0)
     if series.frames == 1 and series.raster(0, 0).chunk_counts == (1, 1):

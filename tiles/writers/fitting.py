@@ -66,8 +66,9 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     layout = replace(given, channels=len(channels), has_alpha=has_alpha)
     new_type = np.dtype(dtype or _type_for(given, kind))
     rescales = not dtype and new_type != given.dtype and not (given.is_float and kind is EXR)
+    plain = PixelFormat.of_type(new_type, len(channels), has_alpha)
     if new_type != given.dtype:
-        layout = PixelFormat.of_type(new_type, len(channels), has_alpha)
+        layout = plain
     if rescales:
         notes.append(
             f"{kind.name} cannot hold {given.dtype}, so {given.black:g} to {given.white:g} is "
@@ -75,14 +76,10 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
         )
     elif not dtype and new_type != given.dtype:
         notes.append(f"{kind.name} cannot hold {given.dtype}, so it is rounded to {new_type}")
-    elif kind is not TIFF and layout != PixelFormat.of_type(
-        layout.dtype, layout.channels, has_alpha
-    ):
+    elif kind is not TIFF and layout != plain:
         notes.append(f"{kind.name} cannot note that white is {layout.white:g}")
     # In an NPY file of another type, it is no longer known as alpha.
-    stays_alpha = has_alpha and (
-        kind is not NPY or PixelFormat.of_type(layout.dtype, layout.channels).has_alpha
-    )
+    stays_alpha = has_alpha and (kind is not NPY or _is_read_with_alpha(layout))
     rescales_alpha = stays_alpha and (given.black, given.white) != (layout.black, layout.white)
     if rescales_alpha and not rescales:
         notes.append(f"alpha is scaled, so that opaque is {layout.white:g}, not {given.white:g}")
@@ -94,6 +91,11 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     if compression == "jpeg" and target.metadata.nodata is not None:
         raise ExportError("jpeg compression would change which pixels are nodata; choose deflate")
     return Fitted(target, channels, rescales, rescales_alpha, tuple(notes))
+
+
+def _is_read_with_alpha(layout: PixelFormat) -> bool:
+    """From a file that does not say."""
+    return PixelFormat.of_type(layout.dtype, layout.channels).has_alpha
 
 
 def _type_for(given: PixelFormat, kind: FileFormat) -> str:
@@ -188,11 +190,7 @@ def _lost(target: Target, kind: FileFormat, as_ome: bool) -> Iterator[str]:
         yield "the channels' names"
     if kind is NPY and any(axis.name != "I" for axis in target.axes):
         yield f"the axes' names ({''.join(axis.name for axis in target.axes)})"
-    if (
-        kind is NPY
-        and target.format.has_alpha
-        != PixelFormat.of_type(target.format.dtype, target.format.channels).has_alpha
-    ):
+    if kind is NPY and target.format.has_alpha != _is_read_with_alpha(target.format):
         yield "whether the last channel is alpha"
     if kind is NPY and target.format.channels > 1 and not ends_in_channels(shape_of(target)):
         yield "that the last axis is channels"
