@@ -7,7 +7,7 @@ from tileloupe.interop.opencl.runtime import ClRuntime
 from tileloupe.interop.sharing import Sharing, device_behind_gl, explain_refusal
 from tileloupe.interop.stages import StageClock
 from tileloupe.kernels.cuda.backend import CudaBackend
-from tileloupe.kernels.cuda.context import callers_gpu_kept
+from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError, NoDriverError
@@ -35,7 +35,7 @@ class Devices:
         self._cuda_refusal = self._opencl_refusal = ""
         try:
             (driver := driver or Driver()).start()
-            with callers_gpu_kept(driver):
+            with callers_context_kept(driver, even_if_none=False):
                 self._start_cuda(driver)
         except GpuError as error:
             self._cuda_refusal = str(error)

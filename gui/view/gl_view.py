@@ -12,7 +12,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from tileloupe.gui.application import best_format
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.timing import milliseconds_since
-from tileloupe.kernels.cuda.context import Context, callers_gpu_kept
+from tileloupe.kernels.cuda.context import Context, callers_context_kept
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
@@ -75,7 +75,7 @@ class GlView(QOpenGLWidget):
         with ExitStack() as stack:
             with suppress(CudaError):  # Whatever needs CUDA next will report it.
                 if self._cuda:
-                    stack.enter_context(callers_gpu_kept(self._cuda.driver))
+                    stack.enter_context(callers_context_kept(self._cuda.driver, even_if_none=False))
                     self._cuda.make_current()
             yield
 

@@ -29,6 +29,10 @@ def route_of(passes: tuple[Pass, ...], sink: SinkKind) -> Route:
     return [(p, kernel_for(p, sink if p.output is None else SinkKind.LINEAR)) for p in passes]
 
 
+def _codes_of(route: Route) -> list[str]:
+    return [kernel.code for _, kernel in route]
+
+
 class BoundPass:
     """A pass whose inputs are queued or resident, until the next use of the backend."""
 
@@ -57,16 +61,18 @@ class CudaBackend:
 
     def compiling(self, job: Job, sink: SinkKind, tuned: bool) -> list[Future[bytes]]:
         """Start compiling, and return what the first usable route, or the tuned one, waits for."""
-        route = self._tuned_route(job, sink) if tuned else self._usable_route(job, sink)
+        route = self._tuned_route(job, sink)
+        route = route if tuned else self._usable_route(route, job, sink)
         cubins = [self.device.compiler.request(kernel.code) for _, kernel in route]
         return [cubin for cubin in cubins if not cubin.done()]
 
     def prepare(self, job: Job, sink: SinkKind) -> None:
         """Upload, compile and allocate, so that `begin` only launches."""
         self.device.make_current()
-        self.route = self._usable_route(job, sink)
-        wanted = *self.route, *self._tuned_route(job, sink)
-        self.device.forget_oldest(keep={kernel.code for _, kernel in wanted})
+        tuned, codes_before = self._tuned_route(job, sink), _codes_of(self.route)
+        self.route = self._usable_route(tuned, job, sink)
+        if _codes_of(self.route) != codes_before:
+            self.device.forget_oldest(keep=_codes_of(self.route + tuned))
         self.residents.load(job)
         for each, kernel in self.route:
             self.device.function(kernel)
@@ -97,15 +103,14 @@ class CudaBackend:
             return route_of(portable_passes(job.plan), sink)
         return route_of(tuned_passes(job.plan, self.device.max_shared_bytes), sink)
 
-    def _usable_route(self, job: Job, sink: SinkKind) -> Route:
-        tuned = self._tuned_route(job, sink)
+    def _usable_route(self, tuned: Route, job: Job, sink: SinkKind) -> Route:
         compiler = self.device.compiler
         if all(compiler.has(kernel.code) for _, kernel in tuned):
             return tuned
         general = route_of(portable_passes(job.plan), sink)
         for _, kernel in general:
             compiler.request(kernel.code)
-        compiler.wish_for([kernel.code for _, kernel in tuned])
+        compiler.wish_for(_codes_of(tuned))
         return general
 
     def _reserve(self, buffer: int, size: int) -> None:

@@ -78,21 +78,11 @@ def device_name(driver: Driver, handle: Any) -> str:
 
 
 @contextmanager
-def callers_context_kept(driver: Driver) -> Iterator[None]:
+def callers_context_kept(driver: Driver, even_if_none: bool = True) -> Iterator[None]:
     """CuPy and PyTorch take the thread's current context for their current device."""
     context = driver.call("cuCtxGetCurrent")
     try:
         yield
     finally:
-        driver.release("cuCtxSetCurrent", context)
-
-
-@contextmanager
-def callers_gpu_kept(driver: Driver) -> Iterator[None]:
-    """Like `callers_context_kept`, but ours stays current on a thread that had none."""
-    context = driver.call("cuCtxGetCurrent")
-    try:
-        yield
-    finally:
-        if int(context):
+        if even_if_none or int(context):
             driver.release("cuCtxSetCurrent", context)

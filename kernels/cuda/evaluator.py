@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from threading import Lock
 
 from tileloupe.kernels.cuda.backend import CudaBackend
+from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.kernels.cuda.foreign import Strided, scatter
@@ -23,8 +24,8 @@ class CudaEvaluator(GpuEvaluator):
     block_size = 8192
 
     def __init__(self, ordinal: int) -> None:
-        self.device = Device.on(started_driver(), ordinal)
-        with self.device.current():
+        with callers_context_kept(driver := started_driver()):
+            self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
             self.backend = CudaBackend(self.device)
         self._result: DeviceImage | None = None
         self._lock = Lock()

@@ -39,6 +39,14 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
+def span_of(
+    shape: tuple[int, ...], steps: tuple[int, ...], dtype: np.dtype[Any]
+) -> tuple[int, int]:
+    """Where an array's bytes start, counted from its first sample, and how many there are."""
+    reaches = [(side - 1) * step for side, step in zip(shape, steps, strict=True)]
+    return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
+
+
 @dataclass(frozen=True)
 class Borrowed:
     address: int
@@ -51,10 +59,8 @@ class Borrowed:
 
     @property
     def is_scattered(self) -> bool:
-        span = sum(
-            (side - 1) * abs(step) for side, step in zip(self.shape, self.steps, strict=True)
-        )
-        return span > _MOST_SPREAD * math.prod(self.shape) * self.dtype.itemsize
+        _, size = span_of(self.shape, self.steps, self.dtype)
+        return size > _MOST_SPREAD * math.prod(self.shape) * self.dtype.itemsize
 
 
 def _has_cuda_dlpack(array: Any) -> bool:

@@ -3,23 +3,16 @@
 import weakref
 from collections import deque
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError
-from tileloupe.kernels.cuda.exchange import Borrowed
+from tileloupe.kernels.cuda.exchange import Borrowed, span_of
 from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import PixelFormat, Pixels
-
-
-def _span(shape: tuple[int, ...], steps: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int]:
-    """Where an array's bytes start, counted from its first sample, and how many there are."""
-    reaches = [(side - 1) * step for side, step in zip(shape, steps, strict=True)]
-    return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
 
 
 class Snapshot(DeviceSource):
@@ -40,7 +33,7 @@ class Snapshot(DeviceSource):
         return np.dstack([self._download(plane, (height, width, 1)) for plane in planes])
 
     def _download(self, first: int, shape: tuple[int, int, int]) -> Pixels:
-        start, size = _span(shape, self.samples.steps, self.format.dtype)
+        start, size = span_of(shape, self.samples.steps, self.format.dtype)
         content = np.empty(size, np.uint8)
         try:
             with self._context.current():
@@ -63,7 +56,7 @@ class Snapshots:
 
     def take(self, array: Borrowed, layout: PixelFormat) -> Snapshot:
         """`array` is shaped (height, width, channels). The context must be current."""
-        (start, size), context = _span(array.shape, array.steps, array.dtype), self.context
+        (start, size), context = span_of(array.shape, array.steps, array.dtype), self.context
         buffer = self._buffer_of(size)
         try:
             copy = buffer.address, array.address + start, size, context.stream
