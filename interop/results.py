@@ -52,10 +52,9 @@ class Results(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def release(self) -> None:
+    def release_halvings(self) -> None:
         while self.halvings:
             self.halvings.pop().texture.close()
-        self.close()
 
     def read(self, region: Rect) -> Pixels:
         rgba = np.empty((region.height, region.width, LANES), self.dtype)

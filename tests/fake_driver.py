@@ -114,9 +114,13 @@ class FakeDriver:
 
     def cuGraphicsUnregisterResource(self, resource):
         assert resource not in self.mapped, "unregistered while mapped"
-        name, *layout = self.registered.pop(resource)
-        assert (GL.glIsTexture if layout else GL.glIsBuffer)(name), "deleted while registered"
+        assert self.is_alive(resource), "deleted while registered"
+        del self.registered[resource]
         return (0,)
+
+    def is_alive(self, resource):
+        name, *layout = self.registered[resource]
+        return bool((GL.glIsTexture if layout else GL.glIsBuffer)(name))
 
     def cuGraphicsMapResources(self, length, address, _stream):
         resources = set(_numbers_at(address, length))

@@ -187,6 +187,18 @@ def test_a_fault_in_another_thread_is_told_once_and_cuda_is_given_up(show, capsy
     assert capsys.readouterr().err.count("CUDA has stopped") == 1
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
+def test_gl_takes_over_from_the_real_driver_when_a_map_is_said_to_fail(show, strategy):
+    """The code is made up and nothing stays mapped, so the GPU itself is unharmed."""
+    api = Recorder(bindings)
+    window = show(PIXELS, strategy=strategy, api=api, size=(600, 400))
+    told, api.failures = listen(window), {"cuGraphicsMapResources": 700}
+    window.chain_dock.propose(parse_chain(["invert"]))
+    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
+    assert (window.canvas.pane.shown.name, len(told)) == ("gl-batched", 1)
+
+
 REAL_FAULT = """
 import sys
 import numpy as np

@@ -8,7 +8,11 @@ from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import filtered, noise, reference, run_frame, run_python
+from tileloupe.interop import shared
 from tileloupe.interop.engine import Engine
+from tileloupe.interop.scenes.deferred import Deferred
+from tileloupe.interop.scenes.moment import Moment
+from tileloupe.interop.scenes.route import open_route
 from tileloupe.kernels.cuda import compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
@@ -138,6 +142,29 @@ def test_gl_strategies_run_on_after_a_kernel_has_faulted(start):
         filtered(engine, engine.strategies["cuda-atlas"], source)
     found = filtered(engine, engine.strategies["gl-batched"], source)
     np.testing.assert_array_equal(found, reference(source))
+
+
+@pytest.mark.parametrize("name", [*CUDA_STRATEGIES, "cuda-pbo"])
+def test_what_a_fault_has_left_mapped_is_not_deleted(start, name):
+    engine, source = start(recorder := Recorder(fake := FakeDriver())), ArraySource(noise(9, 9))
+    strategy, job = engine.strategies[name], Job.whole(source, ())
+    strategy.prepare(job)
+    recorder.failures = {"cuStreamSynchronize": 700}
+    with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"):
+        strategy.render(job)
+    engine.give_up_cuda("it has faulted")
+    assert [fake.is_alive(resource) for resource in fake.mapped] == [True]
+
+
+def test_a_scene_does_not_delete_what_a_fault_has_left_mapped(start, monkeypatch):
+    engine = start(recorder := Recorder(fake := FakeDriver()))
+    monkeypatch.setattr(shared, "started_driver", lambda: engine.devices.sharing.driver)
+    route = open_route(Deferred, "textures", (9, 9), engine.devices)
+    recorder.failures = {"cuStreamSynchronize": 700}
+    with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"):
+        route.run(Moment(), with_kernel=False)
+    route.close()
+    assert {fake.is_alive(resource) for resource in fake.mapped} == {True}
 
 
 def test_a_gl_failure_is_ours_even_with_pyopengls_own_checking_on():
