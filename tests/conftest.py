@@ -39,7 +39,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     share_heaps()
     # Compiled kernels go here, not into the user's own cache.
-    os.environ["XDG_CACHE_HOME"] = str(config.rootpath / ".pytest_cache" / "xdg")
+    cache = config.rootpath / ".pytest_cache" / "xdg"
+    cache.mkdir(parents=True, exist_ok=True)
+    os.environ["XDG_CACHE_HOME"] = str(cache)
     # Workers that shared a screen would take the keyboard from each other.
     wants_own_screen = hasattr(config, "workerinput") and shutil.which("Xvfb")
     if sys.platform == "linux" and (wants_own_screen or not os.environ.get("DISPLAY")):
