@@ -12,7 +12,7 @@ from pyqtgraph.widgets.RawImageWidget import RawImageGLWidget
 from PySide6.QtWidgets import QApplication
 
 import tileloupe
-from benchmarks.timing import whole_frame_ms
+from benchmarks.timing import time_frames
 
 SIDE, CANVAS = 4096, (1024, 1024)
 
@@ -20,13 +20,14 @@ SIDE, CANVAS = 4096, (1024, 1024)
 def time_ours(name: str, canvas, update: Callable[[], None]) -> None:
     while not canvas.is_settled:
         QApplication.processEvents()
-    call_ms, frame_ms = whole_frame_ms(canvas, update)
+    call_ms, frame_ms, period_ms = time_frames(canvas, update)
     # A second round, which waits for the GPU after drawing to tell that from presenting.
     canvas.painted.connect(lambda *_: canvas.finish_painting())
-    before_ms = whole_frame_ms(canvas, update)[1] - median(canvas.present_times_ms)
+    before_ms = time_frames(canvas, update).frame_ms - median(canvas.present_times_ms)
     pane = canvas.pane
     print(f"{name}, {pane.shown.name} on {pane.engine.devices.renderer.name}:")
     print(f"  call {call_ms:.2f}, before presenting {before_ms:.2f}, whole frame {frame_ms:.2f} ms")
+    print(f"  back to back {period_ms:.2f} ms")
 
 
 def main() -> None:
@@ -51,9 +52,10 @@ def main() -> None:
     theirs = RawImageGLWidget()
     theirs.setFixedSize(*CANVAS)
     theirs.show()
-    frame_ms = whole_frame_ms(theirs, lambda: theirs.setImage(frame))[1]
+    _, frame_ms, period_ms = time_frames(theirs, lambda: theirs.setImage(frame))
     route = "host memory" if theirs.gfx_resource is None else "CUDA-GL sharing"
     print(f"pyqtgraph {pyqtgraph.__version__} through {route}: whole frame {frame_ms:.2f} ms")
+    print(f"  back to back {period_ms:.2f} ms")
     theirs.cleanup()
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 import tileloupe
-from benchmarks.timing import whole_frame_ms
+from benchmarks.timing import time_frames
 
 VIEW = 3840, 2160
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
@@ -26,12 +26,14 @@ def main() -> None:
     while not canvas.is_settled:
         QApplication.processEvents()
     for _ in range(2):  # The first round is for the tuned kernels to take over.
-        call_ms, frame_ms = whole_frame_ms(canvas, lambda: slider.setValue(next(places)), 30)
+        step = time_frames(canvas, lambda: slider.setValue(next(places)), 30)
     frames = list(window.timeline.log.recent)[-30:]
     print(f"{window.status.strategy.text()}, {frames[-1].tiles} tiles a step:")
-    print(f"  the edit {call_ms:.2f}, filtering {median(f.elapsed_ms for f in frames):.2f} ms")
-    before_ms = frame_ms - median(canvas.present_times_ms)
-    print(f"  before presenting {before_ms:.2f}, whole frame {frame_ms:.2f} ms")
+    filtering_ms = median(frame.elapsed_ms for frame in frames)
+    print(f"  the edit {step.call_ms:.2f}, filtering {filtering_ms:.2f} ms")
+    before_ms = step.frame_ms - median(canvas.present_times_ms)
+    print(f"  before presenting {before_ms:.2f}, whole frame {step.frame_ms:.2f} ms")
+    print(f"  back to back {step.period_ms:.2f} ms")
     viewer.close()
 
 
