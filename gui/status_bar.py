@@ -1,6 +1,7 @@
 """The status bar: the pixel under the cursor, work under way, the image, and the strategy."""
 
 import numpy as np
+from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QStatusBar
 
 from tileloupe.gui.activity import Activity
@@ -48,3 +49,5 @@ class StatusBar(QStatusBar):
             remark = " (auto, fallback: no sharing)" if reason else " (auto)"
         self.strategy.setText(f"{name}{remark} on {pane.engine.devices.renderer.name}")
         self.strategy.setToolTip(plain_tooltip(reason))
+        # Now, or new text would be laid out after this frame, and the window presented twice.
+        QCoreApplication.sendPostedEvents(self, QEvent.Type.LayoutRequest)

@@ -42,7 +42,7 @@ class Probe(QLabel):
         readings, position = self._readings, self._position
         if not (position and bounds_of(readings.before).contains(Rect(*position, 1, 1))):
             self._errand.cancel()
-            self.clear()
+            self.setText("")  # `clear` would present the window again, even with no text to clear.
             return
         sources = {"source": readings.before}
         if readings.after and readings.after.chain:

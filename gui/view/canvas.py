@@ -3,6 +3,7 @@
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 from PySide6.QtCore import QPointF, QTimer, Signal
@@ -25,6 +26,7 @@ from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import Source
 
 _WORKER_POLL_MS, _FLICKER_MS = 2, 400
+_MORE_EXPECTED_S = 0.5
 
 
 class Canvas(GlView):
@@ -57,11 +59,12 @@ class Canvas(GlView):
         self._look = Look(self.contrast.display)
         self._flicker = QTimer(self, interval=_FLICKER_MS)
         self._flicker.timeout.connect(lambda: self.arrange(flicked=not self.arrangement.flicked))
-        self._is_changed = True
+        self._is_changed, self._changed_at = True, monotonic()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._mouse = CanvasMouse(self)
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
+        self.frameSwapped.connect(self._take_context_back, AFTER_PAINTING)
 
     @property
     def is_settled(self) -> bool:
@@ -140,7 +143,7 @@ class Canvas(GlView):
         self.refresh()
 
     def refresh(self) -> None:
-        self._is_changed = True
+        self._is_changed, self._changed_at = True, monotonic()
         # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
         (self.update if self.source.is_live else self.paint_soon)()
         self.refreshed.emit()
@@ -251,6 +254,15 @@ class Canvas(GlView):
         if any(p.status is Status.RACING or (p.is_timing and p.is_waiting) for p in others):
             return False
         return pane.status is not Status.FAILED and not self._is_comparing
+
+    def _take_context_back(self) -> None:
+        """Qt presents in another context. Switch back before the next change has to wait for it.
+
+        Live frames may leave no idle time, and then the early switch only lowers their rate.
+        """
+        is_more_expected = monotonic() < self._changed_at + _MORE_EXPECTED_S
+        if self.pane and is_more_expected and not self.source.is_live:
+            self.makeCurrent()
 
     def _paint_when_ready(self) -> None:
         working = [pane for pane in self.panes if pane.wants_frame]

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from cuda.bindings import driver as bindings
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOpenGLContext
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fake_driver import FakeDriver, Recorder
@@ -39,6 +39,35 @@ def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
     assert levels.controls["low"].slider.value() == 200
     expected = reference(ArraySource(PIXELS), "gaussian:sigma=1", "levels:low=51")
     assert_agrees(picture(window), expected[..., :3])
+
+
+def test_the_context_is_ready_for_a_slider_s_next_step(show, monkeypatch):
+    monkeypatch.setattr("tileloupe.gui.view.canvas._MORE_EXPECTED_S", 60)
+    window = show(PIXELS, "levels")
+    window.chain_dock.cards[0].controls["low"].slider.setValue(100)
+    settle(window)
+    window.repaint()
+    assert QOpenGLContext.currentContext() is not window.canvas.context()
+    wait_until(lambda: QOpenGLContext.currentContext() is window.canvas.context(), timeout_s=5)
+
+
+@pytest.mark.parametrize("change", ["slide", "pan", "zoom"])
+def test_a_change_presents_the_window_once(show, change):
+    window = show(PIXELS, "levels", size=SIZE)
+    canvas, slider = window.canvas, window.chain_dock.cards[0].controls["low"].slider
+    make = {
+        "slide": lambda: slider.setValue(slider.value() + 10),
+        "pan": lambda: (canvas.camera.pan(1, 1), canvas.refresh()),
+        "zoom": lambda: canvas.zoom_to(canvas.camera.zoom * 1.1),
+    }[change]
+    counts = []
+    canvas.frameSwapped.connect(lambda: counts.append(counts.pop() + 1))
+    for _ in range(6):
+        counts.append(0)
+        make()
+        settle(window)
+        idle_for(0.05)
+    assert min(counts) == 1  # The first steps, and a timer at any time, may add some.
 
 
 def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
