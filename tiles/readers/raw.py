@@ -42,7 +42,12 @@ class FileBytes:
     def read(self, offset: int, count: int) -> bytes:
         if offset + count > self.size:
             raise ImageError(CUT_OFF)
-        return self._runs([offset], count).tobytes()
+        with self.opened() as file:
+            file.seek(offset)
+            content = file.read(count)
+            while len(content) < count and (more := file.read(count - len(content))):
+                content += more
+        return content
 
     def samples(
         self, offset: int, dtype: np.dtype[Any], steps: tuple[int, ...], chunk: Rect, channels: int
