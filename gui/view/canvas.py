@@ -7,6 +7,7 @@ from time import monotonic
 from typing import Any
 
 from PySide6.QtCore import QPointF, QTimer, Signal
+from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.view.camera import Camera
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
@@ -36,6 +37,7 @@ class Canvas(GlView):
     """Carries the (x, y) of the image pixel under the cursor, or None."""
     refreshed = Signal()
     """Something has changed, and a paint will follow."""
+    _presented_in = Signal(object)
 
     def __init__(
         self,
@@ -64,7 +66,8 @@ class Canvas(GlView):
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._mouse = CanvasMouse(self)
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
-        self.frameSwapped.connect(self._take_context_back, AFTER_PAINTING)
+        self.frameSwapped.connect(self._expect_more)
+        self._presented_in.connect(self._take_context_back, AFTER_PAINTING)
 
     @property
     def is_settled(self) -> bool:
@@ -255,13 +258,16 @@ class Canvas(GlView):
             return False
         return pane.status is not Status.FAILED and not self._is_comparing
 
-    def _take_context_back(self) -> None:
+    def _expect_more(self) -> None:
         """Qt presents in another context. Switch back before the next change has to wait for it.
 
         Live frames may leave no idle time, and then the early switch only lowers their rate.
         """
-        is_more_expected = monotonic() < self._changed_at + _MORE_EXPECTED_S
-        if self.pane and is_more_expected and not self.source.is_live:
+        if monotonic() < self._changed_at + _MORE_EXPECTED_S and not self.source.is_live:
+            self._presented_in.emit(QOpenGLContext.currentContext())
+
+    def _take_context_back(self, presenting: QOpenGLContext | None) -> None:
+        if self.pane and QOpenGLContext.currentContext() is presenting:  # Not the caller's own.
             self.makeCurrent()
 
     def _paint_when_ready(self) -> None:

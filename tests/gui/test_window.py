@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from cuda.bindings import driver as bindings
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOpenGLContext
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fake_driver import FakeDriver, Recorder
@@ -41,14 +41,28 @@ def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
     assert_agrees(picture(window), expected[..., :3])
 
 
-def test_the_context_is_ready_for_a_slider_s_next_step(show, monkeypatch):
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_the_context_is_ready_for_the_next_change_unless_the_caller_has_its_own(
+    show, monkeypatch, is_taken
+):
     monkeypatch.setattr("tileloupe.gui.view.canvas._MORE_EXPECTED_S", 60)
-    window = show(PIXELS, "levels")
-    window.chain_dock.cards[0].controls["low"].slider.setValue(100)
-    settle(window)
-    window.repaint()
-    assert QOpenGLContext.currentContext() is not window.canvas.context()
-    wait_until(lambda: QOpenGLContext.currentContext() is window.canvas.context(), timeout_s=5)
+    window, surface, callers = show(PIXELS), QOffscreenSurface(), QOpenGLContext()
+    surface.create()
+    callers.create()
+    presented_in = []
+
+    def after_presenting():
+        presented_in.append(QOpenGLContext.currentContext())
+        if is_taken:
+            callers.makeCurrent(surface)
+
+    window.canvas.frameSwapped.connect(after_presenting)
+    window.update()
+    wait_until(lambda: presented_in)
+    idle_for(0.1)
+    assert window.canvas.context() not in presented_in
+    assert QOpenGLContext.currentContext() is (callers if is_taken else window.canvas.context())
+    window.canvas.frameSwapped.disconnect(after_presenting)
 
 
 @pytest.mark.parametrize("change", ["slide", "pan", "zoom"])
