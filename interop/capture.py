@@ -76,7 +76,8 @@ class Captured:
     def close(self) -> None:
         if self._shared:
             self._shared.close()
-        if self._target:
+        # After a fault it may be mapped for good, and so it lasts as long as the context.
+        if self._target and not (self._shared and self._shared.sharing.driver.fault):
             self._target.close()
         self._shared = self._target = None
 

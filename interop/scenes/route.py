@@ -122,7 +122,7 @@ class CudaRoute(Route):
 
     def close(self) -> None:
         """After a fault its images may be mapped for good, so they last as long as the context."""
-        if not self._backend.device.driver.fault:
+        if self.name == HOST or not self._backend.device.driver.fault:
             super().close()
 
 

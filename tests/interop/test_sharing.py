@@ -8,8 +8,10 @@ from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import filtered, noise, reference, run_frame, run_python
-from tileloupe.interop import shared
+from tileloupe.interop import Capture, mapped, shared
 from tileloupe.interop.engine import Engine
+from tileloupe.interop.formats import BY_NAME
+from tileloupe.interop.render_targets import Target
 from tileloupe.interop.scenes.deferred import Deferred
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import open_route
@@ -165,6 +167,17 @@ def test_a_scene_does_not_delete_what_a_fault_has_left_mapped(start, monkeypatch
         route.run(Moment(), with_kernel=False)
     route.close()
     assert {fake.is_alive(resource) for resource in fake.mapped} == {True}
+
+
+def test_a_capture_does_not_delete_what_a_fault_has_left_mapped(start, monkeypatch):
+    engine = start(recorder := Recorder(fake := FakeDriver()))
+    monkeypatch.setattr(shared, "started_driver", lambda: engine.devices.sharing.driver)
+    with closing(Target((9, 9), BY_NAME["GL_RGBA8"])) as target, Capture() as capture:
+        capture.take(target.framebuffer.name, depth=False)
+        colour, recorder.failures = capture.colour, {"cuStreamSynchronize": 700}
+        with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"), mapped(colour):
+            pass
+    assert [fake.is_alive(resource) for resource in fake.mapped] == [True]
 
 
 def test_a_gl_failure_is_ours_even_with_pyopengls_own_checking_on():
