@@ -80,7 +80,7 @@ class Similarity:
         if not sums.samples:
             yield "the images have no sample in common"
         elif share < _LITTLE_OF_THE_RANGE and sums.largest:
-            yield f"{spans}, only {share:.1%} of the range, so PSNR and SSIM flatter; {cure}"
+            yield f"{spans}, only {share:.1%} of the range, so PSNR and SSIM look too good; {cure}"
         elif sums.lowest < self.black or sums.highest > self.white:
             yield f"{spans}, beyond the range that PSNR and SSIM go by; {cure}"
 
@@ -115,6 +115,11 @@ def compare(
     ):
         total, done = total + sums, done + block.area
         on_progress(done / (area.area * first.positions))
+    if not math.isfinite(total.squared + total.structure):
+        raise ImageError(
+            f"samples from {total.lowest:g} to {total.highest:g} are too large to compare; if "
+            f"some stand for missing ones, give the files that nodata value"
+        )
     return Similarity(total, black, white)
 
 
@@ -137,6 +142,7 @@ def _kind_of(source: Source, shape: list[int]) -> str:
     return f"{source.width}x{source.height} with {channels} of {layout.dtype}{frames}"
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _block_sums(first: Source, second: Source, block: Rect, area: Rect, span: float) -> Sums:
     padded = block.grown(_REACH, _REACH).clipped(area)
     own, centres = block.slices_in(padded), block.clipped(area.grown(-_REACH, -_REACH))

@@ -64,7 +64,7 @@ def test_12_bits_in_16_get_a_warning_until_white_is_given(compare):
     a, b = (noise(20, 20, 1, "uint16", seed) >> 4 for seed in (0, 1))
     compare(a, b)
     assert "range               0 to 65535" in compare.out
-    assert "of the range, so PSNR and SSIM flatter" in compare.err
+    assert "of the range, so PSNR and SSIM look too good" in compare.err
     compare(a, b, "--white", "4095", "--json")
     assert abs(json.loads(compare.out)["ssim"]) < 0.2
     assert not compare.err
@@ -94,3 +94,12 @@ def test_other_sizes_and_types_are_explained(compare, other, kind):
     assert compare(noise(8, 8), other) == 1
     assert "a.tif is 8x8 with 3 channels of uint8, and b.tif is" in compare.err
     assert kind in compare.err
+
+
+@pytest.mark.parametrize("differs", [False, True])
+def test_samples_whose_squares_overflow_get_one_line(compare, differs):
+    a = noise(20, 20, 1, "float64")
+    b = np.where(a < 0.1, np.finfo(np.float64).min, a)
+    assert compare(a if differs else b, b, "--json") == 1
+    assert (compare.out, compare.err.count("\n")) == ("", 1)
+    assert "too large to compare" in compare.err
