@@ -69,6 +69,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _report(str(error), _WRONG_CALL if isinstance(error, FilterError) else _FAILED)
     except MemoryError:
         return _report("there is not enough memory; try a smaller image or fewer tiles", _FAILED)
+    except OSError as error:  # Such as a full disk behind the standard output.
+        return _report(str(error), _FAILED)
     except Exception as error:
         # Typer's usage errors have no public class in common across its versions.
         if not hasattr(error, "format_message"):

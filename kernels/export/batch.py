@@ -82,6 +82,9 @@ def run_task(
 
             stacks = stacks_of(file, task.options)
             written = export(stacks, chain, task.output, task.options, check_in, memory_share)
+            if task.options.series is None and len(stacks) < (count := len(file.contents.series)):
+                note = f"only the first of {count} series is written; --series names another"
+                written = replace(written, notes=(*written.notes, note))
             origin = Origin(digest.result(), task.recipe_digest) if task.recipe_digest else None
             return Outcome(task, written, origin=origin)
     except CancelledError:

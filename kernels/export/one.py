@@ -28,7 +28,7 @@ from tileloupe.tiles.paths import SameFiles, exists, is_folder
 from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.stack import Stack
-from tileloupe.tiles.writers import ExportError, FileFormat, format_for
+from tileloupe.tiles.writers import ExportError, format_for
 from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
 from tileloupe.tiles.writers.samples import Tally, file_samples, notes_on
@@ -52,13 +52,6 @@ def refuse_replacing(output: Path, inputs: Sequence[Path], overwrite: bool) -> N
         raise ExportError(f"{output} {IS_AN_INPUT}")
     if exists(output) and not overwrite:
         raise ExportError(f"{output} exists; add --overwrite to replace it")
-
-
-def checked_compression(kind: FileFormat, given: str | None) -> str:
-    if given is None or given in kind.compressions:
-        return given or next(iter(kind.compressions), "")
-    choices = f"takes {', '.join(kind.compressions)}" if kind.compressions else "has no choice"
-    raise ExportError(f"the compression cannot be {given}: {kind.name} {choices}")
 
 
 def export(
@@ -89,7 +82,8 @@ def _export(
     evaluator: Evaluator,
 ) -> Written:
     kind = format_for(output)
-    compression = checked_compression(kind, options.compression)
+    kind.check(options.dtype, options.compression)
+    compression = options.compression or next(iter(kind.compressions), "")
     regions = [_region_of(stack, options) for stack in stacks]
     wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
@@ -110,8 +104,9 @@ def _export(
     except OSError as error:
         raise ExportError(f"cannot write {output}: {error.strerror or error}") from error
     notes = [note for each in fitted for note in each.notes]
-    was_converted = fitted[0].target.format.dtype != wanted[0].format.dtype
-    notes += notes_on(run.tally, fitted[0].target.format, was_converted)
+    layouts = [each.target.format for each in fitted]
+    converted = [a for a, b in zip(layouts, wanted, strict=False) if a.dtype != b.format.dtype]
+    notes += notes_on(run.tally, (converted or layouts)[0], bool(converted))
     return Written(evaluator.name, tuple(dict.fromkeys(notes)))
 
 

@@ -144,8 +144,10 @@ def test_the_first_version_of_the_done_list_is_understood(cli):
         ("a.png -o c.png --host-cache 5", 2, "with its unit"),
         ("a.png -o c.png --region 0,0,31,5", 1, "which is 30x20"),
         ("a.png -o c.png --frame 1", 1, "no frame 1"),
-        ("a.png -o c.jpg --dtype uint16", 1, "JPEG holds uint8"),
-        ("a.png -o c.png --compression lzw", 1, "PNG has no choice"),
+        ("a.png -o c.jpg --dtype uint16", 2, "JPEG holds uint8"),
+        ("a.png -o c.png --compression lzw", 2, "PNG has no choice"),
+        ("a.png b.png -o out --format png --dtype float32", 2, "PNG holds uint8 or uint16"),
+        ("a.png -o c.tif --format ome.tif", 2, "in .ome.tif"),
         ("*.exr -o out", 1, "no image in *.exr"),
     ],
 )
@@ -155,6 +157,29 @@ def test_a_wrong_call_gets_one_line(cli, words, status, cause):
     assert cause in cli.err
     assert len(cli.err.splitlines()) == 1
     assert files_in(".") == ["a.png", "b.png"]
+
+
+@pytest.mark.parametrize("folder", ["results.new", "odd.tif"])
+def test_a_slash_at_the_end_names_a_folder(cli, folder):
+    save("a.png")
+    assert cli("run", "a.png", "-o", f"{folder}/") == 0
+    assert files_in(folder) == ["a.png"]
+
+
+@pytest.mark.parametrize(
+    ("words", "note"),
+    [
+        ("--dtype uint8", "56 samples were clipped to fit uint8"),
+        ("--region 0,0,5,5", "only the first of 2 series"),
+        ("--as-shown", "only the first of 2 series"),
+    ],
+)
+def test_a_loss_in_a_later_series_is_told(cli, words, note):
+    with tifffile.TiffWriter("two.tif") as file:
+        file.write(PIXELS)
+        file.write(np.full((7, 8), 300, np.float32))
+    assert cli("run", "two.tif", "-o", "out.tif", *words.split()) == 0
+    assert note in cli.err
 
 
 FULL_DISK = """

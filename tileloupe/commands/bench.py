@@ -14,6 +14,7 @@ from tileloupe.commands.options import (
     SceneName,
     chain_from,
     check_output,
+    checked_choice,
     checked_scene,
     checked_strategy,
     system_libraries,
@@ -71,8 +72,7 @@ def bench(
     from tileloupe.tiles.image import first_source
 
     extents, (chain, _) = _extents(tiles, size), chain_from(filters, recipe, kernels)
-    if pixel_format and pixel_format.lower() not in FORMATS:
-        raise typer.BadParameter(f"--format takes {', '.join(FORMATS)}, not {pixel_format!r}")
+    pixel_format = pixel_format and checked_choice("--format", pixel_format, list(FORMATS))
     if not 0 <= gl_work <= _MOST_GL_WORK_MS:
         raise typer.BadParameter(f"--gl-work takes 0 to {_MOST_GL_WORK_MS} milliseconds")
     for path in reports or ():
@@ -91,7 +91,7 @@ def bench(
     else:
         source, dtype = (
             first_source(file) if file else chart_source(),
-            FORMATS.get((pixel_format or "").lower()),
+            FORMATS.get(pixel_format or ""),
         )
         make_lab = _strategy_lab(Workload(source, chain, extents, dtype, gl_work), strategies or [])
     with _offscreen_context(), closing(Engine()) as engine, progress_line() as announce:

@@ -1,9 +1,10 @@
 """tileloupe run"""
 
+import os
 import signal
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,6 +24,9 @@ from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import exists, is_folder
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
 
+if TYPE_CHECKING:
+    from tileloupe.kernels.export.options import Options
+
 _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.compressions))
 _ENDINGS = (*(suffix[1:] for kind in FORMATS for suffix in kind.suffixes), "ome.tif")
 
@@ -33,8 +37,8 @@ def _option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
 
 def run(
     inputs: Annotated[list[Path], typer.Argument(help="Files, folders or quoted patterns.")],
-    output: Annotated[
-        Path, _option("OUTPUT", "A file for one input, or a folder.", "--output", "-o")
+    typed_output: Annotated[
+        str, _option("OUTPUT", "A file for one input, or a folder.", "--output", "-o")
     ],
     filters: Filters = None,
     recipe: Recipe = None,
@@ -84,7 +88,10 @@ def run(
     if as_shown and dtype:
         raise typer.BadParameter("--as-shown always writes uint8; leave --dtype out")
     suffix = ending and "." + checked_choice("--format", ending.lstrip("."), _ENDINGS)
-    if _names_one_file(inputs, output, suffix):
+    output = Path(typed_output)
+    is_file = not typed_output.endswith(("/", os.sep)) and _names_one_file(inputs, output)
+    _check_format(output if is_file else None, suffix, options)
+    if is_file:
         done = DoneList(output.parent) if skip_done else None
         pairing = Pairing([(inputs[0], output)])
     else:
@@ -108,7 +115,7 @@ def run(
         raise typer.Exit(1)
 
 
-def _names_one_file(inputs: list[Path], output: Path, suffix: str | None) -> bool:
+def _names_one_file(inputs: list[Path], output: Path) -> bool:
     from tileloupe.kernels.export.naming import is_pattern
 
     is_one = len(inputs) == 1 and not (is_folder(inputs[0]) or is_pattern(inputs[0]))
@@ -117,10 +124,20 @@ def _names_one_file(inputs: list[Path], output: Path, suffix: str | None) -> boo
         return False
     if not is_one:
         raise typer.BadParameter(f"{output} names one file; for several inputs, name a folder")
+    return True
+
+
+def _check_format(file: Path | None, suffix: str | None, options: "Options") -> None:
+    """What would fail for every input is a wrong call, and is said once."""
+    if not (file or suffix):
+        return
+    asked = Path(f"any{suffix}")
     try:
-        kind = format_for(output)
+        kind = format_for(file or asked)
+        kind.check(options.dtype, options.compression)
     except ExportError as error:
         raise typer.BadParameter(str(error)) from None
-    if suffix and format_named(Path(f"any{suffix}")) is not kind:
-        raise typer.BadParameter(f"{output} is {kind.name} by its name; leave --format out")
-    return True
+    if file and suffix and format_for(asked) is not kind:
+        raise typer.BadParameter(f"{file} is {kind.name} by its name; leave --format out")
+    if file and suffix == ".ome.tif" and ".ome." not in file.name.lower():
+        raise typer.BadParameter(f"for OME-TIFF, end {file} in .ome.tif")

@@ -43,6 +43,14 @@ class FileFormat:
         found: type[Writer] = getattr(import_module(f"{__name__}.{module}"), name)
         return found
 
+    def check(self, dtype: str | None, compression: str | None) -> None:
+        if dtype and dtype not in self.sample_types:
+            raise ExportError(f"{self.name} holds {' or '.join(self.sample_types)}, not {dtype}")
+        if compression and compression not in self.compressions:
+            choices = ", ".join(self.compressions)
+            reason = f"takes {choices}" if choices else "has no choice"
+            raise ExportError(f"the compression cannot be {compression}: {self.name} {reason}")
+
 
 TIFF = FileFormat(
     "TIFF",

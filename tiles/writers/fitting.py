@@ -54,8 +54,6 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     given, notes = target.format, []
     if max(target.width, target.height) > kind.max_side:
         raise ExportError(f"{kind.name} holds at most {kind.max_side:,} pixels a side; use TIFF")
-    if dtype and dtype not in kind.sample_types:
-        raise ExportError(f"{kind.name} holds {' or '.join(kind.sample_types)}, not {dtype}")
     if target.positions > 1 and not kind.holds_frames:
         notes.append(
             f"{kind.name} holds one frame, so only the first of {target.positions} is written"
