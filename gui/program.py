@@ -15,9 +15,9 @@ from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.storage.workspace import Workspace
 from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
+from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.results import (
     Report,
-    describe_machine,
     results_of,
 )
 from tileloupe.interop.race import Race

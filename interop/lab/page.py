@@ -7,6 +7,9 @@ from pathlib import Path
 from tileloupe.interop.lab import charts, tables
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
 from tileloupe.interop.lab.verdict import verdict
+from tileloupe.interop.scenes import SCENES
+from tileloupe.interop.scenes.route import summaries
+from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
 
@@ -18,13 +21,18 @@ th, td { padding: 2px 10px; border-bottom: 1px solid #8884; text-align: right }
 .words td, .words th, tr > :first-child { text-align: left }
 .verdict { border-left: 4px solid #009e73; background: #009e7318; padding: 1px 1em }
 """
-_FRAME_NOTE = """Milliseconds from an idle GPU until the results are back in GL's hands. Spread is
-the width of the middle half of the frames; medians closer than that are a tie. Back to back, the
-only waits are a strategy's own. Python is the time between driver calls. A scene's transfer is a
-frame without its kernel."""
+_INTRODUCTION = """tileloupe filters an image as tiles of 256x256 pixels, and shows them with
+OpenGL. This race timed each way of getting the results into GL on one machine."""
+_FRAME_NOTE = """Milliseconds from an idle renderer until the results are in GL's hands. Spread is
+the width of the middle half of the frames; medians closer than that are a tie."""
+_STRATEGY_NOTE = """Back to back, the only waits are a strategy's own. Python is the time between
+driver calls. Maps counts a frame's hand-overs from GL, and calls all its driver calls."""
+_ROUTE_NOTE = """Transfer is a frame without its kernel. Maps counts a frame's hand-overs from GL.
+Render, GL's own drawing of the scene, is no part of a frame."""
+_SHARE_NOTE = """Each bar is one whole frame, however long it took; its time stands beside it."""
 _STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
-frame. The bars show their shares, beside the undisturbed time. Uploading the source, rendering a
-scene, drawing, and presenting (which only the window can time) are no part of a frame."""
+frame. Source (the first upload), draw and present are no part of a frame. Pixel error is the
+largest difference from the reference, in sample values."""
 
 
 def _table(rows: Iterable[Sequence[str]], kind: str = "") -> str:
@@ -40,12 +48,18 @@ def _paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{escape(line)}</p>" for line in lines)
 
 
+def _raced(report: Report) -> list[tuple[str, str]]:
+    if report.scene:
+        return [(name, summaries(SCENES[report.scene])[name]) for name in report.sweeps]
+    return [(name, STRATEGIES[name].summary) for name in report.sweeps]
+
+
 def to_html(report: Report) -> str:
     measured, sections = report.measured, {}
     if measured:
         bars = charts.stage_bars(report.headline)
         where = "" if report.scene else f", at {report.headline[0].tiles} tiles"
-        sections[f"Where the time goes{where}"] = bars + _paragraphs([_STAGE_NOTE])
+        sections[f"Each stage's share of a frame{where}"] = bars + _paragraphs([_SHARE_NOTE])
     if fits := {
         name: fit for name, sweep in report.sweeps.items() if (fit := fixed_and_per_tile_ms(sweep))
     }:
@@ -55,19 +69,22 @@ def to_html(report: Report) -> str:
         costs = _table([("strategy", "fixed ms", "µs a tile"), *rows])
         sections["Fixed cost and cost per tile"] = charts.sweep_lines(report) + costs
     if measured:
-        sections["Frames"] = _paragraphs([_FRAME_NOTE]) + _table(tables.frame_rows(measured))
-        sections["Stages, in ms"] = _table(tables.stage_rows(measured))
+        note = f"{_FRAME_NOTE} {_ROUTE_NOTE if report.scene else _STRATEGY_NOTE}"
+        sections["Frames"] = _paragraphs([note]) + _table(tables.frame_rows(measured))
+        sections["Stages, in ms"] = _paragraphs([_STAGE_NOTE]) + _table(tables.stage_rows(measured))
         checks = [
             (r.strategy, str(r.tiles), *((f"{c.pixels:,}", str(c)) if c else ("0", "no reference")))
             for r in measured
             for c in [r.comparison]
         ]
         sections["Pixels"] = _table(
-            [("strategy", "tiles", "pixels checked", "against the reference"), *checks], "words"
+            [("strategy", "tiles", "pixels checked", "against NumPy"), *checks],
+            "words",
         )
+        sections["What was raced"] = _table([("strategy", "a frame is"), *_raced(report)], "words")
     if report.refusals:
         reasons = [(", ".join(names), reason) for reason, names in report.refusals.items()]
-        sections["Unavailable"] = _table([("strategy", "reason"), *reasons], "words")
+        sections["Not measured"] = _table([("strategy", "reason"), *reasons], "words")
     parts = [(key.replace("_", " "), value or "none") for key, value in report.machine.items()]
     sections["Machine"] = _table([("part", "found"), *parts], "words")
     conclusion = _paragraphs(verdict(report) or ["No strategy has shown a picture."])
@@ -75,7 +92,7 @@ def to_html(report: Report) -> str:
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">',
         f"<title>tileloupe report</title><style>{_STYLE}</style>",
         f"<h1>Sharing on {escape(report.machine['gl_renderer'] or '')}</h1>",
-        _paragraphs([report.title]),
+        _paragraphs([f"{_INTRODUCTION} It ran on {report.day}.", report.title]),
         f'<div class="verdict">{conclusion}</div>',
         *(f"<h2>{title}</h2>\n{body}" for title, body in sections.items()),
         "</html>\n",

@@ -1,14 +1,14 @@
 """What a race found."""
 
 import math
-import platform
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 
 import numpy as np
 
 from tileloupe.interop.comparison import Comparison
-from tileloupe.interop.devices import Devices
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.stages import Stage
 
@@ -50,6 +50,7 @@ class Report:
     gl_work_ms: float = 0
     scene: str = ""
     """If set, the results are of its routes, and `image` is its size."""
+    day: date = field(default_factory=date.today)
 
     @property
     def title(self) -> str:
@@ -68,10 +69,11 @@ class Report:
 
     @property
     def headline(self) -> list[Measured]:
-        """The results for the tile count that is nearest to the classic 64."""
+        """The results for the contested tile count that is nearest to the classic 64."""
         if self.scene:
             return self.measured
-        counts = (result.tiles for result in self.measured)
+        racers = Counter(result.tiles for result in self.measured)
+        counts = [count for count in racers if racers[count] > 1] or racers
         tiles = min(counts, key=lambda count: abs(math.log(count / _CLASSIC_TILES)), default=0)
         return [result for result in self.measured if result.tiles == tiles]
 
@@ -100,19 +102,6 @@ def fixed_and_per_tile_ms(sweep: Sequence[Measured]) -> tuple[float, float] | No
     times_ms = np.array([result.summary.median_ms for result in sweep])
     per_tile, fixed = np.polyfit([result.tiles for result in sweep], times_ms, 1, w=1 / times_ms)
     return max(float(fixed), 0), max(float(per_tile), 0)
-
-
-def describe_machine(devices: Devices) -> dict[str, str | None]:
-    device = devices.cuda.device if devices.cuda else None
-    return {
-        "system": f"{platform.system()} {platform.machine()}",
-        "python": platform.python_version(),
-        "gl_renderer": devices.renderer.name,
-        "gl_version": devices.renderer.version,
-        "cuda_device": device.name if device else None,
-        "nvrtc_version": device.compiler.version if device else None,
-        "opencl_device": devices.opencl.devices[0].name if devices.opencl else None,
-    }
 
 
 def format_ms(milliseconds: float | None) -> str:

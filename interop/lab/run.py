@@ -14,8 +14,9 @@ import numpy as np
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.gl_load import GlLoad
+from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.meter import metered
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable
 from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.mosaic import Look
 from tileloupe.interop.race import Race, Summary
@@ -168,9 +169,10 @@ class Lab:
                 names.append(name)
             else:
                 reason = (
-                    f"a frame of many tiles would take over {self._longest_frame_ms / 1000:g} s"
+                    f"left out of the tile counts at which a frame would take over "
+                    f"{self._longest_frame_ms / 1000:g} s; use tileloupe bench for those"
                 )
-                self._results.append(Unavailable(name, f"{reason}; use tileloupe bench for those"))
+                self._results.append(Unavailable(name, reason))
         return names
 
     def _time_one_tile(self, strategy: Strategy[Any], job: Job) -> Steps[float]:

@@ -11,7 +11,8 @@ from typing import Any
 
 from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, describe_machine
+from tileloupe.interop.lab.machine import describe_machine
+from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable
 from tileloupe.interop.lab.run import FAILURES, Pause, Steps
 from tileloupe.interop.race import Race, Summary
 from tileloupe.interop.scenes.moment import Moment

@@ -47,6 +47,7 @@ def _fields(result: Result) -> dict[str, Any]:
 def to_json(report: Report) -> str:
     document = {
         "version": JSON_VERSION,
+        "date": report.day.isoformat(),
         "machine": report.machine,
         "scene": report.scene or None,
         "image": report.image,
@@ -68,6 +69,7 @@ def to_csv(report: Report) -> str:
     shared |= {
         "filters": " ".join(report.filters),
         "gl_work_ms": report.gl_work_ms,
+        "date": report.day.isoformat(),
         **report.machine,
     }
     rows = []
@@ -122,7 +124,7 @@ def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
 
 def stage_rows(results: Sequence[Measured]) -> list[list[str]]:
     stages = [stage for stage in Stage if any(result.stages_ms.get(stage) for result in results)]
-    rows = [["strategy", "tiles", *stages, "difference"]]
+    rows = [["strategy", "tiles", *stages, "pixel error"]]
     for result in results if stages else ():
         times = (format_ms(result.stages_ms.get(stage) or None) for stage in stages)
         difference = f"{result.comparison.max_difference:.3g}" if result.comparison else ""

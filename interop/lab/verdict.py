@@ -1,5 +1,7 @@
 """The race in plain words, worked out from its figures."""
 
+from collections.abc import Iterator
+
 from tileloupe.interop.lab.results import Measured, Report, format_ms
 from tileloupe.interop.scenes.scene import NUMPY
 from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES, Stage
@@ -74,7 +76,18 @@ def verdict(report: Report) -> list[str]:
     for batched, per_tile in _PAIRS:
         if batched in by_name and per_tile in by_name:
             lines.append(f"{batched} {_against(by_name[batched], by_name[per_tile])}.")
-    return lines
+    return [*lines, *_caveats(report)]
+
+
+def _caveats(report: Report) -> Iterator[str]:
+    if not report.filters:
+        yield "That is for a plain copy. Filters can change the order, so race your own chain too."
+    ran, asked = (
+        any(result.strategy.startswith(("cuda", "opencl")) for result in results)
+        for results in (report.measured, report.results)
+    )
+    if asked and not ran:
+        yield "No CUDA or OpenCL strategy could run, so this says nothing about sharing."
 
 
 def _on_routes(results: list[Measured]) -> list[str]:

@@ -3,11 +3,14 @@ import io
 import json
 import math
 from contextlib import closing
+from dataclasses import replace
+from datetime import date
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 
+import tileloupe
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import noise, run_frame
 from tileloupe.interop.comparison import Comparison
@@ -112,6 +115,8 @@ def test_the_race_notices_wrong_pixels_and_a_failing_strategy(engine, monkeypatc
     assert [line.split()[:3] for line in verdict(report)] == [
         ["gl-per-tile", "gave", "wrong"],
         ["Use", "cpu", "here:"],
+        ["That", "is", "for"],
+        ["No", "CUDA", "or"],
     ]
 
 
@@ -163,6 +168,30 @@ def test_wrong_pixels_at_any_tile_count_rule_a_strategy_out():
         ["Use", "cuda-per-tile"],
     ]
     assert not any("times as fast" in line for line in lines)
+
+
+def test_the_verdict_says_what_it_does_not_cover():
+    report = report_of(result("cpu", 1), Unavailable("cuda-atlas", "no driver"))
+    assert verdict(replace(report, filters=[]))[1:] == [
+        "That is for a plain copy. Filters can change the order, so race your own chain too.",
+        "No CUDA or OpenCL strategy could run, so this says nothing about sharing.",
+    ]
+    assert len(verdict(report_of(result("cpu", 1)))) == 1
+
+
+def test_the_verdict_is_not_for_a_tile_count_with_one_racer():
+    results = result("cpu", 1, 4), result("gl-batched", 5, 4), result("cpu", 16)
+    assert verdict(report_of(*results)) == [
+        "Use cpu here: 1.00 ms for 4 tiles. It is 5.0 times as fast as gl-batched."
+    ]
+
+
+def test_the_page_says_when_where_and_what(engine):
+    report = replace(race(engine, ["gl-batched"], extents=(1,)), day=date(2001, 2, 3))
+    text = page.to_html(report)
+    assert "2001-02-03" in text
+    assert f"<td>tileloupe</td><td>{tileloupe.__version__}</td>" in text
+    assert "<td>gl-batched</td><td>Fragment shaders, one draw per pass</td>" in text
 
 
 def test_a_difference_inside_the_noise_is_a_tie():
