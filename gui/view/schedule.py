@@ -37,6 +37,7 @@ class Allowance:
 
     def __init__(self, first_tiles: int, budget_ms: float) -> None:
         self._work, self._budget_ms = float(first_tiles), budget_ms
+        self._first_work, self._learned_at_cost = self._work, 0.0
 
     def tiles(self, job: Job) -> int:
         return max(int(self._work / job.plan.cost), 1)
@@ -45,9 +46,13 @@ class Allowance:
         return int(layer.stale.sum()) <= self.tiles(layer.job)
 
     def expected_ms(self, job: Job) -> float:
-        return job.tile_count * job.plan.cost / self._work * self._budget_ms
+        # A far lighter chain's frame was mostly fixed cost, which must not be multiplied.
+        is_unlike = job.plan.cost > _MAX_GROWTH * self._learned_at_cost
+        work = max(self._work, self._first_work) if is_unlike else self._work
+        return job.tile_count * job.plan.cost / work * self._budget_ms
 
     def learn(self, job: Job, elapsed_ms: float) -> None:
+        self._learned_at_cost = job.plan.cost
         affordable = job.tile_count * job.plan.cost * self._budget_ms / max(elapsed_ms, 1e-3)
         if elapsed_ms > self._budget_ms:
             self._work = affordable

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tileloupe.gui.view.camera import MAX_ZOOM, Camera
 from tileloupe.gui.view.layers import Capacity, plan_layers
@@ -36,6 +37,16 @@ def test_the_allowance_follows_the_measured_cost_and_starts_in_the_centre():
     allowance.learn(full.job, 16 * 40)
     assert refining_job([full], allowance).regions == ((768, 768, 512, 512),)
     assert refining_job([layer(0, "gaussian:sigma=64")], allowance).tile_count == 1
+
+
+def test_a_light_chain_s_fixed_cost_is_not_multiplied_by_a_heavy_one():
+    allowance, heavy = Allowance(32, budget_ms=25), layer(0, "gaussian:sigma=40").job
+    untried_ms = allowance.expected_ms(heavy)
+    allowance.learn(layer(0).job, 900)
+    assert allowance.expected_ms(layer(0).job) == pytest.approx(900)
+    assert allowance.expected_ms(heavy) == untried_ms
+    allowance.learn(heavy, 9 * untried_ms)
+    assert allowance.expected_ms(heavy) == pytest.approx(9 * untried_ms)
 
 
 def test_new_settings_start_on_the_finest_level_that_one_frame_can_cover():
