@@ -352,3 +352,12 @@ def test_an_npy_file_reopens_with_its_frames_or_the_loss_is_said(run):
     np.testing.assert_array_equal(whole(image, frame=69)[..., 0], stack[69])
     run(noise(40, 40, 32), "a.npy")
     assert "that the last axis is channels" in run.notes
+
+
+def test_the_pixel_size_is_also_in_the_plain_tags_of_each_level(run, tmp_path):
+    saved = {"imagej": True, "resolution": (4, 2), "metadata": {"unit": "um"}}
+    run(noise(600, 600, 1, "uint16")[..., 0], "a.tif", saved=saved)
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        pages = [level.keyframe for level in file.series[0].levels[:2]]
+        assert [page.resolution for page in pages] == [(40_000, 20_000), (20_000, 10_000)]
+        assert pages[0].resolutionunit == tifffile.RESUNIT.CENTIMETER

@@ -120,7 +120,18 @@ def _page_options(target: Target, level: int, compression: str) -> dict[str, Any
         "iccprofile": None if level else target.metadata.icc_profile,
         "extratags": list(_extra_tags(target, level)),
         "metadata": None,
+        **_resolution(target, level),
     }
+
+
+def _resolution(target: Target, level: int) -> dict[str, Any]:
+    """The pixel size again, for readers that know no OME."""
+    size = target.metadata.pixel_size
+    if not size or size.unit not in METRES or target.metadata.geo_tags:
+        return {}
+    per_cm = tuple(0.01 / (side * 2**level * METRES[size.unit]) for side in (size.x, size.y))
+    is_rational = all(2**-31 < each < 2**31 for each in per_cm)
+    return {"resolution": per_cm, "resolutionunit": "CENTIMETER"} if is_rational else {}
 
 
 def _bit_depth(target: Target) -> int | None:
