@@ -73,9 +73,11 @@ class Comparer(QObject):
             return ("Before", "After") if reference == ORIGINAL else ("Pinned chain", "This chain")
         mark = " + filters" * bool(is_filtered)
         names = reference.file.path.name, self._showing.source.name
-        if names[0] == names[1] and (own := self._showing.file):
+        if own := self._showing.file:
             other, this = (each.path.absolute() for each in (reference.file, own))
-            names = f"{other.parent.name}/{other.name}", f"{this.parent.name}/{this.name}"
+            if other.parent != this.parent:
+                folder = f"{this.parent.name}/" * (this.name == other.name)
+                names = f"{other.parent.name}/{other.name}", folder + names[1]
         return names[0] + mark * (reference.chain is None), names[1] + mark
 
     def compare(self, reference: Reference | None) -> None:

@@ -3,7 +3,15 @@
 from functools import partial
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
-from PySide6.QtWidgets import QCompleter, QHBoxLayout, QLineEdit, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QCompleter,
+    QHBoxLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QToolTip,
+    QWidget,
+)
 
 from tileloupe.gui.text import plain_tooltip
 from tileloupe.kernels.chain import spelling_key
@@ -13,7 +21,7 @@ from tileloupe.kernels.syntax import Catalog
 
 
 def search(text: str, catalog: Catalog) -> list[Filter]:
-    """Filters whose name or summary has the text, best first."""
+    """Filters whose name or summary has the text, best first, or else any of its words."""
     wanted = spelling_key(text)
 
     def distance(declared: Filter) -> int | None:
@@ -25,6 +33,10 @@ def search(text: str, catalog: Catalog) -> list[Filter]:
     ranked = [
         (d, declared) for declared in catalog.values() if (d := distance(declared)) is not None
     ]
+    if not ranked and len(words := text.split()) > 1:
+        longest_first = sorted((word for word in words if len(word) > 3), key=len, reverse=True)
+        found = {each.name: each for word in longest_first for each in search(word, catalog)}
+        return list(found.values())
     return [declared for _, declared in sorted(ranked, key=lambda pair: pair[0])] if wanted else []
 
 
@@ -78,3 +90,6 @@ class FilterPicker(QWidget):
             self.field.clearFocus()
             self._show_matches("")
             self.picked.emit(matches[0])
+        elif text.strip():
+            below = self.field.mapToGlobal(self.field.rect().bottomLeft())
+            QToolTip.showText(below, "No filter matches. Add lists them all.", self.field)

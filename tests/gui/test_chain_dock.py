@@ -33,6 +33,8 @@ def test_search_prefers_names_and_also_reads_summaries():
     assert [each.name for each in search("level", FILTERS)][:2] == ["levels", "auto-levels"]
     assert search("Top hat", FILTERS)[0].name == "top-hat"
     assert search("hot and cold", FILTERS)[0].name == "remove-outliers"
+    assert search("remove the background", FILTERS)[0].name == "subtract-background"
+    assert not search("a purple zebra", FILTERS)
 
 
 def test_filters_are_found_added_moved_bypassed_and_removed(show, qtbot):

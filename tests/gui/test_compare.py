@@ -146,3 +146,13 @@ def test_stacks_of_other_shapes_are_explained(show, tmp_path, answer):
     window = show(tmp_path / "a.tif")
     press(window, "Ctrl+D")
     assert "3x2 frames" in window.notice.text
+
+
+def test_a_file_from_another_folder_keeps_it_in_its_label(show, tmp_path, answer):
+    for name in ("in/1.tif", "in/2.tif", "out/1.tif"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(tmp_path / name, PIXELS)
+    window = show(tmp_path / "in/1.tif", size=SIZE)
+    answer(tmp_path / "out/1.tif")
+    press(window, "Ctrl+D", "PgDown")
+    assert labels(window) == ["out/1.tif", "2.tif"]
