@@ -16,10 +16,7 @@ from tileloupe.gui.storage.workspace import Workspace
 from tileloupe.gui.view.state import Progress, Settings, Status
 from tileloupe.gui.window import MainWindow
 from tileloupe.interop.lab.machine import describe_machine
-from tileloupe.interop.lab.results import (
-    Report,
-    results_of,
-)
+from tileloupe.interop.lab.results import Report, results_of
 from tileloupe.interop.race import Race
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO

@@ -13,7 +13,7 @@ from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
 from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis
 from tileloupe.tiles.pyramid import level_count, reduced
 from tileloupe.tiles.tiff_tags import GDAL_NODATA, MAX_SAMPLE_VALUE
-from tileloupe.tiles.units import METRES, TIMES
+from tileloupe.tiles.units import METRES, TIMES, convert
 from tileloupe.tiles.writers.base import Target
 
 _REDUCED, _MASK = 1, 4
@@ -129,7 +129,7 @@ def _resolution(target: Target, level: int) -> dict[str, Any]:
     size = target.metadata.pixel_size
     if not size or size.unit not in METRES or target.metadata.geo_tags:
         return {}
-    per_cm = tuple(0.01 / (side * 2**level * METRES[size.unit]) for side in (size.x, size.y))
+    per_cm = tuple(1 / convert(side * 2**level, size.unit, "cm") for side in (size.x, size.y))
     is_rational = all(2**-31 < each < 2**31 for each in per_cm)
     return {"resolution": per_cm, "resolutionunit": "CENTIMETER"} if is_rational else {}
 
