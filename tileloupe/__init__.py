@@ -4,7 +4,6 @@ from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
 _HOMES = {
     "ImageWidget": ("gui.image_widget", "ImageWidget"),
     "TileloupeError": ("tiles.errors", "TileloupeError"),
@@ -31,6 +30,8 @@ __all__ = [
 _package = _Path(__file__).parent
 if not (_package / "kernels" / "__init__.py").exists():
     __path__.append(str(_package.parent))
+
+__version__: str = _import_module("tileloupe.tiles.version").VERSION
 
 if TYPE_CHECKING:
     from tileloupe.gui.image_widget import ImageWidget

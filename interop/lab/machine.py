@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from tileloupe import __version__
 from tileloupe.interop.devices import Devices
 from tileloupe.tiles.background import core_count
+from tileloupe.tiles.version import VERSION
 
 
 def describe_machine(devices: Devices) -> dict[str, str | None]:
@@ -20,7 +20,7 @@ def describe_machine(devices: Devices) -> dict[str, str | None]:
         "processor": _processor(),
         "cores": str(core_count()),
         "memory": f"{psutil.virtual_memory().total / 2**30:.0f} GiB",
-        "tileloupe": __version__,
+        "tileloupe": VERSION,
         "python": platform.python_version(),
         "gl_renderer": devices.renderer.name,
         "gl_version": devices.renderer.version,

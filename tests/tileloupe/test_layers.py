@@ -20,7 +20,7 @@ def imports_of(folder):
 def test_a_layer_imports_only_from_those_before_it(layer):
     used = {name.split(".")[1] for name in imports_of(layer) if name.startswith("tileloupe.")}
     assert layer in used
-    assert used <= {"__version__", *LAYERS[: LAYERS.index(layer) + 1]}
+    assert used <= set(LAYERS[: LAYERS.index(layer) + 1])
 
 
 def test_only_the_gui_imports_qt():
