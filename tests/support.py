@@ -18,6 +18,7 @@ from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of
 
 ROOT = Path(__file__).parents[1]
+RELEASED = ROOT / "tests" / "released"
 
 
 def noise(height, width, channels=3, dtype="uint8", seed=0):

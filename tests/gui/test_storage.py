@@ -1,4 +1,3 @@
-import shutil
 import signal
 
 import numpy as np
@@ -195,13 +194,6 @@ def test_recent_files_docks_size_and_theme_are_remembered(show, sample):
     entries(again.memory.recent_menu)[0].trigger()
     settle(again)
     assert again.canvas.source.name == "a.tif"
-
-
-def test_version_1_of_the_settings_is_read():
-    preferences.location().parent.mkdir(parents=True)
-    shutil.copy(ROOT / "tests/gui/settings-v1.json", preferences.location())
-    expected = preferences.Preferences(1, ["/images/a.tif"], "light", b"", b"", {"map": False})
-    assert preferences.load() == expected
 
 
 @pytest.mark.parametrize(
