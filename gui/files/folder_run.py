@@ -33,9 +33,7 @@ class FolderRun:
         from tileloupe.kernels.export.naming import pair_up
 
         done = DoneList(self.output)
-        pairing = pair_up(
-            [self.folder], self.output, self.suffix, lambda p: bool(done.origin_of(p))
-        )
+        pairing = pair_up([self.folder], self.output, self.suffix, done.has_output)
         pairs, failures, notes = pairing.pairs, pairing.failures, pairing.remarks
         counts, shares, ending = Counter[str](), dict[Path, float](), "Cancelled"
 

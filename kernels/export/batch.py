@@ -9,7 +9,8 @@ from pathlib import Path
 from threading import Event
 
 from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.export.done import DoneList, Origin, digest_of_files, digest_of_recipe
+from tileloupe.kernels.export.digests import Origin, digest_of_files, digest_of_recipe
+from tileloupe.kernels.export.done import DoneList, Entry
 from tileloupe.kernels.export.one import IS_AN_INPUT, export, refuse_replacing, stacks_of
 from tileloupe.kernels.export.options import OnProgress, Options, Written
 from tileloupe.kernels.parameters import SideFile
@@ -22,6 +23,8 @@ from tileloupe.tiles.paths import SameFiles, status_of
 _MAX_FILES_AT_ONCE = 8
 # One file of this size keeps every core busy by itself, and should have the whole cache.
 _LARGE_FILE_BYTES = 64 * MIB
+# A smaller output has its digest well within the time that a cancel waits.
+_SLOW_TO_HASH_BYTES = 16 * MIB
 # A block of a slow filter can take much longer, and a cancel should not.
 _STOPPING_S = 1
 
@@ -36,8 +39,8 @@ class Task:
     limits: Limits
     recipe_digest: str | None = None
     """Given if the output's origin is to be noted."""
-    earlier: Origin | None = None
-    """Given if the task is to be skipped when it has this origin."""
+    earlier: Entry | None = None
+    """Given if the task is to be skipped when its origin and its output are still these."""
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,16 @@ class Outcome:
     task: Task
     written: Written | None = None
     failure: str = ""
-    origin: Origin | None = None
+    entry: Entry | None = None
+    """For the done list: of the output that was written, or verified and skipped."""
 
 
 OnTaskProgress = Callable[[Task, float], None]
 OnEnded = Callable[[Outcome], None]
-"""Called from any thread as soon as a task ends, even if its outcome is then never taken."""
+"""Called from any thread as soon as a task ends, even if its outcome is then never taken.
+
+It may be called for a large output before that too, with an entry that has no digest yet.
+"""
 Runner = Callable[[Sequence[Task], Chain, OnTaskProgress, OnEnded], Iterator[Outcome]]
 
 
@@ -59,18 +66,19 @@ def side_files(chain: Chain) -> list[Path]:
 
 
 def run_task(
-    task: Task, chain: Chain, on_progress: OnProgress = lambda _: None, memory_share: float = 1
+    task: Task,
+    chain: Chain,
+    on_progress: OnProgress = lambda _: None,
+    memory_share: float = 1,
+    before_slow_digest: OnEnded = lambda _: None,
 ) -> Outcome:
     try:
         with closing(ImageFile(task.input, task.limits)) as file:
             digest = in_background(
                 partial(digest_of_files, file.paths if task.recipe_digest else ())
             )
-            if task.earlier and task.earlier == Origin(digest.result(), task.recipe_digest or ""):
-                return Outcome(task)
-            if task.earlier and not task.options.overwrite:
-                reason = "was made from another input or recipe; add --overwrite to replace it"
-                return Outcome(task, failure=f"{task.output} {reason}")
+            if outcome := _skipped_or_refused(task, digest):
+                return outcome
             refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
             with suppress(OSError):  # Writing will say what is wrong.
                 task.output.parent.mkdir(parents=True, exist_ok=True)
@@ -85,12 +93,30 @@ def run_task(
             if task.options.series is None and len(stacks) < (count := len(file.contents.series)):
                 note = f"only the first of {count} series is written; --series names another"
                 written = replace(written, notes=(*written.notes, note))
-            origin = Origin(digest.result(), task.recipe_digest) if task.recipe_digest else None
-            return Outcome(task, written, origin=origin)
+            if not task.recipe_digest:
+                return Outcome(task, written)
+            origin, size = Origin(digest.result(), task.recipe_digest), _size_of(task.output)
+            if size > _SLOW_TO_HASH_BYTES:  # A kill meanwhile must not leave the output unlisted.
+                before_slow_digest(Outcome(task, written, entry=Entry(origin, size)))
+            return Outcome(task, written, entry=Entry.of_file(task.output, origin))
     except CancelledError:
         raise
     except Exception as error:
         return failed(task, error)
+
+
+def _skipped_or_refused(task: Task, input_digest: Future[str]) -> Outcome | None:
+    """The outcome of a task whose output is listed, unless that is to be made again."""
+    if not task.earlier:
+        return None
+    reason, origin = "was made from another input or recipe", task.earlier.origin
+    if origin.recipe == task.recipe_digest and origin.input == input_digest.result():
+        if entry := task.earlier.verified(task.output):
+            return Outcome(task, entry=entry)
+        reason = "has changed since it was made"
+    if task.options.overwrite:
+        return None
+    return Outcome(task, failure=f"{task.output} {reason}; add --overwrite to replace it")
 
 
 def failed(task: Task, error: BaseException) -> Outcome:
@@ -117,7 +143,7 @@ def run_here(
         shared = replace(task, limits=task.limits.shared_among(at_once))
         under_way.add(ended := Future[None]())
         try:
-            outcome = replace(run_task(shared, chain, check_in, 1 / at_once), task=task)
+            outcome = replace(run_task(shared, chain, check_in, 1 / at_once, on_ended), task=task)
             on_ended(outcome)
             return outcome
         finally:
@@ -151,16 +177,20 @@ def run_batch(
     inputs = SameFiles(path for path, _ in pairs)
     tasks = []
     for path, output in pairs:
-        earlier = done.origin_of(output) if done and skips_done else None
+        earlier = done.entry_of(output) if done and skips_done else None
         task = Task(path, output, options, limits, digest, earlier)
         if output in inputs:
             yield Outcome(task, failure=f"{output} {IS_AN_INPUT}")
         else:
             tasks.append(task)
 
-    def note_origin(outcome: Outcome) -> None:
-        if done and outcome.origin:
-            with suppress(OSError):  # The output is whole; a rerun would only make it again.
-                done.add(outcome.task.output, outcome.origin)
+    def list_output(outcome: Outcome) -> None:
+        if not (done and outcome.entry):
+            return
+        with suppress(OSError):  # The output is whole; a rerun would only make it again.
+            if outcome.written:
+                done.add(outcome.task.output, outcome.entry)
+            elif outcome.entry != outcome.task.earlier:
+                done.upgrade(outcome.task.output, outcome.entry)
 
-    yield from runner(tasks, chain, on_progress, note_origin)
+    yield from runner(tasks, chain, on_progress, list_output)

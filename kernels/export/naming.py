@@ -59,7 +59,7 @@ def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
     """In other runs' output folders. One that is named outright is meant as an input."""
     folders = {folder for path in found for folder in path.parents if root in folder.parents}
     lists = [DoneList(folder) for folder in folders if exists(folder / FILE_NAME)]
-    return {path for path in found if any(each.origin_of(path) for each in lists)}
+    return {path for path in found if any(each.has_output(path) for each in lists)}
 
 
 def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:

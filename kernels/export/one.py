@@ -13,6 +13,7 @@ from tileloupe.kernels.backends import choose_evaluator, on_best_backend
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.export.blocks import BlockFilter
+from tileloupe.kernels.export.done import pin_entries
 from tileloupe.kernels.export.options import OnProgress, Options, Written
 from tileloupe.kernels.statistics.measure import Measurements, needs_measuring
 from tileloupe.kernels.user_kernel import explained_compile_errors
@@ -63,6 +64,7 @@ def export(
     memory_share: float = 1,
 ) -> Written:
     """The output appears whole or not at all. Raises TileloupeError, or what `on_progress` does."""
+    pin_entries(output)
     write = partial(_export, stacks, chain, output, options, on_progress, memory_share)
     if options.backend != "auto":
         return write(choose_evaluator(options.backend, chain))

@@ -95,8 +95,8 @@ def run(
         done = DoneList(output.parent) if skip_done else None
         pairing = Pairing([(inputs[0], output)])
     else:
-        done = records = DoneList(output)
-        pairing = pair_up(inputs, output, suffix, lambda path: bool(records.origin_of(path)))
+        done = DoneList(output)
+        pairing = pair_up(inputs, output, suffix, done.has_output)
     # So that a polite kill tidies up as Ctrl+C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with BatchReport(pairing) as report:

@@ -1,0 +1,62 @@
+"""Digests of what an output is made from.
+
+Users' done lists hold them. Whatever changes the digest of an existing recipe makes all of their
+batches start over, so the tests hold these against lists that the first release wrote.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.parameters import SideFile
+from tileloupe.kernels.user_kernel import UserFilter
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Digests of content, so that neither a copy nor a changed date counts as a change."""
+
+    input: str
+    recipe: str
+
+
+def digest_of_files(paths: Iterable[Path]) -> str:
+    total = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()
+
+
+def digest_of_recipe(chain: Chain, options: Options) -> str:
+    parts: list[object] = [_stated_options(options)]
+    for step in enabled_steps(chain):
+        parts += [step.filter.name, isinstance(step.filter, UserFilter) and step.filter.text]
+        for parameter, value in step.settings.items():
+            is_file = isinstance(value, SideFile)
+            text = value is not None and parameter.text(value)
+            parts.append((parameter.name, digest_of_files([value.path]) if is_file else text))
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def _stated_options(options: Options) -> dict[str, object]:
+    """The options that shape an output. These keys and their order are part of the list's format.
+
+    A new option that shapes outputs goes at the end, and only when it is not at its default.
+    """
+    return {
+        "backend": "",  # Every backend gives the same result, within the pixel rules.
+        "dtype": options.dtype,
+        "compression": options.compression,
+        "region": options.region,
+        "series": options.series,
+        "position": options.position,
+        "as_shown": options.as_shown,
+        # Neither `run` nor the window gives a batch one, so no stored list depends on this form.
+        "display": repr(options.display) if options.display else None,
+        "overwrite": False,
+    }
