@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tileloupe.tiles.metadata import Metadata
+from tileloupe.tiles.metadata import Colour, Metadata
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
 
 Range = tuple[float, float]
-Colour = tuple[int, int, int]
 
 MISSING_COLOUR = 255, 0, 255
 WHITE = 255, 255, 255

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 CHANNEL_AXIS = "C"
 
+Colour = tuple[int, int, int]
+
 
 class Axis(NamedTuple):
     name: str
@@ -42,7 +44,12 @@ class Metadata:
     """The series' own."""
     channel_names: tuple[str, ...] = ()
     channel_notes: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    """OME's colours and wavelengths: an attribute's name, and its value for each channel."""
+    """OME's dyes and wavelengths: an attribute's name, and its value for each channel."""
+    channel_colours: tuple[Colour, ...] = ()
+    """The colour of each channel at its brightest."""
+    channel_tables: tuple[bytes, ...] = ()
+    """For each channel, a look-up table of 256 colours of three bytes. It is empty for a channel
+    that simply runs from black to its colour."""
     is_rgb: bool = False
     """Whether the first three channels are red, green and blue."""
     is_linear: bool = False
@@ -53,5 +60,18 @@ class Metadata:
     nodata: float | None = None
     icc_profile: bytes | None = None
     geo_tags: tuple[Tag, ...] = ()
+    value_unit: str = ""
+    """What calibrated samples are measured in."""
+    calibration: str = ""
+    """The name of a curve that the file says its samples follow, and that is not applied."""
+    dpi: tuple[float, float] | None = None
+    """Across and down, for print. It is never a pixel size."""
+    pixel_aspect: float | None = None
+    """A pixel's width over its height, where it is not square and has no size or dpi."""
+    exif: bytes | None = None
+    """As a small TIFF structure, with no orientation and no thumbnail."""
+    xmp: bytes | None = None
+    texts: tuple[tuple[str, str], ...] = ()
+    """Under PNG's keywords, such as Title, Author, Description, Copyright and Comment."""
     dropped: tuple[str, ...] = ()
-    """What the file has that no longer fits its pixels, once they are converted."""
+    """Whatever else the file has. No export carries it, so each reports it."""
