@@ -1,7 +1,6 @@
 """How samples become screen colours. None of it changes any data."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from typing import NamedTuple
@@ -150,11 +149,10 @@ def most_shown(layout: PixelFormat) -> int:
 
 
 def _stated_colours(metadata: Metadata, count: int) -> tuple[Colour, ...]:
-    """OME packs each as a signed RGBA integer. Files that know no better give all the same."""
-    with suppress(ValueError):
-        packed = [int(text) for text in dict(metadata.channel_notes).get("Color", ())]
-        if len(packed) == count and len(set(packed)) > 1 and not metadata.is_rgb:
-            return tuple((n >> 24 & 255, n >> 16 & 255, n >> 8 & 255) for n in packed)
+    """Files that know no better give all the same."""
+    colours = metadata.channel_colours
+    if len(colours) == count and len(set(colours)) > 1 and not metadata.is_rgb:
+        return colours
     return ()
 
 

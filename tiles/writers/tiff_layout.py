@@ -157,7 +157,9 @@ def _description(target: Target) -> dict[str, Any]:
     if metadata.name:
         described["Name"] = _printable(metadata.name)
     planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1) if samples_of(target) == 1 else 0
-    of_channels = ("Name", metadata.channel_names), *metadata.channel_notes
+    packed = (int.from_bytes(bytes((*rgb, 255)), signed=True) for rgb in metadata.channel_colours)
+    colours = "Color", tuple(map(str, packed))
+    of_channels = ("Name", metadata.channel_names), colours, *metadata.channel_notes
     described["Channel"] = {
         key: list(map(_printable, texts)) for key, texts in of_channels if 0 < len(texts) == planes
     }

@@ -22,7 +22,7 @@ from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
 
 _ICC_PROFILE = 34675
 _CHANNEL_NOTES = (
-    *("Color", "Fluor", "EmissionWavelength", "EmissionWavelengthUnit"),
+    *("Fluor", "EmissionWavelength", "EmissionWavelengthUnit"),
     *("ExcitationWavelength", "ExcitationWavelengthUnit"),
 )
 # Metadata that cannot be understood is no reason to refuse the pixels.
@@ -93,6 +93,10 @@ def _from_ome(found: Metadata, pixels: ElementTree.Element) -> Metadata:
     y = convert(float(pixels.get("PhysicalSizeY", 0)), units["Y"], units["X"]) or x
     channels = pixels.findall("{*}Channel")
     notes = ((name, tuple(each.get(name, "") for each in channels)) for name in _CHANNEL_NOTES)
+    with suppress(*_MALFORMED):
+        packed = [int(each.attrib["Color"]) for each in channels]
+        colours = tuple((n >> 24 & 255, n >> 16 & 255, n >> 8 & 255) for n in packed)
+        found = replace(found, channel_colours=colours)
     return replace(
         found,
         channel_names=tuple(each.get("Name", "") for each in channels),
