@@ -239,7 +239,7 @@ def test_a_cluster_finishes_although_a_worker_is_killed_midway(tmp_path):
     pixels = noise(700, 700, 1)[..., 0]
     save(*(tmp_path / "in" / f"{number}.png" for number in range(10)), pixels=pixels)
     (tmp_path / "in" / "bad.png").write_text("words")
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with distributed.LocalCluster(n_workers=2, silence_logs=50, **options) as cluster:
         words = (
             "run",
