@@ -76,7 +76,9 @@ class CompareControls(QObject):
         if versus.rival.strategy:
             self.overlay.show_strategies(versus.names, versus.comparison, arranged)
             return
-        labels = self._comparer.labels
+        labels, lines = self._comparer.labels, self._likeness.lines
         if arranged.layout is Layout.DIFFERENCE:
             labels = f"{' against '.join(labels)}: difference x{arranged.amplification:g}", ""
-        self.overlay.show(labels, self._likeness.lines, arranged)
+            if self._likeness.found and self._likeness.found.scales_alpha:
+                lines = [*lines, "this picture takes alpha by value, so it is too bright"]
+        self.overlay.show(labels, lines, arranged)

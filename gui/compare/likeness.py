@@ -77,10 +77,12 @@ class Likeness(QObject):
         if isinstance(answer, Similarity) and (self.computing.is_done or is_live):
             psnr = "none (equal)" if answer.psnr is None else f"{answer.psnr:.2f} dB"
             ssim = "none (too small)" if answer.ssim is None else f"{answer.ssim:.4f}"
+            data_range = f"{answer.black:g} to {answer.white:g}"
+            if answer.mixes_types:
+                data_range += f", of {answer.range.name}"
             figures = (
                 f"{self._scope}: largest difference {answer.sums.largest:.6g}, "
-                f"MAE {answer.mae:.4g}, PSNR {psnr}, SSIM {ssim} "
-                f"(range {answer.black:g} to {answer.white:g})"
+                f"MAE {answer.mae:.4g}, PSNR {psnr}, SSIM {ssim} (range {data_range})"
             )
             self._say(figures, *answer.warnings("set white in the toolbar"), found=answer)
         elif isinstance(answer, float) and not self.found:

@@ -1,25 +1,30 @@
-"""How alike two images are: at full resolution, block by block, as scikit-image has it."""
+"""How alike two images are: by value, at full resolution, block by block, as in scikit-image."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # It loads ndimage on first use, which is not at the start.
 
+from tileloupe.kernels.statistics.data_range import DataRange, data_range_of
 from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
 from tileloupe.tiles.metadata import Axis
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.missing import Gaps
+from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 from tileloupe.tiles.stack import Stack
 
 _WINDOW, _K1, _K2 = 7, 0.01, 0.03
 _REACH = _WINDOW // 2
 _BLOCK_SIDE, _MAX_WORKERS = 512, 8
-_LITTLE_OF_THE_RANGE, _LEAST_RANGE = 0.25, 1e-50
+_LITTLE_OF_THE_RANGE = 0.25
+# A 64-bit integer that is a multiple of this is exact in float64.
+_EXACT_STEP = 2**11
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Sums:
     structure: float = 0
     lowest: float = math.inf
     highest: float = -math.inf
+    highest_float: float = -math.inf
+    """Of the samples that have a float type."""
 
     def __add__(self, other: "Sums") -> "Sums":
         return Sums(
@@ -46,14 +53,37 @@ class Sums:
             self.structure + other.structure,
             min(self.lowest, other.lowest),
             max(self.highest, other.highest),
+            max(self.highest_float, other.highest_float),
         )
+
+
+class _Parts(NamedTuple):
+    """The sums of the colour channels, and of alpha in the two ways that it can be compared."""
+
+    colour: Sums = Sums()
+    alpha: Sums = Sums()
+    opacity: Sums = Sums()
+    """Empty unless both images have alpha, and opaque is another value in each."""
+
+    def plus(self, other: "_Parts") -> "_Parts":
+        return _Parts(*(own + more for own, more in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True)
 class Similarity:
     sums: Sums
-    black: float
-    white: float
+    range: DataRange
+    mixes_types: bool = False
+    scales_alpha: bool = False
+    """Whether alpha was compared as opacity, and not by value."""
+
+    @property
+    def black(self) -> float:
+        return self.range.black
+
+    @property
+    def white(self) -> float:
+        return self.range.white
 
     @property
     def mae(self) -> float:
@@ -62,7 +92,7 @@ class Similarity:
     @property
     def psnr(self) -> float | None:
         """In decibels. Equal images have none."""
-        sums, span = self.sums, self.white - self.black
+        sums, span = self.sums, self.range.span
         return 10 * math.log10(span**2 * sums.samples / sums.squared) if sums.squared else None
 
     @property
@@ -73,10 +103,17 @@ class Similarity:
     def warnings(self, cure: str) -> Iterator[str]:
         """`cure` says how to set white."""
         sums = self.sums
-        share = (sums.highest - sums.lowest) / (self.white - self.black)
+        share = (sums.highest - sums.lowest) / self.range.span
         spans = f"the data spans {sums.lowest:g} to {sums.highest:g}"
         if sums.missing_in_one:
             yield f"{sums.missing_in_one:,} samples are missing in just one image, and are left out"
+        if self.scales_alpha:
+            yield "opaque is another value in each type, so alpha is compared as opacity"
+        if -math.inf < sums.highest_float <= 1 and sums.highest > 2:
+            yield (
+                f"the floats reach only {sums.highest_float:g} and the integers {sums.highest:g}; "
+                f"values are compared as they are, so scale one image first"
+            )
         if not sums.samples:
             yield "the images have no sample in common"
         elif share < _LITTLE_OF_THE_RANGE and sums.largest:
@@ -92,14 +129,11 @@ def compare(
     white: float | None = None,
     on_progress: Callable[[float], None] = lambda _share: None,
 ) -> Similarity:
-    """All frames and channels together. Raises ImageError for images that are not of one kind."""
+    """All frames and channels together. Raises ImageError for images of different shapes."""
     a, b = first.source_at(0), second.source_at(0)
     check_alike(a, b, (first.axes, second.axes))
     area = checked_region(region or bounds_of(a), (a.width, a.height), a.name)
-    black = a.stored_format.black
-    white = max(a.stored_format.white, b.stored_format.white) if white is None else white
-    if not _LEAST_RANGE < white - black < 1 / _LEAST_RANGE:
-        raise ImageError(f"white must be a number above black, which is {black:g}")
+    data_range = data_range_of(a.stored_format, b.stored_format, white)
 
     def tasks() -> Iterator[tuple[Source, Source, Rect]]:
         for position in range(first.positions):
@@ -107,69 +141,109 @@ def compare(
             banded = min(pair, key=lambda source: source.band_rows or math.inf)
             yield from ((*pair, block) for block in blocks_of(banded, area, _BLOCK_SIDE))
 
-    total, done = Sums(), 0
-    for sums, block in in_parallel(
-        lambda task: (_block_sums(*task, area, white - black), task[2]),
+    parts, done = _Parts(), 0
+    for more, block in in_parallel(
+        lambda task: (_block_sums(*task, area, data_range), task[2]),
         tasks(),
         min(core_count(), _MAX_WORKERS),
     ):
-        total, done = total + sums, done + block.area
+        parts, done = parts.plus(more), done + block.area
         on_progress(done / (area.area * first.positions))
+    # A change of type may scale alpha, as our export does, or keep its values, as `astype` does.
+    scales_alpha = parts.opacity.samples > 0 and parts.opacity.squared < parts.alpha.squared
+    total = parts.colour + (parts.opacity if scales_alpha else parts.alpha)
     if not math.isfinite(total.squared + total.structure):
         raise ImageError(
             f"samples from {total.lowest:g} to {total.highest:g} are too large to compare; if "
             f"some stand for missing ones, give the files that nodata value"
         )
-    return Similarity(total, black, white)
+    mixes_types = a.stored_format.dtype != b.stored_format.dtype
+    return Similarity(total, data_range, mixes_types, scales_alpha)
 
 
 def check_alike(a: Source, b: Source, axes: tuple[tuple[Axis, ...], ...]) -> None:
-    """Plain pages may stand for a stack of any shape."""
+    """Raise ImageError unless the shapes match. Plain pages may stand for a stack of any shape."""
     shapes = [[axis.size for axis in each] for each in axes]
     if min(map(len, shapes)) < 2:
         shapes = [[math.prod(shape)] for shape in shapes]
     if (kinds := (_kind_of(a, shapes[0]), _kind_of(b, shapes[1])))[0] != kinds[1]:
         raise ImageError(
-            f"{a.name} is {kinds[0]}, and {b.name} is {kinds[1]}; only images of one size and type "
-            f"can be compared, and tileloupe run can crop or convert one"
+            f"{a.name} is {kinds[0]}, and {b.name} is {kinds[1]}; only images with the same size, "
+            f"channels and frames can be compared, and tileloupe run can crop one"
         )
 
 
 def _kind_of(source: Source, shape: list[int]) -> str:
-    layout = source.stored_format
-    frames = f" in {'x'.join(map(str, shape))} frames" * (shape != [1])
-    channels = f"{layout.channels} channel{'s' * (layout.channels > 1)}"
-    return f"{source.width}x{source.height} with {channels} of {layout.dtype}{frames}"
+    count = source.stored_format.channels
+    channels = "1 channel" if count == 1 else f"{count} channels"
+    frames = "" if shape == [1] else f" in {'x'.join(map(str, shape))} frames"
+    return f"{source.width}x{source.height} with {channels}{frames}"
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _block_sums(first: Source, second: Source, block: Rect, area: Rect, span: float) -> Sums:
+def _block_sums(
+    first: Source, second: Source, block: Rect, area: Rect, data_range: DataRange
+) -> _Parts:
     padded = block.grown(_REACH, _REACH).clipped(area)
     own, centres = block.slices_in(padded), block.clipped(area.grown(-_REACH, -_REACH))
-    pair, total = (first.read_stored(padded), second.read_stored(padded)), Sums()
-    for channel in range(pair[0].samples.shape[2]):
-        (a, a_gaps), (b, b_gaps) = (each.channel(channel) for each in pair)
+
+    def sums_of(a: Pixels, a_gaps: Gaps, b: Pixels, b_gaps: Gaps) -> Sums:
         gaps = a_gaps | b_gaps
-        total += _differences(a[own][~gaps[own]], b[own][~gaps[own]])
-        total += Sums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
+        sums = _differences(a[own][~gaps[own]], b[own][~gaps[own]])
+        sums += Sums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
         if centres.area:
-            index = _structure(np.where(gaps, 0, a), np.where(gaps, 0, b), span)
+            index = _structure(np.where(gaps, 0, a), np.where(gaps, 0, b), data_range.span)
             is_whole = ~scipy.ndimage.maximum_filter(gaps, _WINDOW) if gaps.any() else ~gaps
             counted = index[centres.slices_in(padded)][is_whole[centres.slices_in(padded)]]
-            total += Sums(windows=counted.size, structure=float(counted.sum()))
-    return total
+            sums += Sums(windows=counted.size, structure=float(counted.sum()))
+        return sums
+
+    pair = first.read_stored(padded), second.read_stored(padded)
+    layouts = first.stored_format, second.stored_format
+    sums = [sums_of(*pair[0].channel(c), *pair[1].channel(c)) for c in range(layouts[0].channels)]
+    if not _opaque_differs(*layouts):
+        return _Parts(sum(sums, Sums()))
+    (a, a_gaps), (b, b_gaps) = (each.channel(-1) for each in pair)
+    a, b = _opacity(a, layouts[0], data_range), _opacity(b, layouts[1], data_range)
+    # Scaling has made floats of both, which says nothing about the images' own.
+    opacity = replace(sums_of(a, a_gaps, b, b_gaps), highest_float=-math.inf)
+    return _Parts(sum(sums[:-1], Sums()), sums[-1], opacity)
+
+
+def _opaque_differs(a: PixelFormat, b: PixelFormat) -> bool:
+    return a.has_alpha and b.has_alpha and a.dtype != b.dtype and a.white != b.white
+
+
+def _opacity(alpha: Pixels, layout: PixelFormat, data_range: DataRange) -> Pixels:
+    """Alpha from the range's black to its white."""
+    scale = data_range.span / (layout.white - layout.black)
+    return (alpha.astype(np.float64) - layout.black) * scale + data_range.black
 
 
 def _differences(a: Pixels, b: Pixels) -> Sums:
     if not a.size:
         return Sums()
-    high, low = np.maximum(a, b), np.minimum(a, b)
-    if a.dtype.kind == "f":
-        differences = high.astype(np.float64) - low
-    else:  # Unsigned, so that the widest integers neither overflow nor lose their last digit.
-        differences = (high - low).view(f"u{a.dtype.itemsize}").astype(np.float64)
-    sizes = float(differences.max()), float(differences.sum()), float(np.square(differences).sum())
-    return Sums(a.size, 0, *sizes, lowest=float(low.min()), highest=float(high.max()))
+    (a_coarse, a_rest), (b_coarse, b_rest) = _exact_parts(a), _exact_parts(b)
+    differences = np.abs((a_coarse - b_coarse) + (a_rest - b_rest))
+    highests = [float(each.max()) for each in (a, b)]
+    of_floats = (h for h, each in zip(highests, (a, b), strict=True) if each.dtype.kind == "f")
+    return Sums(
+        samples=a.size,
+        largest=float(differences.max()),
+        absolute=float(differences.sum()),
+        squared=float(np.square(differences).sum()),
+        lowest=min(float(a.min()), float(b.min())),
+        highest=max(highests),
+        highest_float=max(of_floats, default=-math.inf),
+    )
+
+
+def _exact_parts(samples: Pixels) -> tuple[Pixels, Pixels | float]:
+    """Two float64 terms that add up to the samples, so that 64-bit integers keep every digit."""
+    if samples.dtype.kind == "f" or samples.dtype.itemsize < 8:
+        return samples.astype(np.float64), 0.0
+    rest = np.fmod(samples, samples.dtype.type(_EXACT_STEP))
+    return (samples - rest).astype(np.float64), rest.astype(np.float64)
 
 
 def _structure(a: Pixels, b: Pixels, span: float) -> Pixels:

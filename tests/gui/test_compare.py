@@ -120,14 +120,56 @@ def test_another_file_follows_the_frame_and_may_be_filtered_too(show, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    ("other", "named"), [(PIXELS[1:], "300x199"), (PIXELS.astype(np.uint16), "of uint16")]
+    ("other", "named"), [(PIXELS[1:], "300x199"), (noise(200, 300, 4), "4 channels")]
 )
-def test_another_size_or_type_is_explained(show, tmp_path, answer, other, named):
+def test_another_size_or_channel_count_is_explained(show, tmp_path, answer, other, named):
     tifffile.imwrite(answer(tmp_path / "b.tif"), other, photometric="rgb")
     window = show(PIXELS, size=SIZE)
     press(window, "Ctrl+D")
     assert named in window.notice.text
     np.testing.assert_array_equal(picture(window), PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "white", "data_range"),
+    [
+        ("uint16", "float32", 255, "0 to 65535, of uint16"),
+        ("float32", "uint16", 255, "0 to 65535, of uint16"),
+        ("uint8", "uint16", 255, "0 to 65535, of uint16 and uint8"),
+        ("uint16", "uint8", 255, "0 to 65535, of uint8 and uint16"),
+        ("int16", "uint8", 255, "-32768 to 32767, of uint8 and int16"),
+        ("float16", "float32", 255 / 256, "0 to 1, of float32 and float16"),
+    ],
+)
+def test_another_type_is_shown_and_compared_by_value(
+    show, tmp_path, answer, strategy_name, own, other, white, data_range
+):
+    gaps, step = noise(200, 300, seed=1) % 4, white / 255
+    reference = ((PIXELS + gaps) * step).astype(other)
+    tifffile.imwrite(answer(tmp_path / "b.tif"), reference, photometric="rgb")
+    window = show((PIXELS * step).astype(own), strategy=strategy_name, size=SIZE)
+    press(window, "Ctrl+D")
+    window.display.set_limits(0, white)
+    wiped = np.hstack([(PIXELS + gaps)[:, :150], PIXELS[:, 150:]])
+    np.testing.assert_array_equal(picture(window), wiped)
+    figures = window.likeness.lines[0]
+    assert f"largest difference {3 * step:.6g}, MAE {gaps.mean() * step:.4g}," in figures
+    assert figures.endswith(f"(range {data_range})")
+    press(window, "D")
+    np.testing.assert_array_equal(picture(window), gaps * 85)
+
+
+def test_the_difference_says_when_alpha_of_another_type_brightens_it(show, tmp_path, answer):
+    pixels = noise(200, 300, 4)
+    scaled = (pixels / [1, 1, 1, 255]).astype(np.float32)
+    rgba = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
+    tifffile.imwrite(answer(tmp_path / "b.tif"), scaled, **rgba)
+    window = show(pixels, size=SIZE)
+    press(window, "Ctrl+D")
+    assert window.likeness.found.sums.largest < 1e-4
+    assert "takes alpha by value" not in window.overlay.badge.text()
+    press(window, "D")
+    assert "takes alpha by value" in window.overlay.badge.text()
 
 
 def test_the_other_file_is_reloaded_when_it_changes(show, tmp_path, answer):

@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -44,6 +45,111 @@ def test_the_figures_are_scikit_images_across_blocks(compare, dtype, channels, s
     assert not compare.err
 
 
+@pytest.mark.parametrize(
+    ("types", "black", "white", "name"),
+    [
+        (("float16", "float32"), 0, 1, "float16 and float32"),
+        (("float64", "float16"), 0, 1, "float64 and float16"),
+        (("uint16", "float32"), 0, 65535, "uint16"),
+        (("float32", "uint16"), 0, 65535, "uint16"),
+        (("float16", "int8"), -128, 127, "int8"),
+        (("uint8", "uint16"), 0, 65535, "uint8 and uint16"),
+        (("uint16", "int16"), -32768, 65535, "uint16 and int16"),
+        (("int8", "uint32"), -128, 2**32 - 1, "int8 and uint32"),
+    ],
+)
+def test_two_types_are_compared_by_value(compare, types, black, white, name):
+    metrics = pytest.importorskip("skimage.metrics")
+
+    def image(dtype, seed):
+        shares = 0.7 * noise(40, 530, 3, "float64") + 0.3 * noise(40, 530, 3, "float64", seed)
+        limits = (np.finfo if dtype.startswith("f") else np.iinfo)(dtype)
+        values = black + shares * (white - black)
+        return values.clip(float(limits.min), float(limits.max)).astype(dtype)
+
+    a, b = image(types[0], 1), image(types[1], 2)
+    assert compare(a, b, photometric="rgb") == 0
+    assert f"range               {black} to {white}\nrange of            {name}\n" in compare.out
+    assert compare(a, b, "--json", photometric="rgb") == 0
+    a, b, span = a.astype(float), b.astype(float), white - black
+    assert json.loads(compare.out) == {
+        "max_difference": np.abs(a - b).max(),
+        "mae": pytest.approx(np.abs(a - b).mean(), rel=1e-9),
+        "psnr": pytest.approx(metrics.peak_signal_noise_ratio(a, b, data_range=span), rel=1e-9),
+        "ssim": pytest.approx(
+            metrics.structural_similarity(a, b, data_range=span, channel_axis=2), rel=1e-7
+        ),
+        "range": [black, white],
+        "range_of": name,
+        "missing_in_one": 0,
+    }
+    assert not compare.err
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (np.uint64(2**63 + 1), np.int64(2**63 - 2)),
+        (np.uint64(2**64 - 1), np.int64(-(2**63))),
+        (np.int64(2**60 + 1), np.float64(2**60)),
+        (np.int64(-1), np.float64(-1 + 2**-50)),
+        (np.int32(2**24 + 1), np.float32(2**24)),
+        (np.uint16(65535), np.float16(65504)),
+        (np.uint8(255), np.int8(-1)),
+        (np.float16(0.1), np.float32(0.1)),
+    ],
+    ids=repr,
+)
+def test_no_digit_is_lost_to_either_type(compare, a, b):
+    expected = float(abs(Fraction(a.item()) - Fraction(b.item())))
+    for pair in ((a, b), (b, a)):
+        assert compare(*(np.full((8, 8), each) for each in pair), "--json", "--threshold", "0") == 1
+        assert json.loads(compare.out)["max_difference"] == expected
+
+
+def test_a_stated_bit_depth_and_a_given_white_are_named(compare, tmp_path, capsys):
+    a = noise(20, 20, 1, "uint16") >> 4
+    compare(a, a.astype("float32"), "--json", "--white", "5000")
+    assert json.loads(compare.out)["range_of"] == "uint16, with the given white"
+    tifffile.imwrite(tmp_path / "a.tif", a[..., 0], bitspersample=12)
+    main(["compare", str(tmp_path / "b.tif"), str(tmp_path / "a.tif"), "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert (found["range"], found["range_of"]) == ([0, 4095], "12 bits in uint16")
+
+
+def test_floats_from_0_to_1_are_not_scaled_and_get_a_warning(compare):
+    a = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    compare(a, a / 255)
+    assert "largest difference  254\n" in compare.out
+    assert "the floats reach only 1 and the integers 255" in compare.err
+
+
+@pytest.mark.parametrize(
+    ("dtype", "opaque", "span"), [("float32", 1, 255), ("uint16", 65535, 65535)]
+)
+@pytest.mark.parametrize("is_scaled", [False, True])
+def test_alpha_matches_whether_or_not_it_was_scaled(compare, dtype, opaque, span, is_scaled):
+    a = noise(20, 20, 4)
+    a[0, 0, 3] = 255
+    changed = a.astype(float)
+    changed[0, 0, 3] = 250
+    if is_scaled:
+        changed[..., 3] *= opaque / 255
+    rgba = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
+    assert compare(a, changed.astype(dtype), "--json", **rgba) == 0
+    found, expected = json.loads(compare.out), 5 * span / 255 if is_scaled else 5
+    assert found["max_difference"] == pytest.approx(expected, rel=1e-5)
+    assert found["mae"] == pytest.approx(expected / a.size, rel=1e-3)
+    assert ("compared as opacity" in compare.err) == is_scaled
+
+
+def test_nan_in_floats_matches_nodata_in_integers(compare):
+    a = noise(20, 20, 1, "uint16") | 1
+    b = a.astype("float32")
+    a[3, 3], b[3, 3] = 0, np.nan
+    assert compare(a, b, "--threshold", "0", extratags=[nodata_tag("0")]) == 0
+
+
 def test_equal_images_have_no_psnr_and_tiny_ones_no_ssim(compare):
     assert compare(noise(6, 9), noise(6, 9), "--json", "--threshold", "0") == 0
     found = json.loads(compare.out)
@@ -85,14 +191,11 @@ def test_missing_samples_are_left_out_but_fail_a_threshold(compare):
 
 @pytest.mark.parametrize(
     ("other", "kind"),
-    [
-        (noise(8, 9), "9x8 with 3 channels of uint8"),
-        (noise(8, 8, 1, "uint16"), "1 channel of uint16"),
-    ],
+    [(noise(8, 9), "9x8 with 3 channels;"), (noise(8, 8, 1, "uint16"), "8x8 with 1 channel;")],
 )
-def test_other_sizes_and_types_are_explained(compare, other, kind):
+def test_other_sizes_and_channels_are_explained(compare, other, kind):
     assert compare(noise(8, 8), other) == 1
-    assert "a.tif is 8x8 with 3 channels of uint8, and b.tif is" in compare.err
+    assert "a.tif is 8x8 with 3 channels, and b.tif is" in compare.err
     assert kind in compare.err
 
 

@@ -14,7 +14,7 @@ from tileloupe.tiles.errors import TileloupeError
 
 def compare(
     first: Annotated[Path, typer.Argument(metavar="A", help="An image.")],
-    second: Annotated[Path, typer.Argument(metavar="B", help="One of the same size and type.")],
+    second: Annotated[Path, typer.Argument(metavar="B", help="One of the same size, any type.")],
     threshold: Annotated[
         float | None, typer.Option(metavar="N", help="Fail if any sample differs by more.")
     ] = None,
@@ -42,9 +42,16 @@ def compare(
         )
     largest, missing = found.sums.largest, found.sums.missing_in_one
     if as_json:
-        figures = {"max_difference": largest, "mae": found.mae, "psnr": found.psnr}
-        more = {"ssim": found.ssim, "range": [found.black, found.white], "missing_in_one": missing}
-        print(json.dumps(figures | more, indent=2))
+        figures = {
+            "max_difference": largest,
+            "mae": found.mae,
+            "psnr": found.psnr,
+            "ssim": found.ssim,
+            "range": [found.black, found.white],
+            "range_of": found.range.name,
+            "missing_in_one": missing,
+        }
+        print(json.dumps(figures, indent=2))
     else:
         print(f"largest difference  {largest:.10g}")
         print(f"MAE                 {found.mae:.6g}")
@@ -55,6 +62,7 @@ def compare(
             "SSIM               ", "none: too small" if found.ssim is None else f"{found.ssim:.6f}"
         )
         print(f"range               {found.black:.10g} to {found.white:.10g}")
+        print(f"range of            {found.range.name}")
     for file in (each for each in (a, b) if len(each.contents.series) > 1):
         report(f"{file.path} has several series, and only the first is compared")
     for warning in found.warnings("give --white"):
