@@ -1,7 +1,9 @@
 // Averages 2x2 texels as tiles/pyramid.py does: colour by its alpha, and nothing that is missing.
+// A texel at the image's edge counts for as much of the image as it holds.
 
 uniform sampler2D finer;
 uniform ivec4 texels;        // What to read: x, y, width, height.
+uniform vec2 extent;         // That width and height, less what lies beyond the image.
 uniform ivec2 first_output;
 uniform bool has_alpha;
 uniform vec2 scale;          // Black as the texture gives it, and its steps, or 0 for floats.
@@ -9,10 +11,12 @@ uniform vec2 scale;          // Black as the texture gives it, and its steps, or
 vec4 halved(ivec2 corner) {
     vec4 sum = vec4(0.0), count = vec4(0.0), weighted = vec4(0.0), weights = vec4(0.0);
     for (int i = 0; i < 4; ++i) {
-        vec4 v = texelFetch(finer, texels.xy + min(corner + ivec2(i & 1, i >> 1), texels.zw - 1), 0);
+        ivec2 place = min(corner + ivec2(i & 1, i >> 1), texels.zw - 1);
+        vec2 inside = min(extent - vec2(place), 1.0);
+        vec4 v = texelFetch(finer, texels.xy + place, 0);
         bvec4 known = notEqual(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u));
         v = mix(vec4(0.0), v, known);
-        vec4 share = 0.25 * vec4(known);
+        vec4 share = 0.25 * inside.x * inside.y * vec4(known);
         vec4 weight = share * vec4(vec3(v.a - scale.x), 1.0);
         sum += share * v;
         count += share;

@@ -11,10 +11,11 @@ from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.grid import Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
 from tileloupe.tiles.pyramid import reduced
 
-MAX_HALVINGS = 6
+# Down to one texel for a tile.
+MAX_HALVINGS = TILE_SIZE.bit_length() - 1
 
 
 def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
@@ -26,6 +27,13 @@ def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Pat
         Patch(reduced(piece, halvings), texture, x >> halvings, y >> halvings)
         for piece, x, y in results.slots.pieces(region)
     )
+
+
+def _extent(patch: Patch, bounds: Rect, halvings: int) -> tuple[float, float]:
+    """The patch's size in texels, of which the last may lie partly beyond the image."""
+    x, y, width, height = patch.region
+    scale = 1 << halvings
+    return min(bounds.right / scale - x, width), min(bounds.bottom / scale - y, height)
 
 
 class Halver:
@@ -57,6 +65,7 @@ class Halver:
                     patch.texture.bind()
                     GL.glUniform4i(program["texels"], *patch.texels)
                     GL.glUniform2i(program["first_output"], x, y)
+                    GL.glUniform2f(program["extent"], *_extent(patch, job.bounds, count - 1))
                     self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
             if self._computes:
                 GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)

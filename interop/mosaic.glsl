@@ -1,8 +1,13 @@
-// Shows one patch of results. Magnified texels stay sharp squares; minified ones are averaged.
+// Shows one patch of results. Magnified texels stay sharp squares. Minified, a pixel is the mean
+// over its footprint, which starts in the patch and may end in the next.
 
-uniform sampler2D results;
+uniform sampler2D results[4];
 uniform ivec4 region;       // The patch: x, y, width, height.
 uniform ivec2 first_texel;
+uniform ivec4 sides;        // Width and height of a texture, then those at which texels wrap around.
+uniform ivec4 readable;     // The first and the last position of the block that has results.
+uniform vec4 image_edges;   // Left, top, right, bottom. The last texel may be cut.
+uniform vec3 background;
 uniform vec4 camera;        // The image point at the top left, texels per pixel, viewport height.
 uniform int tile_side;      // In these texels, which may be halved ones.
 uniform bvec4 is_shown;     // For each lane.
@@ -18,8 +23,23 @@ const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
 const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
 const vec4 TOO_BRIGHT = vec4(1.0, 0.0, 0.0, 1.0), TOO_DARK = vec4(0.0, 0.3, 1.0, 1.0);
 
+// From an atlas in `a`, or from two by two tiles. See interop/samplers.py.
+vec4 fetch(sampler2D a, sampler2D b, sampler2D c, sampler2D d, ivec4 sizes, ivec2 texel) {
+#ifdef MINIFIES
+    texel -= sizes.zw * ivec2(greaterThanEqual(texel, sizes.zw));
+#endif
+#ifdef CROSSES_TEXTURES
+    bvec2 is_second = greaterThanEqual(texel, sizes.xy);
+    texel -= sizes.xy * ivec2(is_second);
+    if (is_second.y) return is_second.x ? texelFetch(d, texel, 0) : texelFetch(c, texel, 0);
+    if (is_second.x) return texelFetch(b, texel, 0);
+#endif
+    return texelFetch(a, texel, 0);
+}
+
 vec4 texel_at(ivec2 position) {
-    return texelFetch(results, position - region.xy + first_texel, 0);
+    ivec2 texel = position - region.xy + first_texel;
+    return fetch(results[0], results[1], results[2], results[3], sides, texel);
 }
 
 bvec4 missing_in(vec4 v) {
@@ -47,8 +67,9 @@ vec4 shown(ivec2 position) {
 }
 
 #ifdef DIFFERENCE
-uniform sampler2D others;
+uniform sampler2D others[4];
 uniform ivec2 other_first_texel;
+uniform ivec4 other_sides;
 uniform vec2 scales;        // The sample that each texture gives as 1.
 uniform float tolerance, amplification;
 
@@ -58,7 +79,8 @@ vec4 samples_of(vec4 v, float scale) {
 }
 
 vec4 marks(ivec2 position) {
-    vec4 a = texel_at(position), b = texelFetch(others, position - region.xy + other_first_texel, 0);
+    ivec2 texel = position - region.xy + other_first_texel;
+    vec4 a = texel_at(position), b = fetch(others[0], others[1], others[2], others[3], other_sides, texel);
     vec4 gap = abs(samples_of(a, scales.x) - samples_of(b, scales.y));
     vec4 lacks_one = vec4(notEqual(missing_in(a), missing_in(b)));
 #ifdef AMPLIFIES
@@ -73,64 +95,85 @@ vec4 marks(ivec2 position) {
 }
 #endif
 
-// A pixel's footprint slides to stay inside its tile: another tile may be another texture, and
-// every strategy must give the same picture.
-vec2 footprint_start(vec2 point, ivec2 tile_start, vec2 tile_size, vec2 footprint) {
-    return clamp(point - vec2(tile_start) - footprint / 2.0, vec2(0.0), tile_size - footprint);
+// Rounding may carry a footprint a hair beyond the block, where slots hold other tiles or nothing.
+ivec2 readable_position(vec2 point) {
+    return clamp(ivec2(floor(point)), readable.xy, readable.zw);
 }
 
 #ifdef DIFFERENCE
-vec4 minified(vec2 point, ivec2 tile_start, vec2 tile_size) {
-    vec2 footprint = min(vec2(min(camera.z, TAPS)), tile_size);
-    vec2 low = footprint_start(point, tile_start, tile_size, footprint), high = low + footprint;
+// Differences are not halved. This stays below a tile's side, and below Mesa's limit on loops.
+const float LONGEST_FOOTPRINT = 240.0;
+
+vec4 sum_over(vec2 low, vec2 high) {
     vec4 sum = vec4(0.0);
-    for (int row = int(low.y); row < high.y; ++row) {
-        for (int column = int(low.x); column < high.x; ++column) {
-            sum += marks(tile_start + ivec2(column, row));
+    for (float row = floor(low.y); row < high.y; ++row) {
+        for (float column = floor(low.x); column < high.x; ++column) {
+            vec2 texel = vec2(column, row);
+            vec2 shares = min(high, texel + 1.0) - max(low, texel);
+            sum += shares.x * shares.y * marks(readable_position(texel));
         }
     }
-    return sum / sum.w;
+    return sum;
 }
 #define SAMPLE marks
 #else
 // Halving has left at most two texels to a pixel, so a box of them spans no more than three.
-vec4 minified(vec2 point, ivec2 tile_start, vec2 tile_size) {
-    vec2 footprint = min(vec2(min(camera.z, TAPS - 1.0)), tile_size);
-    vec2 low = footprint_start(point, tile_start, tile_size, footprint), high = low + footprint;
-    vec4 sum = vec4(0.0);
-    for (int i = 0; i < TAPS * TAPS; ++i) {
-        vec2 texel = floor(low) + vec2(i % TAPS, i / TAPS);
-        vec2 shares = max(min(high, texel + 1.0) - max(low, texel), 0.0);
-        sum += shares.x * shares.y * shown(tile_start + ivec2(min(texel, tile_size - 1.0)));
-    }
-    return sum / (footprint.x * footprint.y);
+const float LONGEST_FOOTPRINT = 2.0;
+
+vec4 sum_along(ivec3 columns, int row, vec3 shares) {
+    return shares.x * shown(ivec2(columns.x, row)) + shares.y * shown(ivec2(columns.y, row))
+        + shares.z * shown(ivec2(columns.z, row));
+}
+
+// Without a loop, which Mesa would not unroll.
+vec4 sum_over(vec2 low, vec2 high) {
+    vec3 xs = floor(low.x) + vec3(0.0, 1.0, 2.0), ys = floor(low.y) + vec3(0.0, 1.0, 2.0);
+    vec3 across = max(min(xs + 1.0, high.x) - max(xs, low.x), 0.0);
+    vec3 down = max(min(ys + 1.0, high.y) - max(ys, low.y), 0.0);
+    ivec3 columns = clamp(ivec3(xs), readable.x, readable.z);
+    ivec3 rows = clamp(ivec3(ys), readable.y, readable.w);
+    return down.x * sum_along(columns, rows.x, across) + down.y * sum_along(columns, rows.y, across)
+        + down.z * sum_along(columns, rows.z, across);
 }
 #define SAMPLE shown
 #endif
 
-// False outside the patch. `pixel` is the centre of one, counted from the bottom left.
+bool is_in_patch(ivec2 position) {
+    return all(greaterThanEqual(position, region.xy)) && all(lessThan(position, region.xy + region.zw));
+}
+
+// False if the pixel is another patch's. `pixel` is the centre of one, counted from the bottom left.
 bool colour_at(vec2 pixel, out vec4 colour) {
     vec2 screen = vec2(pixel.x - shift, camera.w - pixel.y);
     vec2 point = camera.xy + screen * camera.z;
-    ivec2 position = ivec2(floor(point));
-    if (any(lessThan(position, region.xy)) || any(greaterThanEqual(position, region.xy + region.zw))) {
-        return false;
-    }
-    ivec2 tile_start = position & ~(tile_side - 1);
 #ifdef MINIFIES
-    vec4 v = minified(point, tile_start, vec2(min(region.xy + region.zw - tile_start, tile_side)));
+    float footprint = min(camera.z, LONGEST_FOOTPRINT);
+    vec2 start = point - footprint / 2.0, end = point + footprint / 2.0;
+    vec2 low = max(start, image_edges.xy), high = min(end, image_edges.zw);
+    if (!is_in_patch(readable_position(low))) return false;
+    vec2 inside = max(high - low, 1e-6);
+    vec4 v = sum_over(low, high) / (inside.x * inside.y);
+    // Below 1 on the image's rim, where the first and last lines get their true share too.
+    vec2 covered = max(1.0 - ((low - start) + (end - high)) / footprint, 0.0);
 #else
+    ivec2 position = ivec2(floor(point));
+    if (!is_in_patch(position)) return false;
     vec4 v = SAMPLE(position);
+    vec2 covered = vec2(1.0);
 #endif
 #if defined(DIFFERENCE) && !defined(AMPLIFIES)
     // At full strength, so that one wrong texel shows among many right ones.
+    if (v.x + v.y > 0.0) covered = vec2(1.0);
     v = vec4(v.x > 0.0 ? vec3(1.0, 0.0, 0.0) : v.y > 0.0 ? vec3(0.0, 0.6, 1.0) : vec3(0.3 * v.z), 1.0);
 #endif
 
     ivec2 square = ivec2(screen) >> 3;
     vec3 chequer = vec3(((square.x + square.y) & 1) == 0 ? 0.8 : 0.6);
     colour = vec4(v.rgb + (1.0 - v.a) * chequer, 1.0);
-    if (shows_grid && any(lessThan(point - vec2(tile_start), vec2(camera.z)))) colour.rgb = GRID_COLOUR;
+    vec2 tile_start = vec2(ivec2(floor(point)) & ~(tile_side - 1));
+    if (shows_grid && any(lessThan(point - tile_start, vec2(camera.z)))) colour.rgb = GRID_COLOUR;
+    float share = covered.x * covered.y;
+    colour.rgb = share * colour.rgb + (1.0 - share) * background;
     return true;
 }
 

@@ -1,15 +1,17 @@
 """Drawing result tiles into the bound framebuffer."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tileloupe.interop.comparison import tolerance_for
+from tileloupe.interop.footprints import Block, blocks_of
 from tileloupe.interop.gl_state import ask
 from tileloupe.interop.halving import patches_after
 from tileloupe.interop.results import Patch, Results
+from tileloupe.interop.samplers import UNITS, Samplers
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import GROUP_SIDE, Program
@@ -25,6 +27,7 @@ from tileloupe.tiles.pyramid import reduced
 BACKGROUND = (30, 31, 34)
 _LEAST_MARK, _MAP_COLOURS = 12, 256
 _COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
+_MAP_UNIT = 2 * UNITS
 
 
 @dataclass(frozen=True)
@@ -42,23 +45,31 @@ class Look:
 
 
 class Mosaic:
+    """The programs that put results on the screen."""
+
     def __init__(self, renderer: Renderer) -> None:
-        # Software affords only four texels a pixel, which is a bilinear blend and not a box.
-        self._taps = 2 if renderer.is_software else 3
+        self._is_software = renderer.is_software
         self._computes = renderer.prefers_compute
         self._programs: dict[tuple[str, ...], Program] = {}
         self._map: ColourMap | None = None
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
         self._map_texture = Texture(_MAP_COLOURS, 1, np.dtype(np.uint8))
-        for defines in ((), ("MINIFIES",)):  # Now, and not in the middle of the first zoom.
-            self._use("mosaic.glsl", f"TAPS {self._taps}", *defines, *[_COMPUTES] * self._computes)
+        for defines in ([], self._minifying()):  # Now, and not in the middle of the first zoom.
+            self._use("mosaic.glsl", *defines, *[_COMPUTES] * self._computes)
+
+    def _minifying(self, has_tile_textures: bool = False) -> list[str]:
+        """On a GPU one program serves every strategy, so that all round alike."""
+        if has_tile_textures or not self._is_software:
+            return ["MINIFIES", "CROSSES_TEXTURES"]
+        return ["MINIFIES"]
 
     def _use(self, file: str, *defines: str) -> Program:
         """A program for each case, since software GL pays for a branch that it does not take."""
         if (file, *defines) not in self._programs:
             lines = "".join(f"#define {define}\n" for define in defines)
             code = lines + read_source("tileloupe.interop", file)
-            self._programs[file, *defines] = Program(code, _COMPUTES in defines)
+            self._programs[file, *defines] = program = Program(code, _COMPUTES in defines)
+            _set_constants(program)
         self._programs[file, *defines].use()
         return self._programs[file, *defines]
 
@@ -108,7 +119,14 @@ class Mosaic:
         """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
         display = look.display or Display.plain(job.source.format)
         view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
-        defines = ["MINIFIES"] * (viewport.zoom < 1) + ["IS_LINEAR"] * display.is_linear
+        width, height = (side / (1 << halvings) for side in job.bounds[2:])
+        # At a texel to a pixel, a last texel that is cut by the image's edge still needs its share.
+        minifies = viewport.zoom < 1 or not (width.is_integer() and height.is_integer())
+        samplers = [Samplers(results, halvings, minifies)]
+        if others := minus[0] if minus else None:
+            samplers.append(Samplers(others, halvings, minifies, is_second_side=True))
+        defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
+        defines += ["IS_LINEAR"] * display.is_linear
         if minus:
             program = self._difference(job, minus[1], look.amplification, defines)
         else:
@@ -117,12 +135,10 @@ class Mosaic:
             if look.target:
                 defines.append(_COMPUTES)
                 GL.glBindImageTexture(0, look.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
-            program = self._use("mosaic.glsl", f"TAPS {self._taps}", *defines)
+            program = self._use("mosaic.glsl", *defines)
             if display.map_in_use:
-                self._bind_map(program, display.map_in_use)
-        # Positions count from the view's corner, so that float32 is exact enough in any image.
-        corner = viewport.left - view.x, viewport.top - view.y
-        GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
+                self._bind_map(display.map_in_use)
+        _set_view(program, view, viewport, (width, height))
         GL.glUniform1f(program["shift"], look.shift)
         GL.glUniform1i(program["shows_grid"], look.grid)
         GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
@@ -132,13 +148,25 @@ class Mosaic:
         current = results.ledger.current(job)
         if minus:
             current = current & minus[0].ledger.current(minus[1].over(job.view))
-        for region in merge_tiles(current, tiles_touching(job.view), job.bounds):
-            for patch in patches_after(halvings, results, region):
-                patch.texture.bind()
-                if minus:
-                    _draw_against(program, patch, minus[0], view, viewport)
-                else:
-                    _draw_patch(program, patch, view, viewport, look.shift)
+        regions = merge_tiles(current, tiles_touching(job.view), job.bounds)
+        if minifies:
+            blocks = blocks_of(regions, halvings, (width, height), viewport)
+        else:
+            screen = Rect(0, 0, viewport.width, viewport.height)
+            blocks = [Block(region, screen) for region in regions]
+        for block in blocks:
+            readable = reduced(block.region, halvings)
+            x, y, across, down = readable.moved(-view.x, -view.y)
+            GL.glUniform4i(program["readable"], x, y, x + across - 1, y + down - 1)
+            for patches in _patches_of(block.region, results, halvings, others):
+                for side, patch in zip(samplers, patches, strict=True):
+                    side.bind(program, patch, readable)
+                region = patches[0].region
+                GL.glUniform4i(program["region"], *region.moved(-view.x, -view.y))
+                box = viewport.screen_region(region)
+                if minifies:  # The shader's rounding decides whose a pixel on the border is.
+                    box = box.grown(1, 1).clipped(block.screen)
+                _fill(program, box.moved(look.shift, 0), viewport.height)
         if program.is_compute:
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
@@ -153,28 +181,23 @@ class Mosaic:
                 box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
                 program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
 
-    def _bind_map(self, program: Program, colour_map: ColourMap) -> None:
-        GL.glActiveTexture(GL.GL_TEXTURE1)
+    def _bind_map(self, colour_map: ColourMap) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + _MAP_UNIT)
         if colour_map != self._map:
             self._map, rgba = colour_map, np.pad(colour_map.colours, ((0, 0), (0, 1)))[None]
             self._map_texture.upload(Rect(0, 0, _MAP_COLOURS, 1), rgba)
         self._map_texture.bind()
         GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glUniform1i(program["colour_map"], 1)
 
     def _difference(
         self, job: Job, other: Job, amplification: float | None, defines: list[str]
     ) -> Program:
         defines = defines + ["AMPLIFIES"] * bool(amplification)
-        program, layout = (
-            self._use("mosaic.glsl", "TAPS 64", "DIFFERENCE", *defines),
-            job.source.format,
-        )
+        program, layout = self._use("mosaic.glsl", "DIFFERENCE", *defines), job.source.format
         scales = (full_scale(each.source.format.tile_dtype) for each in (job, other))
         GL.glUniform2f(program["scales"], *scales)
         GL.glUniform1f(program["tolerance"], tolerance_for(layout, layout.white))
         GL.glUniform1f(program["amplification"], amplification or 1)
-        GL.glUniform1i(program["others"], 1)
         return program
 
     def close(self) -> None:
@@ -193,6 +216,25 @@ def _joined(regions: Iterable[Rect]) -> list[Rect]:
         else:
             rows.append(region)
     return rows
+
+
+def _set_constants(program: Program) -> None:
+    program.use()
+    for unit in range(UNITS):
+        GL.glUniform1i(program[f"results[{unit}]"], unit)
+        GL.glUniform1i(program[f"others[{unit}]"], UNITS + unit)
+    GL.glUniform1i(program["colour_map"], _MAP_UNIT)
+    GL.glUniform3f(program["background"], *(level / 255 for level in BACKGROUND))
+
+
+def _set_view(
+    program: Program, view: Rect, viewport: Viewport, image_size: tuple[float, float]
+) -> None:
+    """Positions count from the view's corner, so that float32 is exact enough in any image."""
+    x, y = view.x, view.y
+    corner = viewport.left - x, viewport.top - y
+    GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
+    GL.glUniform4f(program["image_edges"], -x, -y, image_size[0] - x, image_size[1] - y)
 
 
 def _set_display(program: Program, display: Display, layout: PixelFormat) -> None:
@@ -220,25 +262,24 @@ def _set_display(program: Program, display: Display, layout: PixelFormat) -> Non
         GL.glUniform4f(program[name], *values)
 
 
-def _draw_patch(program: Program, patch: Patch, view: Rect, viewport: Viewport, shift: int) -> None:
-    GL.glUniform4i(program["region"], *patch.region.moved(-view.x, -view.y))
-    GL.glUniform2i(program["first_texel"], patch.x, patch.y)
-    box = viewport.screen_region(patch.region)
-    box = Rect(box.x + shift, viewport.height - box.bottom, box.width, box.height)
+def _patches_of(
+    region: Rect, results: Results, halvings: int, others: Results | None
+) -> Iterator[Sequence[Patch]]:
+    """Each patch alone, or in pairs that cover the same pixels on both sides of a difference."""
+    for patch in patches_after(halvings, results, region):
+        if others is None:
+            yield (patch,)
+            continue
+        for other in others.patches(patch.region):
+            x = patch.x + other.region.x - patch.region.x
+            y = patch.y + other.region.y - patch.region.y
+            yield Patch(other.region, patch.texture, x, y), other
+
+
+def _fill(program: Program, box: Rect, screen_height: int) -> None:
+    from_below = box.x, screen_height - box.bottom, box.width, box.height
     if program.is_compute:
-        GL.glUniform4i(program["box"], *box)
+        GL.glUniform4i(program["box"], *from_below)
         program.dispatch(box.width, box.height)
     else:
-        program.cover(*box)
-
-
-def _draw_against(
-    program: Program, patch: Patch, others: Results, view: Rect, viewport: Viewport
-) -> None:
-    for other in others.patches(patch.region):
-        GL.glActiveTexture(GL.GL_TEXTURE1)
-        other.texture.bind()
-        GL.glActiveTexture(GL.GL_TEXTURE0)
-        GL.glUniform2i(program["other_first_texel"], other.x, other.y)
-        x, y = patch.x + other.region.x - patch.region.x, patch.y + other.region.y - patch.region.y
-        _draw_patch(program, Patch(other.region, patch.texture, x, y), view, viewport, 0)
+        program.cover(*from_below)

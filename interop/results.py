@@ -98,6 +98,11 @@ class TileTextures(Results):
     def _allocate(self, slot: int) -> None:
         self._textures[slot] = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
 
+    def texture_at(self, column: int, row: int) -> Texture:
+        """That of a reserved tile, by its place in the image."""
+        columns, rows = self.slots
+        return self._textures[row % rows * columns + column % columns]
+
     def patches(self, region: Rect) -> Iterator[Patch]:
         if region not in self._patches:
             if len(self._patches) > _REMEMBERED_REGIONS:

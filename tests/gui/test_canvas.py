@@ -12,6 +12,7 @@ from tests.gui.driving import (
     wait_until,
 )
 from tests.support import noise, run_python
+from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.mosaic import BACKGROUND
 
 
@@ -39,6 +40,30 @@ def test_zoomed_out_a_pixel_is_the_mean_of_its_texels(show):
     pixels = noise(600, 600)
     shown = picture(show(pixels, size=(300, 300)))
     assert np.abs(shown - pixels.reshape(300, 2, 300, 2, 3).mean((1, 3))).max() <= 1
+
+
+@pytest.mark.parametrize("layout", [None, Layout.WIPE, Layout.SIDE_BY_SIDE])
+@pytest.mark.parametrize("zoom", [0.31, 0.67])
+def test_lines_beside_tile_borders_keep_their_light_while_panning(
+    show, strategy_name, zoom, layout
+):
+    pixels, lines = np.zeros((64, 1600), np.uint8), (511, 640, 768, 900, 1023)
+    pixels[:, lines] = 255
+    window = show(pixels, strategy=strategy_name, size=(800, 100))
+    canvas = window.canvas
+    if layout:
+        window.rival_menu.choices["gl-per-tile"].trigger()
+        wait_until(lambda: canvas.versus and canvas.versus.comparison)
+        window.timeline.continuous.setChecked(False)
+        canvas.arrange(layout=layout)
+    for centre in (760, 769, 777):
+        canvas.camera.restore(zoom, (centre, 32))
+        canvas.refresh()
+        row, viewport = picture(window)[50, :, 0].astype(int), canvas.camera.viewport
+        for shift in range(0, len(row), viewport.width):
+            places = [shift + int((line - viewport.left) * zoom) for line in lines]
+            light = [row[place - 4 : place + 5].sum() for place in places]
+            assert light == pytest.approx([255 * zoom] * len(lines), abs=3)
 
 
 @pytest.mark.parametrize("zoom", [0.3, 0.7, 1, 3])
