@@ -1,6 +1,10 @@
 """GeoTIFF's tags: where an image lies on a map."""
 
 import math
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,11 +15,15 @@ from tileloupe.tiles.tiff_tags import GDAL_NOTES
 Tags = tuple[Tag, ...]
 
 _SCALE, _TIE_POINTS, _MATRIX, _KEYS, _RPC = 33550, 33922, 34264, 34735, 50844
-CODES = (_SCALE, _TIE_POINTS, _MATRIX, _KEYS, 34736, 34737, GDAL_NOTES, _RPC)
-_MODEL_KEY, _PROJECTION_KEY, _LINEAR_UNIT_KEY = 1024, 3072, 3076
+_DOUBLES, _TEXTS = 34736, 34737
+CODES = (_SCALE, _TIE_POINTS, _MATRIX, _KEYS, _DOUBLES, _TEXTS, GDAL_NOTES, _RPC)
+_MODEL_KEY, _PROJECTION_KEY, _LINEAR_UNIT_KEY, _UNIT_SIZE_KEY = 1024, 3072, 3076, 3077
 _GEOGRAPHIC = 2
-_LINEAR_UNITS = {9001: "m", 9002: "ft", 9003: "US survey ft", 9036: "km"}
-_WEB_MERCATOR = 3857
+_METRE, _WEB_MERCATOR = 9001, 3857
+_UNITS_BY_METRES = {1: "m", 0.3048: "ft", 1200 / 3937: "US survey ft", 1000: "km"}
+_UNKNOWN_UNIT = "map units"
+_ESRI_DEFINITION = "ESRI PE String = "
+_LAYOUT_DOMAINS = ("IMAGE_STRUCTURE", "TILING_SCHEME")
 
 
 def is_placed(tags: Tags) -> bool:
@@ -30,15 +38,49 @@ def pixel_size(tags: Tags) -> tuple[float, float, str] | None:
         x, y = abs(scale[0]), abs(scale[1])
     else:
         return None
-    directory = values.get(_KEYS, ())
-    keys = dict(zip(directory[4::4], directory[7::4], strict=False))
+    return x, y, _unit(values)
+
+
+def _unit(values: dict[int, Any]) -> str:
+    keys, directory = {}, values.get(_KEYS, ())
+    for key, place, value in zip(directory[4::4], directory[5::4], directory[7::4], strict=False):
+        if place == 0:
+            keys[key] = value
+        elif place == _DOUBLES and value < np.size(values.get(_DOUBLES, ())):
+            keys[key] = float(np.ravel(values[_DOUBLES])[value])
     if keys.get(_MODEL_KEY) == _GEOGRAPHIC:
-        return x, y, "deg"
-    if _LINEAR_UNIT_KEY in keys:
-        return x, y, _LINEAR_UNITS.get(keys[_LINEAR_UNIT_KEY], "map units")
-    # The unit may be left to the projection's code. The UTM zones and the web's are all metric.
-    code = keys.get(_PROJECTION_KEY, 0)
-    return x, y, "m" if code == _WEB_MERCATOR or 32600 < code <= 32760 else "map units"
+        return "deg"
+    unit, projection = keys.get(_LINEAR_UNIT_KEY), keys.get(_PROJECTION_KEY, 0)
+    # The commonest cases are spared the fifth of a second that PROJ takes to load.
+    is_utm = 32600 < projection <= 32660 or 32700 < projection <= 32760
+    if unit == _METRE or (not unit and (is_utm or projection == _WEB_MERCATOR)):
+        return "m"
+    if _UNIT_SIZE_KEY in keys:
+        return _unit_of_size(keys[_UNIT_SIZE_KEY], _UNKNOWN_UNIT)
+    definition = str(values.get(_TEXTS, "")).partition(_ESRI_DEFINITION)[2].partition("|")[0]
+    return _looked_up(unit, projection, definition) if keys else _UNKNOWN_UNIT
+
+
+@lru_cache(maxsize=16)
+def _looked_up(unit: int | None, projection: int, definition: str) -> str:
+    """The unit by its own EPSG code, or else that of the projection."""
+    import pyproj
+
+    if unit:
+        for known in pyproj.get_units_map("EPSG", "linear", allow_deprecated=True).values():
+            if known.code == str(unit):
+                return _unit_of_size(known.conv_factor, known.name)
+    for text in (f"EPSG:{projection}", f"ESRI:{projection}", definition):
+        with suppress(pyproj.exceptions.CRSError):
+            if (system := pyproj.CRS(text)).is_projected:
+                axis = system.axis_info[0]
+                return _unit_of_size(axis.unit_conversion_factor, axis.unit_name)
+    return _UNKNOWN_UNIT
+
+
+def _unit_of_size(metres: float, other_name: str) -> str:
+    names = (n for size, n in _UNITS_BY_METRES.items() if math.isclose(metres, size, rel_tol=1e-8))
+    return next(names, other_name)
 
 
 def shifted(tags: Tags, x: int, y: int) -> Tags:
@@ -86,6 +128,18 @@ def without_statistics(tags: Tags) -> Tags:
     others = tuple(tag for tag in tags if tag.code != GDAL_NOTES)
     text = ElementTree.tostring(notes, "us-ascii", xml_declaration=False).decode()
     return (*others, Tag(GDAL_NOTES, 2, text)) if len(notes) else others
+
+
+def notes_left_out(tags: Tags) -> Iterator[str]:
+    """What `without_statistics` removes that is not merely of the layout."""
+    has_items = any(tag.code == GDAL_NOTES and "<Item" in str(tag.value) for tag in tags)
+    if has_items and not len(_notes(tags)):
+        yield "unreadable notes"
+    for note in _notes(tags):
+        if note.get("name", "").startswith("STATISTICS_"):
+            yield "statistics"
+        elif (domain := note.get("domain")) and domain not in _LAYOUT_DOMAINS:
+            yield domain
 
 
 def without_band_notes(tags: Tags) -> Tags:

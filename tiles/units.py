@@ -1,23 +1,40 @@
 """Units of length and time, as files spell them."""
 
+import re
+import unicodedata
+
 MICROMETRE = "\N{MICRO SIGN}m"
 METRES = {"pm": 1e-12, "Å": 1e-10, "nm": 1e-9, MICROMETRE: 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0}
 METRES |= {"km": 1e3, "in": 0.0254, "ft": 0.3048}
 _BY_THOUSANDS = ("km", "m", "mm", MICROMETRE, "nm", "pm")
 TIMES = ("ns", "\N{MICRO SIGN}s", "ms", "s", "min", "h", "d")
+_PREFIXES = {"pico": "p", "nano": "n", "micro": "\N{MICRO SIGN}", "milli": "m", "centi": "c"}
+_PREFIXES |= {"kilo": "k", "": ""}
 _SPELLINGS = {
-    **dict.fromkeys(
-        ("um", "micron", "microns", "\\u00b5m", "\N{GREEK SMALL LETTER MU}m"), MICROMETRE
-    ),
-    **dict.fromkeys(("micrometer", "micrometre"), MICROMETRE),
+    **{
+        f"{prefix}{metre}": f"{letter}m"
+        for prefix, letter in _PREFIXES.items()
+        for metre in ("metre", "metres", "meter", "meters")
+    },
+    **dict.fromkeys(("um", "micron", "microns", "\N{GREEK SMALL LETTER MU}m"), MICROMETRE),
+    **dict.fromkeys(("angstrom", "angstroms", "ångström"), "Å"),
     **dict.fromkeys(("sec", "second", "seconds"), "s"),
-    **dict.fromkeys(("meter", "metre"), "m"),
-    **{"inch": "in", "msec": "ms", "hour": "h"},
+    **dict.fromkeys(("us", "usec", "\N{GREEK SMALL LETTER MU}s"), "\N{MICRO SIGN}s"),
+    **{"inch": "in", "inches": "in", "msec": "ms", "hour": "h", "hr": "h"},
 }
 
 
+def unescaped(text: str) -> str:
+    """With Java's escapes undone, as ImageJ writes them, and one form for each letter."""
+    halves = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    # Java writes a rare character as two escapes.
+    whole = halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unicodedata.normalize("NFC", whole)
+
+
 def plain_unit(unit: str) -> str:
-    return _SPELLINGS.get(unit.strip().lower(), unit.strip())
+    unit = unescaped(unit).strip()
+    return _SPELLINGS.get(unit.lower(), unit)
 
 
 def convert(length: float, unit: str, wanted: str) -> float:

@@ -13,9 +13,11 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import neighbour_of
 from tileloupe.tiles.image import ImageFile, identity_of, open_to_view
 from tileloupe.tiles.limits import Limits
-from tileloupe.tiles.readers import ENDINGS
+from tileloupe.tiles.readers import ENDINGS, OTHER_ENDINGS
 
-FILE_TYPES = f"Images ({' '.join(f'*.{e} *.{e.upper()}' for e in ENDINGS)});;All (*)"
+# Some desktops' dialogs tell upper from lower case.
+_PATTERNS = (f"*.{ending} *.{ending.upper()}" for ending in (*ENDINGS, *OTHER_ENDINGS))
+FILE_TYPES = f"Images ({' '.join(_PATTERNS)});;All (*)"
 _POLL_MS, _WATCH_MS = 10, 500
 
 

@@ -12,8 +12,17 @@ from tileloupe.tiles.series import Contents, Series
 
 ENDINGS = (
     *("png", "apng", "jpg", "jpeg", "webp", "gif", "bmp", "pnm", "pbm", "pgm", "ppm", "pfm"),
-    *("exr", "npy", "tif", "tiff", "btf", "svs"),
+    *("exr", "npy", "tif", "tiff", "btf", "tf2", "tf8", "gtiff", "ptif", "ptiff"),
+    *("svs", "ndpi", "scn", "qptiff", "bif", "avs", "lsm", "stk", "gel"),
 )
+"""A file with one of these counts as an image, even if it is damaged."""
+OTHER_ENDINGS = (
+    *("jpe", "jfif", "jif", "jfi", "jp2", "j2k", "j2c", "jph", "jxl", "dib", "ico", "tga", "tpic"),
+    *("hdr", "rgbe", "dpx", "cin", "dds", "fits", "iff", "psd", "psb", "pdd", "pic", "rla"),
+    *("sgi", "rgb", "rgba", "bw", "int", "inta", "sxr", "mxr", "tx", "env", "sm", "vsm", "z"),
+    "zfile",
+)
+"""These open too, but many are also the endings of files that are no images."""
 MAX_SIDE = 2**24
 MAX_CHANNELS = 1024
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

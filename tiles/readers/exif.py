@@ -18,7 +18,8 @@ def portable_exif(exif: Image.Exif) -> tuple[bytes | None, tuple[str, ...]]:
     kept, dropped = Image.Exif(), []
     for code, value in exif.items():
         if code in (IFD.Exif, IFD.GPSInfo):
-            value = {n: v for n, v in exif.get_ifd(code).items() if n not in _OF_LAYOUT}
+            directory = value if isinstance(value, dict) else exif.get_ifd(code)
+            value = {n: v for n, v in directory.items() if n not in _OF_LAYOUT}
             value.pop(IFD.Interop, None)
             # A maker's note holds offsets into the old file, which would lead nowhere.
             if value.pop(IFD.MakerNote, None):

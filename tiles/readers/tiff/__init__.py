@@ -1,6 +1,7 @@
 """TIFF, through tifffile."""
 
 import logging
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -11,9 +12,11 @@ from tifffile import TiffFile, TiffPage
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.readers.raw import FileBytes
 from tileloupe.tiles.readers.tiff import page as tiff_page
-from tileloupe.tiles.readers.tiff.metadata import describe, other_members
-from tileloupe.tiles.readers.tiff.page import Conversion, IndexMask, PageRaster
-from tileloupe.tiles.readers.tiff.structure import Level, Pyramid, find_pyramids, refuse_cut_off
+from tileloupe.tiles.readers.tiff.findings import Findings
+from tileloupe.tiles.readers.tiff.metadata import describe
+from tileloupe.tiles.readers.tiff.omitted import OmittedMask, omits_tiles
+from tileloupe.tiles.readers.tiff.page import IndexMask, PageRaster
+from tileloupe.tiles.readers.tiff.structure import Level, find_structure, refuse_cut_off
 from tileloupe.tiles.series import Contents, Raster, Series
 
 # Without a handler, tifffile's remarks on odd files would land beside our one-line error.
@@ -23,21 +26,29 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 def read(path: Path) -> Contents | None:
     """None for a file that another reader should try."""
     try:
-        file = TiffFile(path)
+        file = _opened(path)
     except tifffile.TiffFileError:
         return None
     try:
         reader = _Reader(file, path)
         refuse_cut_off(file)
-        pyramids = find_pyramids(file)
-        if not all(tiff_page.can_decode(each.levels[0].keyframe) for each in pyramids):
+        structure = find_structure(file)
+        if not all(tiff_page.can_decode(each.levels[0].keyframe) for each in structure.pyramids):
             file.close()
             return None
-        series = list(map(reader.series, pyramids))
-        return Contents(_kind_of(file), series, reader.close, other_members(file, path))
+        every = describe(file, path, structure)
+        series = list(map(reader.series, every))
+        return Contents(_kind_of(file), series, reader.close, every[0].other_files)
     except BaseException:
         file.close()
         raise
+
+
+def _opened(path: Path) -> TiffFile:
+    try:
+        return TiffFile(path)
+    except (LookupError, TypeError):  # An LSM without the thumbnails or notes that it should have.
+        return TiffFile(path, is_lsm=False)
 
 
 class _Reader:
@@ -45,19 +56,16 @@ class _Reader:
         self._file, self._lock = file, Lock()
         self._files = {file: FileBytes(path)}
 
-    def series(self, pyramid: Pyramid) -> Series:
-        keyframe = pyramid.levels[0].keyframe
-        conversion = Conversion(keyframe)
-        metadata, bit_depth = describe(self._file, pyramid, conversion)
-        mask = partial(self._raster, pyramid.masks) if pyramid.masks else None
+    def series(self, found: Findings) -> Series:
+        pyramid = found.pyramid
         series = Series(
-            format=conversion.format(bit_depth),
+            format=found.conversion.format(found.bit_depth),
             level_sizes=tuple(level.size for level in pyramid.levels),
             raster=partial(self._raster, pyramid.levels),
-            mask=partial(self._index_mask, pyramid.levels) if conversion.masks_by_index else mask,
+            mask=self._mask(found),
             axes=pyramid.axes,
-            orientation=tiff_page.orientation_of(keyframe),
-            metadata=metadata,
+            orientation=tiff_page.orientation_of(found.page),
+            metadata=found.metadata,
         )
         for levels in (pyramid.levels, pyramid.masks):
             for level in levels:
@@ -73,8 +81,15 @@ class _Reader:
             raise ImageError("it is damaged: this page is not the size of the others")
         return raster
 
-    def _index_mask(self, levels: list[Level], frame: int, level: int) -> Raster:
-        return IndexMask(self._raster(levels, frame, level))
+    def _mask(self, found: Findings) -> Callable[[int, int], Raster] | None:
+        levels, masks = found.pyramid.levels, found.pyramid.masks
+        if found.conversion.masks_by_index:
+            return lambda frame, level: IndexMask(self._raster(levels, frame, level))
+        if masks:
+            return partial(self._raster, masks)
+        if omits_tiles(levels):
+            return lambda frame, level: OmittedMask(self._raster(levels, frame, level))
+        return None
 
     def _find(self, level: Level, frame: int) -> PageRaster | None:
         # tifffile parses a page when it is asked for, through one file position.

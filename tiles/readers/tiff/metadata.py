@@ -1,147 +1,125 @@
-"""Names, sizes and placement from OME, ImageJ, SVS and GeoTIFF. A dpi is never a pixel size."""
+"""A TIFF's metadata: first its dialects, then the tags of any TIFF, then a report of the rest."""
 
-import math
-import os
-import re
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
-from tifffile import TiffFile, TiffPage
+import numpy as np
+from tifffile import TiffFile
 
 from tileloupe.tiles import geo
-from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata, PixelSize, Spacing, Tag
+from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata, PixelSize, Tag
 from tileloupe.tiles.readers.convert import fitting_profile
-from tileloupe.tiles.readers.tiff.page import Conversion, orientation_of
-from tileloupe.tiles.readers.tiff.structure import Pyramid
+from tileloupe.tiles.readers.tiff import colours
+from tileloupe.tiles.readers.tiff.baseline import read_baseline
+from tileloupe.tiles.readers.tiff.dialects import read_dialects
+from tileloupe.tiles.readers.tiff.findings import Findings, pixel_size, unless_malformed
+from tileloupe.tiles.readers.tiff.leftovers import report_leftovers, unread_neighbours
+from tileloupe.tiles.readers.tiff.page import orientation_of
+from tileloupe.tiles.readers.tiff.structure import Structure
 from tileloupe.tiles.series import is_turned
-from tileloupe.tiles.tiff_tags import MAX_SAMPLE_VALUE
-from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
+from tileloupe.tiles.tiff_tags import GDAL_NODATA, MAX_SAMPLE_VALUE
 
 _ICC_PROFILE = 34675
-_CHANNEL_NOTES = (
-    *("Fluor", "EmissionWavelength", "EmissionWavelengthUnit"),
-    *("ExcitationWavelength", "ExcitationWavelengthUnit"),
-)
-# Metadata that cannot be understood is no reason to refuse the pixels.
-_MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, ElementTree.ParseError)
 
 
-def describe(
-    file: TiffFile, pyramid: Pyramid, conversion: Conversion
-) -> tuple[Metadata, int | None]:
-    """Also gives the bit depth, where the file states one."""
-    page, layout = pyramid.levels[0].keyframe, conversion.format()
-    stored_profile = page.tags.valueof(_ICC_PROFILE) or file.pages.first.tags.valueof(_ICC_PROFILE)
-    profile, dropped = fitting_profile(stored_profile and bytes(stored_profile), conversion.is_rgb)
-    found = Metadata(
-        pyramid.name,
-        is_rgb=conversion.is_rgb,
-        nodata=conversion.nodata,
-        icc_profile=profile,
-    )
-    found = replace(found, dropped=(*dropped, *_unread_neighbours(Path(file.filehandle.path))))
-    bits = _stated_bits(page)
-    with suppress(*_MALFORMED):
-        if file.is_ome:
-            pixels = _ome_pixels(file, pyramid.index)
-            found, bits = _from_ome(found, pixels), int(pixels.get("SignificantBits", 0)) or bits
-        elif file.is_imagej:
-            found = _from_imagej(found, file.imagej_metadata or {}, page)
-        elif file.is_svs and (mpp := re.search(r"\bMPP\s*=\s*([\d.,]+)", page.description)):
-            size = float(mpp[1].replace(",", "."))
-            found = replace(found, pixel_size=_pixel_size(size, size, MICROMETRE))
-    with suppress(*_MALFORMED):
-        found = _from_geotiff(found, page)
-    planes = dict(pyramid.axes).get(CHANNEL_AXIS, 1) if layout.channels == 1 else layout.channels
-    if len(found.channel_names) != planes or not any(found.channel_names):
-        found = replace(found, channel_names=())
-    if found.pixel_size and is_turned(orientation_of(page)):
-        x, y, unit = found.pixel_size
-        found = replace(found, pixel_size=PixelSize(y, x, unit))
-    return found, bits if bits and 8 <= bits < 8 * layout.dtype.itemsize else None
+def describe(file: TiffFile, path: Path, structure: Structure) -> list[Findings]:
+    """One for each series."""
+    every = [Findings(file, path, pyramid) for pyramid in structure.pyramids]
+    read_dialects(file, every)
+    neighbours = unread_neighbours(Path(file.filehandle.path))
+    for found in every:
+        for part in (_geotiff, _nodata, _profile, _bit_depth, _page_table, read_baseline):
+            with unless_malformed:
+                part(found)
+        _fit_channels(found)
+        if not 8 <= (found.bit_depth or 0) < 8 * found.format.dtype.itemsize:
+            found.bit_depth = None
+        if is_turned(orientation_of(found.page)):
+            found.metadata = _turned(found.metadata)
+        report_leftovers(found)
+        for phrase in (*structure.left_out, *neighbours):
+            found.drop(phrase)
+    return every
 
 
-def _unread_neighbours(path: Path) -> list[str]:
-    beside = Path(f"{path}.msk"), Path(f"{path}.aux.xml"), path.with_suffix(".tfw")
-    return [f"what {each.name} holds" for each in beside if os.path.isfile(each)]  # noqa: PTH113
-
-
-def _stated_bits(page: TiffPage) -> int | None:
-    value = page.tags.valueof(MAX_SAMPLE_VALUE)
-    value = value[0] if isinstance(value, tuple) and value else value
-    return value.bit_length() if isinstance(value, int) and not value & (value + 1) else None
-
-
-def _pixel_size(x: float, y: float, unit: str) -> PixelSize | None:
-    return PixelSize(x, y, plain_unit(unit)) if all(0 < v < math.inf for v in (x, y)) else None
-
-
-def _spacing(size: Any, unit: str) -> Spacing | None:
-    return Spacing(float(size), plain_unit(unit)) if size and 0 < float(size) < math.inf else None
-
-
-def _ome_pixels(file: TiffFile, index: int) -> ElementTree.Element:
-    return ElementTree.fromstring(file.ome_metadata or "").findall("{*}Image/{*}Pixels")[index]
-
-
-def _from_ome(found: Metadata, pixels: ElementTree.Element) -> Metadata:
-    units = {axis: pixels.get(f"PhysicalSize{axis}Unit", MICROMETRE) for axis in "XYZ"}
-    x = float(pixels.get("PhysicalSizeX", 0))
-    y = convert(float(pixels.get("PhysicalSizeY", 0)), units["Y"], units["X"]) or x
-    channels = pixels.findall("{*}Channel")
-    notes = ((name, tuple(each.get(name, "") for each in channels)) for name in _CHANNEL_NOTES)
-    with suppress(*_MALFORMED):
-        packed = [int(each.attrib["Color"]) for each in channels]
-        colours = tuple((n >> 24 & 255, n >> 16 & 255, n >> 8 & 255) for n in packed)
-        found = replace(found, channel_colours=colours)
-    return replace(
-        found,
-        channel_names=tuple(each.get("Name", "") for each in channels),
-        channel_notes=tuple((name, values) for name, values in notes if values and all(values)),
-        pixel_size=_pixel_size(x, y, units["X"]),
-        z_step=_spacing(pixels.get("PhysicalSizeZ"), units["Z"]),
-        time_step=_spacing(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s")),
-    )
-
-
-def _from_imagej(found: Metadata, notes: dict[str, Any], page: TiffPage) -> Metadata:
-    labels, channels = notes.get("Labels") or (), int(notes.get("channels", 1))
-    # There is a label for each plane. They are the channels' names only if they repeat as such.
-    if channels > 1 and list(labels) == list(labels[:channels]) * (len(labels) // channels):
-        found = replace(found, channel_names=tuple(map(str, labels[:channels])))
-    found = replace(found, time_step=_spacing(notes.get("finterval"), str(notes.get("tunit", "s"))))
-    unit = plain_unit(str(notes.get("unit", "")))
-    if unit in ("", "pixel", "pixels", "px"):
-        return found
-    across, down = (page.tags.valueof(name, (1, 1)) for name in ("XResolution", "YResolution"))
-    y = convert(down[1] / down[0], str(notes.get("yunit", unit)), unit)
-    return replace(
-        found,
-        pixel_size=_pixel_size(across[1] / across[0], y, unit),
-        z_step=_spacing(notes.get("spacing"), str(notes.get("zunit", unit))),
-    )
-
-
-def _from_geotiff(found: Metadata, page: TiffPage) -> Metadata:
+def _geotiff(found: Findings) -> None:
+    page = found.page
     listed = (tag for code in geo.CODES if (tag := page.tags.get(code)))
     tags = tuple(Tag(tag.code, int(tag.dtype), tag.value) for tag in listed)
+    if not tags:
+        return
     if orientation_of(page) != 1 and geo.is_placed(tags):
-        return replace(found, dropped=(*found.dropped, "the placement of a turned GeoTIFF"))
-    size = geo.pixel_size(tags)
+        found.drop("the placement of a turned GeoTIFF")
+        found.used_tags.update(geo.CODES)
+        return
+    found.state(geo_tags=geo.without_statistics(tags))
+    found.used_tags.update(geo.CODES)
+    found.drop("a part of GDAL's metadata", geo.notes_left_out(tags))
+    found.state(channel_names=geo.band_names(tags, page.samplesperpixel))
+    if size := geo.pixel_size(tags):
+        found.state(pixel_size=pixel_size(*size))
+
+
+def _nodata(found: Findings) -> None:
+    if found.conversion.stored_nodata is not None:
+        found.metadata = replace(found.metadata, nodata=found.conversion.nodata)
+        found.used_tags.add(GDAL_NODATA)
+
+
+def _profile(found: Findings) -> None:
+    pages = found.page, found.file.pages.first
+    stored = next(filter(None, (page.tags.valueof(_ICC_PROFILE) for page in pages)), b"")
+    profile, dropped = fitting_profile(bytes(stored), found.metadata.is_rgb)
+    found.state(icc_profile=profile)
+    found.used_tags.add(_ICC_PROFILE)
+    for phrase in dropped:
+        found.drop(phrase)
+
+
+def _bit_depth(found: Findings) -> None:
+    value = found.page.tags.valueof(MAX_SAMPLE_VALUE)
+    value = value[0] if isinstance(value, tuple) and value else value
+    if isinstance(value, int) and not value & (value + 1):
+        found.bit_depth = found.bit_depth or value.bit_length()
+        found.used_tags.add(MAX_SAMPLE_VALUE)
+
+
+def _page_table(found: Findings) -> None:
+    """The page's own palette or inversion, unless a dialect has coloured several channels."""
+    conversion = found.conversion
+    if conversion.is_palette or conversion.holds_intensities:
+        found.used_tags.add(colours.COLOUR_MAP)
+    if not conversion.holds_intensities or (found.metadata.channel_colours and found.channels > 1):
+        return
+    table = colours.table_of(found.page)
+    # A table runs along the stored samples, and a falling calibration turns them round.
+    if conversion.values is not None and conversion.values[0] > conversion.values[127]:
+        table = table[::-1]
+    if not np.array_equal(table, colours.GREY):
+        found.metadata = replace(found.metadata, **colours.shown_through([table] * found.channels))
+
+
+def _fit_channels(found: Findings) -> None:
+    """Names and colours stay only if there is one for each channel."""
+    metadata, axes, samples = found.metadata, found.pyramid.axes, found.format.channels
+    names, stated = metadata.channel_names, metadata.channel_colours
+    if samples == 1 and axes == (Axis("I", len(names)),):
+        found.pyramid = replace(found.pyramid, axes=(Axis(CHANNEL_AXIS, len(names)),))
+    # The channels of OME and ImageJ may each be a plane of RGB.
+    counts = found.channels, dict(found.pyramid.axes).get(CHANNEL_AXIS, 1), samples
+    if len(names) not in counts or not any(names):
+        found.metadata = replace(found.metadata, channel_names=())
+        found.drop("the list of channel names", filter(None, names))
+    if stated and len(stated) not in counts:
+        found.metadata = replace(found.metadata, channel_colours=(), channel_tables=())
+        found.drop("the list of channel colours")
+
+
+def _turned(found: Metadata) -> Metadata:
+    size, dpi, aspect = found.pixel_size, found.dpi, found.pixel_aspect
     return replace(
         found,
-        geo_tags=geo.without_statistics(tags),
-        pixel_size=found.pixel_size or (size and _pixel_size(*size)),
-        channel_names=found.channel_names or geo.band_names(tags, page.samplesperpixel),
+        pixel_size=size and PixelSize(size.y, size.x, size.unit),
+        dpi=dpi and (dpi[1], dpi[0]),
+        pixel_aspect=aspect and 1 / aspect,
     )
-
-
-def other_members(file: TiffFile, path: Path) -> tuple[Path, ...]:
-    with suppress(*_MALFORMED):
-        links = ElementTree.fromstring(file.ome_metadata or "").findall(".//{*}UUID")
-        members = {path.parent / name for link in links if (name := link.get("FileName"))}
-        return tuple(sorted(each for each in members - {path} if each.is_file()))
-    return ()

@@ -2,7 +2,6 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
@@ -13,6 +12,8 @@ from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, with_alpha_last
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
+from tileloupe.tiles.readers.tiff.colours import palette_of
+from tileloupe.tiles.readers.tiff.intensities import holds_intensities, value_table
 from tileloupe.tiles.readers.tiff.segments import decoded_specially
 from tileloupe.tiles.series import Raster
 from tileloupe.tiles.tiff_tags import GDAL_NODATA, GDAL_NOTES
@@ -49,6 +50,11 @@ def orientation_of(page: TiffPage) -> int:
     return int(value) if isinstance(value, int) else 1
 
 
+def is_omitted(page: TiffPage, offset: int, count: int) -> bool:
+    """Of a tile. Aperio's scanners may leave an offset to one that they never wrote."""
+    return not count and (not offset or page.parent.is_svs)
+
+
 class Conversion:
     """From a page's samples to grey, RGB or bands of at least 8 bits, with straight alpha last."""
 
@@ -61,12 +67,15 @@ class Conversion:
         # GDAL only notes a palette that it was given after the pixels.
         is_noted = 'role="colorinterp">Palette<' in str(page.tags.valueof(GDAL_NOTES, ""))
         is_indexed = page.photometric == PHOTOMETRIC.PALETTE or is_noted
-        self._is_palette = is_indexed and page.colormap is not None
+        self.holds_intensities = holds_intensities(page)
+        self.values = value_table(page)
+        """For each stored sample, where the file has a calibration."""
+        self.is_palette = is_indexed and not self.holds_intensities and page.colormap is not None
         self._is_lab = page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3
-        self._bit_depth = self._bits if spare_bits and not self._is_palette else None
+        self._bit_depth = self._bits if spare_bits and not self.is_palette else None
         self._is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
         is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) or self._is_lab
-        self.is_rgb = (is_colour and page.samplesperpixel >= 3) or self._is_palette or self._is_cmyk
+        self.is_rgb = (is_colour and page.samplesperpixel >= 3) or self.is_palette or self._is_cmyk
         kinds = [int(kind) for kind in page.extrasamples][: page.samplesperpixel - 1]
         # Counted from the end, since the channels before it may change in number.
         self._alpha = next((n - len(kinds) for n, kind in enumerate(kinds) if kind in (1, 2)), 0)
@@ -74,7 +83,8 @@ class Conversion:
 
     def format(self, bit_depth: int | None = None) -> PixelFormat:
         sample = self(np.zeros((1, 1, self._page.samplesperpixel), self.stored_dtype))
-        return PixelFormat.of(sample, bool(self._alpha), self._bit_depth or bit_depth)
+        bit_depth = (self._bit_depth or bit_depth) if self.values is None else None
+        return PixelFormat.of(sample, bool(self._alpha), bit_depth)
 
     @cached_property
     def stored_nodata(self) -> float | None:
@@ -89,7 +99,7 @@ class Conversion:
     def nodata(self) -> float | None:
         """As the converted samples have it. An index into a palette is a mask instead."""
         stored = self.stored_nodata
-        if stored is None or self._is_palette or self._is_cmyk or self._is_lab:
+        if stored is None or self.is_palette or self._is_cmyk or self._is_lab:
             return None
         samples = np.full((1, 1, 1), stored).astype(self.stored_dtype)
         converted: float = self._plain(samples).item()
@@ -97,7 +107,7 @@ class Conversion:
 
     @property
     def masks_by_index(self) -> bool:
-        return self._is_palette and self.stored_nodata is not None
+        return self.is_palette and self.stored_nodata is not None
 
     def __call__(self, samples: Pixels) -> Pixels:
         pixels = self._plain(samples)
@@ -106,17 +116,17 @@ class Conversion:
         return straighten_alpha(pixels, self._bit_depth) if self._is_associated else pixels
 
     def _plain(self, samples: Pixels) -> Pixels:
-        if self._is_palette:
+        if self.values is not None:
+            return self.values[samples]
+        if self.is_palette:
             colours = self._palette[samples[..., 0].astype(np.intp)]
             extras = samples[..., 1:] * (255 / (2**self._bits - 1))
             return np.dstack([colours, np.rint(extras).astype(np.uint8)])
         if self._bits < 8:
             samples = (samples.astype(np.uint16) * 255 // (2**self._bits - 1)).astype(np.uint8)
-        if self._page.photometric == PHOTOMETRIC.MINISWHITE:
-            ends = PixelFormat.of(samples, False, self._bit_depth)
+        if self._page.photometric == PHOTOMETRIC.MINISWHITE and not self.holds_intensities:
             samples = samples.copy()
-            is_full_range = not (ends.is_float or self._bit_depth)
-            samples[..., 0] = ~samples[..., 0] if is_full_range else ends.white - samples[..., 0]
+            samples[..., 0] = ~samples[..., 0]
         elif self._is_lab:
             samples = np.dstack([srgb_from_lab(samples[..., :3]), samples[..., 3:]])
         elif self._is_cmyk:
@@ -128,10 +138,7 @@ class Conversion:
 
     @cached_property
     def _palette(self) -> Pixels:
-        colormap: Any = self._page.colormap
-        # Some writers store 8-bit colours where the format asks for 16.
-        palette: Pixels = (colormap >> 8 if colormap.max() > 255 else colormap).T.astype(np.uint8)
-        return palette
+        return palette_of(self._page)
 
 
 class PageRaster(Raster):
@@ -149,6 +156,7 @@ class PageRaster(Raster):
         self._offsets, self._counts = page.dataoffsets, page.databytecounts
         self._decode, self._tables = described.decode, page.jpegtables
         self._header = described.jpegheader
+        self._layers = described.tiledepth if described.is_tiled else 1
         self.size = width, height = described.imagewidth, described.imagelength
         if offset is None and described.is_final and self._is_unbroken():
             offset = self._offsets[0]
@@ -186,6 +194,20 @@ class PageRaster(Raster):
         planes = [self._plane(chunk, plane) for plane in range(self._described.shaped[0])]
         return planes[0] if len(planes) == 1 else np.dstack(planes)
 
+    def omits(self, tile: Rect) -> bool:
+        """Whether the file lacks this tile, in any of its planes."""
+        places = (self._index_at(tile.x, tile.y, n) for n in range(self._described.shaped[0]))
+        return any(is_omitted(self._described, self._offsets[n], self._counts[n]) for n in places)
+
+    def _index_at(self, x: int, y: int, plane: int) -> int:
+        """Of the tile or strip that holds this pixel."""
+        _, depths, height, width, _ = self._described.shaped
+        (across, down), layers = self._segment, self._layers
+        layer = plane * divide_up(depths, layers) + self._depth // layers
+        return (layer * divide_up(height, down) + y // down) * divide_up(
+            width, across
+        ) + x // across
+
     def _plane(self, chunk: Rect, plane: int) -> Pixels:
         page, dtype = self._described, self.conversion.stored_dtype
         _, depths, height, width, samples = page.shaped
@@ -194,19 +216,15 @@ class PageRaster(Raster):
             offset = self._raw_offset + (plane * depths + self._depth) * height * steps[0]
             stored = dtype.newbyteorder(page.parent.byteorder)
             return self._file.samples(offset, stored, steps, chunk, samples)
-        across, down = self._segment
-        layers = page.tiledepth if page.is_tiled else 1
-        columns, rows = divide_up(width, across), divide_up(height, down)
-        first = (plane * divide_up(depths, layers) + self._depth // layers) * rows * columns
         parts = [
-            self._segment_at(first + y // down * columns + chunk.x // across)[self._depth % layers]
-            for y in range(chunk.y, chunk.bottom, down)
+            self._segment_at(self._index_at(chunk.x, y, plane))[self._depth % self._layers]
+            for y in range(chunk.y, chunk.bottom, self._segment[1])
         ]
         return (parts[0] if len(parts) == 1 else np.vstack(parts))[: chunk.height, : chunk.width]
 
     def _segment_at(self, index: int) -> Pixels:
         offset, count = self._offsets[index], self._counts[index]
-        if bool(offset) != bool(count):
+        if not (offset and count) and not is_omitted(self._described, offset, count):
             raise ImageError("it is damaged: a tile has no place or no length")
         content = self._file.read(offset, count) if count else None
         special = decoded_specially(self._described, content, self._tables) if content else None

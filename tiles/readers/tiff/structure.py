@@ -1,10 +1,13 @@
 """Which pages are frames, which are their reduced levels or masks, and which are neither."""
 
 import math
+import re
 import struct
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPages, TiffPageSeries
 
@@ -16,6 +19,11 @@ from tileloupe.tiles.series import Size, pages
 
 _SIDE_PICTURES = ("thumbnail", "label", "macro", "overview", "map", "label image", "macro image")
 _MOST_PAGES_COMPARED = 1000
+# The dialects whose pages tifffile arranges by their metadata.
+_ARRANGED = (
+    *("lsm", "mmstack", "ome", "imagej", "ndtiff", "fluoview", "stk", "sis", "svs", "scn", "qpi"),
+    *("ndpi", "bif", "avs", "eer", "philips", "scanimage", "nih", "mdgel"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,14 @@ class Pyramid:
     axes: tuple[Axis, ...]
     masks: list[Level] = field(default_factory=list)
     name: str = ""
-    index: int = 0
-    """Among all of tifffile's series."""
+    kind: str = ""
+    """The dialect that its pages are arranged by, as tifffile calls it."""
+
+
+class Structure(NamedTuple):
+    pyramids: list[Pyramid]
+    left_out: tuple[str, ...]
+    """Phrases for the pictures that belong to none of them."""
 
 
 def refuse_cut_off(file: TiffFile) -> None:
@@ -61,35 +75,65 @@ def refuse_cut_off(file: TiffFile) -> None:
         raise ImageError("the file is cut off before its last page")
 
 
-def find_pyramids(file: TiffFile) -> list[Pyramid]:
-    every = file.series
-    if not every:
-        raise ImageError("it holds no image")
-    kind = every[0].kind
+def find_structure(file: TiffFile) -> Structure:
+    every = _series(file) if _needs_arranging(file) else []
+    kind = every[0].kind if every else "generic"
     if file.is_imagej and kind != "imagej" and _imagej_images(file) > len(file.pages):
         raise ImageError(CUT_OFF)
-    is_short = kind == "uniform" and len(every[0]) <= _MOST_PAGES_COMPARED
-    is_plain = is_short or kind in ("generic", "geotiff")
-    # tifffile notes a shape on each page that it writes by itself, and then reads each as a series.
-    if is_plain or (kind == "shaped" and all(_frame_count(each) == 1 for each in every)):
+    if kind in ("generic", "geotiff"):
         return _from_pages(file)
-    pictures = [
-        (index, each)
-        for index, each in enumerate(every)
-        if not index or (each.name.lower() not in _SIDE_PICTURES and not each.keyframe.is_mask)
-    ]
-    return [_from_series(*each) for each in pictures]
+    pyramids, left_out = [_from_series(every[0])], []
+    for series in every[1:]:
+        if name := _side_picture(series):
+            left_out.append(f"the {name} picture")
+        else:
+            pyramids.append(_from_series(series))
+    return Structure(pyramids, tuple(left_out))
+
+
+def _needs_arranging(file: TiffFile) -> bool:
+    """tifffile compares each plain series with every other, so it is asked only where needed."""
+    if file.is_shaped:
+        # It notes a shape on each page that it writes by itself, and reads each as a series.
+        file.pages.cache = True
+        return any(_starts_stack(page.aspage()) for page in file.pages)
+    if any(getattr(file, f"is_{kind}", False) for kind in _ARRANGED):
+        return True
+    return len(file.pages) > _MOST_PAGES_COMPARED and file.is_uniform
+
+
+def _starts_stack(page: TiffPage) -> bool:
+    shape = re.search(r'shape"?[:=]\s*[\[(]([\d,\s]*)', page.shaped_description or "")
+    return bool(shape and math.prod(map(int, re.findall(r"\d+", shape[1]))) > page.size)
+
+
+def _series(file: TiffFile) -> list[TiffPageSeries]:
+    try:
+        return file.series
+    except Exception:  # Whatever it makes of a malformed description. The pages may be whole.
+        return []
+
+
+def _side_picture(series: TiffPageSeries) -> str:
+    """What it is, if it is one."""
+    if series.name.lower() in _SIDE_PICTURES:
+        return series.name.lower().removesuffix(" image")
+    if series.kind == "lsm" and series.keyframe.is_reduced:
+        return "thumbnail"
+    return "mask" if series.keyframe.is_mask else ""
 
 
 def _imagej_images(file: TiffFile) -> int:
-    return int((file.imagej_metadata or {}).get("images", 1))
+    with suppress(ValueError, OverflowError):
+        return int((file.imagej_metadata or {}).get("images", 1))
+    return 1
 
 
 def _frame_count(series: TiffPageSeries) -> int:
     return math.prod(series.shape) // max(math.prod(series.keyframe.shape), 1)
 
 
-def _from_series(index: int, series: TiffPageSeries) -> Pyramid:
+def _from_series(series: TiffPageSeries) -> Pyramid:
     count, keyframe = _frame_count(series), series.keyframe
     axes: list[Axis] = []
     for name, size in zip(series.axes, series.shape, strict=True):
@@ -102,7 +146,8 @@ def _from_series(index: int, series: TiffPageSeries) -> Pyramid:
         for each in series.levels
         if each is series or (_frame_count(each) == count and _is_alike(each.keyframe, keyframe))
     ]
-    return Pyramid(levels, (*axes, *pages(keyframe.imagedepth, "Z")), [], series.name, index)
+    axes += pages(keyframe.imagedepth, "Z")
+    return Pyramid(levels, tuple(axes), [], series.name, series.kind)
 
 
 def _is_alike(page: TiffPage, other: TiffPage) -> bool:
@@ -142,35 +187,82 @@ def _all_pages(file: TiffFile) -> Iterator[tuple[TiffPage, bool]]:
             yield from ((each.aspage(), True) for each in TiffPages(page))
 
 
-def _from_pages(file: TiffFile) -> list[Pyramid]:
-    pictures: list[_Picture] = []
-    masks: list[TiffPage] = []
+class _Pictures:
+    """A file's pictures so far. It finds the owner of a reduced page without trying them all."""
+
+    def __init__(self) -> None:
+        self.every: list[_Picture] = []
+        self._by_size: dict[Size, list[_Picture]] = defaultdict(list)
+        self._ruled_out: dict[object, int] = defaultdict(int)
+        self._levels_follow_each = False
+        """If not, all the pictures come first."""
+
+    def add(self, page: TiffPage) -> None:
+        if self.every and len(self.every[-1].levels) > 1:
+            self._levels_follow_each = True
+        self.every.append(_Picture([page]))
+        self._by_size[_size_of(page)].append(self.every[-1])
+
+    def owner_of(self, page: TiffPage, is_below: bool) -> _Picture | None:
+        if not self.every or not can_decode(page):
+            return None
+        if is_below:
+            return self.every[-1] if self.every[-1].can_end_in(page) else None
+        if self._levels_follow_each:
+            size = _size_of(self.every[-1].levels[0])
+            if owner := self._first_fit(page, size):
+                return owner
+        return self._first_fit(page, None)
+
+    def _first_fit(self, page: TiffPage, size: Size | None) -> _Picture | None:
+        """A picture that cannot end in a page never will in a later one of the same kind."""
+        candidates = self._by_size[size] if size else self.every
+        key = size, _size_of(page), _kind_of(page)
+        while self._ruled_out[key] < len(candidates):
+            if (picture := candidates[self._ruled_out[key]]).can_end_in(page):
+                return picture
+            self._ruled_out[key] += 1
+        return None
+
+
+def _from_pages(file: TiffFile) -> Structure:
+    pictures, masks, left_out = _Pictures(), [], []
     every = [each for each in _all_pages(file) if each[0].imagewidth and each[0].imagelength]
     has_full_page = any(not (page.is_reduced or page.is_mask) for page, _ in every)
     for page, is_below in every:
         if page.is_mask and has_full_page:
             masks.append(page)
-        elif page.is_reduced and (pictures or has_full_page):
-            candidates = pictures[-1:] if is_below else pictures
-            if owner := next((each for each in candidates if each.can_end_in(page)), None):
+        elif page.is_reduced and (pictures.every or has_full_page):
+            if owner := pictures.owner_of(page, is_below):
                 owner.levels.append(page)
-        elif pictures and _is_unmarked_level(page, is_below, pictures[-1]):
-            pictures[-1].levels.append(page)
+            else:
+                left_out = ["a thumbnail, label or other reduced picture"]
+        elif pictures.every and _is_unmarked_level(page, is_below, pictures.every[-1]):
+            pictures.every[-1].levels.append(page)
         else:
-            pictures.append(_Picture([page]))
-    for mask in masks:
-        size = _size_of(mask)
-        owners = (p for p in pictures if size not in p.masks and size in map(_size_of, p.levels))
-        if (owner := next(owners, None)) and mask.samplesperpixel == 1:
-            owner.masks[size] = mask
+            pictures.add(page)
+    if _hand_out(masks, pictures.every) < len(masks):
+        left_out.append("a mask that fits no picture")
     grouped: dict[object, list[_Picture]] = {}
-    for picture in pictures:
+    for picture in pictures.every:
         first = picture.levels[0]
         key = _size_of(first), _kind_of(first), _size_of(first) in picture.masks
         grouped.setdefault(key, []).append(picture)
     if not grouped:
         raise ImageError("it holds no image")
-    return list(map(_from_pictures, grouped.values()))
+    return Structure(list(map(_from_pictures, grouped.values())), tuple(left_out))
+
+
+def _hand_out(masks: list[TiffPage], pictures: list[_Picture]) -> int:
+    """Each goes to the first picture that lacks one of its size. Returns how many found one."""
+    lacking: dict[Size, deque[_Picture]] = defaultdict(deque)
+    for picture in pictures:
+        for level in picture.levels:
+            lacking[_size_of(level)].append(picture)
+    for mask in masks:
+        if (owners := lacking[_size_of(mask)]) and mask.samplesperpixel == 1:
+            owners.popleft().masks[_size_of(mask)] = mask
+    return sum(len(picture.masks) for picture in pictures)
 
 
 def _is_unmarked_level(page: TiffPage, is_below: bool, picture: _Picture) -> bool:
