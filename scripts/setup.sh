@@ -13,7 +13,7 @@ declare -A PACKAGE_OF=(
   [libxcb-shape.so.0]=libxcb-shape0 [libxkbcommon-x11.so.0]=libxkbcommon-x11-0
 )
 declare -A PINS_OF=(
-  [cu12]="cuda-bindings==12.9.11 cuda-toolkit==12.9.2.0"
+  [cu12]="cuda-bindings==12.9.11"
   [cu13]="cuda-bindings==13.5.1 cuda-toolkit==13.5.1"
 )
 
@@ -56,15 +56,15 @@ nvrtc_extra() {
   awk -F', ' '$1 + 0 < 580 || $2 + 0 < 7.5 { old = 1 } END { print old ? "cu12" : "cu13" }' <<<"$gpus"
 }
 
+uv_command() { has_command uv && echo uv || echo "$root/.tools/bin/uv"; }
+
 # Arguments: the NVRTC extra or an empty string, then any further extra.
 install_python_packages() {
-  local uv=uv extras
+  local uv extras
   extras=$(echo $* | tr ' ' ,)
-  if ! has_command uv; then
-    uv=$root/.tools/bin/uv
-    [[ -x $uv ]] || PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet \
-      --target "$root/.tools" --constraint "$root/constraints.txt" uv >&2
-  fi
+  uv=$(uv_command)
+  has_command "$uv" || PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet \
+    --target "$root/.tools" --constraint "$root/constraints.txt" uv >&2
   if [[ ! -x $venv/bin/python ]]; then
     say "fetching Python packages into .venv"
     "$uv" venv --quiet --clear --python '>=3.11' "$venv"

@@ -13,6 +13,7 @@ from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.cuda import backend
+from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.passes import portable_passes
 from tileloupe.tiles.background import share_heaps
 
@@ -33,10 +34,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--fault-the-gpu", action="store_true", help="make a real illegal access; GL may stall"
     )
+    parser.addoption("--require-nvrtc", metavar="12.1", help="stop if another NVRTC is loaded")
     parser.addoption("--walk-steps", type=int, default=100, help="the length of the random walk")
 
 
 def pytest_configure(config):
+    if (wanted := config.getoption("--require-nvrtc")) and wanted != nvrtc_version():
+        raise pytest.UsageError(f"NVRTC {nvrtc_version()} is loaded, and not {wanted}")
     share_heaps()
     # Compiled kernels go here, not into the user's own cache.
     cache = config.rootpath / ".pytest_cache" / "xdg"

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from tileloupe.kernels.cuda.cubin_cache import CubinCache
+from tileloupe.kernels.cuda.swizzles import FIRST_WITH_ANONYMOUS_STRUCTS, with_swizzle_calls
 from tileloupe.kernels.errors import CompileError, GpuError
 from tileloupe.tiles.background import THREAD_NAME, core_count
 
@@ -43,6 +44,7 @@ class Compiler:
         ]
         _, major, minor = self._nvrtc.nvrtcVersion()
         self.version = f"{major}.{minor}"
+        self._has_swizzles = (major, minor) >= FIRST_WITH_ANONYMOUS_STRUCTS
         if major > driver_version // 1000:
             raise GpuError(
                 f"NVRTC {self.version} needs a newer NVIDIA driver; update the driver or install "
@@ -95,6 +97,8 @@ class Compiler:
                 del self._cubins[code]
 
     def _cubin_of(self, code: str) -> bytes:
+        if not self._has_swizzles:
+            code = with_swizzle_calls(code)
         cubin = self._cache.load(code)
         if cubin is None:
             self._cache.store(code, cubin := self._compile(code))

@@ -9,8 +9,25 @@ struct bvec4 {
 
 #define INDEXED float& operator[](int i) { return (&x)[i]; } float operator[](int i) const { return (&x)[i]; }
 
+#ifdef SWIZZLES_ARE_CALLS  // See swizzles.py.
+#define SWIZZLE(T, name)                                        \
+    T& swizzle_##name() { return *reinterpret_cast<T*>(this); } \
+    const T& swizzle_##name() const { return *reinterpret_cast<const T*>(this); }
+#define FIELD_AS_CALL(name)                            \
+    decltype(name)& swizzle_##name() { return name; } \
+    const decltype(name)& swizzle_##name() const { return name; }
+#define VEC2_MEMBERS union { float x, r; }; union { float y, g; };
+#define VEC3_MEMBERS VEC2_MEMBERS union { float z, b; }; SWIZZLE(vec2, xy) SWIZZLE(vec2, rg)
+#define VEC4_MEMBERS VEC3_MEMBERS union { float w, a; }; SWIZZLE(vec3, xyz) SWIZZLE(vec3, rgb)
+#else
+#define VEC2_MEMBERS union { struct { float x, y; }; struct { float r, g; }; };
+#define VEC3_MEMBERS union { struct { float x, y, z; }; struct { float r, g, b; }; vec2 xy, rg; };
+#define VEC4_MEMBERS \
+    union { struct { float x, y, z, w; }; struct { float r, g, b, a; }; vec2 xy, rg; vec3 xyz, rgb; };
+#endif
+
 struct vec2 {
-    union { struct { float x, y; }; struct { float r, g; }; };
+    VEC2_MEMBERS
     vec2() = default;
     vec2(float x, float y) : x(x), y(y) {}
     vec2(float all) : vec2(all, all) {}
@@ -20,7 +37,7 @@ struct vec2 {
 };
 
 struct vec3 {
-    union { struct { float x, y, z; }; struct { float r, g, b; }; vec2 xy, rg; };
+    VEC3_MEMBERS
     vec3() = default;
     vec3(float x, float y, float z) : x(x), y(y), z(z) {}
     vec3(vec2 first, float z) : vec3(first.x, first.y, z) {}
@@ -31,7 +48,7 @@ struct vec3 {
 };
 
 struct vec4 {
-    union { struct { float x, y, z, w; }; struct { float r, g, b, a; }; vec2 xy, rg; vec3 xyz, rgb; };
+    VEC4_MEMBERS
     vec4() = default;
     vec4(float x, float y, float z, float w) : x(x), y(y), z(z), w(w) {}
     vec4(vec3 first, float w) : vec4(first.x, first.y, first.z, w) {}

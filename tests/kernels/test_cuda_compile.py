@@ -11,8 +11,9 @@ from tileloupe.kernels.cuda import cubin_cache
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.foreign import moving_kernel
-from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files
 from tileloupe.kernels.cuda.reductions import reducing_kernel
+from tileloupe.kernels.cuda.swizzles import with_swizzle_calls
 from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.filters import FILTERS
@@ -66,6 +67,27 @@ def test_values_are_arguments_and_points_are_fused():
     first = codes(["unsharp:sigma=0.1,amount=1", "levels", "invert"], "uint8")
     assert first == codes(["unsharp:sigma=64,amount=3", "levels:low=9,gamma=2", "invert"], "uint8")
     assert len(first) == len(codes(["gaussian"], "uint8"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("v = vec4(v.a, v.b, v.g, v.r)", "4, 3, 2, 1"),
+        ("v.rgb = vec3(v.xy, 9)", "1, 2, 9, 4"),
+        ("v.xyz.rg *= 3", "3, 6, 3, 4"),
+        ("v.rgb.b = v.rg[1]", "1, 2, 2, 4"),
+        ("v.xy = (v + v).rgb.xy", "2, 4, 3, 4"),
+    ],
+)
+def test_swizzles_have_their_glsl_meaning_in_either_form(compiler, statement, expected):
+    def code(lanes):
+        """The optimiser drops the false instruction only if it finds the two equal."""
+        check = f'vec4 v(1, 2, 3, 4); {statement}; if (v != vec4({lanes})) asm("differs;");'
+        return f'{cuda_files("glsl.cu")}\nextern "C" __global__ void run() {{ {check} }}'
+
+    assert_compile(compiler, [code(expected), with_swizzle_calls(code(expected))])
+    with pytest.raises(GpuError, match="differs"):
+        compiler.request(code("1, 2, 3, 4")).result()
 
 
 def test_a_compile_error_carries_the_log(compiler):

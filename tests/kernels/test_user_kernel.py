@@ -7,7 +7,7 @@ import tileloupe
 from tests.support import ROOT, assert_agrees, noise
 from tileloupe.kernels.chain import Step
 from tileloupe.kernels.cuda.backend import route_of
-from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.kernels.cuda.compiler import Compiler, nvrtc_version
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.passes import portable_passes
@@ -27,6 +27,23 @@ vec4 apply(vec4 v) {
     c.r += clamp(distance(p, vec2(1e-1)), 0.0, 1.0) + min(v.r, v.g) + max(length(c), dot(p, p));
     c += atan(vec3(v)) + vec4(vec2(v), roundEven(v[1]), length(v.r)).xyz + float(v == vec4(0.0));
     return vec4(c + smoothstep(0.2, 0.8, v.rgb), power(pow(v.a, 2.0)));
+}
+"""
+SWIZZLES = """
+#define HALF_OF(colour) (colour.rgb * 0.5)
+struct Moments { float xx, xy; vec3 rgb[2]; };
+vec4 doubled(const vec4 v) { return vec4(v.xyz * 2.0, v.w * 2.0); }
+vec4 apply(vec4 v) {
+    vec3 rgb = HALF_OF(doubled(v));
+    Moments m;
+    m.xy = rgb.xy.y;
+    m.rgb[1] = v.a > 2.0 ? vec3(0.0) : v . rgb;
+    m.rgb[1].rg += vec2(1.0, 2.0);
+    v.rgb = m.rgb[1];
+    v.xyz.xy *= 3.0;
+    v.rgb.b -= m.xy;
+    v.rg[0] += rgb.b;
+    return v;
 }
 """
 
@@ -75,9 +92,16 @@ def test_the_documented_functions_mean_the_same_on_both_backends(gpu_backend, wr
     np.testing.assert_allclose(on_gl[..., 3], pixels[..., 3] ** 2 / 2, atol=1e-5)
 
 
-def test_the_examples_and_the_documented_functions_compile_for_cuda(write):
+def test_swizzles_can_be_read_and_assigned(gpu_backend, write):
+    pixels = noise(20, 20, 3, "float32")
+    r, g, b = np.moveaxis(pixels, 2, 0)
+    expected = np.dstack([3 * (r + 1) + b, 3 * (g + 2), b - g])
+    assert_agrees(tileloupe.process(pixels, "mine", gpu_backend, kernels=write(SWIZZLES)), expected)
+
+
+def test_the_examples_and_the_documented_language_compile_for_cuda(write):
     assert len(EXAMPLES) == 2
-    for path in (*EXAMPLES, write(EVERY_FUNCTION)):
+    for path in (*EXAMPLES, write(EVERY_FUNCTION), write(SWIZZLES, "swizzles.glsl")):
         assert compile_for_cuda(path).startswith(b"\x7fELF")
 
 
@@ -89,6 +113,11 @@ def test_a_compile_error_has_the_users_line(gpu_backend, write):
 def test_nvrtcs_error_has_the_users_line(write):
     with pytest.raises(KernelError, match=r"mine.glsl, line 5: .*nothing.*CUDA"):
         compile_for_cuda(write(BROKEN))
+
+
+def test_nvrtc_names_a_missing_return(write):
+    if nvrtc_version() in ("12.0", "12.1"):
+        pytest.skip("this NVRTC has no such check")
     with pytest.raises(KernelError, match="line 1: missing return"):
         compile_for_cuda(write("vec4 apply(vec4 v) { v *= 2.0; }"))
 
