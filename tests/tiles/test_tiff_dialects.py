@@ -1,4 +1,8 @@
-"""Small files after each maker's description. OpenSlide reads the same sizes from the slides."""
+"""Small files, built after the makers' descriptions of their formats.
+
+OpenSlide reads the same pixel size from the Aperio and Philips slides, and the same gaps from
+these and the Leica one.
+"""
 
 import json
 import struct
@@ -39,12 +43,13 @@ def omitting(pixels, *omitted):
 
 
 def write_pyramid(path, first, second=None, omitted=(), **options):
+    is_marked = not first.startswith("Aperio")
     with tifffile.TiffWriter(path, bigtiff=True) as writer:
         writer.write(**omitting(RGB, *omitted), description=first, **TILED, **options)
-        if first.startswith("Aperio"):
+        if not is_marked:  # Its thumbnail comes second.
             writer.write(RGB[::4, ::4], description=first, metadata=None)
         level = omitting(RGB[::2, ::2], *omitted[:1])
-        writer.write(**level, description=second, subfiletype=not first, **TILED, **options)
+        writer.write(**level, description=second, subfiletype=is_marked, **TILED, **options)
 
 
 def philips(path, **options):
@@ -75,7 +80,7 @@ def aperio(path, **options):
 
 def scn_description(*images):
     return (
-        '<scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">'
+        '<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">'
         f'<collection sizeX="9000000" sizeY="9000000">{"".join(images)}</collection></scn>'
     )
 
@@ -311,6 +316,47 @@ def test_a_metamorph_stack_has_its_pixel_size(path):
     content += struct.pack("<5I4s6I", 1, 4, 1, 2, 3, b"um", 2, 1, 2451545, 0, 2451545, 0)
     path.write_bytes(content)
     assert open_image(path).pixel_size == (0.25, 0.5, MICROMETRE)
+
+
+def test_an_olympus_file_has_its_pixel_size(path):
+    def write(place):
+        block = struct.pack("<4s54xHhhI", b"SIS0", 1, 1, 0, place)
+        tifffile.imwrite(path, GREY, metadata=None, **tag_of(33560, block))
+        return path.stat().st_size
+
+    write(write(0))
+    path.write_bytes(path.read_bytes() + struct.pack("<10xhdd84x", -6, 0.25, 0.5))
+    assert open_image(path).pixel_size == (0.25, 0.5, MICROMETRE)
+
+
+def test_micro_manager_sums_up_before_its_first_page(path):
+    notes = {"PixelSize_um": 0.25, "z-step_um": 2, "ChNames": ["GFP"], "ChColors": [-0x00FF0100]}
+    summary = json.dumps(notes).encode().ljust(200)
+    header = struct.pack("<2sHI24xII", b"II", 42, 250, 2355492, len(summary))
+    tags = (256, 4, 1, 2), (257, 4, 1, 1), (258, 3, 1, 8), (262, 3, 1, 1), (273, 4, 1, 240)
+    tags += (279, 4, 1, 2), (51123, 2, 8, 242)
+    page = struct.pack("<H", len(tags)) + b"".join(struct.pack("<HHII", *tag) for tag in tags)
+    path.write_bytes(header + summary + b'\1\2{"a":1}\0' + page + bytes(4))
+    found = metadata_of(path)
+    assert (found.pixel_size, found.z_step) == ((0.25, 0.25, MICROMETRE), (2, MICROMETRE))
+    assert (found.channel_names, found.channel_colours) == (("GFP",), ((0, 255, 0),))
+
+
+def test_the_pages_of_an_indica_slide_are_its_channels(path):
+    channels = '<channel id="0" name="a" rgb="255"/><channel id="1" name="b" rgb="16744448"/>'
+    description = f"<indica><image><channels>{channels}</channels></image></indica>"
+    options = {"description": description, "software": "IndicaLabsImageWriter v1.2"}
+    tifffile.imwrite(path, np.stack([GREY] * 2), **options, **TILED)
+    found = metadata_of(path)
+    assert open_image(path).axes == (("C", 2),)
+    assert (found.channel_names, found.channel_colours) == (("a", "b"), (BLUE, ORANGE))
+
+
+def test_a_fluorescent_aperio_slide_has_its_dye(path):
+    description = "Aperio Image Library\n96x64|Dye = DAPI|DisplayColor = 255"
+    tifffile.imwrite(path, GREY, description=description, **TILED)
+    found = metadata_of(path)
+    assert (found.channel_names, found.channel_colours) == (("DAPI",), (BLUE,))
 
 
 def test_a_gel_stores_the_roots_of_its_values(path):
