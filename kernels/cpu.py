@@ -33,19 +33,18 @@ def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
         values = pixels.astype(np.float32)
         for step in enabled_steps(chain):
             assert step.filter.reference
-            settings, channels = step.resolved(image), step.changed_channels(image)
-            if channels:
+            settings = step.resolved(image)
+            if (changed := np.isin(image.channels, step.changed_channels(image))).any():
                 with step.named_in_errors():
                     result = step.filter.reference(values, image, **settings)
-                changed = np.isin(range(image.format.channels), channels)
                 np.copyto(values, result, where=changed & np.isfinite(values))
     return values
 
 
 def evaluate(job: Job, region: Rect) -> Pixels:
-    """Filter one region, in a band for each core."""
+    """Filter the job's group of channels over one region, in a band for each core."""
     if not (enabled_steps(job.chain) or job.unrounded):
-        return job.source.read(*region, job.level)
+        return job.source.read_channels(region, job.level, job.image.format.held_channels)
     # A band much thinner than its halo would mostly repeat its neighbours' work.
     rows = max(divide_up(region.height, core_count()), _MIN_BAND_ROWS, 2 * job.plan.halo)
     bands = [
@@ -58,8 +57,10 @@ def evaluate(job: Job, region: Rect) -> Pixels:
 
 def _evaluate_band(job: Job, band: Rect) -> Pixels:
     source, padded = job.source, band.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
-    image = Excerpt(source.format, source.width, source.height, job.level, region=padded)
-    values = apply_chain(source.read(*padded, job.level), image, job.chain)[band.slices_in(padded)]
+    held, size = job.image.format.held_channels, (source.width, source.height)
+    image = Excerpt(source.format, *size, job.level, region=padded, channels=held)
+    pixels = source.read_channels(padded, job.level, held)
+    values = apply_chain(pixels, image, job.chain)[band.slices_in(padded)]
     return values if job.unrounded else quantize(values, source.format)
 
 
@@ -78,5 +79,5 @@ class CpuEvaluator(Evaluator):
         with self._lock:
             yield
 
-    def evaluate(self, job: Job) -> Pixels:
+    def evaluate_group(self, job: Job) -> Pixels:
         return evaluate(job, job.view)

@@ -11,7 +11,7 @@ import numpy as np
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.statistics.samples import HostSamples, Samples
 from tileloupe.tiles.grid import Rect
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pixels import LANES, Group, Pixels, picked
 from tileloupe.tiles.source import blocks_of
 
 _MAX_KEPT_BYTES = 256 * 2**20
@@ -28,8 +28,12 @@ class Evaluator(ABC):
         yield
 
     @abstractmethod
+    def evaluate_group(self, job: Job) -> Pixels:
+        """The channels that the job's group holds, over its view, in host memory."""
+
     def evaluate(self, job: Job) -> Pixels:
-        """All channels of the job's view, in host memory."""
+        """All channels."""
+        return joined_groups(job, self.evaluate_group)
 
     def evaluate_in_turn(self, job: Job) -> Pixels:
         """For one of several threads, outside `in_use`."""
@@ -42,22 +46,39 @@ class Evaluator(ABC):
 
     def samples(self, job: Job, channels: Sequence[int], check_in: Callable[[], None]) -> Samples:
         # A statistic takes several passes, so a result of modest size is computed only once.
-        keeps = job.view.area * job.source.format.channels * 4 <= _MAX_KEPT_BYTES
-        kept: dict[Rect, Pixels] = {}
+        keeps = job.view.area * max(len(channels), LANES) * 4 <= _MAX_KEPT_BYTES
+        kept: dict[tuple[Rect, Group], Pixels] = {}
 
-        def results() -> Iterator[tuple[Rect, Pixels]]:
+        def planes() -> Iterator[tuple[Rect, int, Pixels]]:
             for block in self.blocks(job):
-                check_in()
-                pixels = kept[block.view] if block.view in kept else self.evaluate(block)
-                if keeps:
-                    kept[block.view] = pixels
-                yield block.view, pixels
+                for group, places in block.groups_with(channels):
+                    check_in()
+                    key = block.view, group.group
+                    pixels = kept[key] if key in kept else self.evaluate_group(group)
+                    if keeps:
+                        kept[key] = pixels
+                    for channel, place in places.items():
+                        yield block.view, channel, pixels[..., place]
 
-        return HostSamples(job.image, channels, results)
+        return HostSamples(job.image, channels, planes)
 
 
 def jobs_by_group(job: Job) -> list[Job]:
     return [replace(job, group=group) for group in job.source.format.groups]
+
+
+def joined_groups(job: Job, evaluate_group: Callable[[Job], Pixels]) -> Pixels:
+    channels = job.source.format.channels
+    if channels <= LANES:
+        return evaluate_group(replace(job, group=()) if job.group else job)
+    pixels: Pixels | None = None
+    for group in jobs_by_group(job):
+        held = evaluate_group(group)
+        if pixels is None:
+            pixels = np.empty((*held.shape[:2], channels), held.dtype)
+        pixels[..., group.image.format.held_channels] = held
+    assert pixels is not None
+    return pixels
 
 
 class GpuEvaluator(Evaluator):
@@ -67,25 +88,5 @@ class GpuEvaluator(Evaluator):
     def evaluate_lanes(self, job: Job) -> Pixels:
         """The job's own group, as RGBA."""
 
-    def evaluate(self, job: Job) -> Pixels:
-        return _joined_groups(job, self.evaluate_lanes)
-
-    def evaluate_in_turn(self, job: Job) -> Pixels:
-        def in_turn(group: Job) -> Pixels:
-            with self.in_use():
-                return self.evaluate_lanes(group)
-
-        return _joined_groups(job, in_turn)
-
-
-def _joined_groups(job: Job, evaluate_lanes: Callable[[Job], Pixels]) -> Pixels:
-    """Evaluate each group of four channels as RGBA, and put the channels back in their order."""
-    dtype = np.float32 if job.unrounded else job.source.format.tile_dtype
-    if job.source.format.channels == 4:
-        return evaluate_lanes(job)
-    pixels = np.empty((job.view.height, job.view.width, job.source.format.channels), dtype)
-    for group in jobs_by_group(job):
-        rgba = evaluate_lanes(group)
-        for channel, lane in group.image.format.channel_lanes.items():
-            pixels[..., channel] = rgba[..., lane]
-    return pixels
+    def evaluate_group(self, job: Job) -> Pixels:
+        return picked(self.evaluate_lanes(job), list(job.image.format.channel_lanes.values()))

@@ -37,3 +37,5 @@ class Excerpt(ImageInfo):
     """The image, and the part of it that a reference has been given."""
 
     region: Rect
+    channels: tuple[int, ...]
+    """The image's number for each channel of that part. Alpha is always among them, and last."""

@@ -1,5 +1,6 @@
 """One piece of work for a backend."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -33,6 +34,16 @@ class Job:
 
     def over(self, view: Rect) -> "Job":
         return replace(self, view=view, regions=(view,))
+
+    def groups_with(self, channels: Iterable[int]) -> Iterator[tuple["Job", dict[int, int]]]:
+        """The job for each group that has any of these channels, and their places in that group."""
+        left = set(channels)
+        for group in self.source.format.groups:
+            job = self if group == self.group else replace(self, group=group)
+            held = job.image.format.held_channels
+            if places := {channel: place for place, channel in enumerate(held) if channel in left}:
+                left -= places.keys()  # Alpha travels with every group, and counts once.
+                yield job, places
 
     @cached_property
     def bounds(self) -> Rect:

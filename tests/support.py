@@ -48,7 +48,8 @@ def filtered(engine, strategy, source, *filters):
 
 def untiled(source, *filters):
     """The cpu backend's result on the image in one piece."""
-    image = Excerpt(source.format, source.width, source.height, region=bounds_of(source))
+    size, channels = (source.width, source.height), tuple(range(source.format.channels))
+    image = Excerpt(source.format, *size, region=bounds_of(source), channels=channels)
     values = apply_chain(source.read(*image.region), image, measured_chain(source, filters))
     return quantize(values, source.format)
 

@@ -5,10 +5,14 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from threading import Lock
 
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.pixels import Channels, Pixels, picked
+from tileloupe.tiles.spill import Spill
 
 # Enough to step between a few frames.
 _OVERSIZE_PIECES = 4
+# Threads work on the end of one band and the start of the next, and bands differ in height.
+_SPILLED_BANDS = 4
 
 
 class PixelCache:
@@ -16,9 +20,12 @@ class PixelCache:
 
     A file that can only be decoded whole would push everything else out, and then be decoded again
     for each tile. So the latest few such pieces are held beside the budget, under their own limit.
+    A band of pieces that would push each other out goes to disk instead.
     """
 
-    def __init__(self, budget: int, oversize_limit: int, planes: int = 1) -> None:
+    def __init__(
+        self, budget: int, oversize_limit: int, planes: int = 1, disk_limit: int = 0
+    ) -> None:
         """`planes` is how many pieces one region may need, which must not push each other out."""
         self._largest_within = budget // (planes + 1)
         self._most_oversize = max(planes, _OVERSIZE_PIECES)
@@ -27,15 +34,34 @@ class PixelCache:
         self._pieces: OrderedDict[Hashable, Pixels] = OrderedDict()
         self._oversize: OrderedDict[Hashable, Pixels] = OrderedDict()
         self._making: dict[Hashable, Future[Pixels]] = {}
+        self._spill = Spill(disk_limit)
         self._lock = Lock()
 
     def get(self, key: Hashable, make: Callable[[], Pixels]) -> Pixels:
         """The result is read-only, since other callers get the same array."""
+        piece = self._piece(key, make, band=1)
+        assert piece is not None
+        return piece
+
+    def part_of(
+        self, key: Hashable, make: Callable[[], Pixels], part: Rect, channels: Channels, band: int
+    ) -> Pixels:
+        """`band` counts the pieces like this one that will all be wanted again, in turn."""
+        while True:
+            if (piece := self._piece(key, make, band)) is not None:
+                return picked(piece[part.y : part.bottom, part.x : part.right], channels)
+            if (spilled := self._spill.read(key, part, channels)) is not None:
+                return spilled
+
+    def _piece(self, key: Hashable, make: Callable[[], Pixels], band: int) -> Pixels | None:
+        """None for one that is on disk."""
         with self._lock:
             for pieces in (self._pieces, self._oversize):
                 if key in pieces:
                     pieces.move_to_end(key)
                     return pieces[key]
+            if key in self._spill:
+                return None
             if not (awaited := self._making.get(key)):
                 making = self._making[key] = Future()
         if awaited:
@@ -43,7 +69,9 @@ class PixelCache:
         try:
             piece = make()
             piece.flags.writeable = False
-            self._keep(key, piece)
+            room = _SPILLED_BANDS * band * piece.nbytes
+            if self._can_hold(band, piece.nbytes) or not self._spill.write(key, piece, room):
+                self._keep(key, piece)
             making.set_result(piece)
         except BaseException as error:
             making.set_exception(error)
@@ -53,11 +81,18 @@ class PixelCache:
                 del self._making[key]
         return piece
 
+    def _can_hold(self, count: int, size: int) -> bool:
+        if size > self._largest_within:
+            return count <= self._oversize_room(size)
+        return count == 1 or count * size <= self.budget // 2
+
+    def _oversize_room(self, size: int) -> int:
+        return min(max(self._oversize_limit // size, 1), self._most_oversize)
+
     def _keep(self, key: Hashable, piece: Pixels) -> None:
         with self._lock:
             if piece.nbytes > self._largest_within:
-                room = min(max(self._oversize_limit // piece.nbytes, 1), self._most_oversize)
-                while len(self._oversize) >= room:
+                while len(self._oversize) >= self._oversize_room(piece.nbytes):
                     self._oversize.popitem(last=False)
                 self._oversize[key] = piece
                 return
@@ -71,3 +106,4 @@ class PixelCache:
             self._pieces.clear()
             self._oversize.clear()
             self.held_bytes = 0
+        self._spill.clear()

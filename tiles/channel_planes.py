@@ -7,7 +7,7 @@ import numpy as np
 
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.missing import Stored
-from tileloupe.tiles.pixels import PixelFormat, Pixels, in_lanes
+from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels
 from tileloupe.tiles.source import Damage, Source
 
 
@@ -29,16 +29,17 @@ class ChannelPlanes(Source):
         return replace(self.planes[0].stored_format, channels=len(self.planes))
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        return np.dstack([plane.read(x, y, width, height, level) for plane in self.planes])
+        return self.read_channels(Rect(x, y, width, height), level, None)
 
-    def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
-        """Decodes only the planes that the tile holds."""
-        shape = region.height, region.width
-        return in_lanes(lambda c: self.planes[c].read(*region, level)[..., 0], shape, layout)
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        return np.dstack([plane.read(*region, level) for plane in self._chosen(channels)])
 
-    def read_stored(self, region: Rect) -> Stored:
-        samples, gaps = zip(*(plane.read_stored(region) for plane in self.planes), strict=True)
+    def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
+        samples, gaps = zip(*(each.read_stored(region) for each in self._chosen(channels)), strict=True)
         return Stored(np.dstack(samples), None if gaps[0] is None else np.dstack(gaps))
+
+    def _chosen(self, channels: Channels) -> Sequence[Source]:
+        return self.planes if channels is None else [self.planes[each] for each in channels]
 
     def stand_in(self, level: int) -> Source | None:
         found = [each for plane in self.planes if (each := plane.stand_in(level))]

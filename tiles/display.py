@@ -1,14 +1,15 @@
 """How samples become screen colours. None of it changes any data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
+from tileloupe.tiles.alpha import covered
 from tileloupe.tiles.metadata import Colour, Metadata
-from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels, picked
 
 Range = tuple[float, float]
 
@@ -23,9 +24,6 @@ COLOURS: dict[str, Colour] = {
     "magenta": (255, 0, 255),
     "yellow": (255, 255, 0),
 }
-# The share of samples at each end that may be lost to black or white.
-_CLIPPED_SHARE = 0.001
-_CLIPPED_SHARE_OF_LIGHT = 0.02
 
 
 class ColourMap(NamedTuple):
@@ -35,7 +33,11 @@ class ColourMap(NamedTuple):
 
     @property
     def colours(self) -> Pixels:
-        return np.frombuffer(self.table, np.uint8).reshape(-1, 3)
+        return colours_in(self.table)
+
+
+OWN_MAP = ColourMap("own colours", b"")
+"""Stands for the table or the colour of whichever channel is shown alone."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Display:
     is_rgb: bool = False
     """Colours keep their balance, so the first three channels share one range."""
     is_linear: bool = False
+    tables: tuple[bytes, ...] = ()
+    """For each channel, the file's look-up table, which takes the place of its colour, or none."""
 
     @classmethod
     def plain(cls, layout: PixelFormat, metadata: Metadata | None = None) -> "Display":
@@ -74,7 +78,21 @@ class Display:
 
     @property
     def map_in_use(self) -> ColourMap | None:
-        return None if self.alone is None else self.colour_map
+        if self.alone is None:
+            return None
+        if self.colour_map != OWN_MAP:
+            return self.colour_map
+        table = self.tables and self.tables[self.alone]
+        return OWN_MAP._replace(table=table or ramp_to(self.colours[self.alone]))
+
+    def table_of(self, channel: int) -> bytes:
+        """In a composite. It is empty for a channel that has a plain colour."""
+        return self.tables[channel] if self.tables and self.alone is None else b""
+
+    def with_colour(self, channel: int, colour: Colour) -> "Display":
+        colours = tuple(colour if c == channel else old for c, old in enumerate(self.colours))
+        tables = tuple(b"" if c == channel else old for c, old in enumerate(self.tables))
+        return replace(self, colours=colours, tables=tables)
 
     def colour_of(self, channel: int) -> Colour:
         return self.colours[channel] if self.alone is None else WHITE
@@ -88,30 +106,19 @@ class Display:
 
     def fitted_to(
         self,
-        samples: Mapping[int, list[Pixels]],
+        extents: Sequence[Mapping[int, Range]],
         layout: PixelFormat,
         earlier: Mapping[int, Range] | None = None,
     ) -> "Display":
-        """Span several samplings of each channel, and its `earlier` range."""
+        """Span several findings for each channel, and its `earlier` range."""
         shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
-        found = {channel: self._extent(samples[channel]) for channel in self.channels}
         ranges = {}
         for channel in self.channels:
-            extents = [e for c, e in found.items() if e and (shares_range or c == channel)]
-            extents += [earlier[channel]] if earlier and channel in earlier else []
-            lows, highs = zip(*extents, strict=True) if extents else ((), ())
-            ranges[channel] = self._range(min(lows, default=0), max(highs, default=0), layout)
+            spanned = self.channels if shares_range else (channel,)
+            ends = [end for found in extents for each in spanned for end in found.get(each, ())]
+            ends += (earlier or {}).get(channel, ())
+            ranges[channel] = self._range(min(ends, default=0), max(ends, default=0), layout)
         return self._with_ranges(ranges)
-
-    def _extent(self, samplings: list[Pixels]) -> Range | None:
-        ends: list[float] = []
-        share = _CLIPPED_SHARE_OF_LIGHT if self.is_linear else _CLIPPED_SHARE
-        for known in (each[np.isfinite(each)] for each in samplings):
-            if known.size:
-                low, high = np.quantile(known, (share, 1 - share), method="nearest")
-                # A few bright dots on an even ground are all there is to see.
-                ends += map(float, (low, high) if low < high else (known.min(), known.max()))
-        return (min(ends), max(ends)) if ends else None
 
     def _range(self, low: float, high: float, layout: PixelFormat) -> Range:
         black, white = layout.black, layout.white
@@ -122,25 +129,63 @@ class Display:
             return 0, high
         return (low, high) if low < high else (min(low, 0), max(high, 0))
 
+    def shows_alpha(self, layout: PixelFormat) -> bool:
+        """Depth, or another layer's colour, is opaque beside an alpha that is not its own."""
+        own = layout.associated
+        return layout.has_alpha and (own is None or not set(own).isdisjoint(self.channels))
+
+    def channels_read(self, layout: PixelFormat) -> tuple[int, ...]:
+        return (*self.channels, layout.channels - 1) if self.shows_alpha(layout) else self.channels
+
     def rgb(self, values: Pixels, layout: PixelFormat) -> Pixels:
         """8-bit colours as the window shows them, but with white behind what is transparent."""
+        return self.rgb_of_shown(picked(values, self.channels_read(layout)), layout)
+
+    @np.errstate(all="ignore")
+    def rgb_of_shown(self, values: Pixels, layout: PixelFormat) -> Pixels:
+        """The same, from only the channels that are read."""
+        alpha, is_associated = np.ones((1, 1, 1), np.float32), False
+        if self.shows_alpha(layout):
+            alpha = values[..., -1:].astype(np.float32) - layout.black
+            alpha = (alpha / (layout.white - layout.black)).clip(0, 1)
+            is_associated = layout.associated is not None
         colours: Pixels = np.zeros((*values.shape[:2], 3), np.float32)
-        with np.errstate(all="ignore"):
-            for channel in self.channels:
-                low, high = self.ranges[channel]
-                shares = (values[..., channel, None].astype(np.float32) - low) / (high - low)
-                colours += shares.clip(0, 1) * np.divide(self.colour_of(channel), 255, dtype="f4")
-            colours = np.nan_to_num(colours).clip(0, 1)
-            colours = srgb_encoded(colours) if self.is_linear else colours
-            if colour_map := self.map_in_use:
-                colours = colour_map.colours[np.rint(255 * colours[..., 0]).astype(np.uint8)] / 255
-            if layout.has_alpha:
-                alpha = values[..., -1:].astype(np.float32) - layout.black
-                colours = 1 + (colours - 1) * (alpha / (layout.white - layout.black)).clip(0, 1)
-            rgb: Pixels = np.rint(255 * np.nan_to_num(colours)).astype(np.uint8)
-        shown = [*self.channels, *[layout.channels - 1] * layout.has_alpha]
-        rgb[~np.isfinite(values[..., shown]).all(axis=2)] = MISSING_COLOUR
+        for place, channel in enumerate(self.channels):
+            low, high = self.ranges[channel]
+            samples = values[..., place, None].astype(np.result_type(values.dtype, np.float32))
+            shares = (samples - (low * alpha if is_associated else low)) / (high - low)
+            colours += self._colours_at(np.nan_to_num(shares).clip(0, 1), channel)
+        colours = colours.clip(0, 1)
+        if is_associated:
+            colours, alpha = covered(colours, alpha)
+        colours = srgb_encoded(colours) if self.is_linear else colours
+        if colour_map := self.map_in_use:
+            colours = _looked_up(np.nan_to_num(colours[..., :1]), colour_map.table)
+        if self.shows_alpha(layout):
+            colours = 1 + (colours - 1) * alpha
+        rgb: Pixels = np.rint(255 * np.nan_to_num(colours)).astype(np.uint8)
+        rgb[~np.isfinite(values).all(axis=2)] = MISSING_COLOUR
         return rgb
+
+    def _colours_at(self, shares: Pixels, channel: int) -> Pixels:
+        if table := self.table_of(channel):
+            return _looked_up(shares, table)
+        colours: Pixels = shares * np.divide(self.colour_of(channel), 255, dtype="f4")
+        return colours
+
+
+def _looked_up(shares: Pixels, table: bytes) -> Pixels:
+    colours: Pixels = colours_in(table)[np.rint(255 * shares[..., 0]).astype(np.uint8)] / 255
+    return colours
+
+
+def colours_in(table: bytes) -> Pixels:
+    return np.frombuffer(table, np.uint8).reshape(-1, 3)
+
+
+def ramp_to(colour: Colour) -> bytes:
+    """The table that runs evenly from black."""
+    return np.rint(np.linspace((0, 0, 0), colour, 256)).astype(np.uint8).tobytes()
 
 
 def most_shown(layout: PixelFormat) -> int:

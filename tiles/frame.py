@@ -10,9 +10,10 @@ from tileloupe.tiles.background import in_parallel
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.errors import ImageError, cause_of
 from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Stored
-from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.series import Raster, Series, as_stored, as_upright, upright
+from tileloupe.tiles.pixels import Channels, Pixels, picked
+from tileloupe.tiles.series import Raster, Series, as_stored, as_upright, is_turned, upright
 
 _CHUNKS_WORTH_THREADS = 64
 _PIXELS_WORTH_THREADS = 2**22
@@ -32,46 +33,55 @@ class Frame:
         self.raster = cache(partial(series.raster, index))
         self._mask = series.mask and cache(partial(series.mask, index))
 
-    def samples(self, region: Rect, level: int) -> Pixels:
+    def samples(self, region: Rect, level: int, channels: Channels = None) -> Pixels:
         """The result may be a read-only view of the cache."""
         layout = self.series.format
         blank = np.full(layout.channels, layout.black, layout.dtype)
-        return self._read(self.raster, region, level, blank)
+        return self._read(self.raster, region, level, blank, channels)
 
-    def stored(self, region: Rect, level: int) -> Stored:
-        samples, nodata, gaps = self.samples(region, level), self.series.metadata.nodata, None
+    def stored(self, region: Rect, level: int, channels: Channels = None) -> Stored:
+        samples = self.samples(region, level, channels)
+        nodata, gaps = self.series.metadata.nodata, None
         if nodata is not None:
             gaps = np.isnan(samples) if np.isnan(nodata) else samples == nodata
         if self._mask:
-            masked = self._read(self._mask, region, level, np.ones(1, np.uint8)) == 0
+            masked = self._read(self._mask, region, level, np.ones(1, np.uint8), None) == 0
             gaps = np.broadcast_to(masked, samples.shape) if gaps is None else gaps | masked
         return Stored(samples, gaps)
 
     def _read(
-        self, raster_at: Callable[[int], Raster], region: Rect, level: int, blank: Pixels
+        self,
+        raster_at: Callable[[int], Raster],
+        region: Rect,
+        level: int,
+        blank: Pixels,
+        channels: Channels,
     ) -> Pixels:
-        series = self.series
+        series, filler = self.series, picked(blank, channels)
         wanted = as_stored(region, series.upright_size(level), series.orientation)
         try:
             raster = raster_at(level)
         except Exception as error:
             self._give_up(Rect(0, 0, *series.level_sizes[level]), level, error)
-            return np.broadcast_to(blank, (region.height, region.width, len(blank)))
+            return np.broadcast_to(filler, (region.height, region.width, len(filler)))
+        chunks, leaves_channels = raster.chunks_in(wanted), len(filler) < len(blank)
+        band = self._band(raster, wanted, len(chunks), leaves_channels)
 
         def part_of(chunk: Rect) -> Pixels:
             part = chunk.clipped(wanted)
             key = series, self.index, level, raster_at is self.raster, chunk
+            decode = partial(_decoded, raster, chunk, blank)
             try:
-                decoded = self.cache.get(key, lambda: _decoded(raster, chunk, blank))
+                return self.cache.part_of(
+                    key, decode, part.moved(-chunk.x, -chunk.y), channels, band
+                )
             except Exception as error:  # Each codec refuses with an error type of its own.
                 self._give_up(chunk, level, error)
-                return np.broadcast_to(blank, (part.height, part.width, len(blank)))
-            return decoded[part.slices_in(chunk)]
+                return np.broadcast_to(filler, (part.height, part.width, len(filler)))
 
-        chunks = raster.chunks_in(wanted)
         if len(chunks) == 1:
             return upright(part_of(chunks[0]), series.orientation)
-        pixels = np.empty((wanted.height, wanted.width, len(blank)), blank.dtype)
+        pixels = np.empty((wanted.height, wanted.width, len(filler)), blank.dtype)
 
         def paste(chunk: Rect) -> None:
             pixels[chunk.clipped(wanted).slices_in(wanted)] = part_of(chunk)
@@ -80,6 +90,15 @@ class Frame:
         for _ in in_parallel(paste, chunks) if is_large else map(paste, chunks):
             pass
         return upright(pixels, series.orientation)
+
+    def _band(self, raster: Raster, wanted: Rect, chunks: int, leaves_channels: bool) -> int:
+        """How many chunks the reads after this one will come back to, for the rest of them."""
+        across, down = raster.chunk_counts
+        planes = dict(self.series.axes).get(CHANNEL_AXIS, 1)
+        if across == 1 and wanted.width < raster.size[0]:
+            # Strips that stand upright are all crossed by each row of blocks.
+            return planes * (down if is_turned(self.series.orientation) else chunks)
+        return chunks if leaves_channels else 1
 
     def _give_up(self, chunk: Rect, level: int, error: Exception) -> None:
         series = self.series

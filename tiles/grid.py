@@ -119,11 +119,24 @@ def merge_tiles(chosen: TileMask, tiles: Rect, bounds: Rect) -> tuple[Rect, ...]
 def spread_tiles(view: Rect, count: int) -> list[Rect]:
     """About `count` of a view's tiles, evenly spread."""
     tiles = tiles_touching(view)
-    across = min(tiles.width, max(math.isqrt(count), count // tiles.height))
-    down = min(tiles.height, count // across)
+    across, down = _grid_of(tiles, count)
     columns = [tiles.x + (2 * n + 1) * tiles.width // (2 * across) for n in range(across)]
     rows = [tiles.y + (2 * n + 1) * tiles.height // (2 * down) for n in range(down)]
     return [pixels_of(Rect(x, y, 1, 1), view) for y in rows for x in columns]
+
+
+def lattice_of_tiles(view: Rect, count: int) -> list[Rect]:
+    """The same, but from edge to edge, where a gradient has its ends."""
+    tiles = tiles_touching(view)
+    across, down = _grid_of(tiles, count)
+    columns = np.linspace(tiles.x, tiles.right - 1, across).round().astype(int).tolist()
+    rows = np.linspace(tiles.y, tiles.bottom - 1, down).round().astype(int).tolist()
+    return [pixels_of(Rect(x, y, 1, 1), view) for y in rows for x in columns]
+
+
+def _grid_of(tiles: Rect, count: int) -> tuple[int, int]:
+    across = min(tiles.width, max(math.isqrt(count), count // tiles.height))
+    return across, min(tiles.height, count // across)
 
 
 def from_the_centre(chosen: TileMask, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

@@ -33,7 +33,9 @@ class ImageFile:
         self.path, self.limits = path, limits or Limits.from_environment()
         self.contents = read_contents(path, self.limits.decode_limit)
         planes = max(dict(each.axes).get(CHANNEL_AXIS, 1) for each in self.contents.series)
-        self.cache = PixelCache(self.limits.host_cache, self.limits.decode_limit, planes)
+        self.cache = PixelCache(
+            self.limits.host_cache, self.limits.decode_limit, planes, self.limits.disk_cache
+        )
         self.identity = identity_of(self.paths)
 
     @property

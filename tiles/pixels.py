@@ -1,6 +1,6 @@
 """What an image's samples mean, and how they lie in an RGBA tile."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,8 @@ Pixels = NDArray[Any]
 """Samples shaped (height, width, channels)."""
 
 Group = tuple[int, ...]
+Channels = Sequence[int] | None
+"""Some of an image's channels, or None for all."""
 
 LANES = 4
 
@@ -23,13 +25,16 @@ class PixelFormat:
     dtype: np.dtype[Any]
     channels: int
     has_alpha: bool
-    """Whether the last channel is straight alpha."""
+    """Whether the last channel is alpha."""
     black: float
     white: float
     group: Group = ()
     """The colour channels that a tile holds, where it cannot hold all. Empty means the first."""
     stands_for_integers: bool = False
     """Whether these floats stand for integers, some of which are missing."""
+    associated: Group | None = None
+    """The channels that alpha is multiplied into, as in EXR. It has no bearing on the others.
+    None means that alpha is straight, and covers all channels."""
 
     @classmethod
     def of(
@@ -62,6 +67,11 @@ class PixelFormat:
     @property
     def colour_channels(self) -> int:
         return self.channels - self.has_alpha
+
+    @property
+    def has_straight_alpha(self) -> bool:
+        """Whether colour must be weighted by alpha before it is averaged."""
+        return self.has_alpha and self.associated is None
 
     @property
     def is_float(self) -> bool:
@@ -101,6 +111,11 @@ class PixelFormat:
         lanes = self.lane_channels
         return {channel: lanes.index(channel) for channel in lanes if channel is not None}
 
+    @property
+    def held_channels(self) -> Group:
+        """Those of the group, and then alpha."""
+        return tuple(self.channel_lanes)
+
     @cached_property
     def float32_limits(self) -> tuple[float, float]:
         return limits_in(np.dtype(np.float32), self.dtype)
@@ -115,30 +130,42 @@ def limits_in(floats: np.dtype[Any], integers: np.dtype[Any]) -> tuple[float, fl
     return float(limits.min), float(highest)
 
 
+def picked(pixels: Pixels, channels: Channels) -> Pixels:
+    """A view, where the channels are neighbours."""
+    if channels is None:
+        return pixels
+    first, stop = channels[0], channels[0] + len(channels)
+    are_neighbours = list(channels) == list(range(first, stop))
+    return pixels[..., slice(first, stop) if are_neighbours else list(channels)]
+
+
 def to_rgba(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
     """Lay samples out as contiguous tile pixels."""
-    if pixel_format.lane_channels != (0, 1, 2, 3):
-        return in_lanes(lambda channel: pixels[..., channel], pixels.shape[:2], pixel_format)
-    with np.errstate(over="ignore"):
-        return np.ascontiguousarray(pixels[..., :LANES], pixel_format.tile_dtype)
+    return group_to_rgba(picked(pixels, pixel_format.held_channels), pixel_format)
 
 
-def in_lanes(
-    plane_of: Callable[[int], Pixels], shape: tuple[int, ...], pixel_format: PixelFormat
-) -> Pixels:
-    """Asks only for the channels that a tile holds. Padding is black, or opaque as alpha."""
-    rgba = np.empty((*shape, LANES), pixel_format.tile_dtype)
+def group_to_rgba(held: Pixels, pixel_format: PixelFormat) -> Pixels:
+    """The same, from only the channels that the tile holds. Padding is black, or opaque."""
+    channels = pixel_format.held_channels
     with np.errstate(over="ignore"):
+        if len(channels) == LANES:
+            return np.ascontiguousarray(held, pixel_format.tile_dtype)
+        rgba = np.empty((*held.shape[:2], LANES), pixel_format.tile_dtype)
         for lane, channel in enumerate(pixel_format.lane_channels):
             padding = pixel_format.white if lane == 3 else pixel_format.black
-            rgba[..., lane] = padding if channel is None else plane_of(channel)
+            rgba[..., lane] = padding if channel is None else held[..., channels.index(channel)]
     return rgba
 
 
 def quantize(values: Pixels, pixel_format: PixelFormat) -> Pixels:
     """Round (ties to even) and clamp to the image's type. Floats are never clamped."""
-    if not pixel_format.is_float:
-        lowest, highest = limits_in(values.dtype, pixel_format.dtype)
-        values = np.fmin(np.fmax(np.rint(values), lowest), highest)
-    with np.errstate(over="ignore"):
-        return values.astype(pixel_format.dtype)
+    dtype = pixel_format.dtype
+    if pixel_format.is_float or values.dtype == dtype:
+        with np.errstate(over="ignore"):
+            return values.astype(dtype)
+    lowest, highest = limits_in(values.dtype, dtype)
+    rounded = np.rint(values)
+    samples: Pixels = np.fmin(np.fmax(rounded, lowest), highest).astype(dtype)
+    if highest < (greatest := np.iinfo(dtype).max):  # No float is a wide type's very end.
+        samples[rounded > highest] = greatest
+    return samples

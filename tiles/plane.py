@@ -7,7 +7,7 @@ import numpy as np
 from tileloupe.tiles.frame import Frame
 from tileloupe.tiles.grid import Rect, pixels_of, tiles_in, tiles_touching
 from tileloupe.tiles.missing import Stored, format_with_nan, with_nan
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels
 from tileloupe.tiles.pyramid import enlarged, halve, level_count
 from tileloupe.tiles.pyramid_store import PyramidStore
 from tileloupe.tiles.series import is_turned
@@ -75,10 +75,15 @@ class Plane(Source):
             return None
         if is_turned(series.orientation) or across > 1 or down == 1:
             return None
-        return self.frame.cache.budget // (2 * self.width * series.format.pixel_bytes) or 1
+        return self.frame.cache.budget // (3 * self.width * series.format.pixel_bytes) or 1
 
-    def read_stored(self, region: Rect) -> Stored:
-        return self.frame.stored(region, 0)
+    def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
+        return self.frame.stored(region, 0, channels)
+
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        if level:
+            return super().read_channels(region, level, channels)
+        return with_nan(self.read_stored(region, channels))
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         region = Rect(x, y, width, height)

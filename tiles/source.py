@@ -10,7 +10,7 @@ import numpy as np
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
 from tileloupe.tiles.missing import Stored
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize, to_rgba
+from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels, group_to_rgba, picked, quantize
 from tileloupe.tiles.pyramid import enlarged, halve, level_count, reduced
 
 _MOST_PIXELS_REDUCED_AT_ONCE = 2**22
@@ -56,16 +56,19 @@ class Source(ABC):
     @abstractmethod
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...
 
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        return picked(self.read(*region, level), channels)
+
     def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
-        return to_rgba(self.read(*region, level), layout)
+        return group_to_rgba(self.read_channels(region, level, layout.held_channels), layout)
 
     @property
     def stored_format(self) -> PixelFormat:
         """It differs from `format` for integers with nodata or a mask, which have no NaN."""
         return self.format
 
-    def read_stored(self, region: Rect) -> Stored:
-        return Stored(self.read(*region))
+    def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
+        return Stored(self.read_channels(region, 0, channels))
 
     def stand_in(self, level: int) -> "Source | None":
         """What can give this level quickly: the source itself, a sketch of it, or nothing yet."""

@@ -9,9 +9,10 @@ from typing import Any
 from PySide6.QtCore import QPointF, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
 
+from tileloupe.gui.errand import Errand
 from tileloupe.gui.view.camera import Camera
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
-from tileloupe.gui.view.contrast import Choice, Contrast
+from tileloupe.gui.view.contrast import Choice, Contrast, Survey
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
 from tileloupe.gui.view.pane import Pane
 from tileloupe.gui.view.state import Progress, Settings, Status
@@ -64,6 +65,9 @@ class Canvas(GlView):
         self._is_changed, self._changed_at = True, monotonic()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self._paint_when_ready)
+        self._surveying = Errand(self)
+        self._surveying.answered.connect(self._end_survey)
+        self._surveying.failed.connect(lambda _reason: self._end_survey(None))
         self._mouse = CanvasMouse(self)
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
         self.frameSwapped.connect(self._expect_more)
@@ -163,6 +167,7 @@ class Canvas(GlView):
     def stop(self) -> None:
         self._next_frame.stop()
         self._flicker.stop()
+        self._surveying.cancel()
         panes, self.pane, self.versus = self.panes, None, None
         spare, self._spare_engine = self._spare_engine, None
         for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
@@ -196,7 +201,7 @@ class Canvas(GlView):
             self.versus.compare_some()
             rival_progress = self.versus.second.get_ready_to_draw(viewport, rival_progress)
         progress = first.get_ready_to_draw(viewport, progress)
-        self.contrast.follow(self.panes)
+        self._follow_contrast()
         # An earlier picture that still stands keeps the channels and contrast that it had.
         if not first.shows_other_pixels and self._look.display is not self.contrast.display:
             self._look = replace(self._look, display=self.contrast.display)
@@ -213,6 +218,19 @@ class Canvas(GlView):
         if self._is_comparing or any(pane.wants_frame for pane in self.panes):
             self._next_frame.start(0)
         self.painted.emit(progress, rival_progress)
+
+    def _follow_contrast(self) -> None:
+        self.contrast.follow(self.panes, self.camera.viewport.image_region)
+        if survey := self.contrast.survey:
+            self._surveying.ask(survey, lambda run: survey.carry_out(run.check_in))
+        else:
+            self._surveying.cancel()
+
+    def _end_survey(self, survey: Survey | None) -> None:
+        before = self.contrast.display
+        self.contrast.end_survey(survey)
+        if self.contrast.display is not before:
+            self.refresh()
 
     def _match_rival(self, first: Pane) -> None:
         if self.rival and self.versus:

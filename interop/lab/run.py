@@ -33,7 +33,7 @@ from tileloupe.kernels.syntax import format_step
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.grid import Rect, split_into_tiles
-from tileloupe.tiles.pixels import LANES, Pixels, to_rgba
+from tileloupe.tiles.pixels import LANES, Pixels, group_to_rgba
 
 DRAW_SIZE = (1920, 1080)
 REFERENCE_BUDGET_S = 2.0
@@ -265,7 +265,7 @@ def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
     ]
     expected, start = {}, perf_counter()
     for tile in (last, *tiles[:1], *others):
-        expected[tile] = to_rgba(cpu.evaluate(job, tile), job.source.format)
+        expected[tile] = group_to_rgba(cpu.evaluate(job, tile), job.image.format)
         if len(expected) > 1 and perf_counter() - start > REFERENCE_BUDGET_S:
             break
     return expected

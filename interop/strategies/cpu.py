@@ -17,7 +17,7 @@ from tileloupe.interop.strategy import Strategy
 from tileloupe.kernels import cpu
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.job import Job
-from tileloupe.tiles.pixels import Pixels, to_rgba
+from tileloupe.tiles.pixels import Pixels, group_to_rgba
 
 
 class Cpu(Strategy[Atlas]):
@@ -38,7 +38,7 @@ class Cpu(Strategy[Atlas]):
 
     def compute(self, job: Job) -> None:
         self._computed[job] = [
-            to_rgba(cpu.evaluate(job, region), job.image.format) for region in job.regions
+            group_to_rgba(cpu.evaluate(job, region), job.image.format) for region in job.regions
         ]
 
     def render(self, job: Job) -> None:

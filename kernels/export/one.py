@@ -15,7 +15,9 @@ from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.export.blocks import BlockFilter
 from tileloupe.kernels.export.done import pin_entries
 from tileloupe.kernels.export.options import OnProgress, Options, Written
-from tileloupe.kernels.statistics.measure import Measurements, needs_measuring
+from tileloupe.kernels.job import Job
+from tileloupe.kernels.statistics.contrast import extents_of
+from tileloupe.kernels.statistics.measure import Measurements
 from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles import geo
 from tileloupe.tiles.atomic import atomic_file
@@ -26,7 +28,7 @@ from tileloupe.tiles.image import ImageFile, checked_region
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.missing import Stored
 from tileloupe.tiles.paths import SameFiles, exists, is_folder
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pixels import PixelFormat, quantize
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers import ExportError, format_for
@@ -153,22 +155,28 @@ class _Run:
         self.tally: Tally = Counter()
 
     def write(self, writer: Writer, series: int, stack: Stack, region: Rect) -> None:
-        fitted, first = self._fitted[series], self._filter(stack, 0, self._fitted[series])
+        fitted = self._fitted[series]
+        filter_at = partial(self._filter, stack, region, fitted, writer.in_rows)
+        first = filter_at(0)
         display = self._display(stack, first)
+        has_gaps = stack.has_mask or stack.metadata.nodata is not None
 
         def blocks() -> Iterator[tuple[BlockFilter, Block]]:
             for position in range(fitted.target.positions):
-                frame = self._filter(stack, position, fitted) if position else first
-                for block in frame.blocks(fitted.target.bounds, writer.in_rows):
+                frame = filter_at(position) if position else first
+                for block in frame.blocks():
                     yield frame, Block(series, position, block)
 
         def encode(task: tuple[BlockFilter, Block]) -> tuple[Callable[[], None], int, Tally]:
             (frame, block), tally = task, Counter[str]()
             in_source = block.region.moved(region.x, region.y)
-            stored = _samples(frame, in_source, fitted, display, tally)
+            if display:
+                stored = file_samples(_shown(frame, in_source, display), {}, _RGB8, fitted, tally)
+            else:
+                stored = _samples(frame, in_source, fitted, has_gaps, tally)
             return writer.encode(block, stored), in_source.area, tally
 
-        with closing(in_parallel(encode, blocks(), first.workers(self._memory_share))) as encoded:
+        with closing(in_parallel(encode, blocks(), first.workers)) as encoded:
             for write, area, tally in encoded:
                 write()
                 self._done, self.tally = self._done + area, self.tally + tally
@@ -177,35 +185,45 @@ class _Run:
     def _check_in(self) -> None:
         self._on_progress(self._done / self._total)
 
-    def _filter(self, stack: Stack, position: int, fitted: Fitted) -> BlockFilter:
-        source, chain = stack.source_at(self._options.position or position), self._chain
-        if needs_measuring(chain):
-            with self._evaluator.in_use():
-                chain = Measurements(source).measured(chain, self._evaluator, 0, self._check_in)
+    def _filter(
+        self, stack: Stack, region: Rect, fitted: Fitted, in_rows: bool, position: int
+    ) -> BlockFilter:
+        source = stack.source_at(self._options.position or position)
+        with self._evaluator.in_use():
+            chain = Measurements(source).measured(self._chain, self._evaluator, 0, self._check_in)
         is_converted = fitted.target.format.dtype != source.stored_format.dtype
-        return BlockFilter(
-            source, chain, self._evaluator, is_converted and not self._options.as_shown
-        )
+        job = replace(Job.whole(source, chain), unrounded=is_converted and not self._options.as_shown)
+        return BlockFilter(job.over(region), self._evaluator, in_rows, self._memory_share)
 
     def _display(self, stack: Stack, frame: BlockFilter) -> Display | None:
         if self._options.display or not self._options.as_shown:
             return self._options.display
-        plain = Display.plain(frame.source.format, stack.metadata)
-        return frame.stretched(plain) if needs_stretching(frame.source.stored_format) else plain
+        source = frame.source
+        plain = Display.plain(source.format, stack.metadata)
+        if not needs_stretching(source.stored_format):
+            return plain
+        found = extents_of(source, frame.chain, plain, self._check_in, evaluator=self._evaluator)
+        return plain.fitted_to([found], source.format)
+
+
+def _shown(frame: BlockFilter, region: Rect, display: Display) -> Stored:
+    layout = frame.source.format
+    channels = display.channels_read(layout)
+    values = np.array(frame.source.read_channels(region, 0, channels))
+    for channel, result in frame.results(region, channels).items():
+        values[..., channels.index(channel)] = quantize(result, layout)
+    return Stored(display.rgb_of_shown(values, layout))
 
 
 def _samples(
-    frame: BlockFilter, region: Rect, fitted: Fitted, display: Display | None, tally: Tally
+    frame: BlockFilter, region: Rect, fitted: Fitted, has_gaps: bool, tally: Tally
 ) -> Stored:
-    if display:
-        shown = Stored(display.rgb(frame.values(region), frame.source.format))
-        return file_samples(shown, {}, _RGB8, fitted, tally)
-    (stored, result), given = frame.filtered(region), frame.source.stored_format
-    fits_as_it_is = fitted.target.format == given and stored.gaps is None
-    if fits_as_it_is and result is None:
-        return stored
-    if fits_as_it_is and result is not None and len(frame.changed) == given.channels:
-        with np.errstate(over="ignore"):
-            return Stored(result.astype(given.dtype, copy=False))
-    results = {} if result is None else {c: result[..., c] for c in frame.changed}
-    return file_samples(stored, results, given, fitted, tally)
+    given = frame.source.stored_format
+    if fitted.target.format == given and not has_gaps:
+        if not frame.changed:
+            return frame.source.read_stored(region)
+        if len(frame.changed) == given.channels:
+            result = frame.whole_result(region)
+            return Stored(result if result.dtype == given.dtype else quantize(result, given))
+    results = frame.results(region, frame.changed)
+    return file_samples(frame.source.read_stored(region), results, given, fitted, tally)

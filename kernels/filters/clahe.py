@@ -67,11 +67,11 @@ def _equalise(v: Pixels, image: Excerpt, curves: _Curves, **_: object) -> Pixels
     shares = [
         ndimage().map_coordinates(
             curves.shares[..., channel],
-            np.broadcast_arrays(row[:, None], column, edge[..., channel]),
+            np.broadcast_arrays(row[:, None], column, edge[..., place]),
             order=1,
             mode="nearest",
         )
-        for channel in range(v.shape[2])
+        for place, channel in enumerate(image.channels)
     ]
     equalised: Pixels = image.black + image.span * np.dstack(shares)
     return equalised

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tileloupe.kernels.declaration import Filter, Formula, Scope
-from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.parameters import Number
 from tileloupe.tiles.pixels import Pixels
 
@@ -11,9 +11,16 @@ _REC_709_LUMA = (0.2126, 0.7152, 0.0722)
 
 
 # Never v - black, which float32 cannot hold for a signed 32-bit type.
-def _white_balance(v: Pixels, image: ImageInfo, red: float, green: float, blue: float) -> Pixels:
-    gains = np.resize(np.array([red, green, blue], np.float32), v.shape[2])
-    return v * gains + image.black * (1 - gains)
+def _white_balance(v: Pixels, image: Excerpt, red: float, green: float, blue: float) -> Pixels:
+    gains = np.array([red, green, blue, 1], np.float32)[np.minimum(image.channels, 3)]
+    balanced: Pixels = v * gains + image.black * (1 - gains)
+    return balanced
+
+
+def _white_balance_formula(image: ImageInfo, **gains: float) -> Formula:
+    names: dict[int | None, str] = {0: "red", 1: "green", 2: "blue"}
+    lanes = ", ".join(names.get(channel, "1.0") for channel in image.format.lane_channels)
+    return Formula(f"v * vec4({lanes}) + black * (1.0 - vec4({lanes}))", gains)
 
 
 WHITE_BALANCE = Filter(
@@ -23,9 +30,7 @@ WHITE_BALANCE = Filter(
         Number(name, 1, f"The gain for {name}", 0, 100, usual=(0, 3))
         for name in ("red", "green", "blue")
     ),
-    formula=lambda image, **gains: Formula(
-        "v * vec4(red, green, blue, 1.0) + black * (1.0 - vec4(red, green, blue, 1.0))", gains
-    ),
+    formula=_white_balance_formula,
     reference=_white_balance,
     scope=Scope.RGB,
 )

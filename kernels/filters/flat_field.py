@@ -11,7 +11,8 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.parameters import File, SideFile
 from tileloupe.kernels.windows import Side, Sweep, Window
-from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.pixels import LANES, Channels, PixelFormat, Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 
 _MEAN_BLOCK_SIZE = 1024
@@ -39,11 +40,15 @@ class _Frame(Source):
             raise FilterError(f"{self.name} has {channels} channels; it needs {wanted} or 1")
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        frame = np.full((height, width, self.format.channels), self._absent, np.float32)
+        return self.read_channels(Rect(x, y, width, height), level, None)
+
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        wanted = range(self.format.channels) if channels is None else channels
+        frame = np.full((region.height, region.width, len(wanted)), self._absent, np.float32)
         if self._source:
-            samples = self._source.read(x, y, width, height, level)
-            colour = samples[..., : self._source.format.colour_channels]
-            frame[..., : self.format.colour_channels] = colour
+            colours = [channel for channel in wanted if channel < self.format.colour_channels]
+            own = [0] if self._source.format.colour_channels == 1 else colours
+            frame[..., : len(colours)] = self._source.read_channels(region, level, own)
         return frame
 
 
@@ -61,11 +66,11 @@ class _Response(_Frame):
         super().__init__(flat, image, absent=1)
         self._dark = dark
 
-    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        response = super().read(x, y, width, height, level)
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        response = super().read_channels(region, level, channels)
         if self._source:
             with np.errstate(all="ignore"):
-                response -= self._dark.read(x, y, width, height, level)
+                response -= self._dark.read_channels(region, level, channels)
         return response
 
 
@@ -79,8 +84,11 @@ def _calibration(
     if not flat:
         return _Calibration(response, dark_frame, np.ones(pixel_format.channels))
     sums, counts = np.zeros((2, pixel_format.channels))
-    for block in blocks_of(flat.source, bounds_of(response), _MEAN_BLOCK_SIZE):
-        for channel, plane in enumerate(np.moveaxis(response.read(*block), 2, 0)):
+    blocks = blocks_of(flat.source, bounds_of(response), _MEAN_BLOCK_SIZE)
+    for block, group in product(blocks, pixel_format.groups):
+        held = replace(pixel_format, group=group).held_channels
+        planes = np.moveaxis(response.read_channels(block, 0, held), 2, 0)
+        for channel, plane in zip(held, planes, strict=True):
             known = plane[np.isfinite(plane)]
             sums[channel] += known.sum(dtype=np.float64)
             counts[channel] += known.size
@@ -113,10 +121,10 @@ class _Correction(Window):
 
 def _flat_field(v: Pixels, image: Excerpt, flat: SideFile | None, dark: SideFile | None) -> Pixels:
     calibration = _calibration_for(flat, dark, image)
-    response = calibration.response.read(*image.region, image.level)
-    dark_frame = calibration.dark.read(*image.region, image.level)
+    response = calibration.response.read_channels(image.region, image.level, image.channels)
+    dark_frame = calibration.dark.read_channels(image.region, image.level, image.channels)
     is_dead = ~(np.isfinite(response) & np.isfinite(dark_frame) & (response > 0))
-    corrected: Pixels = (v - dark_frame) / response * calibration.means
+    corrected: Pixels = (v - dark_frame) / response * calibration.means[list(image.channels)]
     living = np.where(is_dead | ~np.isfinite(v), np.nan, corrected)
     living = np.pad(living, ((1, 1), (1, 1), (0, 0)), "edge")
     y, x, channel = np.nonzero(is_dead)

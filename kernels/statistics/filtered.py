@@ -1,35 +1,39 @@
 """A chain's result as a source: the values that an export would write."""
 
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from tileloupe.kernels.backends import on_best_backend
 from tileloupe.kernels.chain import Chain, changed_channels, enabled_steps
-from tileloupe.kernels.export.blocks import BlockFilter
+from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.patches import Patches, filter_group, side_for
 from tileloupe.kernels.user_kernel import explained_compile_errors
-from tileloupe.tiles.cache import PixelCache
-from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
-from tileloupe.tiles.limits import MIB
+from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.missing import Gaps, Stored, with_nan
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
-from tileloupe.tiles.source import Source, bounds_of
+from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels, quantize
+from tileloupe.tiles.source import Source
 
-_CACHE_BYTES = 128 * MIB
-# Past this, most of the work for one tile would be its halo.
-_WIDE_HALO = 32
+# The probe waits for a whole square, so they stay smaller than an export's.
+_LARGEST_SIDE = 2 * TILE_SIZE
 
 
 class FilteredSource(Source):
     """Full resolution only. Damage, and whatever a filter draws from it, is missing."""
 
-    def __init__(self, source: Source, chain: Chain) -> None:
-        """`chain` has been measured. Nothing is computed until a read, which may raise."""
-        self.source, self.chain = source, enabled_steps(chain)
+    def __init__(
+        self, source: Source, chain: Chain, evaluator: Evaluator | None = None, side: int = 0
+    ) -> None:
+        """`chain` has been measured. Nothing is computed until a read, which may raise.
+
+        `side` is that of the squares that are filtered at once, for a reader of large regions.
+        """
+        self.source, self.chain, self._evaluator = source, enabled_steps(chain), evaluator
         self.name, self.format, self.levels = source.name, source.format, 1
         self.width, self.height, self.band_rows = source.width, source.height, source.band_rows
-        self._cache = PixelCache(_CACHE_BYTES, _CACHE_BYTES)
+        self._job, self._side = Job.whole(source, self.chain), side
 
     @property
     def stored_format(self) -> PixelFormat:
@@ -38,49 +42,43 @@ class FilteredSource(Source):
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         return with_nan(self.read_stored(Rect(x, y, width, height)))
 
-    def read_stored(self, region: Rect) -> Stored:
-        samples, gaps = self.source.read_stored(region)
-        if changed := self._changed:
-            result, samples = self._result(region)[..., changed], samples.copy()
-            samples[..., changed] = quantize(result, self.stored_format)
+    def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
+        samples, gaps = self.source.read_stored(region, channels)
+        wanted = range(self.format.channels) if channels is None else channels
+        if results := self._results(region, wanted):
+            samples = samples.copy()
+        for place, channel in enumerate(wanted):
+            if (result := results.get(channel)) is None:
+                continue
+            samples[..., place] = quantize(result, self.stored_format)
             if result.dtype.kind == "f" and not (known := np.isfinite(result)).all():
                 gaps = _own_gaps(gaps, samples)
-                gaps[..., changed] |= ~known
+                gaps[..., place] |= ~known
         for damage in self.source.damage_at(0):
-            if (lost := damage.region.grown(self._halo, self._halo).clipped(region)).area:
+            halo = self._job.plan.halo
+            if (lost := damage.region.grown(halo, halo).clipped(region)).area:
                 gaps = _own_gaps(gaps, samples)
                 gaps[lost.slices_in(region)] = True
         return Stored(samples, gaps)
 
-    @cached_property
-    def _halo(self) -> int:
-        return Job.whole(self.source, self.chain).plan.halo
+    def _results(self, region: Rect, channels: Sequence[int]) -> dict[int, Pixels]:
+        changed = [channel for channel in channels if channel in self._changed]
+        return self._patches.read(region, changed) if changed else {}
 
     @cached_property
     def _changed(self) -> list[int]:
-        return changed_channels(self.chain, Job.whole(self.source, ()).image)
+        return changed_channels(self.chain, self._job.image)
 
-    def _result(self, region: Rect) -> Pixels:
-        side = TILE_SIZE * (2 if self._halo > _WIDE_HALO else 1)
-        shape = region.height, region.width, self.format.channels
-        result = np.empty(shape, self.format.tile_dtype)
-        right, bottom = (edge + -edge % side for edge in (region.right, region.bottom))
-        grid = Rect.from_edges(region.x // side * side, region.y // side * side, right, bottom)
-        for block in split_into_blocks(grid.clipped(bounds_of(self)), side):
-            part, made = block.clipped(region), self._cache.get(block, partial(self._make, block))
-            result[part.slices_in(region)] = made[part.slices_in(block)]
-        return result
+    @cached_property
+    def _patches(self) -> Patches:
+        side = self._side or min(side_for(self._job.plan.halo), _LARGEST_SIDE)
+        return Patches(self._job, side, self._filter)
 
-    def _make(self, block: Rect) -> Pixels:
+    def _filter(self, job: Job, square: Rect) -> Pixels:
+        if self._evaluator:
+            return filter_group(self._evaluator, job, square)
         with explained_compile_errors(self.chain):
-            _, result = on_best_backend(
-                self.chain,
-                lambda backend: BlockFilter(self.source, self.chain, backend, False).filtered(
-                    block
-                ),
-            )
-        assert result is not None
-        return np.ascontiguousarray(result)
+            return on_best_backend(self.chain, lambda best: filter_group(best, job, square))
 
 
 def _own_gaps(gaps: Gaps | None, samples: Pixels) -> Gaps:

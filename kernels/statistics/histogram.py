@@ -88,9 +88,9 @@ def _count(
     def known_samples() -> Iterator[tuple[int, Pixels]]:
         for block in blocks():
             check_in()
-            stored = source.read_stored(block)
-            for channel in channels:
-                samples, gaps = stored.channel(channel)
+            stored = source.read_stored(block, channels)
+            for place, channel in enumerate(channels):
+                samples, gaps = stored.channel(place)
                 yield channel, samples[~gaps]
 
     layout = source.stored_format

@@ -91,32 +91,30 @@ class HostSamples(Samples):
         self,
         image: ImageInfo,
         channels: Sequence[int],
-        blocks: Callable[[], Iterable[tuple[Rect, Pixels]]],
+        planes: Callable[[], Iterable[tuple[Rect, int, Pixels]]],
     ) -> None:
+        """`planes` gives each block of each chosen channel."""
         super().__init__(image, channels)
-        self._blocks = blocks
+        self._planes = planes
 
     def extent(self) -> tuple[float, float] | None:
         ends: list[float] = []
-        for _, pixels in self._blocks():
-            for channel in self.channels:
-                plane = pixels[..., channel]
-                if (known := plane[np.isfinite(plane)]).size:
-                    ends += [float(known.min()), float(known.max())]
+        for _, _, plane in self._planes():
+            if (known := plane[np.isfinite(plane)]).size:
+                ends += [float(known.min()), float(known.max())]
         return (min(ends), max(ends)) if ends else None
 
     def count(self, binning: Binning | KeyBinning) -> Counts:
         counts, bounds = self.no_counts(binning), self.image.bounds
         columns, rows = binning.grid
-        for block, pixels in self._blocks():
+        for block, channel, plane in self._planes():
             column = np.arange(block.x, block.right) * columns // bounds.width
             row = np.arange(block.y, block.bottom)[:, None] * rows // bounds.height
             first_bins = (row * columns + column) * binning.bins
-            for channel in self.channels:
-                bins, counted = _bins_of(np.ascontiguousarray(pixels[..., channel]), binning)
-                places = (first_bins + bins)[counted]
-                found = np.bincount(places, minlength=rows * columns * binning.bins)
-                counts[:, :, channel] += found.reshape(rows, columns, -1)
+            bins, counted = _bins_of(np.ascontiguousarray(plane), binning)
+            places = (first_bins + bins)[counted]
+            found = np.bincount(places, minlength=rows * columns * binning.bins)
+            counts[:, :, channel] += found.reshape(rows, columns, -1)
         return counts
 
 
