@@ -9,7 +9,7 @@ from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from tileloupe.tiles.display import Colour
+from tileloupe.tiles.metadata import Colour
 from tileloupe.tiles.pixels import Pixels
 
 

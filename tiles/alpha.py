@@ -28,5 +28,5 @@ def covered(colour: Pixels, alpha: Pixels) -> tuple[Pixels, Pixels]:
 
     Straight alpha cannot say that a clear pixel glows, so alpha rises to cover the light.
     """
-    alpha = np.fmax(alpha, colour.max(axis=2, keepdims=True))
+    alpha = np.fmax(alpha, colour.max(axis=2, keepdims=True).clip(max=1))
     return np.divide(colour, alpha, out=np.zeros_like(colour), where=alpha > 0), alpha

@@ -63,13 +63,17 @@ class Display:
         count = layout.colour_channels
         metadata = metadata or Metadata(is_rgb=count == 3)
         stated = _stated_colours(metadata, count)
+        tables = metadata.channel_tables if len(metadata.channel_tables) == count else ()
+        has_own_map = count == 1 and (any(tables) or bool(stated))
         return cls(
             tuple(range(count)[: most_shown(layout) if stated else 3]),
             ((layout.black, layout.white),) * count,
             stated or tuple(islice(cycle(COLOURS.values()), count)),
             alone=0 if count == 1 else None,
+            colour_map=OWN_MAP if has_own_map else None,
             is_rgb=metadata.is_rgb,
             is_linear=metadata.is_linear,
+            tables=tables,
         )
 
     @property
@@ -196,9 +200,10 @@ def most_shown(layout: PixelFormat) -> int:
 def _stated_colours(metadata: Metadata, count: int) -> tuple[Colour, ...]:
     """Files that know no better give all the same."""
     colours = metadata.channel_colours
-    if len(colours) == count and len(set(colours)) > 1 and not metadata.is_rgb:
-        return colours
-    return ()
+    if len(colours) != count or metadata.is_rgb:
+        return ()
+    are_telling = colours[0] not in (WHITE, (0, 0, 0)) if count == 1 else len(set(colours)) > 1
+    return colours if are_telling or any(metadata.channel_tables) else ()
 
 
 def srgb_encoded(light: Pixels) -> Pixels:

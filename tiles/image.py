@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from tileloupe.tiles.alpha import straightened
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import first_image_in
@@ -106,7 +107,8 @@ class Image:
     ) -> Pixels:
         """A new upright array shaped (height, width, channels), in the level's own pixels."""
         region = self._checked(Rect(x, y, width, height), level, frame)
-        return np.require(self._frame(frame).samples(region, level), requirements=("C", "O", "W"))
+        samples = straightened(self._frame(frame).samples(region, level), self._series.format)
+        return np.require(samples, requirements=("C", "O", "W"))
 
     def missing(
         self, x: int, y: int, width: int, height: int, level: int = 0, frame: int = 0

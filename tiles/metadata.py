@@ -38,8 +38,18 @@ class Tag(NamedTuple):
     value: Any
 
 
+class Attribute(NamedTuple):
+    """An EXR attribute that is carried over as it is."""
+
+    name: str
+    type: str
+    value: bytes
+
+
 @dataclass(frozen=True)
 class Metadata:
+    """An export reports each of these that its writer does not say it keeps."""
+
     name: str = ""
     """The series' own."""
     channel_names: tuple[str, ...] = ()
@@ -73,5 +83,12 @@ class Metadata:
     xmp: bytes | None = None
     texts: tuple[tuple[str, str], ...] = ()
     """Under PNG's keywords, such as Title, Author, Description, Copyright and Comment."""
+    png_chunks: tuple[tuple[bytes, bytes], ...] = ()
+    """Those that say what its colours mean: each one's kind and content."""
+    exr_attributes: tuple[Attribute, ...] = ()
+    origin: tuple[int, int] = (0, 0)
+    """Of an EXR's data window."""
+    channel_types: tuple[str, ...] = ()
+    """As an EXR stores each channel. The image's own type holds them all."""
     dropped: tuple[str, ...] = ()
     """Whatever else the file has. No export carries it, so each reports it."""

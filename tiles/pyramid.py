@@ -28,7 +28,7 @@ def halve(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
     height, width = pixels.shape[:2]
     if height % 2 or width % 2:
         pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-    weighs = pixel_format.has_alpha and not (pixels[..., -1] == pixel_format.white).all()
+    weighs = pixel_format.has_straight_alpha and not (pixels[..., -1] == pixel_format.white).all()
     if not (pixel_format.is_float or weighs or pixels.dtype.itemsize > 4):
         return _halve_integers(pixels)
     with np.errstate(all="ignore"):

@@ -16,6 +16,8 @@ from tileloupe.tiles.source import Source, bounds_of
 
 # Written last, so that a file with it is whole. Its digit is the layout's version.
 _MARK = b"tileloupe pyramid 1\n"
+# Raised whenever a reader comes to give other samples for the same file.
+_VERSION = 2
 _CHECKSUM_BYTES = 4
 
 
@@ -57,7 +59,7 @@ class PyramidFile(PyramidStore):
 
     def __init__(self, first: int, source: Source, identity: object) -> None:
         super().__init__(first)
-        name = hashlib.sha256(repr((identity, first)).encode(errors="replace")).hexdigest()
+        name = hashlib.sha256(repr((_VERSION, identity, first)).encode(errors="replace")).hexdigest()
         self.path, self._format = cache_folder() / f"{name[:32]}.pyramid", source.format
         self._size = size_from(first, source)
         self._slot_bytes = TILE_SIZE**2 * source.format.pixel_bytes + _CHECKSUM_BYTES

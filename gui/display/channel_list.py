@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QColorDialog, QHeaderView, QMenu, QTreeWidget, QTr
 from tileloupe.gui.actions import command, fill
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.theme import TICK_BOX_STYLE
-from tileloupe.tiles.display import COLOURS, Colour, Display
+from tileloupe.tiles.display import COLOURS, Display
+from tileloupe.tiles.metadata import Colour
 
 _MOST_ROWS_IN_SIGHT = 5
 

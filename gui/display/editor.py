@@ -12,7 +12,7 @@ from tileloupe.gui.files.canvas_link import CanvasLink
 from tileloupe.gui.history import History
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.contrast import Choice, Fit
-from tileloupe.tiles.display import Colour, Display, most_shown
+from tileloupe.tiles.display import Display, most_shown
 from tileloupe.tiles.source import Source
 
 
@@ -70,10 +70,7 @@ class DisplayEditor(QObject):
         self._recolour(replace(self.display, colour_map=colour_maps.colour_map(name)))
 
     def set_colour(self, channel: int, colour: Colour) -> None:
-        colours = tuple(
-            colour if c == channel else old for c, old in enumerate(self.display.colours)
-        )
-        self._recolour(replace(self.display, colours=colours))
+        self._recolour(self.display.with_colour(channel, colour))
 
     def show_alone(self, channel: int | None) -> None:
         self._pick(replace(self.display, alone=channel))

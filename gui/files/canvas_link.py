@@ -34,7 +34,8 @@ class CanvasLink(QObject):
 
     def _show_series(self, keeps_view: bool) -> None:
         canvas, source, notes = self._canvas, self._showing.source, self._showing.stack.metadata
-        earlier, self.kind = self.kind, (source.format, notes.is_rgb, notes.is_linear)
+        colours = notes.is_rgb, notes.is_linear, notes.channel_colours, notes.channel_tables
+        earlier, self.kind = self.kind, (source.format, colours)
         self._choices[earlier] = canvas.contrast.choice
         canvas.show_source(source, keeps_view and bounds_of(source) == bounds_of(canvas.source))
         if not (keeps_view and self.kind in self._choices):

@@ -43,7 +43,7 @@ class ColourBar(Overlay):
         display, line = self._display, self.fontMetrics().height()
         assert display
         ramp = np.linspace(1, 0, 256)[:, None, None]
-        of_ramp = replace(display, alone=0, ranges=((0, 1),))
+        of_ramp = replace(display, alone=0, ranges=((0, 1),), colour_map=display.map_in_use)
         colours = of_ramp.rgb(ramp, PixelFormat.of(ramp))
         top, length = (line + MARGIN) / 2, self.height() - line - MARGIN
         with QPainter(self) as painter:

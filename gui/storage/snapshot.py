@@ -13,7 +13,7 @@ from tileloupe.kernels import recipe
 from tileloupe.kernels.parameters.numbers import read_number
 from tileloupe.kernels.statistics.regions import Region
 from tileloupe.kernels.user_kernel import UserFilter
-from tileloupe.tiles.display import most_shown
+from tileloupe.tiles.display import Display, most_shown
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.units import plain_unit
 
@@ -42,6 +42,7 @@ def tables_of(window: "MainWindow", folder: Path) -> t.Tables:
             colour_map=colour_maps.name_of(display.colour_map),
             limits=[(float(low), float(high)) for low, high in display.ranges],
             colours=[f"#{bytes(colour).hex()}" for colour in display.colours],
+            tables=[channel for channel, table in enumerate(display.tables) if table],
         ),
         region=[
             t.RegionTable(
@@ -141,6 +142,7 @@ def _restore_display(window: "MainWindow", table: t.DisplayTable) -> bool:
     layout = canvas.source.format
     if len(table.limits) != layout.colour_channels or len(composite) > most_shown(layout):
         return False
+    tables = Display.plain(layout, window.showing.stack.metadata).tables
     colours = (bytes.fromhex(text[1:]) for text in table.colours)
     display = replace(
         canvas.contrast.display,
@@ -149,6 +151,7 @@ def _restore_display(window: "MainWindow", table: t.DisplayTable) -> bool:
         colours=tuple((red, green, blue) for red, green, blue in colours),
         alone=table.alone,
         colour_map=colour_maps.colour_map(table.colour_map),
+        tables=tuple(own if c in table.tables else b"" for c, own in enumerate(tables)),
     )
     canvas.show_display(Choice(display, table.automatic, Fit.NOTHING))
     return True

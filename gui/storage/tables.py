@@ -42,6 +42,8 @@ class DisplayTable(_Table, kw_only=True):
     colour_map: str = "grey"
     limits: list[tuple[_Number, _Number]]
     colours: list[Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]]
+    tables: list[_Count] = field(default_factory=list)
+    """The channels that are shown through the image's own look-up table."""
 
 
 class RegionTable(_Table, kw_only=True):

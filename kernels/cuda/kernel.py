@@ -99,8 +99,10 @@ def _changed_lanes(each: Pass) -> int:
 
 
 def _colour_lanes(each: Pass) -> int:
-    """How many lanes differ, not counting alpha."""
+    """How many lanes differ, not counting straight alpha."""
     first, second, _, last = each.format.lane_channels
+    if each.format.associated is not None:
+        return 4
     if first == second:
         return 1
     return 3 if last is None or each.format.has_alpha else 4

@@ -109,8 +109,8 @@ def _renamed(name: Path, suffix: str | None) -> Path:
     # "scan 1.5" has no ending to replace.
     stem = name.stem if name.suffix[1:].isalnum() and not name.suffix[1:].isdigit() else name.name
     suffix = suffix or ".tif"
-    if stem.lower().endswith(".ome") and suffix != ".tif":
-        stem = stem[: -len(".ome")]
+    if stem.lower().endswith(".imagej") or (stem.lower().endswith(".ome") and suffix != ".tif"):
+        stem = stem.rpartition(".")[0]
     return name.with_name(stem + suffix)
 
 
@@ -120,7 +120,8 @@ def _key(name: Path) -> str:
 
 
 def _distinct(name: Path, source: Path, taken: set[str]) -> Path:
-    ending = "".join(name.suffixes[-2:]) if ".ome." in name.name.lower() else name.suffix
+    is_double = name.stem.lower().endswith((".ome", ".imagej"))
+    ending = "".join(name.suffixes[-2:]) if is_double else name.suffix
     stem = f"{name.name.removesuffix(ending)}_{source.suffix[1:]}".rstrip("_")
     numbered = (name.with_name(f"{stem}_{n}{ending}") for n in range(2, len(taken) + 3))
     chosen = next(n for n in (name.with_name(stem + ending), *numbered) if _key(n) not in taken)

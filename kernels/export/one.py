@@ -125,17 +125,36 @@ def _region_of(stack: Stack, options: Options) -> Rect:
 
 def _target(stack: Stack, region: Rect, options: Options) -> Target:
     metadata = replace(stack.metadata, geo_tags=geo.shifted(stack.metadata.geo_tags, *region[:2]))
+    if any(each.name == "displayWindow" for each in metadata.exr_attributes):
+        metadata = replace(metadata, origin=region.moved(*metadata.origin)[:2])
     axes = stack.axes if options.position is None else ()
     if options.as_shown:
-        shown = Metadata(
-            is_rgb=True,
-            pixel_size=metadata.pixel_size,
-            geo_tags=geo.without_band_notes(metadata.geo_tags),
-        )
-        return Target(region.width, region.height, _RGB8, shown, axes)
+        return Target(region.width, region.height, _RGB8, _as_shown(metadata), axes)
     channel_axis = stack.channel_axis and min(stack.channel_axis, len(axes))
     layout = stack.source_at(0).stored_format
     return Target(region.width, region.height, layout, metadata, axes, channel_axis, stack.has_mask)
+
+
+def _as_shown(found: Metadata) -> Metadata:
+    """A picture has no channels and no values of the image's, but is of the same scene."""
+    has_colour_notes = found.icc_profile or found.png_chunks
+    return replace(
+        found,
+        is_rgb=True,
+        is_linear=False,
+        channel_names=(),
+        channel_notes=(),
+        channel_colours=(),
+        channel_tables=(),
+        channel_types=(),
+        value_unit="",
+        calibration="",
+        nodata=None,
+        icc_profile=None,
+        png_chunks=(),
+        geo_tags=geo.without_band_notes(found.geo_tags),
+        dropped=(*found.dropped, "the colour profile") if has_colour_notes else found.dropped,
+    )
 
 
 class _Run:

@@ -24,13 +24,13 @@ def known_and_weights(v: Pixels, image: ImageInfo) -> tuple[Pixels, Pixels]:
     """Missing samples count for nothing, and colour counts by its alpha."""
     present = np.isfinite(v)
     known, weights = np.where(present, v, 0), present.astype(np.float32)
-    if image.format.has_alpha:
+    if image.format.has_straight_alpha:
         weights[..., :-1] *= known[..., -1:] - image.black
     return known, weights
 
 
 def weighted_average(v: Pixels, image: ImageInfo, blur: Callable[[Pixels], Pixels]) -> Pixels:
-    if not image.format.has_alpha and np.isfinite(v).all():
+    if not image.format.has_straight_alpha and np.isfinite(v).all():
         return blur(v)
     known, weights = known_and_weights(v, image)
     totals = blur(weights)

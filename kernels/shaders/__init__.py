@@ -36,7 +36,7 @@ def range_of(each: Pass) -> dict[str, float]:
 def defines_of(each: Pass) -> str:
     defines = {
         "HAS_WINDOW": bool(each.sweep and (each.sweep.shader or each.sweep.code)),
-        "HAS_ALPHA": each.format.has_alpha,
+        "HAS_ALPHA": each.format.has_straight_alpha,
         "MAY_BE_MISSING": each.format.is_float,
         "ROUNDS": each.is_final and not each.format.is_float,
         "CONSTANT_COUNT": len(constants_of(each)),

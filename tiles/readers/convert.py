@@ -1,7 +1,10 @@
 """Conversions that readers share."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from tileloupe.tiles.alpha import leading_colours, straightened
 from tileloupe.tiles.display import srgb_encoded
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 
@@ -24,19 +27,10 @@ def srgb_from_lab(lab: Pixels) -> Pixels:
     return quantize(srgb_encoded(light) * layout.white, layout)
 
 
-def colour_of(pixels: Pixels) -> Pixels:
-    """The channels that alpha is multiplied into. Depth and other extras are not among them."""
-    return pixels[..., : 3 if pixels.shape[2] > 3 else 1]
-
-
 def straighten_alpha(pixels: Pixels, bit_depth: int | None = None) -> Pixels:
     """Undo premultiplication by the last channel."""
-    pixel_format = PixelFormat.of(pixels, has_alpha=True, bit_depth=bit_depth)
-    values = pixels.astype(np.result_type(pixels.dtype, np.float32))
-    with np.errstate(all="ignore"):
-        colour, coverage = colour_of(values), values[..., -1:] / pixel_format.white
-        np.divide(colour, coverage, out=colour, where=coverage > 0)
-    return quantize(values, pixel_format)
+    layout = PixelFormat.of(pixels, has_alpha=True, bit_depth=bit_depth)
+    return straightened(pixels, replace(layout, associated=leading_colours(layout.channels)))
 
 
 def with_alpha_last(pixels: Pixels, alpha: int) -> Pixels:

@@ -1,8 +1,8 @@
 """PNG, JPEG, still WebP, BMP, PNM, EXR and whatever else OpenImageIO reads."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import OpenImageIO as oiio
 
+from tileloupe.tiles import exr
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Metadata
-from tileloupe.tiles.pixels import PixelFormat, Pixels
-from tileloupe.tiles.readers import jpeg, png, quirks, refuse_decoding
-from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha
-from tileloupe.tiles.readers.exr_channels import channel_order
+from tileloupe.tiles.pixels import Group, PixelFormat, Pixels, picked
+from tileloupe.tiles.readers import jpeg, notes, png, quirks, refuse_decoding
+from tileloupe.tiles.readers.convert import fitting_profile
+from tileloupe.tiles.readers.exr import described
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
-from tileloupe.tiles.series import Contents, Raster, Series, Size, pages
+from tileloupe.tiles.series import Contents, Raster, Series, Size, is_turned, pages
 
 _EXR = "openexr"
 _HAVE_END_MARKS = ("png", "jpeg", "webp")
@@ -33,11 +34,17 @@ class _Layout:
     kind: str
     sizes: tuple[Size, ...]
     tile_rows: int
-    type: str
+    types: tuple[str, ...]
     names: tuple[str, ...]
-    order: tuple[int, ...]
+    order: Group
     has_alpha: bool
+    associated: Group | None
     orientation: int
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """It holds every channel's samples exactly."""
+        return np.result_type(*set(self.types))
 
 
 @contextmanager
@@ -70,15 +77,23 @@ def _layout(file: Any, subimage: int) -> _Layout | None:
     spec = specs[0]
     if spec.deep:
         raise ImageError("it is a deep image; flatten it first")
+    types = spec.channelformats or [spec.format] * spec.nchannels
     return _Layout(
         file.format_name(),
         tuple((each.width, each.height) for each in specs),
         spec.tile_height,
-        str(spec.format),
+        tuple(np.dtype(_TYPES.get(str(each), str(each))).name for each in types),
         tuple(spec.channelnames),
-        *channel_order(spec),
+        *_layers(spec, file.format_name()),
         spec.get_int_attribute("Orientation", 1),
     )
+
+
+def _layers(spec: Any, kind: str) -> exr.Layers:
+    if kind == _EXR:
+        return exr.layers_of(spec.channelnames, spec.get_string_attribute(exr.NOTE))
+    order = sorted(range(spec.nchannels), key=lambda channel: channel == spec.alpha_channel)
+    return exr.Layers(tuple(order), len(order) > 1 and spec.alpha_channel in order, None)
 
 
 class _Subimage(Raster):
@@ -90,45 +105,71 @@ class _Subimage(Raster):
             self.chunk_size = self.size[0], max(TILE_SIZE // tile_rows, 1) * tile_rows
 
     def decode(self, chunk: Rect) -> Pixels:
-        pixels, layout = self._rows(chunk), self._layout
-        if list(layout.order) != sorted(layout.order):
-            pixels = pixels[..., layout.order]
-        return straighten_alpha(pixels) if layout.has_alpha and layout.kind == _EXR else pixels
-
-    def _rows(self, chunk: Rect) -> Pixels:
+        layout = self._layout
         with self._file.opened(), _opened(self._file.path) as file:
-            spec = file.spec(*self._place)
-            channels, top = (0, spec.nchannels, spec.format), spec.y + chunk.y
-            if chunk.height == spec.height:
-                pixels = file.read_image(*self._place, *channels)
-            elif spec.tile_width:
-                box = spec.x, spec.x + spec.width, top, top + chunk.height, 0, 1
-                pixels = file.read_tiles(*self._place, *box, *channels)
-            else:
-                pixels = file.read_scanlines(*self._place, top, top + chunk.height, 0, *channels)
-            complaint = file.geterror()
+            pixels = self._rows(file, chunk, range(len(layout.names)))
+            if "uint32" in layout.types and layout.dtype.kind == "f":  # It scaled them to 1.
+                pixels = pixels.astype(layout.dtype)
+                for channel in np.flatnonzero(np.equal(layout.types, "uint32")).tolist():
+                    alone = self._rows(file, chunk, range(channel, channel + 1), "uint32")
+                    pixels[..., channel] = alone[..., 0]
+        return picked(pixels, layout.order)
+
+    def _rows(self, file: Any, chunk: Rect, channels: range, as_type: str | None = None) -> Pixels:
+        spec = file.spec(*self._place)
+        is_mixed = len(set(self._layout.types)) > 1
+        wanted = channels.start, channels.stop, as_type or ("float" if is_mixed else spec.format)
+        top = spec.y + chunk.y
+        if chunk.height == spec.height:
+            pixels = file.read_image(*self._place, *wanted)
+        elif spec.tile_width:
+            box = spec.x, spec.x + spec.width, top, top + chunk.height, 0, 1
+            pixels = file.read_tiles(*self._place, *box, *wanted)
+        else:
+            pixels = file.read_scanlines(*self._place, top, top + chunk.height, 0, *wanted)
+        complaint = file.geterror()
         if pixels is None or (complaint and not jpeg.is_harmless(complaint)):
             raise ImageError(_explain(complaint or "its pixels cannot be decoded"))
-        rows: Pixels = np.reshape(pixels, (-1, chunk.height, chunk.width, spec.nchannels))[0]
+        rows: Pixels = np.reshape(pixels, (-1, chunk.height, chunk.width, len(channels)))[0]
         return rows
 
 
 def read(path: Path, signature: bytes, decode_limit: int) -> Contents:
-    frames = png.checked_frame_count(path) if signature == png.SIGNATURE else 1
+    chunks = png.checked_chunks(path) if signature == png.SIGNATURE else []
     if signature.startswith(jpeg.SIGNATURE) and not jpeg.reaches_its_end(path.read_bytes()):
         raise ImageError(CUT_OFF)
     with _opened(path) as file:
-        kind, file_bytes = file.format_name(), FileBytes(path)
-        series = [
-            _series(file_bytes, file.spec(subimages[0], 0), layout, subimages)
-            for layout, subimages in _subimages(file).items()
-        ]
+        kind, file_bytes, series = file.format_name(), FileBytes(path), []
+        describe = _describer(kind, path, file, chunks)
+        for layout, subimages in _subimages(file).items():
+            found = describe(_metadata(file.spec(subimages[0], 0), layout), subimages[0])
+            series.append(_series(file_bytes, layout, subimages, found))
     series = [quirks.mended(each, kind, path) for each in series]
-    if frames > 1:
+    if (frames := png.frame_count(chunks)) > 1:
         series = [png.animation(path, series[0], frames, decode_limit)]
     elif kind not in _HAVE_END_MARKS:
         _decode_last_chunk(series[-1], decode_limit)
     return Contents(_KINDS.get(kind, kind.upper()), series)
+
+
+def _describer(
+    kind: str, path: Path, file: Any, chunks: list[png.Chunk]
+) -> Callable[[Metadata, int], Metadata]:
+    """It completes a subimage's metadata. OpenImageIO passes over what it does not know."""
+    if kind == _EXR:
+        with path.open("rb") as stream:
+            headers = exr.read_headers(stream)
+        return lambda found, subimage: described(found, headers[subimage])
+    if kind == "png":
+        return lambda found, _: png.described(found, chunks)
+    if kind == "jpeg":
+        return lambda found, _: jpeg.described(found, path)
+    if kind == "webp":
+        from PIL.WebPImagePlugin import WebPImageFile
+
+        with WebPImageFile(str(path)) as picture:
+            return lambda found, _: notes.with_info(found, picture)
+    return lambda found, subimage: notes.with_attributes(found, file.spec(subimage, 0))
 
 
 def _decode_last_chunk(series: Series, limit: int) -> None:
@@ -150,36 +191,32 @@ def _subimages(file: Any) -> dict[_Layout, list[int]]:
     return grouped
 
 
-def _series(file: FileBytes, spec: Any, layout: _Layout, subimages: list[int]) -> Series:
+def _metadata(spec: Any, layout: _Layout) -> Metadata:
     names = [layout.names[channel] for channel in layout.order]
     is_rgb = [name.rpartition(".")[2].upper() for name in names[:3]] == ["R", "G", "B"]
     profile = spec.getattribute("ICCProfile")
     profile, dropped = fitting_profile(None if profile is None else bytes(profile), is_rgb)
-    dtype = np.dtype(_TYPES.get(layout.type, layout.type))
     is_exr = layout.kind == _EXR
-    if is_exr and spec.roi != spec.roi_full:
-        dropped += ("the place of its data window",)
-    if (
-        layout.kind == "png"
-        and not profile
-        and abs(spec.get_float_attribute("oiio:Gamma", 2.2) - 2.2) > 0.1
-    ):
-        dropped += ("its gamma",)
     has_own_names = is_exr and "".join(names) not in ("Y", "YA", "RGB", "RGBA")
+    return Metadata(
+        channel_names=tuple(names) if has_own_names else (),
+        is_rgb=is_rgb,
+        is_linear=layout.kind in (_EXR, "hdr") and layout.dtype.kind == "f",
+        icc_profile=profile,
+        channel_types=tuple(layout.types[channel] for channel in layout.order) if is_exr else (),
+        dropped=dropped,
+    )
+
+
+def _series(file: FileBytes, layout: _Layout, subimages: list[int], found: Metadata) -> Series:
+    plain = PixelFormat.of_type(layout.dtype, len(layout.names), layout.has_alpha)
     return Series(
-        format=PixelFormat.of_type(dtype, len(names), layout.has_alpha),
+        format=replace(plain, associated=layout.associated),
         level_sizes=layout.sizes,
         raster=lambda frame, level: _Subimage(file, layout, subimages[frame], level),
         axes=pages(len(subimages)),
         orientation=layout.orientation,
-        metadata=Metadata(
-            name=spec.get_string_attribute("name") if is_exr else "",
-            channel_names=tuple(names) if has_own_names else (),
-            is_rgb=is_rgb,
-            is_linear=layout.kind in (_EXR, "hdr") and dtype.kind == "f",
-            icc_profile=profile,
-            dropped=dropped,
-        ),
+        metadata=notes.turned(found) if is_turned(layout.orientation) else found,
     )
 
 

@@ -15,6 +15,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.convert import fitting_profile
+from tileloupe.tiles.readers.notes import with_info
 from tileloupe.tiles.readers.raw import CUT_OFF
 from tileloupe.tiles.series import Contents, Raster, Series, pages
 
@@ -49,12 +50,13 @@ def read_text_bitmap(path: Path) -> Contents:
 def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents:
     lock = Lock()
     profile, dropped = fitting_profile(picture.info.get("icc_profile"), is_rgb=True)
+    found = Metadata(is_rgb=mode != "L", icc_profile=profile, dropped=dropped)
     series = Series(
         format=PixelFormat.of_type(np.uint8, len(mode)),
         level_sizes=(picture.size,),
         raster=lambda frame, _level: _Frame(picture, lock, frame, mode),
         axes=pages(frames, "T"),
-        metadata=Metadata(is_rgb=mode != "L", icc_profile=profile, dropped=dropped),
+        metadata=with_info(found, picture),
     )
     return Contents(kind, [series], picture.close)
 

@@ -34,7 +34,6 @@ class FileFormat:
     holds_bands: bool = True
     """Channels other than grey or RGB."""
     holds_alpha: bool = True
-    holds_profile: bool = True
     max_side: int = 2**31 - 1
 
     @property
@@ -60,7 +59,7 @@ TIFF = FileFormat(
     holds_frames=True,
 )
 PNG = FileFormat(
-    "PNG", (".png",), "oiio.PngWriter", ("uint8", "uint16"), holds_bands=False, max_side=10**6
+    "PNG", (".png",), "png.PngWriter", ("uint8", "uint16"), holds_bands=False, max_side=10**6
 )
 JPEG = FileFormat(
     "JPEG",
@@ -74,18 +73,25 @@ JPEG = FileFormat(
 EXR = FileFormat(
     "EXR",
     (".exr",),
-    "oiio.ExrWriter",
+    "exr.ExrWriter",
     ("float16", "float32"),
     compressions=("zip", "piz", "none"),
-    holds_profile=False,
     max_side=2**20,
 )
-NPY = FileFormat("NPY", (".npy",), "npy.NpyWriter", holds_frames=True, holds_profile=False)
-FORMATS = (TIFF, PNG, JPEG, EXR, NPY)
+NPY = FileFormat("NPY", (".npy",), "npy.NpyWriter", holds_frames=True)
+IMAGEJ = FileFormat(
+    "ImageJ TIFF",
+    (".imagej.tif",),
+    "imagej.ImageJWriter",
+    ("uint8", "uint16", "int16", "float32"),
+    holds_frames=True,
+)
+FORMATS = (TIFF, PNG, JPEG, EXR, NPY, IMAGEJ)
 
 
 def format_named(path: Path) -> FileFormat | None:
-    return next((each for each in FORMATS if path.suffix.lower() in each.suffixes), None)
+    endings = "".join(path.suffixes[-2:]).lower(), path.suffix.lower()
+    return next((kind for ending in endings for kind in FORMATS if ending in kind.suffixes), None)
 
 
 def format_for(path: Path) -> FileFormat:

@@ -36,6 +36,12 @@ class Target:
     def positions(self) -> int:
         return math.prod(axis.size for axis in self.axes)
 
+    @property
+    def plain_profile(self) -> bytes | None:
+        """The ICC profile, for a format that holds only grey or RGB."""
+        suits = self.metadata.is_rgb or self.format.colour_channels == 1
+        return self.metadata.icc_profile if suits else None
+
 
 class Block(NamedTuple):
     series: int
@@ -47,6 +53,11 @@ class Block(NamedTuple):
 class Writer(ABC):
     in_rows: ClassVar[bool]
     """Whether blocks must come row by row. Series and positions always come in their order."""
+
+    @staticmethod
+    def kept(targets: Sequence[Target], name: str) -> list[Metadata]:
+        """What of each target's metadata it will write. The user is told of all the rest."""
+        return [Metadata() for _ in targets]
 
     def __init__(self, path: Path, targets: Sequence[Target], compression: str, name: str) -> None:
         """`name` is what the file at `path` will be called."""

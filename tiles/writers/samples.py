@@ -7,6 +7,7 @@ import numpy as np
 
 from tileloupe.tiles.missing import Gaps, Stored, mark_nodata
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
+from tileloupe.tiles.writers import light
 from tileloupe.tiles.writers.fitting import Fitted
 
 Tally = Counter[str]
@@ -21,6 +22,9 @@ def file_samples(
     layout, nodata = target.format, target.metadata.nodata
     samples = np.full((*source.samples.shape[:2], layout.channels), layout.black, layout.dtype)
     gaps = np.zeros(samples.shape, bool)
+    results = results | light.converted(
+        lambda channel: results.get(channel, source.samples[..., channel]), given, fitted, tally
+    )
     for place, channel in enumerate(fitted.channels):
         if channel is None:
             continue
@@ -70,4 +74,5 @@ def notes_on(tally: Tally, layout: PixelFormat, was_converted: bool) -> list[str
         notes.append(f"{tally[MOVED]:,} samples would have equalled nodata, and moved by one step")
     if tally[FILLED]:
         notes.append(f"{tally[FILLED]:,} missing samples are written as {layout.black:g}")
-    return notes
+    told = light.RAISED, light.HIDDEN, light.CLEARED
+    return notes + [f"{tally[what]:,} {what}" for what in told if tally[what]]

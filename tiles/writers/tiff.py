@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, TIFF, TiffFile
 
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles, tiles_touching
+from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.missing import Stored, format_with_nan, mark_nodata, with_nan
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.pyramid import TileAssembler, halve, level_count, reduced
 from tileloupe.tiles.stack import frames_by_position
-from tileloupe.tiles.writers import tiff_layout
+from tileloupe.tiles.writers import tiff_layout, tiff_notes
 from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.tiff_layout import PageKey
 
@@ -29,6 +30,11 @@ _Tile = tuple[PageKey, Rect, bytes]
 
 class TiffWriter(Writer):
     in_rows = False
+
+    @staticmethod
+    def kept(targets: Sequence[Target], name: str) -> list[Metadata]:
+        as_ome = tiff_layout.is_ome(targets, name)
+        return [tiff_layout.kept(each, as_ome, is_first=each is targets[0]) for each in targets]
 
     def __init__(self, path: Path, targets: Sequence[Target], compression: str, name: str) -> None:
         super().__init__(path, targets, compression, name)
@@ -44,6 +50,10 @@ class TiffWriter(Writer):
         self._file = path.open("w+b")
         try:
             tiff_layout.write_pages(self._file, targets, compression, name)
+            if targets[0].metadata.exif:
+                self._file.seek(0)
+                with TiffFile(self._file, is_ome=False) as file:
+                    tiff_notes.append_exif(self._file, file.pages.first, targets[0].metadata)
             self._file.seek(0, os.SEEK_END)
         except BaseException:
             self._file.close()
@@ -88,7 +98,10 @@ class TiffWriter(Writer):
         if self._compression == "jpeg":
             import imagecodecs
 
-            return bytes(imagecodecs.jpeg8_encode(tile, _JPEG_QUALITY, subsampling="444"))
+            # Bio-Formats converts YCbCr twice unless it is subsampled, so there is none.
+            space = "RGB" if tile.shape[2] == 3 else None
+            options = {"colorspace": space, "outcolorspace": space, "subsampling": "444"}
+            return bytes(imagecodecs.jpeg8_encode(tile, _JPEG_QUALITY, **options))
         if tiff_layout.uses_predictor(target, self._compression):
             tile = np.concatenate([tile[:, :1], tile[:, 1:] - tile[:, :-1]], axis=1)
         return _compressor(self._compression)(np.ascontiguousarray(tile))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any, BinaryIO, NamedTuple
 
@@ -9,11 +10,13 @@ import numpy as np
 from tifffile import TiffFile, TiffPage, TiffPages, TiffWriter
 
 from tileloupe.tiles import geo
+from tileloupe.tiles.display import WHITE
 from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
-from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis
+from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata
 from tileloupe.tiles.pyramid import level_count, reduced
 from tileloupe.tiles.tiff_tags import GDAL_NODATA, MAX_SAMPLE_VALUE
 from tileloupe.tiles.units import METRES, TIMES, convert
+from tileloupe.tiles.writers import tiff_notes
 from tileloupe.tiles.writers.base import Target
 
 _REDUCED, _MASK = 1, 4
@@ -35,7 +38,9 @@ def is_ome(targets: Sequence[Target], name: str) -> bool:
     def needs_it(target: Target) -> bool:
         metadata = target.metadata
         has_named_axes = target.channel_axis is not None or any(a != "I" for a, _ in target.axes)
-        is_described = (metadata.pixel_size or metadata.channel_names) and not metadata.geo_tags
+        is_coloured = samples_of(target) == 1 and set(metadata.channel_colours) - {WHITE}
+        is_described = metadata.pixel_size or metadata.channel_names or is_coloured
+        is_described = is_described and not metadata.geo_tags
         return bool(has_named_axes or is_described)
 
     wanted = len(targets) > 1 or ".ome." in name.lower() or any(map(needs_it, targets))
@@ -45,6 +50,35 @@ def is_ome(targets: Sequence[Target], name: str) -> bool:
 def is_one_picture(targets: Sequence[Target], name: str) -> bool:
     """Its levels and mask are then plain pages, where GDAL and OpenSlide look for them."""
     return len(targets) == 1 and not frame_axes(targets[0]) and not is_ome(targets, name)
+
+
+def kept(target: Target, as_ome: bool, is_first: bool) -> Metadata:
+    found, size = target.metadata, target.metadata.pixel_size
+    held = Metadata(icc_profile=found.icc_profile, geo_tags=found.geo_tags)
+    if found.geo_tags:
+        held = replace(held, pixel_size=size, channel_names=found.channel_names)
+    if as_ome:
+        z, time = found.z_step, found.time_step
+        held = replace(
+            held,
+            name=found.name,
+            pixel_size=size if size and size.unit in METRES else held.pixel_size,
+            z_step=z if z and z.unit in METRES else None,
+            time_step=time if time and time.unit in TIMES else None,
+        )
+    if as_ome and samples_of(target) == 1:
+        held = replace(
+            held,
+            channel_names=found.channel_names,
+            channel_colours=found.channel_colours,
+            channel_notes=found.channel_notes,
+        )
+    elif as_ome and len(found.channel_names) == dict(target.axes).get(CHANNEL_AXIS, 1):
+        held = replace(held, channel_names=found.channel_names)
+    if not _resolution_of_size(held, 0):
+        held = replace(held, dpi=tiff_notes.rational_dpi(found), pixel_aspect=found.pixel_aspect)
+    texts = tuple(each for each in found.texts if tiff_notes.holds_text(*each))
+    return replace(held, texts=texts, xmp=found.xmp, exif=found.exif if is_first else None)
 
 
 def frame_axes(target: Target) -> tuple[Axis, ...]:
@@ -75,6 +109,8 @@ def write_pages(file: BinaryIO, targets: Sequence[Target], compression: str, nam
                 options = _page_options(target, level, compression)
                 if not (level or as_one):
                     options |= {"subifds": levels - 1 or None, "metadata": _description(target)}
+                if not (level or as_ome) and (text := tiff_notes.description(target.metadata)):
+                    options["description"] = text.encode(errors="surrogateescape")
                 _write_empty(writer, target, level, **options)
                 if target.has_mask:
                     kind = _MASK | _REDUCED * (level > 0)
@@ -107,30 +143,32 @@ def _page_options(target: Target, level: int, compression: str) -> dict[str, Any
     layout, samples = target.format, samples_of(target)
     is_rgb = target.metadata.is_rgb and samples - layout.has_alpha >= 3
     extras = ["unspecified"] * (samples - (3 if is_rgb else 1) - layout.has_alpha)
+    alpha = "assocalpha" if layout.associated else "unassalpha"
     return {
         "samples": samples,
         "dtype": layout.dtype,
         "photometric": "rgb" if is_rgb else "minisblack",
         "planarconfig": "contig" if samples > 1 else None,
-        "extrasamples": [*extras, *["unassalpha"] * layout.has_alpha],
+        "extrasamples": [*extras, alpha] if layout.has_alpha else extras,
         "compression": {"none": None, "deflate": "zlib"}.get(compression, compression),
         "predictor": uses_predictor(target, compression),
-        "subsampling": (1, 1) if compression == "jpeg" and is_rgb else None,
+        "compressionargs": {"outcolorspace": "RGB"} if compression == "jpeg" and is_rgb else None,
         "subfiletype": _REDUCED * (level > 0),
         "iccprofile": None if level else target.metadata.icc_profile,
         "extratags": list(_extra_tags(target, level)),
         "metadata": None,
-        **_resolution(target, level),
+        **tiff_notes.resolution(target.metadata, level),
+        **_resolution_of_size(target.metadata, level),
     }
 
 
-def _resolution(target: Target, level: int) -> dict[str, Any]:
+def _resolution_of_size(metadata: Metadata, level: int) -> dict[str, Any]:
     """The pixel size again, for readers that know no OME."""
-    size = target.metadata.pixel_size
-    if not size or size.unit not in METRES or target.metadata.geo_tags:
+    size = metadata.pixel_size
+    if not size or size.unit not in METRES or metadata.geo_tags:
         return {}
     per_cm = tuple(1 / convert(side * 2**level, size.unit, "cm") for side in (size.x, size.y))
-    is_rational = all(2**-31 < each < 2**31 for each in per_cm)
+    is_rational = tiff_notes.are_rational(*per_cm)
     return {"resolution": per_cm, "resolutionunit": "CENTIMETER"} if is_rational else {}
 
 
@@ -140,7 +178,9 @@ def _bit_depth(target: Target) -> int | None:
     return int(layout.white).bit_length() if has_spare_bits else None
 
 
-def _extra_tags(target: Target, level: int) -> Iterator[tuple[int, int, int, Any, bool]]:
+def _extra_tags(target: Target, level: int) -> Iterator[tiff_notes.ExtraTag]:
+    if not level:
+        yield from tiff_notes.tags(target.metadata)
     if (nodata := target.metadata.nodata) is not None:
         yield GDAL_NODATA, 2, 0, repr(nodata), False
     if (bits := _bit_depth(target)) and bits < 16:
@@ -156,7 +196,9 @@ def _description(target: Target) -> dict[str, Any]:
     }
     if metadata.name:
         described["Name"] = _printable(metadata.name)
-    planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1) if samples_of(target) == 1 else 0
+    if text := tiff_notes.description(metadata):
+        described["Description"] = _printable(text)
+    planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1)
     packed = (int.from_bytes(bytes((*rgb, 255)), signed=True) for rgb in metadata.channel_colours)
     colours = "Color", tuple(map(str, packed))
     of_channels = ("Name", metadata.channel_names), colours, *metadata.channel_notes
