@@ -85,7 +85,7 @@ class Halver:
         program = self._program
         program.use()
         layout, scale = job.source.format, full_scale(results.dtype)
-        GL.glUniform1i(program["has_alpha"], layout.has_alpha)
+        GL.glUniform1i(program["has_alpha"], layout.has_straight_alpha)
         GL.glUniform2f(program["scale"], layout.black / scale, scale * (results.dtype.kind != "f"))
         return program
 

@@ -15,7 +15,7 @@ uniform vec4 lows, gains;   // From each lane to its share of full brightness.
 uniform mat4 mixing;        // From those shares to red, green, blue and alpha.
 uniform float least_alpha;
 uniform vec4 dark, bright;  // At these and beyond, a lane is clipped.
-uniform sampler2D colour_map;
+uniform sampler2D colour_map;  // A row for each lane, or just the first.
 uniform bool shows_grid;
 uniform float shift;
 
@@ -46,6 +46,10 @@ bvec4 missing_in(vec4 v) {
     return equal(floatBitsToUint(v) & 0x7f800000u, uvec4(0x7f800000u));
 }
 
+vec3 mapped(float share, int row) {
+    return texelFetch(colour_map, ivec2(roundEven(share * 255.0), row), 0).rgb;
+}
+
 // Premultiplied, from 0 to 1.
 vec4 shown(ivec2 position) {
     vec4 v = mix(vec4(0.0), texel_at(position), is_shown);
@@ -54,14 +58,28 @@ vec4 shown(ivec2 position) {
     if (any(greaterThanEqual(v, bright))) return TOO_BRIGHT;
     if (all(lessThanEqual(v, dark))) return TOO_DARK;
 #endif
-    v = min(mixing * clamp((v - lows) * gains, 0.0, 1.0), 1.0);
+#ifdef IS_ASSOCIATED
+    vec4 shares = clamp((v - lows * clamp(v.a, 0.0, 1.0)) * gains, 0.0, 1.0);
+#else
+    vec4 shares = clamp((v - lows) * gains, 0.0, 1.0);
+#endif
+    v = mixing * shares;
+#ifdef HAS_TABLES
+    v.rgb += mapped(shares.x, 0) + mapped(shares.y, 1) + mapped(shares.z, 2) + mapped(shares.w, 3);
+#endif
+    v = min(v, 1.0);
     v.a = max(v.a, least_alpha);
+#ifdef IS_ASSOCIATED
+    // Alpha rises to cover the light, so that a clear pixel that glows can be seen.
+    v.a = max(max(v.r, v.g), max(v.b, v.a));
+    v.rgb /= max(v.a, 1e-30);
+#endif
 #ifdef IS_LINEAR
     vec3 curved = 1.055 * pow(v.rgb, vec3(1.0 / 2.4)) - 0.055;
     v.rgb = mix(curved, 12.92 * v.rgb, lessThanEqual(v.rgb, vec3(0.0031308)));
 #endif
 #ifdef HAS_MAP
-    v.rgb = texelFetch(colour_map, ivec2(roundEven(v.r * 255.0), 0), 0).rgb;
+    v.rgb = mapped(v.r, 0);
 #endif
     return vec4(v.rgb * v.a, v.a);
 }
@@ -72,16 +90,20 @@ uniform ivec2 other_first_texel;
 uniform ivec4 other_sides;
 uniform vec2 scales;        // The sample that each texture gives as 1.
 uniform float tolerance, amplification;
+uniform float other_opacity;  // What makes the other's alpha equal where it is as opaque.
+uniform bvec4 divided, other_divided;  // The lanes that only one side has multiplied by alpha.
 
-vec4 samples_of(vec4 v, float scale) {
+vec4 samples_of(vec4 v, float scale, bvec4 is_divided) {
     v = mix(v, vec4(0.0), missing_in(v));
+    if (v.a > 0.0) v = mix(v, v / v.a, is_divided);
     return scale > 1.0 ? round(v * scale) : v;
 }
 
 vec4 marks(ivec2 position) {
     ivec2 texel = position - region.xy + other_first_texel;
     vec4 a = texel_at(position), b = fetch(others[0], others[1], others[2], others[3], other_sides, texel);
-    vec4 gap = abs(samples_of(a, scales.x) - samples_of(b, scales.y));
+    vec4 other = samples_of(b, scales.y, other_divided) * vec4(1.0, 1.0, 1.0, other_opacity);
+    vec4 gap = abs(samples_of(a, scales.x, divided) - other);
     vec4 lacks_one = vec4(notEqual(missing_in(a), missing_in(b)));
 #ifdef AMPLIFIES
     if (dot(lacks_one, vec4(is_shown)) > 0.0) return MISSING_MARKER;

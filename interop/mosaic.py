@@ -19,7 +19,7 @@ from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.shaders import read_source
-from tileloupe.tiles.display import ColourMap, Display
+from tileloupe.tiles.display import Display, colours_in
 from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
 from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.pyramid import reduced
@@ -40,6 +40,8 @@ class Look:
     marks_clipping: bool = False
     amplification: float | None = None
     """Of a difference. Without one, it is marked by whether it is within the tolerance."""
+    scales_alpha: bool = False
+    """Whether a difference takes alpha as opacity, and not by value."""
     target: int = 0
     """From `Mosaic.direct_target`. Writing into that heeds neither depth nor scissors."""
 
@@ -51,9 +53,9 @@ class Mosaic:
         self._is_software = renderer.is_software
         self._computes = renderer.prefers_compute
         self._programs: dict[tuple[str, ...], Program] = {}
-        self._map: ColourMap | None = None
+        self._tables: tuple[bytes, ...] = ()
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
-        self._map_texture = Texture(_MAP_COLOURS, 1, np.dtype(np.uint8))
+        self._map_texture = Texture(_MAP_COLOURS, LANES, np.dtype(np.uint8))
         for defines in ([], self._minifying()):  # Now, and not in the middle of the first zoom.
             self._use("mosaic.glsl", *defines, *[_COMPUTES] * self._computes)
 
@@ -127,24 +129,27 @@ class Mosaic:
             samplers.append(Samplers(others, halvings, minifies, is_second_side=True))
         defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
         defines += ["IS_LINEAR"] * display.is_linear
+        layout = job.image.format
+        if layout.associated and display.shows_alpha(layout):
+            defines.append("IS_ASSOCIATED")
         if minus:
-            program = self._difference(job, minus[1], look.amplification, defines)
+            program = self._difference(job, minus[1], look, defines)
         else:
             defines += ["MARKS_CLIPPING"] * look.marks_clipping
-            defines += ["HAS_MAP"] * bool(display.map_in_use)
+            if any(tables := _tables_of(display, layout)):
+                defines.append("HAS_MAP" if display.map_in_use else "HAS_TABLES")
+                self._bind_tables(tables)
             if look.target:
                 defines.append(_COMPUTES)
                 GL.glBindImageTexture(0, look.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
             program = self._use("mosaic.glsl", *defines)
-            if display.map_in_use:
-                self._bind_map(display.map_in_use)
         _set_view(program, view, viewport, (width, height))
         GL.glUniform1f(program["shift"], look.shift)
         GL.glUniform1i(program["shows_grid"], look.grid)
         GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
-        if self._displays.get(program) != (display, job.image.format):
-            self._displays[program] = display, job.image.format
-            _set_display(program, display, job.image.format)
+        if self._displays.get(program) != (display, layout):
+            self._displays[program] = display, layout
+            _set_display(program, display, layout, uses_tables=not minus)
         current = results.ledger.current(job)
         if minus:
             current = current & minus[0].ledger.current(minus[1].over(job.view))
@@ -181,23 +186,28 @@ class Mosaic:
                 box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
                 program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
 
-    def _bind_map(self, colour_map: ColourMap) -> None:
+    def _bind_tables(self, tables: tuple[bytes, ...]) -> None:
         GL.glActiveTexture(GL.GL_TEXTURE0 + _MAP_UNIT)
-        if colour_map != self._map:
-            self._map, rgba = colour_map, np.pad(colour_map.colours, ((0, 0), (0, 1)))[None]
-            self._map_texture.upload(Rect(0, 0, _MAP_COLOURS, 1), rgba)
+        if tables != self._tables:
+            self._tables, rgba = tables, np.zeros((LANES, _MAP_COLOURS, LANES), np.uint8)
+            for row, table in enumerate(tables):
+                rgba[row, :, :3] = colours_in(table) if table else 0
+            self._map_texture.upload(Rect(0, 0, _MAP_COLOURS, LANES), rgba)
         self._map_texture.bind()
         GL.glActiveTexture(GL.GL_TEXTURE0)
 
-    def _difference(
-        self, job: Job, other: Job, amplification: float | None, defines: list[str]
-    ) -> Program:
-        defines = defines + ["AMPLIFIES"] * bool(amplification)
-        program, layout = self._use("mosaic.glsl", "DIFFERENCE", *defines), job.source.format
-        scales = (full_scale(each.source.format.tile_dtype) for each in (job, other))
-        GL.glUniform2f(program["scales"], *scales)
-        GL.glUniform1f(program["tolerance"], tolerance_for(layout, layout.white))
-        GL.glUniform1f(program["amplification"], amplification or 1)
+    def _difference(self, job: Job, other: Job, look: Look, defines: list[str]) -> Program:
+        defines = defines + ["AMPLIFIES"] * bool(look.amplification)
+        program = self._use("mosaic.glsl", "DIFFERENCE", *defines)
+        own, others = job.image.format, other.image.format
+        GL.glUniform2f(program["scales"], full_scale(own.tile_dtype), full_scale(others.tile_dtype))
+        GL.glUniform1f(program["tolerance"], tolerance_for(own, own.white))
+        GL.glUniform1f(program["amplification"], look.amplification or 1)
+        is_scaled = look.scales_alpha and own.has_alpha and others.has_alpha
+        GL.glUniform1f(program["other_opacity"], own.white / others.white if is_scaled else 1)
+        for name, layout in (("divided", own), ("other_divided", others)):
+            divided = layout.associated or () if own.associated != others.associated else ()
+            GL.glUniform4i(program[name], *(each in divided for each in layout.lane_channels))
         return program
 
     def close(self) -> None:
@@ -237,7 +247,17 @@ def _set_view(
     GL.glUniform4f(program["image_edges"], -x, -y, image_size[0] - x, image_size[1] - y)
 
 
-def _set_display(program: Program, display: Display, layout: PixelFormat) -> None:
+def _tables_of(display: Display, layout: PixelFormat) -> tuple[bytes, ...]:
+    """The colour map, or else the look-up table of each lane that has one."""
+    if colour_map := display.map_in_use:
+        return (colour_map.table,)
+    lanes = {lane: c for c, lane in layout.channel_lanes.items() if c in display.channels}
+    return tuple(display.table_of(lanes[lane]) if lane in lanes else b"" for lane in range(LANES))
+
+
+def _set_display(
+    program: Program, display: Display, layout: PixelFormat, uses_tables: bool
+) -> None:
     scale, lanes = full_scale(layout.tile_dtype), layout.channel_lanes
     mixing, is_shown = np.zeros((LANES, LANES), np.float32), [0] * LANES
     lows, gains = [0.0] * LANES, [1.0] * LANES
@@ -249,15 +269,16 @@ def _set_display(program: Program, display: Display, layout: PixelFormat) -> Non
 
     for channel in lanes.keys() & set(display.channels):
         lane, (low, high) = lanes[channel], display.ranges[channel]
-        show(lane, low, high, (*display.colour_of(channel), 0))
+        has_table = uses_tables and display.table_of(channel)
+        show(lane, low, high, (0, 0, 0, 0) if has_table else (*display.colour_of(channel), 0))
         if scale > 1:  # Between two levels, since a normalised texel is not exact.
             low, high = math.floor(low) + 0.5, math.ceil(high) - 0.5
         dark[lane], bright[lane] = low / scale, high / scale
-    if layout.has_alpha:
+    if display.shows_alpha(layout):
         show(LANES - 1, layout.black, layout.white, (0, 0, 0, 255))
     GL.glUniformMatrix4fv(program["mixing"], 1, False, as_buffer(mixing))
     GL.glUniform4i(program["is_shown"], *is_shown)
-    GL.glUniform1f(program["least_alpha"], not layout.has_alpha)
+    GL.glUniform1f(program["least_alpha"], not display.shows_alpha(layout))
     for name, values in (("lows", lows), ("gains", gains), ("dark", dark), ("bright", bright)):
         GL.glUniform4f(program[name], *values)
 

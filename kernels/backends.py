@@ -1,7 +1,9 @@
 """Choosing an evaluator. A GPU's is made once and kept, because starting one is slow."""
 
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
@@ -10,6 +12,7 @@ from tileloupe.kernels import cpu
 from tileloupe.kernels.chain import Chain
 from tileloupe.kernels.errors import CompileError, FilterError, GpuError
 from tileloupe.kernels.evaluator import Evaluator
+from tileloupe.kernels.user_kernel import explained_compile_errors
 
 if TYPE_CHECKING:
     from tileloupe.kernels.cuda.evaluator import CudaEvaluator
@@ -40,31 +43,49 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
         return cpu.CpuEvaluator()
     if name != "auto":
         return cuda_evaluator(0) if name == "cuda" else _gl_evaluator()
-    if _inherited and not cpu.objection(chain):
-        return cpu.CpuEvaluator()
-    try:
-        return cuda_evaluator(0)
-    except GpuError:
-        if cpu.objection(chain):
-            return _gl_evaluator()
-    gl = _started("gl", _start_gl)
-    return cpu.CpuEvaluator() if isinstance(gl, str) or gl.renderer.is_software else gl
+    return next(_best_first(chain))
+
+
+def _best_first(chain: Chain) -> Iterator[Evaluator]:
+    """Those that can run the chain. Raises GpuError if there is none."""
+    needs_gpu, has_cuda = bool(cpu.objection(chain)), False
+    if needs_gpu or not _inherited:
+        with suppress(GpuError):
+            cuda, has_cuda = cuda_evaluator(0), True
+        if has_cuda:
+            yield cuda
+        gl = _gl_evaluator() if needs_gpu and not has_cuda else _started("gl", _start_gl)
+        if not isinstance(gl, str) and (needs_gpu or not gl.renderer.is_software):
+            yield gl
+    if not needs_gpu:
+        yield cpu.CpuEvaluator()
 
 
 def on_best_backend(
     chain: Chain,
     work: Callable[[Evaluator], T],
-    on_failure: Callable[[str], object] = lambda _backend: None,
+    on_failure: Callable[[str], object] = lambda _note: None,
 ) -> T:
-    """If the GPU gives out, the work is done again on the CPU."""
-    evaluator = choose_evaluator("auto", chain)
-    try:
-        return work(evaluator)
-    except GpuError as error:
-        if not evaluator.is_on_gpu or isinstance(error, CompileError) or cpu.objection(chain):
-            raise
-    on_failure(evaluator.name)
-    return work(cpu.CpuEvaluator())
+    """If a GPU gives out, or our own kernel does not compile there, the next backend takes over."""
+    evaluators = _best_first(chain)
+    evaluator = next(evaluators)
+    while True:
+        try:
+            with explained_compile_errors(chain):
+                return work(evaluator)
+        except GpuError as error:
+            is_compiling = isinstance(error, CompileError)
+            # A GPU that has given out would do no better through another door.
+            others = (each for each in evaluators if is_compiling or not each.is_on_gpu)
+            if not (following := next(others, None)):
+                raise
+            reason = error.summary if isinstance(error, CompileError) else str(error)
+        on_failure(f"{evaluator.name} failed, so the {following.name} backend made it: {reason}")
+        evaluator = following
+
+
+def warn_of_failure(note: str) -> None:
+    warnings.warn(note, stacklevel=5)
 
 
 def cuda_evaluator(ordinal: int) -> "CudaEvaluator":

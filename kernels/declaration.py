@@ -18,6 +18,10 @@ class Formula:
     constants: Mapping[str, float] = field(default_factory=dict)
     """These reach the kernel as arguments, so a new value compiles nothing."""
     mixes_lanes: bool = False
+    largest_term: float = 0
+    """The size of the constant that the result is a sum with, whose rounding it inherits."""
+    saturates: bool = False
+    """Whether whole ranges of samples are meant to give just black or just white."""
 
 
 class Scope(Enum):

@@ -28,11 +28,22 @@ class CompileError(GpuError):
         super().__init__(f"a {language} kernel did not compile: {log}")
         self.language, self.log, self.code = language, log, code
 
+    @property
+    def first_error(self) -> str:
+        lines = self.log.splitlines() or [""]
+        return next((line for line in lines if "error" in line), lines[0]).strip()
+
+    @property
+    def summary(self) -> str:
+        return f"a {self.language} kernel did not compile: {self.first_error}"
+
 
 def reason_for(error: BaseException) -> str:
     """In words for the user. What is a fault of ours is logged with its traceback too."""
     if isinstance(error, MemoryError):
         return "there is not enough memory"
+    if isinstance(error, CompileError):
+        return error.summary
     if isinstance(error, TileloupeError | OSError):
         return cause_of(error)
     logging.getLogger("tileloupe").error("An unexpected error", exc_info=error)

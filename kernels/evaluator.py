@@ -1,5 +1,6 @@
 """Evaluating a chain over a whole image with no window, block by block."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,12 +10,14 @@ from typing import ClassVar
 import numpy as np
 
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.precision import Extent
 from tileloupe.kernels.statistics.samples import HostSamples, Samples
-from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.pixels import LANES, Group, Pixels, picked
-from tileloupe.tiles.source import blocks_of
+from tileloupe.tiles.source import Source, blocks_of, bounds_of
 
 _MAX_KEPT_BYTES = 256 * 2**20
+_SCANNED_SIDE = 1024
 
 
 class Evaluator(ABC):
@@ -44,6 +47,20 @@ class Evaluator(ABC):
         for block in blocks_of(job.source, job.view, self.block_size):
             yield replace(job.over(block), is_one_off=True)
 
+    def extents(self, source: Source, check_in: Callable[[], None]) -> dict[int, Extent]:
+        """Of the source's own samples, for each channel that has any."""
+        found: dict[int, Extent] = {}
+        side = _SCANNED_SIDE if source.format.channels <= LANES else TILE_SIZE
+        for block in blocks_of(source, bounds_of(source), side):
+            check_in()
+            samples, gaps = source.read_stored(block)
+            for channel in range(samples.shape[2]):
+                plane = samples[..., channel]
+                if ends := _ends_of(plane if gaps is None else plane[~gaps[..., channel]]):
+                    low, high = found.get(channel, ends)
+                    found[channel] = min(low, ends[0]), max(high, ends[1])
+        return found
+
     def samples(self, job: Job, channels: Sequence[int], check_in: Callable[[], None]) -> Samples:
         # A statistic takes several passes, so a result of modest size is computed only once.
         keeps = job.view.area * max(len(channels), LANES) * 4 <= _MAX_KEPT_BYTES
@@ -61,6 +78,14 @@ class Evaluator(ABC):
                         yield block.view, channel, pixels[..., place]
 
         return HostSamples(job.image, channels, planes)
+
+
+def _ends_of(samples: Pixels) -> Extent | None:
+    if not samples.size:
+        return None
+    low, high = samples.min().item(), samples.max().item()
+    are_known = math.isfinite(low) and math.isfinite(high)
+    return (low, high) if are_known else _ends_of(samples[np.isfinite(samples)])
 
 
 def jobs_by_group(job: Job) -> list[Job]:

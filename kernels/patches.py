@@ -101,5 +101,7 @@ class Patches:
     def _squares(self, region: Rect) -> Iterator[Rect]:
         view, side = self._job.view, self._side
         left, top = region.x - (region.x - view.x) % side, region.y - (region.y - view.y) % side
-        for square in split_into_blocks(Rect.from_edges(left, top, region.right, region.bottom), side):
+        for square in split_into_blocks(
+            Rect.from_edges(left, top, region.right, region.bottom), side
+        ):
             yield square._replace(width=side, height=side).clipped(view)

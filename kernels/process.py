@@ -4,8 +4,7 @@ import importlib
 import math
 import os
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +12,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tileloupe.kernels import recipe
-from tileloupe.kernels.backends import checked_backend, choose_evaluator, cuda_evaluator
+from tileloupe.kernels.backends import (
+    checked_backend,
+    choose_evaluator,
+    cuda_evaluator,
+    on_best_backend,
+    warn_of_failure,
+)
 from tileloupe.kernels.chain import Chain, changed_channels
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
@@ -25,10 +30,11 @@ from tileloupe.kernels.statistics.measure import Measurements
 from tileloupe.kernels.syntax import Catalog, format_step
 from tileloupe.kernels.user_kernel import catalog_with, explained_compile_errors
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.pixels import LANES, PixelFormat
+from tileloupe.tiles.pixels import LANES, PixelFormat, picked, quantize
 from tileloupe.tiles.source import ArraySource, Source, check_shape
 
 _SUSPICIOUS_CHANNELS = 16
+T = TypeVar("T")
 Array = TypeVar("Array")
 FileName = str | os.PathLike[str]
 Filters = str | Iterable[str]
@@ -51,22 +57,19 @@ def process(
     channel is alpha, and `white` overrides the type's white. Raises TileloupeError.
     """
     chain = _parse(filters, kernels)
-    with _opened(array, chain, backend, alpha, white) as (source, evaluator, borrowed):
-        if source.height <= LANES and source.format.channels > _SUSPICIOUS_CHANNELS:
-            shape = source.height, source.width, source.format.channels
-            cure = "if its channels come first, move them last, as by permute(1, 2, 0)"
-            warnings.warn(f"{shape} is taken as (height, width, channels); {cure}", stacklevel=2)
+
+    def filtered(source: Source, evaluator: Evaluator, borrowed: exchange.Borrowed | None) -> Any:
         job = Job.whole(source, Measurements(source).measured(chain, evaluator))
         changed = changed_channels(chain, job.image)
-        result: Any
-        if borrowed:
-            assert isinstance(evaluator, CudaEvaluator)
-            result = exchange.empty_like(array, borrowed, evaluator.device)
-            output = exchange.borrow(result, evaluator.device)
-            evaluator.evaluate_into(job, _strided(output), changed)
-        else:
-            result = _host_result(array, job, evaluator, changed)
-    return result  # type: ignore[no-any-return]
+        if not borrowed:
+            return _host_result(array, job, evaluator, changed)
+        assert isinstance(evaluator, CudaEvaluator)
+        result = exchange.empty_like(array, borrowed, evaluator.device)
+        evaluator.evaluate_into(job, _strided(exchange.borrow(result, evaluator.device)), changed)
+        return result
+
+    result: Array = _on_backend(array, chain, backend, alpha, white, filtered)
+    return result
 
 
 def freeze(
@@ -80,8 +83,12 @@ def freeze(
 ) -> list[str]:
     """The filters, with the levels that `auto-levels` and `otsu` find in this image written in."""
     chain = _parse(filters, kernels)
-    with _opened(array, chain, backend, alpha, white) as (source, evaluator, _):
-        return [format_step(s.frozen()) for s in Measurements(source).measured(chain, evaluator)]
+
+    def measured(source: Source, evaluator: Evaluator, _: object) -> Chain:
+        return Measurements(source).measured(chain, evaluator)
+
+    steps = _on_backend(array, chain, backend, alpha, white, measured)
+    return [format_step(step.frozen()) for step in steps]
 
 
 def load_recipe(path: FileName, *, kernels: Kernels = ()) -> list[str]:
@@ -109,18 +116,27 @@ def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalo
     return recipe.assemble(None, texts, _paths(kernels))
 
 
-@contextmanager
-def _opened(
-    array: Any, chain: Chain, backend: str, alpha: bool | None, white: float | None
-) -> Iterator[tuple[Source, Evaluator, exchange.Borrowed | None]]:
+def _on_backend(
+    array: Any,
+    chain: Chain,
+    backend: str,
+    alpha: bool | None,
+    white: float | None,
+    work: Callable[[Source, Evaluator, exchange.Borrowed | None], T],
+) -> T:
     array = exchange.detached(array)
     if not exchange.is_on_gpu(array):
         source = ArraySource(exchange.as_numpy(array), has_alpha=alpha)
         source.format = _with_white(source.format, white)
-        evaluator = choose_evaluator(backend, chain)
-        with evaluator.in_use(), explained_compile_errors(chain):
-            yield source, evaluator, None
-        return
+        _warn_of_shape(source)
+
+        def on_host(evaluator: Evaluator) -> T:
+            with evaluator.in_use(), explained_compile_errors(chain):
+                return work(source, evaluator, None)
+
+        if backend != "auto":
+            return on_host(choose_evaluator(backend, chain))
+        return on_best_backend(chain, on_host, warn_of_failure)
     if checked_backend(backend) not in ("auto", "cuda"):
         raise FilterError(f"the {backend} backend cannot read a GPU array; copy it or use cuda")
     cuda = cuda_evaluator(exchange.ordinal_of(array))
@@ -130,11 +146,16 @@ def _opened(
         height, width, channels = (*borrowed.shape, 1)[:3]
         pixel_format = PixelFormat.of_type(borrowed.dtype, channels, alpha)
         pixel_format = _with_white(pixel_format, white)
-        yield (
-            DeviceSource(_strided(borrowed), width, height, pixel_format, cuda.device.ordinal),
-            cuda,
-            borrowed,
-        )
+        on_gpu = DeviceSource(_strided(borrowed), width, height, pixel_format, cuda.device.ordinal)
+        _warn_of_shape(on_gpu)
+        return work(on_gpu, cuda, borrowed)
+
+
+def _warn_of_shape(source: Source) -> None:
+    if source.height <= LANES and source.format.channels > _SUSPICIOUS_CHANNELS:
+        shape = source.height, source.width, source.format.channels
+        cure = "if its channels come first, move them last, as by permute(1, 2, 0)"
+        warnings.warn(f"{shape} is taken as (height, width, channels); {cure}", stacklevel=4)
 
 
 def _with_white(pixel_format: PixelFormat, white: float | None) -> PixelFormat:
@@ -157,9 +178,14 @@ def _host_result(array: Any, job: Job, evaluator: Evaluator, changed: list[int])
     is_tensor = exchange.library_of(array) == "torch"
     result = np.array(array.detach().numpy() if is_tensor else array, order="C")
     planes = result.reshape(job.view.height, job.view.width, -1)
-    chosen = changed if len(changed) < planes.shape[2] else slice(None)
+    layout = job.source.format
     for block in evaluator.blocks(job) if changed else ():
-        with np.errstate(over="ignore"):
-            pixels = evaluator.evaluate(block)
-            planes[block.view.slices_in(job.view)][..., chosen] = pixels[..., chosen]
+        target = planes[block.view.slices_in(job.view)]
+        for group, places in block.groups_with(changed):
+            pixels = evaluator.evaluate_group(group)
+            pixels = pixels if pixels.dtype == layout.dtype else quantize(pixels, layout)
+            if len(places) == layout.channels:
+                target[...] = pixels
+            else:
+                target[..., list(places)] = picked(pixels, list(places.values()))
     return importlib.import_module("torch").from_numpy(result) if is_tensor else result

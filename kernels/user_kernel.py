@@ -27,6 +27,7 @@ MAX_SLIDERS = 16
 # The user's lines are numbered from here. Compilers differ on file names, but all report the line.
 _LINE_OFFSET = 100_000
 _LOGGED_LINE = re.compile(r"[:(](1\d{5})\)?(?:\(\d+\))? ?: *(?:\w+ )?error(?: C\d+)?: *([^\n]*)")
+_OUR_LINE = re.compile(r"^(?:pass\.cu\(|0[:(])\d{1,4}\b")
 _DIRECTIVE = re.compile(r"\s*//\s*@(\w+)(.*)")
 _SLIDER = re.compile(
     r"([a-z]\w*)\s*=\s*(\S+)\s+from\s+(\S+)\s+to\s+([^\s:]+)\s*(?::(.*))?", re.I | re.A
@@ -106,6 +107,8 @@ def explained_compile_errors(chain: Chain) -> Iterator[None]:
     try:
         yield
     except CompileError as error:
+        if _OUR_LINE.search(error.first_error):
+            raise
         for kernel in (step.filter for step in chain):
             if isinstance(kernel, UserFilter) and _marker(kernel.text) in error.code:
                 raise KernelError(_explain(kernel, error)) from error

@@ -35,7 +35,9 @@ class ChannelPlanes(Source):
         return np.dstack([plane.read(*region, level) for plane in self._chosen(channels)])
 
     def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
-        samples, gaps = zip(*(each.read_stored(region) for each in self._chosen(channels)), strict=True)
+        samples, gaps = zip(
+            *(each.read_stored(region) for each in self._chosen(channels)), strict=True
+        )
         return Stored(np.dstack(samples), None if gaps[0] is None else np.dstack(gaps))
 
     def _chosen(self, channels: Channels) -> Sequence[Source]:

@@ -116,10 +116,6 @@ class PixelFormat:
         """Those of the group, and then alpha."""
         return tuple(self.channel_lanes)
 
-    @cached_property
-    def float32_limits(self) -> tuple[float, float]:
-        return limits_in(np.dtype(np.float32), self.dtype)
-
 
 def limits_in(floats: np.dtype[Any], integers: np.dtype[Any]) -> tuple[float, float]:
     """The floats nearest to an integer type's ends that still fit in it."""

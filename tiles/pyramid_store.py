@@ -59,7 +59,9 @@ class PyramidFile(PyramidStore):
 
     def __init__(self, first: int, source: Source, identity: object) -> None:
         super().__init__(first)
-        name = hashlib.sha256(repr((_VERSION, identity, first)).encode(errors="replace")).hexdigest()
+        name = hashlib.sha256(
+            repr((_VERSION, identity, first)).encode(errors="replace")
+        ).hexdigest()
         self.path, self._format = cache_folder() / f"{name[:32]}.pyramid", source.format
         self._size = size_from(first, source)
         self._slot_bytes = TILE_SIZE**2 * source.format.pixel_bytes + _CHECKSUM_BYTES

@@ -79,6 +79,6 @@ class CompareControls(QObject):
         labels, lines = self._comparer.labels, self._likeness.lines
         if arranged.layout is Layout.DIFFERENCE:
             labels = f"{' against '.join(labels)}: difference x{arranged.amplification:g}", ""
-            if self._likeness.found and self._likeness.found.scales_alpha:
-                lines = [*lines, "this picture takes alpha by value, so it is too bright"]
+            if (found := self._likeness.found) and found.scales_alpha != arranged.scales_alpha:
+                self._canvas.arrange(scales_alpha=found.scales_alpha)
         self.overlay.show(labels, lines, arranged)

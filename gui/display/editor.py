@@ -13,6 +13,7 @@ from tileloupe.gui.history import History
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.contrast import Choice, Fit
 from tileloupe.tiles.display import Display, most_shown
+from tileloupe.tiles.metadata import Colour
 from tileloupe.tiles.source import Source
 
 

@@ -39,6 +39,9 @@ class Measurer:
     def awaited(self) -> Future[Chain] | None:
         return self._work.result if self._work else None
 
+    def is_needed_by(self, chain: Chain) -> bool:
+        return self._measurements.are_needed_by(chain)
+
     def update(self, chain: Chain) -> None:
         """Take in what the worker has found and set it going again. Raises what stopped it."""
         final = self._measurements.cached(chain)

@@ -15,7 +15,6 @@ from tileloupe.interop.strategy import Strategy
 from tileloupe.interop.timing import milliseconds_since, time_compute
 from tileloupe.interop.viewport import Viewport
 from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.measure import needs_measuring
 from tileloupe.tiles.background import in_background
 
 if TYPE_CHECKING:
@@ -89,7 +88,11 @@ class PaneStep:
         chain, layers, shown = pane.settings.chain, pane.layers, pane.shown
         if not (layers and shown) or pane.planned_for != self._circumstances(viewport):
             return None
-        if shown.computes_on_host or self._painter.wants_overview or needs_measuring(chain):
+        if (
+            shown.computes_on_host
+            or self._painter.wants_overview
+            or pane.measurer.is_needed_by(chain)
+        ):
             return None
         job = replace(layers.jobs[-1], source=pane.source, chain=chain)
         is_quick = (

@@ -34,6 +34,7 @@ class Arrangement:
     layout: Layout = Layout.WIPE
     wipe_share: float = 0.5
     amplification: float = 10
+    scales_alpha: bool = False
     flicked: bool = False
     """Whether a flicker is at its second picture."""
 
@@ -119,7 +120,8 @@ class Versus:
     def draw(self, viewport: Viewport, arranged: Arrangement, look: Look) -> None:
         if arranged.layout is Layout.DIFFERENCE:
             amplification = None if self.rival.strategy else arranged.amplification
-            self._draw_difference(viewport, replace(look, amplification=amplification))
+            look = replace(look, amplification=amplification, scales_alpha=arranged.scales_alpha)
+            self._draw_difference(viewport, look)
             return
         GL.glEnable(GL.GL_SCISSOR_TEST)
         for pane, left, right, shift in self.sides(viewport.width, arranged):

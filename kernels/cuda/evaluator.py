@@ -9,14 +9,17 @@ from tileloupe.kernels.cuda.backend import CudaBackend
 from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import started_driver
-from tileloupe.kernels.cuda.foreign import Strided, scatter
+from tileloupe.kernels.cuda.extent import extents_of
+from tileloupe.kernels.cuda.foreign import DeviceSource, Strided, scatter
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.cuda.reductions import DeviceSamples
 from tileloupe.kernels.evaluator import GpuEvaluator, jobs_by_group
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.precision import Extent
 from tileloupe.kernels.statistics.samples import Samples
 from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.source import Source
 
 
 class CudaEvaluator(GpuEvaluator):
@@ -43,6 +46,11 @@ class CudaEvaluator(GpuEvaluator):
     def evaluate_into(self, job: Job, output: Strided, changed: Collection[int]) -> None:
         for group, result in self._results(job):
             scatter(self.device, group, result.address, result.pitch, output, changed)
+
+    def extents(self, source: Source, check_in: Callable[[], None]) -> dict[int, Extent]:
+        if isinstance(source, DeviceSource):
+            return extents_of(self.device, source)
+        return super().extents(source, check_in)
 
     def samples(self, job: Job, channels: Sequence[int], check_in: Callable[[], None]) -> Samples:
         return DeviceSamples(self.device, job.image, channels, lambda: self._results(job, check_in))

@@ -44,7 +44,7 @@ class DeviceSource(Source):
         raise ImageError("a GPU array can be filtered by the cuda backend only")
 
 
-def _c_type(dtype: np.dtype[Any]) -> str:
+def c_type(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "f":
         return _FLOAT_TYPES[dtype.itemsize]
     return f"{'unsigned' if dtype.kind == 'u' else 'signed'} {_INTEGER_TYPES[dtype.itemsize]}"
@@ -52,7 +52,7 @@ def _c_type(dtype: np.dtype[Any]) -> str:
 
 @cache
 def moving_kernel(dtype: np.dtype[Any], tile_dtype: np.dtype[Any]) -> Kernel:
-    types = f"#define SAMPLE_TYPE {_c_type(dtype)}\n#define LANE_TYPE {_c_type(tile_dtype)}\n"
+    types = f"#define SAMPLE_TYPE {c_type(dtype)}\n#define LANE_TYPE {c_type(tile_dtype)}\n"
     return Kernel(types + cuda_files("glsl.cu", "pixels.cu", "foreign.cu"), (64, 4), (64, 4))
 
 

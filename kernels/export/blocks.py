@@ -23,9 +23,7 @@ _BAND_BYTES = 128 * MIB
 class BlockFilter:
     """A block has all channels, so it shrinks as they grow in number. What is filtered does not."""
 
-    def __init__(
-        self, job: Job, evaluator: Evaluator, in_rows: bool, memory_share: float
-    ) -> None:
+    def __init__(self, job: Job, evaluator: Evaluator, in_rows: bool, memory_share: float) -> None:
         """The job's view is the part to write. `in_rows` says that its writer needs them so."""
         self.source, self.chain, self._job, self._in_rows = job.source, job.chain, job, in_rows
         self.changed = changed_channels(job.chain, job.image)
@@ -57,7 +55,7 @@ class BlockFilter:
         channels = [channel for channel in channels if channel in self.changed]
         if self._patches:
             return self._patches.read(region, channels)
-        planes = {}
+        planes: dict[int, Pixels] = {}
         for group, places in self._job.groups_with(channels):
             pixels = self._filter(group, region)
             planes |= {channel: pixels[..., place] for channel, place in places.items()}

@@ -72,8 +72,7 @@ def export(
         return write(choose_evaluator(options.backend, chain))
     failed: list[str] = []
     written = on_best_backend(chain, write, failed.append)
-    gave_out = (f"{name} failed, so the cpu backend made it" for name in failed)
-    return replace(written, notes=(*written.notes, *gave_out))
+    return replace(written, notes=(*written.notes, *failed))
 
 
 def _export(
@@ -211,7 +210,9 @@ class _Run:
         with self._evaluator.in_use():
             chain = Measurements(source).measured(self._chain, self._evaluator, 0, self._check_in)
         is_converted = fitted.target.format.dtype != source.stored_format.dtype
-        job = replace(Job.whole(source, chain), unrounded=is_converted and not self._options.as_shown)
+        job = replace(
+            Job.whole(source, chain), unrounded=is_converted and not self._options.as_shown
+        )
         return BlockFilter(job.over(region), self._evaluator, in_rows, self._memory_share)
 
     def _display(self, stack: Stack, frame: BlockFilter) -> Display | None:

@@ -12,20 +12,33 @@ from tileloupe.kernels.parameters.tables import Rows
 from tileloupe.tiles.pixels import Pixels
 
 _STEEPEST_SLOPE = 3e38
+_WIDEST_EXACT_SPAN = 2**16
 
 
 def _slope(run: float) -> float:
     return 1 / run if abs(run) * _STEEPEST_SLOPE > 1 else _STEEPEST_SLOPE
 
 
+def _changes_nothing(image: ImageInfo, low: float, high: float, gamma: float) -> bool:
+    """Then nothing is measured from black, beside which a wide type's small samples vanish."""
+    return (low, high, gamma) == (image.black, image.white, 1)
+
+
 def levels_formula(image: ImageInfo, low: float, high: float, gamma: float = 1) -> Formula:
+    # A narrow type keeps one expression, so that a slider's first step compiles nothing.
+    if _changes_nothing(image, low, high, gamma) and image.span > _WIDEST_EXACT_SPAN:
+        return Formula("clamp(v, black, white)", saturates=True)
     return Formula(
         "black + span * power(clamp((v - low) * slope, 0.0, 1.0), exponent)",
         {"span": image.span, "low": low, "slope": _slope(high - low), "exponent": 1 / gamma},
+        largest_term=abs(image.black),
+        saturates=True,
     )
 
 
 def levels(v: Pixels, image: ImageInfo, low: float, high: float, gamma: float = 1) -> Pixels:
+    if _changes_nothing(image, low, high, gamma):
+        return np.clip(v, image.black, image.white)
     share = np.clip((v - low) / (high - low), 0, 1) if high != low else v > low
     return image.black + image.span * share ** (1 / gamma)
 
@@ -42,16 +55,23 @@ LEVELS = Filter(
     reference=levels,
 )
 
+
+def _sum_of_ends(image: ImageInfo) -> float:
+    """A signed type's is -1, though no float is int64's very end."""
+    return image.black + image.white or -1
+
+
 INVERT = Filter(
     name="invert",
     summary="Swap black and white: black + white - v",
-    formula=lambda image: Formula("black + white - v"),
-    reference=lambda v, image: image.black + image.white - v,
+    formula=lambda image: Formula("ends - v", {"ends": _sum_of_ends(image)}),
+    reference=lambda v, image: _sum_of_ends(image) - v,
 )
 
 
 def threshold_formula(image: ImageInfo, level: float) -> Formula:
-    return Formula("pick(greaterThan(v, vec4(level)), vec4(white), vec4(black))", {"level": level})
+    expression = "pick(greaterThan(v, vec4(level)), vec4(white), vec4(black))"
+    return Formula(expression, {"level": level}, saturates=True)
 
 
 def threshold(v: Pixels, image: ImageInfo, level: float) -> Pixels:
@@ -89,6 +109,7 @@ LOG = Filter(
     formula=lambda image, strength: Formula(
         "black + scale * log2(1.0 + gain * max(v - black, 0.0))",
         {"gain": strength / image.span, "scale": image.span / math.log2(1 + strength)},
+        largest_term=image.span / math.log2(1 + strength),
     ),
     reference=lambda v, image, strength: (
         image.black + image.span * np.log1p(strength * _above_black(v, image)) / np.log1p(strength)
@@ -102,7 +123,7 @@ def _curves_formula(image: ImageInfo, points: Rows) -> Formula:
         # A clamp to 0 and 1 comes free with the multiplication.
         terms.append(f"rise{n} * clamp((v - left{n}) * slope{n}, 0.0, 1.0)")
         constants |= {f"rise{n}": high - low, f"left{n}": left, f"slope{n}": _slope(right - left)}
-    return Formula(" + ".join(terms), constants)
+    return Formula(" + ".join(terms), constants, largest_term=abs(points[0][1]), saturates=True)
 
 
 _S_CURVE = tuple((Percent(x), Percent(y)) for x, y in ((0, 0), (25, 20), (75, 80), (100, 100)))
@@ -130,6 +151,7 @@ TONEMAP = Filter(
     formula=lambda image, exposure: Formula(
         "black + span * compressed(min(gain * max(v - black, 0.0), 1e30))",
         {"span": image.span, "gain": 2**exposure / image.span},
+        largest_term=abs(image.black),
     ),
     reference=_tonemap,
 )

@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
 
+import numpy as np
+
 from tileloupe.kernels.passes import SOURCE, Pass
 from tileloupe.tiles.pixels import LANES
 
@@ -29,7 +31,10 @@ def constants_of(each: Pass) -> list[float]:
 
 def range_of(each: Pass) -> dict[str, float]:
     black, white = each.format.black, each.format.white
-    lowest, highest = (0.0, 0.0) if each.format.is_float else each.format.float32_limits
+    lowest = highest = 0.0
+    if not each.format.is_float:  # A wide type's end rounds up, and a cast then saturates.
+        limits = np.iinfo(each.format.dtype)
+        lowest, highest = float(limits.min), float(limits.max)
     return {"black": black, "white": white, "lowest": lowest, "highest": highest}
 
 

@@ -10,7 +10,6 @@ from tileloupe.kernels.chain import Chain, changed_channels, enabled_steps
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.patches import Patches, filter_group, side_for
-from tileloupe.kernels.user_kernel import explained_compile_errors
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.missing import Gaps, Stored, with_nan
 from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels, quantize
@@ -77,8 +76,7 @@ class FilteredSource(Source):
     def _filter(self, job: Job, square: Rect) -> Pixels:
         if self._evaluator:
             return filter_group(self._evaluator, job, square)
-        with explained_compile_errors(self.chain):
-            return on_best_backend(self.chain, lambda best: filter_group(best, job, square))
+        return on_best_backend(self.chain, lambda best: filter_group(best, job, square))
 
 
 def _own_gaps(gaps: Gaps | None, samples: Pixels) -> Gaps:

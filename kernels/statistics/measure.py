@@ -1,13 +1,17 @@
-"""Giving each whole-image filter of a chain the statistics of its own input."""
+"""Giving each whole-image filter of a chain the statistics of its own input.
+
+A wide type's extent is measured too, so that a chain that float32 cannot carry is refused.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
 from threading import Lock
 
-from tileloupe.kernels.backends import choose_evaluator
+from tileloupe.kernels.backends import on_best_backend, warn_of_failure
 from tileloupe.kernels.chain import Chain, Step, enabled_steps
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
+from tileloupe.kernels.precision import Extent, check_precision, is_wide
 from tileloupe.tiles.source import Source
 
 _CACHED_STEPS = 32
@@ -23,10 +27,28 @@ class Measurements:
     def __init__(self, source: Source) -> None:
         self.source = source
         self._found: dict[tuple[int, Chain], Step] = {}
+        self._extents: dict[int, Extent] | None = None
         self._lock = Lock()
 
+    def are_needed_by(self, chain: Chain) -> bool:
+        return needs_measuring(chain) or self._needs_extents(chain)
+
+    def _needs_extents(self, chain: Chain) -> bool:
+        """A live frame must be shown before any worker could have read it."""
+        is_at_risk = is_wide(self.source.stored_format) and not self.source.is_live
+        return is_at_risk and bool(enabled_steps(chain))
+
+    def _check_precision(self, chain: Chain) -> None:
+        assert self._extents is not None
+        image = Job.whole(self.source, ()).image
+        check_precision(chain, image, self.source.stored_format, self._extents)
+
     def cached(self, chain: Chain, level: int = 0) -> Chain | None:
-        """The chain with its measurements, if all of them are known."""
+        """The chain with its measurements, if all of them are known. Raises FilterError."""
+        if level == 0 and self._needs_extents(chain):
+            if self._extents is None:
+                return None
+            self._check_precision(chain)
         measured = self._fill(chain, level, lambda _before, step: step)
         return None if needs_measuring(measured) else measured
 
@@ -51,6 +73,10 @@ class Measurements:
                     del self._found[next(iter(self._found))]
             return found
 
+        if level == 0 and self._needs_extents(chain):
+            if self._extents is None:
+                self._extents = evaluator.extents(self.source, check_in)
+            self._check_precision(chain)
         return self._fill(chain, level, measure)
 
     def _fill(self, chain: Chain, level: int, on_miss: Callable[[Chain, Step], Step]) -> Chain:
@@ -67,6 +93,9 @@ def measured_alone(source: Source, chain: Chain) -> Chain:
     """Measure once, on the best backend there is."""
     if not needs_measuring(chain):
         return chain
-    evaluator = choose_evaluator("auto", chain)
-    with evaluator.in_use():
-        return Measurements(source).measured(chain, evaluator)
+
+    def measure(evaluator: Evaluator) -> Chain:
+        with evaluator.in_use():
+            return Measurements(source).measured(chain, evaluator)
+
+    return on_best_backend(chain, measure, warn_of_failure)

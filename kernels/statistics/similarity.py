@@ -9,12 +9,13 @@ import numpy as np
 import scipy  # It loads ndimage on first use, which is not at the start.
 
 from tileloupe.kernels.statistics.data_range import DataRange, data_range_of
+from tileloupe.tiles.alpha import straightened
 from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
 from tileloupe.tiles.metadata import Axis
-from tileloupe.tiles.missing import Gaps
+from tileloupe.tiles.missing import Gaps, Stored
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 from tileloupe.tiles.stack import Stack
@@ -200,6 +201,8 @@ def _block_sums(
 
     pair = first.read_stored(padded), second.read_stored(padded)
     layouts = first.stored_format, second.stored_format
+    if layouts[0].associated != layouts[1].associated:
+        pair = _straight(pair[0], layouts[0]), _straight(pair[1], layouts[1])
     sums = [sums_of(*pair[0].channel(c), *pair[1].channel(c)) for c in range(layouts[0].channels)]
     if not _opaque_differs(*layouts):
         return _Parts(sum(sums, Sums()))
@@ -208,6 +211,10 @@ def _block_sums(
     # Scaling has made floats of both, which says nothing about the images' own.
     opacity = replace(sums_of(a, a_gaps, b, b_gaps), highest_float=-math.inf)
     return _Parts(sum(sums[:-1], Sums()), sums[-1], opacity)
+
+
+def _straight(stored: Stored, layout: PixelFormat) -> Stored:
+    return stored._replace(samples=straightened(stored.samples, layout))
 
 
 def _opaque_differs(a: PixelFormat, b: PixelFormat) -> bool:

@@ -45,7 +45,8 @@ def run(
     kernels: Kernels = None,
     backend: Annotated[str, _option("NAME", "auto, cuda, gl or cpu.")] = "auto",
     ending: Annotated[
-        str | None, _option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr or npy.", "--format")
+        str | None,
+        _option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr or npy.", "--format"),
     ] = None,
     dtype: Annotated[str | None, _option("TYPE", "Another sample type, such as float32.")] = None,
     compression: Annotated[

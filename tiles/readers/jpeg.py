@@ -9,7 +9,10 @@ SIGNATURE = b"\xff\xd8\xff"
 _QUIRKS = ("Invalid SOS parameters", "extraneous bytes", "unknown JFIF revision", "Unknown Adobe")
 _MARKER, _START_OF_SCAN, _END_OF_IMAGE = b"\xff", 0xDA, b"\xff\xd9"
 _READ_SEGMENTS = b"JFIF\0", b"Exif\0", b"http://ns.adobe.com/xap/", b"ICC_PROFILE\0", b"Adobe"
-_SEGMENT_NAMES = {b"Photoshop 3.0": "the IPTC and Photoshop record", b"MPF": "every further picture"}
+_SEGMENT_NAMES = {
+    b"Photoshop 3.0": "the IPTC and Photoshop record",
+    b"MPF": "every further picture",
+}
 
 
 def described(found: Metadata, path: Path) -> Metadata:

@@ -1,4 +1,4 @@
-"""Resolution, Exif, XMP and texts of ordinary pictures, and the names of all else that they hold."""
+"""Resolution, Exif, XMP and texts of ordinary pictures, and the names of all else in them."""
 
 import math
 from collections.abc import Iterable
@@ -60,7 +60,9 @@ def with_exif(found: Metadata, content: bytes) -> Metadata:
         kept, dropped = portable_exif(exif)
         if not found.dpi and Base.XResolution in exif:
             x, y = (float(exif.get(tag, 0)) for tag in (Base.XResolution, Base.YResolution))
-            found = with_density(found, x, y or x, _EXIF_UNITS.get(exif.get(Base.ResolutionUnit, 2)))
+            found = with_density(
+                found, x, y or x, _EXIF_UNITS.get(exif.get(Base.ResolutionUnit, 2))
+            )
     except Exception:  # Pillow refuses with whatever error the damage leads to.
         return with_dropped(found, ["the damaged Exif"])
     return with_dropped(replace(found, exif=kept), dropped)

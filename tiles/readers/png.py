@@ -29,7 +29,7 @@ Chunk = tuple[bytes, bytes]
 
 
 def checked_chunks(path: Path) -> list[Chunk]:
-    """All but the pixels. Raises for a damaged file, which libpng would report on standard error."""
+    """All but the pixels. Raises for damage, which libpng would report on standard error."""
     size, chunks = path.stat().st_size, list[Chunk]()
     with path.open("rb") as file:
         file.seek(len(SIGNATURE))

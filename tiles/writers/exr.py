@@ -1,4 +1,4 @@
-"""EXR in scan lines. OpenImageIO would pass integer channels through floats, and alter attributes."""
+"""EXR in scan lines. OpenImageIO would round integer channels, and alter attributes."""
 
 import struct
 import zlib

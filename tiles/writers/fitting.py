@@ -53,7 +53,9 @@ def fit(
             fitted = list(map(_with_distinct_axes, fitted))
     kept = kind.writer.kept([each.target for each in fitted], name)
     return [
-        _fit_metadata(replace(each, notes=(*notes, *each.notes)), held, kind, compression, keeps_mask)
+        _fit_metadata(
+            replace(each, notes=(*notes, *each.notes)), held, kind, compression, keeps_mask
+        )
         for each, held in zip(fitted, kept, strict=True)
     ]
 
@@ -78,7 +80,9 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     if new_type != given.dtype:
         layout = plain
     if encodes:
-        notes.append(f"{kind.name} is not linear, so light from 0 to 1 is encoded as sRGB in {new_type}")
+        notes.append(
+            f"{kind.name} is not linear, so light from 0 to 1 is encoded as sRGB in {new_type}"
+        )
     elif rescales:
         notes.append(
             f"{kind.name} cannot hold {given.dtype}, so {given.black:g} to {given.white:g} is "
@@ -94,7 +98,9 @@ def _fit_samples(target: Target, kind: FileFormat, dtype: str | None, compressio
     if rescales_alpha and not rescales:
         notes.append(f"alpha is scaled, so that opaque is {layout.white:g}, not {given.white:g}")
     metadata = _metadata_for(target, kind, dtype, encodes)
-    target = replace(target, format=layout, metadata=metadata, channel_axis=_channel_axis(target, kind))
+    target = replace(
+        target, format=layout, metadata=metadata, channel_axis=_channel_axis(target, kind)
+    )
     target = replace(target, format=replace(layout, associated=_associated(target, given, kind)))
     is_plain = len(channels) == 1 or target.channel_axis is not None
     is_rgb = len(channels) == 3 and target.metadata.is_rgb

@@ -51,7 +51,9 @@ class ImageJWriter(RowWriter):
         try:
             with warnings.catch_warnings():  # That a file past 4 GiB has only its first page.
                 warnings.simplefilter("ignore")
-                written = tifffile.imwrite(self._file, returnoffset=True, **_options(target, frames))
+                written = tifffile.imwrite(
+                    self._file, returnoffset=True, **_options(target, frames)
+                )
         except BaseException:
             self._file.close()
             raise
@@ -82,7 +84,9 @@ def keeps_axes(target: Target) -> bool:
 
 def _is_packed(target: Target) -> bool:
     """ImageJ has pixels of 8-bit RGB. Any other channels are planes."""
-    return target.metadata.is_rgb and target.format.channels == 3 and target.format.dtype == np.uint8
+    return (
+        target.metadata.is_rgb and target.format.channels == 3 and target.format.dtype == np.uint8
+    )
 
 
 def _planes(target: Target) -> int:

@@ -75,7 +75,11 @@ class JpegWriter(RowWriter):
 
 def _notes(found: Metadata) -> dict[str, Any]:
     texts = {keyword: text.encode(errors="surrogateescape") for keyword, text in found.texts}
-    notes = {"icc_profile": found.icc_profile, "xmp": found.xmp, "comment": texts.pop("Comment", b"")}
+    notes = {
+        "icc_profile": found.icc_profile,
+        "xmp": found.xmp,
+        "comment": texts.pop("Comment", b""),
+    }
     exif = b"Exif\0\0" + found.exif if found.exif else b""
     if texts:
         tags = Image.Exif()

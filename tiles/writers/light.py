@@ -24,7 +24,9 @@ def converted(
     floats, last = np.result_type(given.dtype, np.float32), given.channels - 1
     if layout.has_alpha and (own := _reassociated(given, layout)):
         colour = np.dstack([plane_of(channel) for channel in own]).astype(floats)
-        alpha = (plane_of(last)[..., None].astype(floats) - given.black) / (given.white - given.black)
+        alpha = (plane_of(last)[..., None].astype(floats) - given.black) / (
+            given.white - given.black
+        )
         is_lit_and_clear = (colour != given.black).any(axis=2) & (alpha[..., 0] == 0)
         if layout.associated:
             tally[CLEARED] += int(np.count_nonzero(is_lit_and_clear))
@@ -40,10 +42,14 @@ def converted(
     if fitted.encodes:
         for channel in fitted.channels[: layout.colour_channels]:
             if channel is not None:
-                planes[channel] = srgb_encoded(planes.get(channel, plane_of(channel)).astype(floats))
+                planes[channel] = srgb_encoded(
+                    planes.get(channel, plane_of(channel)).astype(floats)
+                )
     return planes
 
 
 def _reassociated(given: PixelFormat, layout: PixelFormat) -> tuple[int, ...]:
     """The channels whose alpha is associated in only one of the two."""
-    return () if given.associated == layout.associated else given.associated or layout.associated or ()
+    return (
+        () if given.associated == layout.associated else given.associated or layout.associated or ()
+    )

@@ -7,6 +7,7 @@ level waits in memory or in a second file, and their places are filled in last.
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,8 +101,8 @@ class TiffWriter(Writer):
 
             # Bio-Formats converts YCbCr twice unless it is subsampled, so there is none.
             space = "RGB" if tile.shape[2] == 3 else None
-            options = {"colorspace": space, "outcolorspace": space, "subsampling": "444"}
-            return bytes(imagecodecs.jpeg8_encode(tile, _JPEG_QUALITY, **options))
+            spaces: dict[str, Any] = {"colorspace": space, "outcolorspace": space}
+            return bytes(imagecodecs.jpeg8_encode(tile, _JPEG_QUALITY, subsampling="444", **spaces))
         if tiff_layout.uses_predictor(target, self._compression):
             tile = np.concatenate([tile[:, :1], tile[:, 1:] - tile[:, :-1]], axis=1)
         return _compressor(self._compression)(np.ascontiguousarray(tile))

@@ -40,8 +40,7 @@ def is_ome(targets: Sequence[Target], name: str) -> bool:
         has_named_axes = target.channel_axis is not None or any(a != "I" for a, _ in target.axes)
         is_coloured = samples_of(target) == 1 and set(metadata.channel_colours) - {WHITE}
         is_described = metadata.pixel_size or metadata.channel_names or is_coloured
-        is_described = is_described and not metadata.geo_tags
-        return bool(has_named_axes or is_described)
+        return bool(has_named_axes or (is_described and not metadata.geo_tags))
 
     wanted = len(targets) > 1 or ".ome." in name.lower() or any(map(needs_it, targets))
     return wanted and all(target.format.dtype.name in _OME_TYPES for target in targets)
