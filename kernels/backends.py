@@ -67,16 +67,17 @@ def on_best_backend(
     on_failure: Callable[[str], object] = lambda _note: None,
 ) -> T:
     """If a GPU gives out, or our own kernel does not compile there, the next backend takes over."""
-    evaluators = _best_first(chain)
-    evaluator = next(evaluators)
+    evaluator, failed = choose_evaluator("auto", chain), set[str]()
     while True:
         try:
             with explained_compile_errors(chain):
                 return work(evaluator)
         except GpuError as error:
-            is_compiling = isinstance(error, CompileError)
+            failed.add(evaluator.name)
+            others = (each for each in _best_first(chain) if each.name not in failed)
             # A GPU that has given out would do no better through another door.
-            others = (each for each in evaluators if is_compiling or not each.is_on_gpu)
+            if not isinstance(error, CompileError):
+                others = (each for each in others if not each.is_on_gpu)
             if not (following := next(others, None)):
                 raise
             reason = error.summary if isinstance(error, CompileError) else str(error)

@@ -131,3 +131,51 @@ GEO_TAGS = [
 
 def nodata_tag(text):
     return 42113, 2, 0, text
+
+
+def write_exr(path, channels, **attributes):
+    """With OpenImageIO, from planes of half or float by name."""
+    import OpenImageIO as oiio
+
+    planes = list(channels.values())
+    spec = oiio.ImageSpec(*planes[0].shape[::-1], len(planes), "float")
+    spec.channelnames, spec.alpha_channel = list(channels), -1
+    spec.channelformats = [oiio.TypeDesc("half" if p.dtype == "f2" else "float") for p in planes]
+    for name, value in attributes.items():
+        if name in ("x", "y", "full_width", "full_height"):
+            setattr(spec, name, value)
+        else:
+            spec.attribute(name, *(value if isinstance(value, tuple) else (value,)))
+    output = oiio.ImageOutput.create("openexr")
+    assert output.open(str(path), spec)
+    assert output.write_image(np.dstack(planes).astype("f4"))
+    assert output.close()
+    return path
+
+
+def read_exr(path):
+    """OpenImageIO's header, and each channel in its own type."""
+    import OpenImageIO as oiio
+
+    file = oiio.ImageInput.open(str(path))
+    spec = file.spec(0, 0)
+    planes = {
+        name: file.read_image(0, 0, n, n + 1, spec.channelformat(n))[..., 0]
+        for n, name in enumerate(spec.channelnames)
+    }
+    file.close()
+    return spec, planes
+
+
+def flame(side=48):
+    """Opaque blue, then orange light at alpha 0, then nothing."""
+    pixels = np.zeros((side, side, 4), "f4")
+    pixels[:, : side // 3] = 0, 0, 0.5, 1
+    pixels[:, side // 3 : 2 * side // 3] = 1, 0.4, 0, 0
+    return dict(zip("RGBA", np.moveaxis(pixels, 2, 0), strict=True))
+
+
+def srgb(light):
+    """IEC 61966-2-1."""
+    light = np.clip(light, 0, 1)
+    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)

@@ -159,7 +159,7 @@ def test_another_type_is_shown_and_compared_by_value(
     np.testing.assert_array_equal(picture(window), gaps * 85)
 
 
-def test_the_difference_says_when_alpha_of_another_type_brightens_it(show, tmp_path, answer):
+def test_the_difference_takes_alpha_of_another_type_as_opacity(show, tmp_path, answer):
     pixels = noise(200, 300, 4)
     scaled = (pixels / [1, 1, 1, 255]).astype(np.float32)
     rgba = {"photometric": "rgb", "extrasamples": ["unassalpha"]}
@@ -167,9 +167,9 @@ def test_the_difference_says_when_alpha_of_another_type_brightens_it(show, tmp_p
     window = show(pixels, size=SIZE)
     press(window, "Ctrl+D")
     assert window.likeness.found.sums.largest < 1e-4
-    assert "takes alpha by value" not in window.overlay.badge.text()
     press(window, "D")
-    assert "takes alpha by value" in window.overlay.badge.text()
+    window.compare_controls.choose_gain(10)
+    assert picture(window).max() == 0
 
 
 def test_the_other_file_is_reloaded_when_it_changes(show, tmp_path, answer):

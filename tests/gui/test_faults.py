@@ -124,7 +124,7 @@ def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkey
     class Failing(cpu.CpuEvaluator):
         name, is_on_gpu = "cuda", True
 
-        def evaluate(self, job):
+        def evaluate_group(self, job):
             raise OutOfMemoryError("out of memory")
 
     monkeypatch.setattr(backends, "choose_evaluator", lambda *_: Failing())

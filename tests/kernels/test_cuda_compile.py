@@ -10,6 +10,7 @@ from tests.support import measured_chain, noise
 from tileloupe.kernels.cuda import cubin_cache
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.kernels.cuda.extent import extent_kernel
 from tileloupe.kernels.cuda.foreign import moving_kernel
 from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files
 from tileloupe.kernels.cuda.reductions import reducing_kernel
@@ -137,7 +138,8 @@ def test_a_tuned_kernel_whose_arguments_would_not_fit_keeps_the_general_one():
 def test_the_kernels_for_statistics_and_foreign_arrays_compile(compiler):
     kinds = [("u1", "u1"), ("u2", "u2"), ("f2", "f4"), ("i1", "f4"), ("u8", "f4"), ("f8", "f4")]
     movers = [moving_kernel(*map(np.dtype, kind)).code for kind in kinds]
-    assert_compile(compiler, [reducing_kernel().code, *movers])
+    extents = [extent_kernel(np.dtype(name)).code for name in ("i4", "u4", "i8", "u8", "f8")]
+    assert_compile(compiler, [reducing_kernel().code, *movers, *extents])
 
 
 def test_cubins_are_cached_on_disk_and_a_damaged_one_is_compiled_again(tmp_path, monkeypatch):

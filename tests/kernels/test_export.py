@@ -16,39 +16,13 @@ from tests.support import (
     whole,
     write_ome_set,
 )
-from tileloupe.kernels.export.one import export, stacks_of
-from tileloupe.kernels.export.options import Options
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles import atomic
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import ArraySource, bounds_of
-from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers import SAMPLE_TYPES, tiff_layout
-
-
-@pytest.fixture
-def run(tmp_path):
-    """Export an array, or a TIFF that is written with `saved`, and open the result."""
-
-    def run(given, name, *filters, saved=None, limits=None, on_progress=None, **options):
-        options = Options(**{"backend": "cpu", "overwrite": True} | options)
-        if saved is not None:
-            tifffile.imwrite(tmp_path / "in.tif", given, **saved)
-            given = tmp_path / "in.tif"
-        if isinstance(given, np.ndarray):
-            stacks = [Stack.of_source(ArraySource(given))]
-        else:
-            stacks = stacks_of(ImageFile(given, limits), options)
-        progress = on_progress or (lambda _: None)
-        run.notes = "\n".join(
-            export(stacks, parse_chain(filters), tmp_path / name, options, progress).notes
-        )
-        return tileloupe.open(tmp_path / name)
-
-    return run
 
 
 @pytest.mark.parametrize("dtype", SAMPLE_TYPES)
@@ -303,7 +277,11 @@ def test_a_jpeg_written_in_bands_is_the_jpeg_of_the_whole(run, tmp_path, channel
 def test_another_type_keeps_the_colours_and_the_opacity(run, name, dtype, opaque):
     pixels = np.array([[[200, 100, 50, alpha] for alpha in (255, 51, 0)]], np.uint8)
     found = whole(run(pixels, name, dtype=dtype))
-    np.testing.assert_allclose(found[..., :3], pixels[..., :3], rtol=2e-3)
+    colours = pixels[..., :3].copy()
+    if name == "a.exr":  # There, colour at alpha 0 would glow.
+        colours[0, 2] = 0
+        assert "1 clear pixels lose their hidden colour" in run.notes
+    np.testing.assert_allclose(found[..., :3], colours, rtol=2e-3)
     np.testing.assert_allclose(found[0, :, 3], [opaque, opaque / 5, 0], rtol=2e-3)
     assert f"opaque is {opaque}, not 255" in run.notes
     np.testing.assert_array_equal(whole(run(pixels, "a.npy", dtype=dtype)), pixels)

@@ -91,3 +91,23 @@ def test_default_streams_are_accepted(cupy, stream):
     cupy.cuda.Device().synchronize()
     result = tileloupe.process(by_interface(array, stream=stream), "invert")
     assert (cupy.asarray(result).get() == 55).all()
+
+
+@pytest.mark.parametrize("dtype", ["i4", "u4", "i8", "u8"])
+def test_wide_integers_are_exact_or_refused(cupy, dtype):
+    pixels = np.tile(np.array([0, 10, 100, 200, 1000], dtype), (70, 30))
+    np.testing.assert_array_equal(tileloupe.process(cupy.asarray(pixels), "levels").get(), pixels)
+    limits, mask = np.iinfo(dtype), tileloupe.process(cupy.asarray(pixels), "threshold:level=50")
+    assert mask.get()[0, :5].tolist() == [limits.min] * 2 + [limits.max] * 3
+    pair = cupy.asarray(np.dstack([pixels, pixels + 2 * 10**9]))[::-1]
+    tileloupe.process(pair, "median:channels=0")
+    with pytest.raises(tileloupe.TileloupeError, match="from 2000000000 to 2000001000"):
+        tileloupe.process(pair, "median")
+
+
+def test_the_extent_of_negative_and_missing_samples(cupy):
+    with pytest.raises(tileloupe.TileloupeError, match="from -3000000007 to -3000000001"):
+        tileloupe.process(cupy.asarray(np.array([[-3000000001, -3000000007]])), "box")
+    with pytest.raises(tileloupe.TileloupeError, match=r"from -1e\+300 to 2.5"):
+        tileloupe.process(cupy.asarray([[np.nan, -1e300, 2.5, np.inf]]), "box")
+    assert np.isnan(tileloupe.process(cupy.full((2, 2), np.nan), "box").get()).all()

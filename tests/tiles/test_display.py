@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 
+from tileloupe.kernels.statistics.contrast import extents_of
 from tileloupe.tiles.display import MISSING_COLOUR, Display
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.source import ArraySource
 
 
 def fitted(pixels, metadata=None):
     pixels = np.atleast_3d(pixels)
     layout = PixelFormat.of(pixels)
     plain = Display.plain(layout, metadata)
-    return plain.fitted_to({c: [pixels[..., c].ravel()] for c in plain.channels}, layout)
+    return plain.fitted_to([extents_of(ArraySource(pixels), (), plain, lambda: None)], layout)
 
 
 @pytest.mark.parametrize(

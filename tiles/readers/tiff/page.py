@@ -1,11 +1,13 @@
 """Decoding one page, a tile or a few strips at a time, to plain samples."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
 
+from tileloupe.tiles.alpha import leading_colours
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.missing import as_sample
@@ -84,7 +86,10 @@ class Conversion:
     def format(self, bit_depth: int | None = None) -> PixelFormat:
         sample = self(np.zeros((1, 1, self._page.samplesperpixel), self.stored_dtype))
         bit_depth = (self._bit_depth or bit_depth) if self.values is None else None
-        return PixelFormat.of(sample, bool(self._alpha), bit_depth)
+        layout = PixelFormat.of(sample, bool(self._alpha), bit_depth)
+        if self._is_associated and layout.is_float:
+            return replace(layout, associated=leading_colours(layout.channels))
+        return layout
 
     @cached_property
     def stored_nodata(self) -> float | None:
@@ -113,7 +118,9 @@ class Conversion:
         pixels = self._plain(samples)
         if self._alpha:
             pixels = with_alpha_last(pixels, pixels.shape[2] + self._alpha)
-        return straighten_alpha(pixels, self._bit_depth) if self._is_associated else pixels
+        # Floats may hold light at alpha 0, as in EXR, so they stay as they are.
+        is_straightened = self._is_associated and pixels.dtype.kind != "f"
+        return straighten_alpha(pixels, self._bit_depth) if is_straightened else pixels
 
     def _plain(self, samples: Pixels) -> Pixels:
         if self.values is not None:
