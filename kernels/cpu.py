@@ -13,7 +13,7 @@ from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.image_info import Excerpt
 from tileloupe.kernels.job import Job
 from tileloupe.tiles.background import core_count, in_background
-from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 from tileloupe.tiles.pixels import Pixels, quantize
 
 _MIN_BAND_ROWS = 64
@@ -43,25 +43,24 @@ def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
 
 def evaluate(job: Job, region: Rect) -> Pixels:
     """Filter the job's group of channels over one region, in a band for each core."""
+    source, halo, held = job.source, job.plan.halo, job.image.format.held_channels
+    reach = region.grown(halo, halo).clipped(job.bounds)
+    pixels = source.read_channels(reach, job.level, held)
     if not (enabled_steps(job.chain) or job.unrounded):
-        return job.source.read_channels(region, job.level, job.image.format.held_channels)
+        return pixels
+
+    def filtered(band: Rect) -> Pixels:
+        padded, size = band.grown(halo, halo).clipped(reach), (source.width, source.height)
+        image = Excerpt(source.format, *size, job.level, region=padded, channels=held)
+        values = apply_chain(pixels[padded.slices_in(reach)], image, job.chain)
+        values = values[band.slices_in(padded)]
+        return values if job.unrounded else quantize(values, source.format)
+
     # A band much thinner than its halo would mostly repeat its neighbours' work.
-    rows = max(divide_up(region.height, core_count()), _MIN_BAND_ROWS, 2 * job.plan.halo)
-    bands = [
-        Rect(region.x, y, region.width, rows).clipped(region)
-        for y in range(region.y, region.bottom, rows)
-    ]
-    running = [in_background(partial(_evaluate_band, job, band)) for band in bands]
+    rows = max(divide_up(region.height, core_count()), _MIN_BAND_ROWS, 2 * halo)
+    bands = split_into_blocks(region, region.width, rows)
+    running = [in_background(partial(filtered, band)) for band in bands]
     return np.concatenate([band.result() for band in running])
-
-
-def _evaluate_band(job: Job, band: Rect) -> Pixels:
-    source, padded = job.source, band.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
-    held, size = job.image.format.held_channels, (source.width, source.height)
-    image = Excerpt(source.format, *size, job.level, region=padded, channels=held)
-    pixels = source.read_channels(padded, job.level, held)
-    values = apply_chain(pixels, image, job.chain)[band.slices_in(padded)]
-    return values if job.unrounded else quantize(values, source.format)
 
 
 class CpuEvaluator(Evaluator):

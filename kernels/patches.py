@@ -86,7 +86,7 @@ class Patches:
                     partial(self._make, group, square),
                     part.moved(-square.x, -square.y),
                     None,
-                    band=self._across * len(groups),
+                    band=(self._across + 1) * len(groups),
                 )
                 for channel, place in places.items():
                     if channel not in planes:

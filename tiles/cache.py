@@ -11,8 +11,8 @@ from tileloupe.tiles.spill import Spill
 
 # Enough to step between a few frames.
 _OVERSIZE_PIECES = 4
-# Threads work on the end of one band and the start of the next, and bands differ in height.
-_SPILLED_BANDS = 4
+# Bands differ in height, and the ring wastes its end.
+_SPILLED_BANDS = 2
 
 
 class PixelCache:
@@ -84,7 +84,7 @@ class PixelCache:
     def _can_hold(self, count: int, size: int) -> bool:
         if size > self._largest_within:
             return count <= self._oversize_room(size)
-        return count == 1 or count * size <= self.budget // 2
+        return count == 1 or count * size <= self.budget
 
     def _oversize_room(self, size: int) -> int:
         return min(max(self._oversize_limit // size, 1), self._most_oversize)

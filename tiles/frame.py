@@ -96,8 +96,9 @@ class Frame:
         across, down = raster.chunk_counts
         planes = dict(self.series.axes).get(CHANNEL_AXIS, 1)
         if across == 1 and wanted.width < raster.size[0]:
-            # Strips that stand upright are all crossed by each row of blocks.
-            return planes * (down if is_turned(self.series.orientation) else chunks)
+            # Threads work on the end of one row of blocks and on the start of the next. Strips that
+            # stand upright are all crossed by each row.
+            return planes * (down if is_turned(self.series.orientation) else min(2 * chunks, down))
         return chunks if leaves_channels else 1
 
     def _give_up(self, chunk: Rect, level: int, error: Exception) -> None:

@@ -2,6 +2,7 @@
 
 import operator
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -145,7 +146,10 @@ class Image:
 
 def open_image(path: str | os.PathLike[str], series: int = 0) -> Image:
     """Open a file by its content, whatever its name. Raises TileloupeError with the cause."""
-    return Image(ImageFile(Path(path)), series)
+    file = ImageFile(Path(path))
+    if curve := file.series(series).metadata.calibration:
+        warnings.warn(f"the calibration of {path} ({curve}) is not applied", stacklevel=2)
+    return Image(file, series)
 
 
 def checked_region(region: Rect, size: tuple[int, int], name: object) -> Rect:

@@ -60,6 +60,9 @@ class Metadata:
     channel_tables: tuple[bytes, ...] = ()
     """For each channel, a look-up table of 256 colours of three bytes. It is empty for a channel
     that simply runs from black to its colour."""
+    plane_names: tuple[str, ...] = ()
+    plane_colours: tuple[Colour, ...] = ()
+    """A stack has these in place of the channels', where each of a file's channels is RGB."""
     is_rgb: bool = False
     """Whether the first three channels are red, green and blue."""
     is_linear: bool = False

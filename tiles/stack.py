@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class Stack:
     def of_series(cls, series: Series, plane_at: Callable[[int], Source]) -> "Stack":
         names, has_mask = [axis.name for axis in series.axes], series.mask is not None
         if CHANNEL_AXIS not in names or series.format.channels > 1:
-            return cls(plane_at, series.metadata, series.axes, has_mask=has_mask)
+            return cls(plane_at, _of_samples(series), series.axes, has_mask=has_mask)
         place = names.index(CHANNEL_AXIS)
         frames = frames_by_position(series.axes, place)
 
@@ -44,6 +44,17 @@ class Stack:
     @property
     def positions(self) -> int:
         return math.prod(axis.size for axis in self.axes)
+
+
+def _of_samples(series: Series) -> Metadata:
+    """What is said of whole planes of several samples must not be taken for the samples'."""
+    found, samples = series.metadata, series.format.channels
+    planes = dict(series.axes).get(CHANNEL_AXIS, 1)
+    if samples > 1 and len(found.channel_names) == planes:
+        found = replace(found, channel_names=(), plane_names=found.channel_names)
+    if samples > 1 and len(found.channel_colours) == planes:
+        found = replace(found, channel_colours=(), plane_colours=found.channel_colours)
+    return found
 
 
 def frames_by_position(axes: tuple[Axis, ...], channel_axis: int) -> list[list[int]]:

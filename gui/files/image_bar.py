@@ -9,6 +9,7 @@ from tileloupe.gui.display.limit_fields import LimitFields
 from tileloupe.gui.files.playback import FASTEST, Playback
 from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.text import plain_label
+from tileloupe.gui.theme import WARNING_STYLE
 from tileloupe.tiles.display import Display, needs_stretching
 from tileloupe.tiles.metadata import Axis
 
@@ -54,6 +55,10 @@ class ImageBar(QToolBar):
             self.channel.currentIndexChanged.connect(
                 lambda index: self._editor.show_alone(index - 1 if index else None)
             )
+        if notes.calibration:
+            self.caution = plain_label(f"  Not applied: the calibration ({notes.calibration}) ")
+            self.caution.setStyleSheet(WARNING_STYLE)
+            self.addWidget(self.caution)
         self.setVisible(bool(self.actions()) or needs_stretching(layout))
         self.limits = LimitFields(self._editor)
         self.limits.set_channels(())

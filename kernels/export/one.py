@@ -143,6 +143,7 @@ def _as_shown(found: Metadata) -> Metadata:
         is_linear=False,
         channel_names=(),
         channel_notes=(),
+        plane_colours=(),
         channel_colours=(),
         channel_tables=(),
         channel_types=(),

@@ -6,7 +6,7 @@ import tifffile
 
 import tileloupe
 from tests.gui.driving import picture, press, settle, wait_until
-from tests.support import flame, srgb, whole, write_exr
+from tests.support import flame, run_python, srgb, whole, write_exr
 from tileloupe.kernels.export.one import export
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.statistics import contrast
@@ -128,3 +128,14 @@ def test_a_chain_that_float32_cannot_carry_is_refused_in_the_window(show):
     settle(window)
     window.canvas.change(chain=parse_chain(["levels:gamma=2"]))
     wait_until(lambda: "whole range of int64" in window.notice.text)
+
+
+def test_a_calibration_that_is_not_applied_is_reported_everywhere(show, tmp_path):
+    notes = {"cf": 2, "c0": 1, "c1": 2, "c2": 3, "c3": 4, "vunit": "OD"}
+    tifffile.imwrite(path := tmp_path / "a.tif", np.tile(RAMP, (2, 1)), imagej=True, metadata=notes)
+    assert "Not applied: the calibration" in show(path).images.bar.caution.text()
+    with pytest.warns(UserWarning, match="calibration .* is not applied"):
+        assert whole(tileloupe.open(path))[0, 7] == 7
+    assert "which is not applied" in run_python("-m", "tileloupe", "info", path).stdout
+    written = export([ImageFile(path).stack()], (), tmp_path / "b.tif", Options())
+    assert "which is not applied" in written.notes[0]

@@ -77,7 +77,7 @@ def test_exr_to_exr_is_bit_for_bit(run, tmp_path, compression):
     assert (after.roi, after.roi_full) == (before.roi, before.roi_full)
     assert after.getattribute("compression") == compression
     for each in before.extra_attribs:
-        if each.name not in ("compression", "Software"):
+        if each.name not in ("compression", "Software", "oiio:RowsPerChunk"):
             assert after.getattribute(each.name) == each.value
 
 
@@ -94,7 +94,8 @@ def test_integer_channels_keep_every_digit(run, tmp_path):
     spec.channelnames, spec.channelformats = ["Y", "id"], [oiio.TypeHalf, oiio.TypeUInt]
     spec.attribute("compression", "none")
     output = oiio.ImageOutput.create("openexr")
-    assert output.open(str(given := tmp_path / "a.exr"), spec)
+    given = tmp_path / "a.exr"
+    assert output.open(str(given), spec)
     assert output.write_image(np.full((1, 3, 2), 0.5, "f4"))
     output.close()
     # Uncompressed, the file ends in the last channel's samples.

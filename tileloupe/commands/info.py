@@ -60,6 +60,11 @@ def _describe(series: "Series") -> dict[str, Any]:
         "mask": series.mask is not None,
         "icc_profile": metadata.icc_profile is not None,
         "georeferenced": geo.is_placed(metadata.geo_tags),
+        "channel_colours": [f"#{bytes(colour).hex()}" for colour in metadata.channel_colours],
+        "z_step": metadata.z_step and metadata.z_step._asdict(),
+        "dpi": metadata.dpi,
+        "value_unit": metadata.value_unit,
+        "unapplied_calibration": metadata.calibration,
     }
 
 
@@ -68,7 +73,8 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
         return f"{count} ({', '.join(parts)})" if parts else str(count)
 
     sizes = [f"{width}x{height}" for width, height in facts["level_sizes"][1:]]
-    size = facts["pixel_size"]
+    size, step, dpi = facts["pixel_size"], facts["z_step"], facts["dpi"]
+    curve = facts["unapplied_calibration"]
     return {
         "size": f"{facts['width']}x{facts['height']}",
         "channels": listed(facts["channels"], ["the last is alpha"] * facts["alpha"]),
@@ -76,7 +82,12 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
         "frames": listed(facts["frames"], [f"{a['name']} {a['size']}" for a in facts["axes"]]),
         "levels": listed(facts["levels"], sizes),
         "names": ", ".join(facts["channel_names"]),
+        "colours": ", ".join(facts["channel_colours"]),
         "pixel size": size and f"{size['x']:.6g} x {size['y']:.6g} {size['unit']}",
+        "z step": step and f"{step['size']:.6g} {step['unit']}",
+        "dpi": dpi and f"{dpi[0]:.6g} x {dpi[1]:.6g}",
+        "unit": facts["value_unit"],
+        "calibration": curve and f"{curve}, which is not applied",
         "nodata": "" if facts["nodata"] is None else str(facts["nodata"]),
         "also": ", ".join(
             text

@@ -111,7 +111,7 @@ class _Subimage(Raster):
             if "uint32" in layout.types and layout.dtype.kind == "f":  # It scaled them to 1.
                 pixels = pixels.astype(layout.dtype)
                 for channel in np.flatnonzero(np.equal(layout.types, "uint32")).tolist():
-                    alone = self._rows(file, chunk, range(channel, channel + 1), "uint32")
+                    alone = self._rows(file, chunk, range(channel, channel + 1), "uint")
                     pixels[..., channel] = alone[..., 0]
         return picked(pixels, layout.order)
 

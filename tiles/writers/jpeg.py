@@ -14,6 +14,7 @@ from PIL import Image
 
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.readers.exif import portable_exif
 from tileloupe.tiles.writers.base import RowWriter, Target
 
 QUALITY = 95
@@ -80,10 +81,10 @@ def _notes(found: Metadata) -> dict[str, Any]:
         "xmp": found.xmp,
         "comment": texts.pop("Comment", b""),
     }
-    exif = b"Exif\0\0" + found.exif if found.exif else b""
+    exif = found.exif
     if texts:
         tags = Image.Exif()
-        tags.load(exif)
+        tags.load(exif or b"")
         tags.update({_EXIF_TEXTS[keyword]: text for keyword, text in texts.items()})
-        exif = tags.tobytes()
-    return notes | {"exif": exif, "dpi": found.dpi or (0, 0)}
+        exif, _ = portable_exif(tags)
+    return notes | {"exif": b"Exif\0\0" + exif if exif else b"", "dpi": found.dpi or (0, 0)}

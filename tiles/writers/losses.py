@@ -13,6 +13,8 @@ _NAMES = {
     "channel_names": "the channels' names",
     "channel_notes": "the channels' dyes and wavelengths",
     "channel_colours": "the channels' colours",
+    "plane_names": "the channels' names",
+    "plane_colours": "the channels' colours",
     "channel_tables": "the look-up tables",
     "is_linear": "that the samples are linear light",
     "z_step": "the steps between frames",

@@ -39,7 +39,9 @@ def is_ome(targets: Sequence[Target], name: str) -> bool:
         metadata = target.metadata
         has_named_axes = target.channel_axis is not None or any(a != "I" for a, _ in target.axes)
         is_coloured = samples_of(target) == 1 and set(metadata.channel_colours) - {WHITE}
-        is_described = metadata.pixel_size or metadata.channel_names or is_coloured
+        is_described = (
+            metadata.pixel_size or metadata.channel_names or metadata.plane_names or is_coloured
+        )
         return bool(has_named_axes or (is_described and not metadata.geo_tags))
 
     wanted = len(targets) > 1 or ".ome." in name.lower() or any(map(needs_it, targets))
@@ -72,8 +74,8 @@ def kept(target: Target, as_ome: bool, is_first: bool) -> Metadata:
             channel_colours=found.channel_colours,
             channel_notes=found.channel_notes,
         )
-    elif as_ome and len(found.channel_names) == dict(target.axes).get(CHANNEL_AXIS, 1):
-        held = replace(held, channel_names=found.channel_names)
+    elif as_ome and len(found.plane_names or found.plane_colours) == _planes(target):
+        held = replace(held, plane_names=found.plane_names, plane_colours=found.plane_colours)
     if not _resolution_of_size(held, 0):
         held = replace(held, dpi=tiff_notes.rational_dpi(found), pixel_aspect=found.pixel_aspect)
     texts = tuple(each for each in found.texts if tiff_notes.holds_text(*each))
@@ -85,6 +87,10 @@ def frame_axes(target: Target) -> tuple[Axis, ...]:
         return target.axes
     channels = Axis(CHANNEL_AXIS, target.format.channels)
     return *target.axes[:place], channels, *target.axes[place:]
+
+
+def _planes(target: Target) -> int:
+    return dict(frame_axes(target)).get(CHANNEL_AXIS, 1)
 
 
 def uses_predictor(target: Target, compression: str) -> bool:
@@ -197,10 +203,10 @@ def _description(target: Target) -> dict[str, Any]:
         described["Name"] = _printable(metadata.name)
     if text := tiff_notes.description(metadata):
         described["Description"] = _printable(text)
-    planes = dict(frame_axes(target)).get(CHANNEL_AXIS, 1)
-    packed = (int.from_bytes(bytes((*rgb, 255)), signed=True) for rgb in metadata.channel_colours)
-    colours = "Color", tuple(map(str, packed))
-    of_channels = ("Name", metadata.channel_names), colours, *metadata.channel_notes
+    names, planes = metadata.channel_names or metadata.plane_names, _planes(target)
+    colours = metadata.channel_colours or metadata.plane_colours
+    packed = tuple(str(int.from_bytes(bytes((*rgb, 255)), signed=True)) for rgb in colours)
+    of_channels = ("Name", names), ("Color", packed), *metadata.channel_notes
     described["Channel"] = {
         key: list(map(_printable, texts)) for key, texts in of_channels if 0 < len(texts) == planes
     }

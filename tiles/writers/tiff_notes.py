@@ -42,8 +42,10 @@ def holds_text(keyword: str, text: str) -> bool:
 
 
 def description(found: Metadata) -> str:
-    in_exif = _exif(found).get(_DESCRIPTION, "") if found.exif else ""
-    text = dict(found.texts).get("Description") or str(in_exif)
+    in_exif = str(_exif(found).get(_DESCRIPTION, "")) if found.exif else ""
+    text = dict(found.texts).get("Description") or in_exif.encode("latin-1").decode(
+        errors="replace"
+    )
     return text if holds_text("Description", text) else ""
 
 
@@ -92,13 +94,15 @@ def _counted(value: Any, kind: int) -> tuple[int, Any]:
 def append_exif(file: BinaryIO, page: TiffPage, found: Metadata) -> None:
     from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
+    from tileloupe.tiles.readers.exif import as_stored
+
     exif, form = _exif(found), page.parent.tiff
     file.seek(0)
     header = file.read(16)[: 2 * form.offsetsize]
     for code in filter(exif.__contains__, _DIRECTORIES):
         directory = ImageFileDirectory_v2(header, group=code)
         for number, value in exif.get_ifd(code).items():
-            directory[number] = value.encode("latin-1") if isinstance(value, str) else value
+            directory[number] = as_stored(value)
         end = file.seek(0, os.SEEK_END)
         offset = end + end % 2
         file.write(bytes(offset - end) + directory.tobytes(offset))

@@ -90,7 +90,7 @@ def _exif(found: Findings) -> None:
     exif = Image.Exif()
     for code in _EXIF_TEXTS:
         if isinstance(text := page.tags.valueof(code), str):
-            exif[code] = text
+            exif[code] = text.encode()
     for code in (each for each in _EXIF_DIRECTORIES if each in page.tags):
         with unless_malformed, open(page.parent.filehandle.path, "rb") as file:  # noqa: PTH123
             stored = Image.Exif()
