@@ -133,7 +133,7 @@ def test_a_chain_that_float32_cannot_carry_is_refused_in_the_window(show):
 def test_a_calibration_that_is_not_applied_is_reported_everywhere(show, tmp_path):
     notes = {"cf": 2, "c0": 1, "c1": 2, "c2": 3, "c3": 4, "vunit": "OD"}
     tifffile.imwrite(path := tmp_path / "a.tif", np.tile(RAMP, (2, 1)), imagej=True, metadata=notes)
-    assert "Not applied: the calibration" in show(path).images.bar.caution.text()
+    assert "Not applied: the calibration" in show(path).image_bar.caution.text()
     with pytest.warns(UserWarning, match="calibration .* is not applied"):
         assert whole(tileloupe.open(path))[0, 7] == 7
     assert "which is not applied" in run_python("-m", "tileloupe", "info", path).stdout
