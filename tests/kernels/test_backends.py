@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import tifffile
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tileloupe
@@ -173,6 +173,8 @@ def cases(draw):
     channels = draw(st.integers(1, 2 if size == SIZES[-1] else 6))
     has_alpha = channels > 1 and draw(st.booleans())
     pixels = awkward(draw(st.sampled_from(TYPES)), channels, has_alpha, *size)
+    # One pixel has no range, so a wide integer's would have to be exact, and is refused.
+    assume(size != (1, 1) or pixels.dtype.kind == "f" or pixels.dtype.itemsize < 4)
     filters = draw(st.lists(st.sampled_from(GENTLE), min_size=1, max_size=4))
     return (
         pixels,

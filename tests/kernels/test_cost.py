@@ -131,10 +131,10 @@ def test_groups_of_channels_give_what_the_whole_image_gives(run, tmp_path, backe
     pixels = noise(600, 560, 10, "u2") // 2
     np.save(tmp_path / "flat.npy", noise(600, 560, 10, "u2", seed=1) // 64 + 9000)
     chain = [
+        "clahe:channels=[4,7]",  # First, since a computed value may fall into either of two bins.
         f"flat-field:flat={tmp_path / 'flat.npy'}",
         "white-balance:red=0.5,blue=1.5",
         "box:radius=40,channels=[0,5,9]",
-        "clahe:channels=[4,7]",
     ]
     found = whole(run(pixels, "a.npy", *chain, backend=backend, region=Rect(7, 9, 550, 590)))
     assert_agrees(found, untiled(ArraySource(pixels), *chain)[9:599, 7:557])

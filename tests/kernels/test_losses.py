@@ -116,6 +116,7 @@ def test_a_jpegs_comment_is_kept_and_its_other_segments_are_named(run, saved, tm
 
 @pytest.mark.parametrize("ending", ["gif", "png", "webp"])
 def test_an_animations_timing_is_named(run, saved, ending):
+    pytest.importorskip("imagecodecs")
     run(
         saved(ending, save_all=True, append_images=[Image.fromarray(~PIXELS)], duration=70), "a.tif"
     )
