@@ -69,6 +69,14 @@ class Step:
             chosen = CHANNELS.resolve(self.values[-2], image)
         return self.filter.scope.channels(image.format, chosen)
 
+    def channels_following_alpha(self, image: ImageInfo) -> tuple[int, ...]:
+        """Those whose stored samples must change with an associated alpha, to keep their colour."""
+        layout, changed = image.format, self.changed_channels(image)
+        if not layout.associated or layout.channels - 1 not in changed:
+            return ()
+        is_on_stored = self.filter.most_cover is None
+        return tuple(c for c in layout.associated if not (is_on_stored and c in changed))
+
     @property
     def unknowns(self) -> list[str]:
         """The values that only measuring the whole image can give."""
@@ -103,4 +111,7 @@ def enabled_steps(chain: Chain) -> Chain:
 
 def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:
     """The others keep their samples, which float32 might round."""
-    return sorted({c for step in enabled_steps(chain) for c in step.changed_channels(image)})
+    changed: set[int] = set()
+    for step in enabled_steps(chain):
+        changed.update(step.changed_channels(image), step.channels_following_alpha(image))
+    return sorted(changed)

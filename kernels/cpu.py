@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from threading import Lock
+from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain import Chain, Step, enabled_steps
+from tileloupe.kernels.cover import alpha_gain, cover_of, uncovered
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.image_info import Excerpt
@@ -32,13 +35,27 @@ def apply_chain(pixels: Pixels, image: Excerpt, chain: Chain) -> Pixels:
     with np.errstate(all="ignore"):
         values = pixels.astype(np.float32)
         for step in enabled_steps(chain):
-            assert step.filter.reference
             settings = step.resolved(image)
             if (changed := np.isin(image.channels, step.changed_channels(image))).any():
                 with step.named_in_errors():
-                    result = step.filter.reference(values, image, **settings)
+                    result = _result_of(step, values, image, settings)
+                following = np.isin(image.channels, step.channels_following_alpha(image))
+                gain = alpha_gain(values, result) if following.any() else None
                 np.copyto(values, result, where=changed & np.isfinite(values))
+                if gain is not None:
+                    np.multiply(values, gain, out=values, where=following & np.isfinite(values))
     return values
+
+
+def _result_of(step: Step, values: Pixels, image: Excerpt, settings: dict[str, Any]) -> Pixels:
+    reference, most = step.filter.reference, step.filter.most_cover
+    assert reference
+    if not image.format.associated or most is None:
+        return reference(values, image, **settings)
+    cover = cover_of(values, image, most)
+    straight = reference(uncovered(values, cover), replace(image, cover=cover), **settings)
+    result: Pixels = straight * cover
+    return result
 
 
 def evaluate(job: Job, region: Rect) -> Pixels:

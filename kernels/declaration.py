@@ -8,6 +8,9 @@ from tileloupe.kernels.parameters import Parameter
 from tileloupe.kernels.windows import Window
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 
+AFFINE_COVER = 2.0**-40
+"""A filter that never clips needs no bound on straight colour, so its cover stays alpha itself."""
+
 
 @dataclass(frozen=True)
 class Formula:
@@ -56,6 +59,9 @@ class Filter:
     reference: Callable[..., Pixels] | None
     """Takes float32 samples and their Excerpt. It shares no arithmetic with the GPU backends."""
     scope: Scope = Scope.COLOUR
+    most_cover: float | None = 1
+    """How far light may raise an associated alpha; see cover.py. With None, the filter is given
+    the stored samples."""
     measure: Callable[..., Mapping[str, object]] | None = None
     """Takes the Samples of the filter's whole input, and returns the values named in `finds`."""
     finds: tuple[str, ...] = ()

@@ -1,9 +1,9 @@
 """What a filter knows of the image that it runs on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tileloupe.tiles.grid import Rect, divide_up
-from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 
 @dataclass(frozen=True)
@@ -39,3 +39,5 @@ class Excerpt(ImageInfo):
     region: Rect
     channels: tuple[int, ...]
     """The image's number for each channel of that part. Alpha is always among them, and last."""
+    cover: Pixels | None = field(default=None, compare=False)
+    """What the samples have been divided by, where alpha is associated."""

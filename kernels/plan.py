@@ -9,7 +9,7 @@ from tileloupe.kernels.chain import Chain, Step, enabled_steps
 from tileloupe.kernels.declaration import Formula
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.windows import Sweep, Window
+from tileloupe.kernels.windows import Average, Side, Sweep, Window
 from tileloupe.tiles.pixels import PixelFormat
 
 MAX_HALO = 1024
@@ -17,6 +17,7 @@ MAX_HALO = 1024
 MAX_VALUES = 970
 _MAX_FUSED = 64
 _TAPS_PER_COPY = 4
+STRAIGHT_COLOUR = Sweep("straight", (0, 0))
 _ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
 
 
@@ -25,6 +26,12 @@ class Point:
     formula: Formula
     lanes: tuple[bool, ...]
     """Which of the four lanes take the formula's value."""
+    most_cover: float | None = None
+    """If given, the formula works on straight colour; see cover.py."""
+    following_alpha: tuple[bool, ...] = ()
+    """The lanes that are scaled as alpha changes."""
+    has_stored_window: bool = False
+    """Whether `window` is an average of stored samples, which is still to be made straight."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,19 @@ def _lowered(step: Step, image: ImageInfo) -> tuple[Stage, Point]:
         if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
             _refuse_split_group(image.format)
         window = step.filter.window(**values) if step.filter.window else None
-        return Stage(window, window.sweeps(image) if window else ()), point
+        sweeps = window.sweeps(image) if window else ()
+    if following := step.channels_following_alpha(image):
+        flags = tuple(channel in following for channel in image.format.lane_channels)
+        point = replace(point, following_alpha=flags)
+    if image.format.associated and (most := step.filter.most_cover) is not None:
+        point = replace(point, most_cover=most, has_stored_window=isinstance(window, Average))
+        if not point.has_stored_window and any(0 in sweep.reads for sweep in sweeps):
+            sweeps = (STRAIGHT_COLOUR, *map(_one_later, sweeps))
+    return Stage(window, sweeps), point
+
+
+def _one_later(sweep: Sweep) -> Sweep:
+    return replace(sweep, reads=tuple(n if isinstance(n, Side) else n + 1 for n in sweep.reads))
 
 
 def _refuse_split_group(layout: PixelFormat) -> None:

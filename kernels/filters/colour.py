@@ -33,6 +33,7 @@ WHITE_BALANCE = Filter(
     formula=_white_balance_formula,
     reference=_white_balance,
     scope=Scope.RGB,
+    most_cover=None,
 )
 
 
@@ -53,4 +54,5 @@ SATURATION = Filter(
     ),
     reference=_saturation,
     scope=Scope.RGB,
+    most_cover=None,
 )

@@ -1,11 +1,13 @@
 """The pixel rules on alpha and missing samples, for the references that read a window."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.image_info import ImageInfo
+from tileloupe.kernels.cover import cover_of, uncovered
+from tileloupe.kernels.image_info import Excerpt, ImageInfo
 from tileloupe.tiles.pixels import Pixels
 
 
@@ -30,6 +32,9 @@ def known_and_weights(v: Pixels, image: ImageInfo) -> tuple[Pixels, Pixels]:
 
 
 def weighted_average(v: Pixels, image: ImageInfo, blur: Callable[[Pixels], Pixels]) -> Pixels:
+    if isinstance(image, Excerpt) and image.cover is not None:
+        stored = weighted_average(v * image.cover, replace(image, cover=None), blur)
+        return uncovered(stored, cover_of(stored, image))
     if not image.format.has_straight_alpha and np.isfinite(v).all():
         return blur(v)
     known, weights = known_and_weights(v, image)

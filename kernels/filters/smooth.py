@@ -52,6 +52,7 @@ GAUSSIAN = Filter(
     window=gaussian_window,
     reference=gaussian,
     scope=Scope.WITH_ALPHA,
+    most_cover=None,
 )
 
 
@@ -70,6 +71,7 @@ BOX = Filter(
     window=lambda radius: Average((1 / (2 * radius + 1),) * (radius + 1)),
     reference=_box,
     scope=Scope.WITH_ALPHA,
+    most_cover=None,
 )
 
 
@@ -133,4 +135,5 @@ BILATERAL = Filter(
     window=_bilateral_window,
     reference=_bilateral,
     scope=Scope.WITH_ALPHA,
+    most_cover=None,
 )

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula
+from tileloupe.kernels.declaration import AFFINE_COVER, Filter, Formula
 from tileloupe.kernels.image_info import ImageInfo
 from tileloupe.kernels.parameters import Curve, Intensity, Number, Percent
 from tileloupe.kernels.parameters.tables import Rows
@@ -66,6 +66,7 @@ INVERT = Filter(
     summary="Swap black and white: black + white - v",
     formula=lambda image: Formula("ends - v", {"ends": _sum_of_ends(image)}),
     reference=lambda v, image: _sum_of_ends(image) - v,
+    most_cover=AFFINE_COVER,
 )
 
 
@@ -95,6 +96,7 @@ LINEAR = Filter(
     ),
     formula=lambda image, **values: Formula("v * gain + offset", values),
     reference=lambda v, image, gain, offset: v * gain + offset,
+    most_cover=AFFINE_COVER,
 )
 
 

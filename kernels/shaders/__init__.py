@@ -12,6 +12,7 @@ from importlib.resources import files
 import numpy as np
 
 from tileloupe.kernels.passes import SOURCE, Pass
+from tileloupe.kernels.plan import Point
 from tileloupe.tiles.pixels import LANES
 
 _DOUBLE_LITERAL = re.compile(
@@ -42,6 +43,7 @@ def defines_of(each: Pass) -> str:
     defines = {
         "HAS_WINDOW": bool(each.sweep and (each.sweep.shader or each.sweep.code)),
         "HAS_ALPHA": each.format.has_straight_alpha,
+        "IS_ASSOCIATED": bool(each.format.associated),
         "MAY_BE_MISSING": each.format.is_float,
         "ROUNDS": each.is_final and not each.format.is_float,
         "CONSTANT_COUNT": len(constants_of(each)),
@@ -49,6 +51,9 @@ def defines_of(each: Pass) -> str:
         **dict(each.sweep.defines if each.sweep else ()),
     }
     lines = [f"#define {name} {int(value)}\n" for name, value in defines.items()]
+    if own := each.format.associated:
+        lanes = (channel in own for channel in each.format.lane_channels)
+        lines.append(f"#define ASSOCIATED_LANES {_bvec4(lanes)}\n")
     return "".join(lines) + f"#define CLAMPED_LANES {_bvec4(_lanes_that_may_overflow(each))}\n"
 
 
@@ -86,10 +91,27 @@ def point_statements(each: Pass) -> list[str]:
         formula = point.formula
         names = enumerate(formula.constants, first_constant)
         lines = [f"float {name} = CONSTANT({index});" for index, name in names]
-        lines.append(f"v = changed(v, vec4({formula.expression}), {_bvec4(point.lanes)});")
+        lines += _assignments(point)
         blocks.append("    { " + " ".join(lines) + " }\n")
         first_constant += len(formula.constants)
     return blocks
+
+
+def _assignments(point: Point) -> list[str]:
+    result, lanes = f"vec4({point.formula.expression})", _bvec4(point.lanes)
+    if point.most_cover is None and not point.following_alpha:
+        return [f"v = changed(v, {result}, {lanes});"]
+    lines = ["vec4 stored = v;"]
+    if point.most_cover is not None:
+        lines.append(f"vec4 cover = colour_cover(v, {point.most_cover:.9e});")
+        lines.append("v = uncovered_colour(v, cover);")
+        result += " * cover"
+    if point.has_stored_window:
+        lines.append("window = straight_colour(window);")
+    lines.append(f"v = changed(stored, {result}, {lanes});")
+    if point.following_alpha:
+        lines.append(f"v = changed(v, v * alpha_gain(stored, v), {_bvec4(point.following_alpha)});")
+    return lines
 
 
 def _fused_points(each: Pass) -> str:

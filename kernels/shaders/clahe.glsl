@@ -13,7 +13,7 @@ vec4 curve_at(vec4 place, float column, float row) {
 }
 
 vec4 window_at(int x, int y) {
-    vec4 v = centre(x, y);
+    vec4 v = straight_colour(centre(x, y));
     vec4 place = clamp((pick(present(v), v, vec4(0.0)) - TABLE(0)) * TABLE(1), 0.0, float(BINS));
     float across = max((float(x) + 0.5) * TABLE(4) - 0.5, 0.0), left = floor(across);
     float down = max((float(y) + 0.5) * TABLE(5) - 0.5, 0.0), top = floor(down);

@@ -13,6 +13,25 @@ vec4 changed(vec4 before, vec4 after, bvec4 lanes) {
     return pick(lanes, pick(present(before), after, before), before);
 }
 
+#if IS_ASSOCIATED
+// kernels/cover.py explains these.
+vec4 colour_cover(vec4 v, float most) {
+    float alpha = present(v).w ? v.w / white : 1.0;
+    vec4 light = pick(present(v), min(abs(v) / white, vec4(most)), vec4(most));
+    return pick(ASSOCIATED_LANES, max(vec4(alpha), light), vec4(1.0));
+}
+
+vec4 uncovered_colour(vec4 v, vec4 cover) { return pick(greaterThan(cover, vec4(0.0)), v / cover, v); }
+
+vec4 straight_colour(vec4 v) { return uncovered_colour(v, colour_cover(v, 1.0)); }
+
+float alpha_gain(vec4 before, vec4 after) {
+    return before.w > 0.0 && present(before).w && present(after).w ? after.w / before.w : 1.0;
+}
+#else
+vec4 straight_colour(vec4 v) { return v; }
+#endif
+
 // What a pixel counts for in an average: nothing where missing, and its colour by its alpha.
 vec4 weight_of(vec4 v) {
     bvec4 known = present(v);

@@ -9,6 +9,7 @@ from threading import Lock
 
 from tileloupe.kernels.backends import on_best_backend, warn_of_failure
 from tileloupe.kernels.chain import Chain, Step, enabled_steps
+from tileloupe.kernels.cover import STRAIGHTEN
 from tileloupe.kernels.evaluator import Evaluator
 from tileloupe.kernels.job import Job
 from tileloupe.kernels.precision import Extent, check_precision, is_wide
@@ -64,7 +65,8 @@ class Measurements:
         def measure(before: Chain, step: Step) -> Step:
             assert step.filter.measure
             source = self.source.stand_in(level) or self.source
-            job = replace(Job.whole(source, before, level), unrounded=True)
+            straighten = (Step.with_defaults(STRAIGHTEN),) if source.format.associated else ()
+            job = replace(Job.whole(source, before + straighten, level), unrounded=True)
             samples = evaluator.samples(job, step.changed_channels(job.image), check_in)
             found = step.with_found(step.filter.measure(samples, **step.resolved(job.image)))
             with self._lock:

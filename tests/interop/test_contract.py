@@ -1,5 +1,7 @@
 """What every strategy must do. The CUDA ones run here when there is a GPU."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import tifffile
@@ -52,6 +54,15 @@ def test_every_16_bit_value_survives(engine, any_strategy):
 def test_a_chain_agrees_with_the_untiled_reference(engine, strategy, dtype, channels, has_alpha):
     source = ArraySource(noise(260, 300, channels, dtype), has_alpha=has_alpha)
     assert_agrees(filtered(engine, strategy, source, *CHAIN), reference(source, *CHAIN), dtype)
+
+
+def test_point_filters_on_associated_alpha_agree(engine, any_strategy):
+    pixels = noise(20, 30, 4, "float32")
+    pixels[:5, :, 3], pixels[:2] = 0, 0
+    source = ArraySource(pixels, has_alpha=True)
+    source.format = replace(source.format, associated=(0, 1, 2))
+    chain = "levels:gamma=2", "linear:offset=0.1", "linear:gain=0.5,channels=alpha"
+    assert_agrees(filtered(engine, any_strategy, source, *chain), reference(source, *chain))
 
 
 def test_impulses_at_tile_borders_leave_no_seam(engine, strategy):

@@ -2,6 +2,7 @@
 
 from concurrent.futures import wait
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -32,8 +33,9 @@ def compiler():
         yield compiler
 
 
-def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True, tuned=False):
+def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True, tuned=False, associated=None):
     source = ArraySource(noise(2, 2, 4, dtype), has_alpha=has_alpha)
+    source.format = replace(source.format, associated=associated)
     plan = Job.whole(source, measured_chain(source, filters)).plan
     passes = tuned_passes(plan, H100_SHARED_BYTES) if tuned else portable_passes(plan)
     return [kernel.code for _, kernel in route_of(passes, sink)]
@@ -49,6 +51,15 @@ def assert_compile(compiler, sources):
 def test_every_filter_compiles_for_every_tile_type(compiler, name):
     kinds = ("uint8", True), ("uint16", False), ("float32", True)
     assert_compile(compiler, [c for t, alpha in kinds for c in codes([name], t, has_alpha=alpha)])
+
+
+@pytest.mark.parametrize(
+    "text", ["invert", "levels:channels=alpha", "unsharp", "median", "top-hat", "clahe"]
+)
+def test_filters_compile_for_associated_alpha(compiler, text):
+    sources = codes([text], "float32", tuned=True, associated=(0, 1, 2))
+    assert "colour_cover(v, " in sources[-1].partition("leading_points")[2]
+    assert_compile(compiler, sources)
 
 
 @pytest.mark.parametrize("sink", SinkKind)

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 import tileloupe
 from tests.support import flame, noise, read_exr, srgb, whole, write_exr
+from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.statistics.similarity import compare
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile
@@ -51,6 +52,76 @@ def test_a_blur_is_that_of_the_stored_samples(run, tmp_path, backend, names, ste
     blur, size = (ndimage.uniform_filter, 5) if "box" in step else (ndimage.gaussian_filter, 3)
     for name, found in read_exr(tmp_path / "b.exr")[1].items():
         np.testing.assert_allclose(found, blur(planes[name], size, mode="nearest"), atol=1e-5)
+
+
+def filtered_exr(run, tmp_path, planes, step, backend):
+    given = write_exr(tmp_path / "a.exr", planes)
+    return whole(run(given, "b.exr", step, backend=backend))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("stored", "step", "expected"),
+    [
+        (0.2, "invert", 0.6),
+        (0.2, "threshold:level=0.3", 1),
+        (0.2, "levels:gamma=2", 0.4**0.5),
+        (0.2, "linear:offset=0.1", 0.5),
+        (0.2, "linear:gain=0.5,channels=alpha", 0.4),
+        (2, "linear:gain=2,offset=0.1", 8.1),
+        (2, "invert", -3),
+    ],
+)
+def test_point_filters_work_on_straight_colour(run, tmp_path, backend, stored, step, expected):
+    planes = flat(dict.fromkeys("RGB", stored) | {"A": 0.5})
+    found = filtered_exr(run, tmp_path, planes, step, backend)
+    np.testing.assert_allclose(found[..., :3], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    "step",
+    [
+        *(name for name in FILTERS if name != "bilateral"),
+        "erode:channels=alpha",
+        "gaussian:channels=alpha",
+        "levels:gamma=2,channels=[0,alpha]",
+    ],
+)
+def test_a_filter_gives_what_it_gives_with_straight_alpha(run, tmp_path, backend, step):
+    straight = noise(40, 40, 4, "uint16").astype("f4") / 65536
+    # Powers of two, so that multiplying by alpha loses nothing.
+    straight[..., 3] = 2.0 ** -np.floor(straight[..., 3] * 4)
+    if "alpha" not in step:
+        straight[10:20, 10:20] = 0
+    stored = np.dstack([straight[..., :3] * straight[..., 3:], straight[..., 3]])
+    planes = dict(zip("RGBA", np.moveaxis(stored, 2, 0), strict=True))
+    filtered_exr(run, tmp_path, planes, step, backend)
+    expected = tileloupe.process(straight, step, "cpu", alpha=True)
+    expected[..., :3] *= expected[..., 3:]
+    found = read_exr(tmp_path / "b.exr")[1]
+    np.testing.assert_allclose(np.dstack([found[name] for name in "RGBA"]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    ("step", "gain"), [("linear:gain=2", 2), ("levels", 1), ("median", 1), ("unsharp", 1)]
+)
+def test_light_is_even_where_alpha_fades_under_it(run, tmp_path, backend, step, gain):
+    alpha = np.tile(np.array([0, 1e-30, 1e-6, 0.01, 0.1, 0.4], "f4"), (4, 1))
+    light = {"R": 1, "G": 0.4, "B": 0}
+    filtered_exr(run, tmp_path, flat(light) | {"A": alpha}, step, backend)
+    found = read_exr(tmp_path / "b.exr")[1]
+    for name, value in light.items():
+        np.testing.assert_allclose(found[name], gain * value, atol=1e-5)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_alpha_has_no_bearing_on_a_filter_of_depth(run, tmp_path, backend):
+    planes = flat({"R": 0.2, "G": 0.2, "B": 0.2, "A": 0.5, "Z": 0.2})
+    filtered_exr(run, tmp_path, planes, "invert", backend)
+    found = read_exr(tmp_path / "b.exr")[1]
+    assert (found["B"][0, 0], found["Z"][0, 0]) == pytest.approx((0.3, 0.8))
 
 
 @pytest.mark.parametrize("compression", ["zip", "piz", "none"])

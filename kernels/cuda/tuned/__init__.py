@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from tileloupe.kernels.passes import Pass, lower
-from tileloupe.kernels.plan import MAX_VALUES, Plan, Stage
+from tileloupe.kernels.plan import MAX_VALUES, STRAIGHT_COLOUR, Plan, Stage
 from tileloupe.kernels.windows import Average, Extremes, Median, Sweep
 from tileloupe.tiles.pixels import LANES, PixelFormat
 
@@ -46,6 +46,8 @@ def _tuned_sweeps(
 ) -> tuple[TunedSweep, ...]:
     """`is_packed` says that the input is 8 or 16 bits, which compare two to a register."""
     window = stage.window
+    if STRAIGHT_COLOUR in stage.sweeps:  # These kernels read the stage's input themselves.
+        return ()
     if isinstance(window, Average) and window.halo:
         return _average(window, pixel_format)
     if isinstance(window, Extremes) and window.radius:
