@@ -46,6 +46,21 @@ class Attribute(NamedTuple):
     value: bytes
 
 
+class Coding(NamedTuple):
+    """How a TIFF stores intensities, where its baseline tags alone would give other samples."""
+
+    white: float
+    """The greatest stored sample."""
+    mirror: float
+    """The sum of the least and the greatest."""
+    is_indexed: bool
+    is_inverted: bool
+    offset: float = 0
+    slope: float = 1
+    power: int = 1
+    """A value is offset + slope * sample ** power."""
+
+
 @dataclass(frozen=True)
 class Metadata:
     """An export reports each of these that its writer does not say it keeps."""
@@ -77,6 +92,7 @@ class Metadata:
     """What calibrated samples are measured in."""
     calibration: str = ""
     """The name of a curve that the file says its samples follow, and that is not applied."""
+    coding: Coding | None = None
     dpi: tuple[float, float] | None = None
     """Across and down, for print. It is never a pixel size."""
     pixel_aspect: float | None = None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from tileloupe.gui.display import colour_maps
 from tileloupe.gui.storage import tables as t
+from tileloupe.gui.storage.migration import migrated
 from tileloupe.gui.storage.workspace import Workspace, file_table
 from tileloupe.gui.view.contrast import Choice, Fit
 from tileloupe.gui.view.versus import Layout
@@ -36,6 +37,7 @@ def tables_of(window: "MainWindow", folder: Path) -> t.Tables:
             unit=own.unit if own else "px",
         ),
         display=t.DisplayTable(
+            reading=t.READING,
             automatic=contrast.is_automatic,
             composite=list(display.composite),
             alone=display.alone,
@@ -138,6 +140,7 @@ def _restore_frame(window: "MainWindow", table: t.ImageTable) -> bool:
 
 
 def _restore_display(window: "MainWindow", table: t.DisplayTable) -> bool:
+    table = migrated(table, window.canvas.source.format, window.showing.stack.metadata)
     canvas, composite = window.canvas, tuple(sorted(set(table.composite)))
     layout = canvas.source.format
     if len(table.limits) != layout.colour_channels or len(composite) > most_shown(layout):

@@ -12,6 +12,9 @@ _Coordinate = Annotated[int, Meta(ge=0, lt=2**24)]
 _Number = Annotated[float, Meta(ge=-1e308, le=1e308)]
 _Positive = Annotated[float, Meta(ge=SIZES[0], le=SIZES[1])]
 
+READING = 2
+"""Goes up when some file's samples come to be read as other values."""
+
 
 class _Table(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=True):
     pass
@@ -36,6 +39,8 @@ class ViewTable(_Table, kw_only=True):
 
 
 class DisplayTable(_Table, kw_only=True):
+    reading: _Count = 1
+    """Which values the limits are in. Release 0.1.0 wrote none."""
     automatic: bool = False
     composite: list[_Count]
     alone: _Count | None = None

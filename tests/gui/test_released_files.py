@@ -4,9 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
+import tifffile
 from PySide6.QtCore import Qt
 
-from tests.gui.driving import settle
+from tests.gui.driving import picture, settle
 from tests.support import RELEASED
 from tileloupe.gui.storage import preferences
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
@@ -108,3 +109,53 @@ def test_the_settings_open_whole(show, home):
     assert window.dockWidgetArea(window.display_dock) is Qt.DockWidgetArea.LeftDockWidgetArea
     stored = {"numbers": False, "map": False, "scale": False, "colours": False, "log": True}
     assert {name: window.remembered_switches[name].isChecked() for name in stored} == stored
+
+
+RAMP = np.arange(256, dtype="u2")
+GREY_DISPLAY = 'composite = [0]\nalone = 0\nlimits = [{0}]\ncolours = ["#ff0000"]'
+RGB_DISPLAY = (
+    'composite = [0, 1, 2]\nlimits = [{0}, {0}, {0}]\ncolours = ["#ff0000", "#00ff00", "#0000ff"]'
+)
+
+
+def calibrated(offset, slope):
+    return {"metadata": {"cf": 0, "c0": offset, "c1": slope}}
+
+
+def palette(*colours):
+    return {"colormap": np.stack(colours).astype("u2") * 257}
+
+
+@pytest.mark.parametrize(
+    ("sample", "saved", "limits", "shown"),
+    [
+        (np.uint16(32118), calibrated(-32768, 1), [31768, 33168], [64] * 3),
+        (np.uint8(60), calibrated(5, 0.25), [20, 180], [64] * 3),
+        (np.uint8(60), calibrated(100, -2), [20, 180], [64] * 3),
+        (np.uint8(195), {"photometric": "miniswhite"}, [20, 180], [64] * 3),
+        (np.uint16(1000), {"photometric": "miniswhite"}, [64435, 64835], [64] * 3),
+        (np.uint8(60), palette(0 * RAMP, RAMP, 0 * RAMP), [20, 180], [0, 64, 0]),
+        (np.uint8(60), palette(RAMP, RAMP, RAMP), [20, 180], [64] * 3),
+        (np.uint8(195), palette(*[RAMP[::-1]] * 3), [20, 180], [64] * 3),
+        (np.uint8(60), palette(RAMP, RAMP, RAMP) | calibrated(100, -2), [20, 180], [64] * 3),
+        (np.uint8(60), palette(RAMP * 4 % 256, RAMP // 2, 0 * RAMP), [0, 255], [240, 30, 0]),
+    ],
+)
+def test_a_workspace_on_an_imagej_file_shows_what_it_did(
+    show, tmp_path, sample, saved, limits, shown
+):
+    """The release's limits were on stored samples, turned round or looked up in the palette."""
+    tifffile.imwrite(tmp_path / "a.tif", np.full((64, 64), sample), imagej=True, **saved)
+    display = (RGB_DISPLAY if "colormap" in saved else GREY_DISPLAY).format(limits)
+    path = tmp_path / "a.toml"
+    path.write_text(f'version = 1\n[[image]]\npath = "a.tif"\n[display]\n{display}\n')
+    window = show(BLANK)
+    for _ in ("as released", "as saved again"):
+        window.keeper.open(path)
+        settle(window)
+        assert window.notice.text == ""
+        screen = picture(window)
+        middle = screen[len(screen) // 2, screen.shape[1] // 2, :3]
+        np.testing.assert_allclose(middle, shown, atol=1)
+        window.keeper.save(path)
+        settle(window)

@@ -124,7 +124,7 @@ def test_an_animations_timing_is_named(run, saved, ending):
 
 
 def test_every_kind_of_metadata_is_named_unless_it_is_kept():
-    of_samples = {"is_rgb", "nodata", "origin", "channel_types", "dropped"}
+    of_samples = {"is_rgb", "nodata", "origin", "channel_types", "coding", "dropped"}
     listed = {"texts": (("a", "b"),), "exr_attributes": (("a",),), "png_chunks": ((b"a", b""),)}
     for name in {each.name for each in fields(Metadata)} - of_samples - {"geo_tags"}:
         found = replace(Metadata(), **{name: listed.get(name, "something")})

@@ -7,7 +7,7 @@ from tileloupe.tiles import geo
 from tileloupe.tiles.metadata import Metadata
 
 # These say how samples lie, or are reported in words of their own.
-_OF_SAMPLES = "is_rgb", "nodata", "origin", "channel_types", "dropped"
+_OF_SAMPLES = "is_rgb", "nodata", "origin", "channel_types", "coding", "dropped"
 _NAMES = {
     "name": "the series' name",
     "channel_names": "the channels' names",

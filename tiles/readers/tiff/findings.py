@@ -31,7 +31,9 @@ class Findings:
         self.page = pyramid.levels[0].keyframe
         self.conversion = Conversion(self.page)
         self.format = self.conversion.format()
-        self.metadata = Metadata(pyramid.name, is_rgb=self.conversion.is_rgb)
+        self.metadata = Metadata(
+            pyramid.name, is_rgb=self.conversion.is_rgb, coding=self.conversion.coding
+        )
         self.bit_depth: int | None = None
         self.other_files: tuple[Path, ...] = ()
         self.used_tags: set[int] = set()

@@ -48,6 +48,14 @@ def can_be_calibrated(page: TiffPage) -> bool:
 
 def value_table(page: TiffPage) -> Pixels | None:
     """The value of each stored sample, to be indexed by it. None where samples are values."""
+    if not (curve := curve_of(page)):
+        return None
+    assert page.dtype is not None
+    return _table(page.dtype.name, *curve)
+
+
+def curve_of(page: TiffPage) -> tuple[float, float, int, bool] | None:
+    """The calibration's offset, slope and power, and whether it clips at 0."""
     if not can_be_calibrated(page):
         return None
     assert page.dtype is not None
@@ -59,17 +67,22 @@ def value_table(page: TiffPage) -> Pixels | None:
                 offset += 32768 * slope
             # ImageJ's measurements heed this at 8 bits only.
             clips = notes.get("zeroclip") == "true" and page.dtype.itemsize == 1
-            return _table(page.dtype.name, offset, slope, 1, clips)
+            return _checked(offset, slope, 1, clips)
         if page.parent.pages.first.is_mdgel:
             scale, power = tags.valueof(_GEL_SCALE), _GEL_POWERS[tags.valueof(_GEL_ENCODING)]
-            return _table(page.dtype.name, 0, scale[0] / scale[1], power, False)
+            return _checked(0, scale[0] / scale[1], power, False)
     return None
+
+
+def _checked(
+    offset: float, slope: float, power: int, clips: bool
+) -> tuple[float, float, int, bool] | None:
+    is_usable = slope and math.isfinite(offset + slope * 2.0**32)
+    return (offset, slope, power, clips) if is_usable else None
 
 
 @lru_cache(maxsize=8)
 def _table(stored: str, offset: float, slope: float, power: int, clips: bool) -> Pixels:
-    if not (slope and math.isfinite(offset + slope * 2.0**32)):
-        raise ValueError("it is no calibration")
     # Negative samples come last, where a negative index finds them.
     samples = np.arange(256 ** np.dtype(stored).itemsize).astype(stored)
     values = offset + slope * samples.astype(np.float64) ** power

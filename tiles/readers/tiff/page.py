@@ -10,12 +10,13 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFrame, TiffPage
 from tileloupe.tiles.alpha import leading_colours
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.metadata import Coding
 from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
 from tileloupe.tiles.readers.convert import srgb_from_lab, straighten_alpha, with_alpha_last
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.readers.tiff.colours import palette_of
-from tileloupe.tiles.readers.tiff.intensities import holds_intensities, value_table
+from tileloupe.tiles.readers.tiff.intensities import curve_of, holds_intensities, value_table
 from tileloupe.tiles.readers.tiff.segments import decoded_specially
 from tileloupe.tiles.series import Raster
 from tileloupe.tiles.tiff_tags import GDAL_NODATA, GDAL_NOTES
@@ -72,7 +73,8 @@ class Conversion:
         self.holds_intensities = holds_intensities(page)
         self.values = value_table(page)
         """For each stored sample, where the file has a calibration."""
-        self.is_palette = is_indexed and not self.holds_intensities and page.colormap is not None
+        self._has_palette = is_indexed and page.colormap is not None
+        self.is_palette = self._has_palette and not self.holds_intensities
         self._is_lab = page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3
         self._bit_depth = self._bits if spare_bits and not self.is_palette else None
         self._is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
@@ -90,6 +92,20 @@ class Conversion:
         if self._is_associated and layout.is_float:
             return replace(layout, associated=leading_colours(layout.channels))
         return layout
+
+    @property
+    def coding(self) -> Coding | None:
+        is_indexed = self.holds_intensities and self._has_palette
+        is_inverted = self.holds_intensities and self._page.photometric == PHOTOMETRIC.MINISWHITE
+        curve = curve_of(self._page)
+        if not (is_indexed or is_inverted or curve):
+            return None
+        dtype = self.stored_dtype if self._bits >= 8 else np.dtype(np.uint8)
+        ends = PixelFormat.of_type(dtype, 1, False, self._bit_depth)
+        offset, slope, power, _ = curve or (0, 1, 1, False)
+        is_inverted = is_inverted and not is_indexed
+        mirror = ends.black + ends.white
+        return Coding(ends.white, mirror, is_indexed, is_inverted, offset, slope, power)
 
     @cached_property
     def stored_nodata(self) -> float | None:
