@@ -15,6 +15,8 @@ SAMPLE_TYPES = "uint32", "float16", "float32"
 """By their numbers in a list of channels."""
 NOTE = "tileloupe:channels"
 """EXR sorts channels by name and takes any called A for alpha, so our files note what was meant."""
+NOT_LINEAR = Attribute("tileloupe:samples", "string", b"not linear")
+"""Marks samples that were copied from a picture as they were, and so need no encoding."""
 _MULTI_PART = 0x1000
 _COLOURS = ("r", "g", "b", "y", "red", "green", "blue", "luminance")
 _ALPHAS = ("a", "alpha")

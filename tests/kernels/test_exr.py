@@ -231,3 +231,16 @@ def test_attributes_that_another_format_cannot_hold_are_named(run, tmp_path):
     content = (tmp_path / "b.png").read_bytes()
     across, down, unit = struct.unpack_from(">2IB", content, content.index(b"pHYs") + 4)
     assert (down / across, unit) == (2, 0)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_a_picture_passes_through_exr_unchanged(run, tmp_path, dtype):
+    pixels, white = noise(9, 11, 3, dtype), np.iinfo(dtype).max
+    run(pixels, "a.png")
+    run(tmp_path / "a.png", "b.exr")
+    np.testing.assert_allclose(read_exr(tmp_path / "b.exr")[1]["G"], pixels[..., 1] / white, 1e-6)
+    run(tmp_path / "b.exr", "c.exr")
+    found = whole(run(tmp_path / "c.exr", "d.png"))
+    np.testing.assert_array_equal(found, pixels.astype("u2") * (65535 // white))
+    assert "sRGB" not in run.notes
+    assert "tileloupe:" not in run.notes

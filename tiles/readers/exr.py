@@ -10,7 +10,7 @@ from tileloupe.tiles.metadata import Attribute, Metadata
 _OF_LAYOUT = (
     *("channels", "compression", "dwaCompressionLevel", "dataWindow", "lineOrder", "tiles"),
     *("chunkCount", "type", "version", "name", "Orientation", "Software", "textureformat"),
-    *("pixelAspectRatio", "xDensity", exr.NOTE),
+    *("pixelAspectRatio", "xDensity", exr.NOTE, exr.NOT_LINEAR.name),
 )
 _USUAL = {"screenWindowCenter": struct.pack("<2f", 0, 0), "screenWindowWidth": struct.pack("<f", 1)}
 
@@ -31,6 +31,7 @@ def described(found: Metadata, header: list[Attribute]) -> Metadata:
     return replace(
         found,
         name=values.get("name", b"").decode(errors="replace"),
+        is_linear=found.is_linear and exr.NOT_LINEAR not in header,
         dpi=(density, density * (aspect or 1)) if density else None,
         pixel_aspect=None if density or aspect == 1 else aspect,
         texts=tuple(

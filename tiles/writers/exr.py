@@ -49,8 +49,9 @@ class ExrWriter(RowWriter):
             zip(map(exr.word, names), types, range(len(names)), strict=True),
         )
         self._compression, self._area = compression, target.bounds.moved(*target.metadata.origin)
-        note = exr.note_on(names, layout.has_alpha, layout.associated)
-        self._header = self._header_for(self._area, compression, note, *_notes(target.metadata))
+        own = [exr.note_on(names, layout.has_alpha, layout.associated)]
+        own += [exr.NOT_LINEAR] * (layout.is_float and not target.metadata.is_linear)
+        self._header = self._header_for(self._area, compression, *own, *_notes(target.metadata))
         self._offsets: list[int] = []
         self._file = path.open("wb")
         chunks = divide_up(target.height, _CODES_AND_ROWS[compression][1])
