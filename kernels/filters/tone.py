@@ -13,6 +13,7 @@ from tileloupe.tiles.pixels import Pixels
 
 _STEEPEST_SLOPE = 3e38
 _WIDEST_EXACT_SPAN = 2**16
+_FLOAT64_IN_FLOAT32_STEPS = 2.0**-29
 
 
 def _slope(run: float) -> float:
@@ -120,12 +121,33 @@ LOG = Filter(
 
 
 def _curves_formula(image: ImageInfo, points: Rows) -> Formula:
+    if image.black < -_WIDEST_EXACT_SPAN:
+        return _curves_from_zero(image, points)
     terms, constants = ["vec4(start)"], {"start": points[0][1]}
     for n, ((left, low), (right, high)) in enumerate(pairwise(points)):
         # A clamp to 0 and 1 comes free with the multiplication.
         terms.append(f"rise{n} * clamp((v - left{n}) * slope{n}, 0.0, 1.0)")
         constants |= {f"rise{n}": high - low, f"left{n}": left, f"slope{n}": _slope(right - left)}
     return Formula(" + ".join(terms), constants, largest_term=abs(points[0][1]), saturates=True)
+
+
+def _curves_from_zero(image: ImageInfo, points: Rows) -> Formula:
+    """A wide signed type's small samples would vanish in a sum that began at black."""
+    start = float(np.interp(0, *np.transpose(points)))
+    terms, constants = ["vec4(start)"], {"start": start}
+    for n, ((left, low), (right, high)) in enumerate(pairwise(points)):
+        if left < 0 < right:
+            terms.append(f"slope{n} * clamp(v, left{n}, right{n})")
+            gain = (high - low) * _slope(right - left)
+            constants |= {f"slope{n}": gain, f"left{n}": left, f"right{n}": right}
+            continue
+        near, away = (left, 1) if left >= 0 else (right, -1)
+        terms.append(f"rise{n} * clamp((v - near{n}) * slope{n}, 0.0, 1.0)")
+        rise, slope = away * (high - low), away * _slope(right - left)
+        constants |= {f"rise{n}": rise, f"near{n}": near, f"slope{n}": slope}
+    # The start itself was found in float64, from points that may lie at the type's ends.
+    largest = max(abs(start), np.abs(points).max() * _FLOAT64_IN_FLOAT32_STEPS)
+    return Formula(" + ".join(terms), constants, largest_term=largest, saturates=True)
 
 
 _S_CURVE = tuple((Percent(x), Percent(y)) for x, y in ((0, 0), (25, 20), (75, 80), (100, 100)))

@@ -38,7 +38,11 @@ def plain_number(value: float | Percent) -> float | str:
 
 
 def in_image_units(value: float | Percent, image: ImageInfo, origin: float) -> float:
-    return origin + image.span * value.share / 100 if isinstance(value, Percent) else value
+    if not isinstance(value, Percent):
+        return value
+    # No float is int64's very end, so its span is 1 too long. That shows in the middle, near 0.
+    excess = value.share / 100 if origin == -image.white else 0
+    return origin + image.span * value.share / 100 - excess
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def test_filters_that_go_by_the_data_are_right(backend, dtype):
     ("dtype", "step"),
     [
         *(("int64", step) for step in ("levels:gamma=2", "log", "curves", "tonemap")),
-        *(("int32", step) for step in ("levels:low=10%,high=90%", "log", "curves", "tonemap")),
+        *(("int32", step) for step in ("levels:low=10%,high=90%", "log", "tonemap")),
         ("uint32", "invert"),
         ("uint64", "invert"),
         ("int64", "linear:offset=25%"),
@@ -102,3 +102,35 @@ def test_an_export_is_checked_too_and_nodata_is_no_part_of_the_range(run, tmp_pa
     with pytest.raises(tileloupe.TileloupeError, match="int32, in which samples from 0 to 1000"):
         run(pixels, "b.tif", "log", saved=saved)
     assert not (tmp_path / "b.tif").exists()
+
+
+@pytest.mark.parametrize(
+    ("samples", "offered"),
+    [([0, 1000], "uint16 or float32"), ([-5, 1000], "int16 or float32"), ([-5, 40000], "float32")],
+)
+def test_the_cure_holds_the_samples_and_is_a_run_of_its_own(samples, offered):
+    with pytest.raises(tileloupe.TileloupeError, match=f"image to {offered} beforehand.* separate"):
+        tileloupe.process(np.array([samples], "int32"), "log", "cpu")
+
+
+def test_curves_carry_small_samples_of_int32(backend):
+    """The default curve rises by 60% over the middle 50%, whose centre is -0.5."""
+    pixels = np.arange(-200, 998, dtype="int32")[None]
+    found = tileloupe.process(pixels, "curves", backend)
+    np.testing.assert_allclose(found, 1.2 * (pixels + 0.5) - 0.5, atol=0.51)
+    points = [[-150, 40], [-100, -7], [0, 3], [500, 900], [700, 0]]
+    found = tileloupe.process(pixels, f"curves:points={points}", backend)
+    np.testing.assert_allclose(found, np.interp(pixels, *np.transpose(points)), atol=0.51)
+
+
+@pytest.mark.parametrize("samples", [[0, 1], [1, 1], [999, 1200]])
+def test_levels_carry_a_nearly_even_frame(backend, samples):
+    found = tileloupe.process(np.array([samples], "int64"), "levels:low=0,high=1000", backend)
+    expected = [-(2**63) + min(each, 1000) / 1000 * 2**64 for each in samples]
+    np.testing.assert_allclose(found[0], expected, atol=2**64 * 1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32", "int64"])
+def test_half_of_a_signed_type_lies_between_minus_1_and_0(backend, dtype):
+    mask = tileloupe.process(np.array([[-1, 0, 1]], dtype), "threshold", backend)
+    assert mask.tolist() == [[np.iinfo(dtype).min, *[np.iinfo(dtype).max] * 2]]
