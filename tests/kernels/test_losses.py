@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from tests.support import noise, whole
+from tests.support import nodata_tag, noise, whole
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.writers import tiff_layout
@@ -225,3 +225,17 @@ def test_one_channels_table_stays_display_in_the_imagej_form(run, tmp_path, dtyp
         np.testing.assert_array_equal(file.pages.first.colormap, table)
     run(tmp_path / "in.tif", "a.tif")
     assert "the look-up tables" in run.notes
+
+
+def test_a_tiff_that_openimageio_decodes_keeps_its_tags(run, tmp_path):
+    placement = {33550: (30.0, 30.0, 0.0), 33922: (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)}
+    keys = 1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 32633
+    tags = [(code, 12, len(value), value, True) for code, value in placement.items()]
+    tags += [(34735, 3, len(keys), keys, True), nodata_tag("7"), (65010, 2, 0, "private", True)]
+    saved = {"photometric": "ycbcr", "subsampling": (1, 1), "extratags": tags, "metadata": None}
+    found = run(np.full((16, 16, 3), (90, 128, 128), "u1"), "out.tif", saved=saved)
+    assert whole(found)[0, 0].tolist() == [90] * 3
+    with tifffile.TiffFile(tmp_path / "out.tif") as file:
+        for code, value in (placement | {34735: keys, 42113: "7"}).items():
+            assert file.pages.first.tags.valueof(code) == value
+    assert run.notes == "the content of other TIFF tags (65010) is left out"

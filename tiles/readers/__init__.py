@@ -79,7 +79,8 @@ def _contents(path: Path, decode_limit: int) -> Contents:
         return pillow.read_webp(path) if is_webp else read(path)
     from tileloupe.tiles.readers import oiio
 
-    return oiio.read(path, signature[:8], decode_limit)
+    contents = oiio.read(path, signature[:8], decode_limit)
+    return tiff.described(path, contents) if signature.startswith(_TIFF_SIGNATURES) else contents
 
 
 def _refuse_oversize(series: Series, limit: int) -> None:

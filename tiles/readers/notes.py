@@ -20,7 +20,7 @@ _KEYWORDS = {
 }
 _READ_FROM_SPEC = (
     *("XResolution", "YResolution", "ResolutionUnit", "PixelAspectRatio", "ICCProfile"),
-    *("Orientation", "Software", "compression", "planarconfig", *_KEYWORDS),
+    *("Orientation", "Software", "compression", "planarconfig", "YCbCrSubsampling", *_KEYWORDS),
 )
 _OF_LAYOUT_IN_SPEC = ("oiio:", "ICCProfile:", "bmp:", "pnm:", "tiff:", "targa:", "dpx:Pack")
 _READ_FROM_INFO = ("icc_profile", "exif", "xmp", "comment", "version", "transparency", "background")

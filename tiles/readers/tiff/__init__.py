@@ -1,7 +1,9 @@
 """TIFF, through tifffile."""
 
 import logging
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -10,6 +12,7 @@ import tifffile
 from tifffile import TiffFile, TiffPage
 
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.readers.notes import with_dropped
 from tileloupe.tiles.readers.raw import FileBytes
 from tileloupe.tiles.readers.tiff import page as tiff_page
 from tileloupe.tiles.readers.tiff.findings import Findings
@@ -42,6 +45,29 @@ def read(path: Path) -> Contents | None:
     except BaseException:
         file.close()
         raise
+
+
+def described(path: Path, contents: Contents) -> Contents:
+    """For a TIFF whose pixels another reader decodes, which knows few of its tags."""
+    try:
+        with _opened(path) as file:
+            every, kind = describe(file, path, find_structure(file)), _kind_of(file)
+    except Exception:  # Whatever made tifffile leave it to that reader.
+        every, kind = [], contents.kind
+    series = [_with_findings(each, every) for each in contents.series]
+    return replace(contents, kind=kind, series=series)
+
+
+def _with_findings(series: Series, unused: list[Findings]) -> Series:
+    shape = series.level_sizes[0], series.format.channels, series.format.dtype, series.frames
+    for found in unused:
+        size, frames = found.pyramid.levels[0].size, math.prod(n for _, n in found.pyramid.axes)
+        if (size, found.format.channels, found.format.dtype, frames) == shape:
+            unused.remove(found)
+            metadata = with_dropped(found.metadata, ["the mask"] * bool(found.pyramid.masks))
+            return replace(series, metadata=metadata, axes=found.pyramid.axes)
+    unread = "whatever its TIFF tags say of placement, pixel size, nodata and the like"
+    return replace(series, metadata=with_dropped(series.metadata, [unread]))
 
 
 def _opened(path: Path) -> TiffFile:
