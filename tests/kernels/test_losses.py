@@ -239,3 +239,11 @@ def test_a_tiff_that_openimageio_decodes_keeps_its_tags(run, tmp_path):
         for code, value in (placement | {34735: keys, 42113: "7"}).items():
             assert file.pages.first.tags.valueof(code) == value
     assert run.notes == "the content of other TIFF tags (65010) is left out"
+
+
+def test_imagej_is_told_that_a_dpi_counts_in_inches(run, saved, tmp_path):
+    run(saved("png", dpi=(400, 400)), "out.imagej.tif")
+    with tifffile.TiffFile(tmp_path / "out.imagej.tif") as file:
+        assert (file.imagej_metadata["unit"], file.pages.first.resolution) == ("inch", (400, 400))
+    found = ImageFile(tmp_path / "out.imagej.tif").stack().metadata
+    assert (found.dpi, found.pixel_size) == ((400, 400), None)

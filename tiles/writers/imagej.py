@@ -110,6 +110,8 @@ def _options(target: Target, frames: Pixels) -> dict[str, Any]:
     if size := found.pixel_size:
         options = {"resolution": (1 / size.x, 1 / size.y), "resolutionunit": "NONE"}
         notes["unit"] = _escaped(size.unit)
+    elif found.dpi:  # ImageJ takes the unit from its description, whatever the tag says.
+        notes["unit"] = "inch"
     if step := found.z_step:
         notes |= {"spacing": step.size, "zunit": _escaped(step.unit)}
     if step := found.time_step:

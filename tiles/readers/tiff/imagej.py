@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+from tifffile import RESUNIT
 
 from tileloupe.tiles.readers import MAX_CHANNELS
 from tileloupe.tiles.readers.tiff import intensities
+from tileloupe.tiles.readers.tiff.baseline import is_our_own
 from tileloupe.tiles.readers.tiff.colours import shown_through
 from tileloupe.tiles.readers.tiff.findings import (
     Findings,
@@ -76,6 +78,9 @@ def _unit(notes: Notes, key: str = "unit") -> str:
 
 
 def _pixel_size(notes: Notes, found: Findings) -> None:
+    # We write a pixel size with no ResolutionUnit, and a dpi with that of inches.
+    if is_our_own(found.page) and found.page.tags.valueof("ResolutionUnit") == RESUNIT.INCH:
+        return
     if unit := _unit(notes):
         across, down = resolution(found.page)
         height = convert(1 / down, _unit(notes, "yunit"), unit)
