@@ -69,24 +69,33 @@ def extents_of(
 ) -> dict[int, Range]:
     """Of the measured chain's result, for each channel on show that has any sample.
 
-    A very large region is judged by a lattice of its tiles, unless they show nothing at all.
+    A very large region is judged by a lattice of its tiles, except in a channel that is flat there.
     """
     region = region or bounds_of(source)
     slowness = max(Job.whole(source, chain).plan.cost / _COST_OF_A_QUICK_CHAIN, 1)
     affordable = max(int(_MOST_TILES / slowness), _LEAST_TILES)
+    varied: dict[int, Range] = {}
     if tiles_touching(region).area > affordable:
-        result = FilteredSource(source, chain, evaluator)
-        found = _scan(result, lattice_of_tiles(region, affordable), display, check_in)
-        if any(low < high for low, high in found.values()):
-            return found
+        result, tiles = (
+            FilteredSource(source, chain, evaluator),
+            lattice_of_tiles(region, affordable),
+        )
+        found = _scan(result, tiles, display, display.channels, check_in)
+        varied = {channel: (low, high) for channel, (low, high) in found.items() if low < high}
+    if not (rest := tuple(channel for channel in display.channels if channel not in varied)):
+        return varied
     result = FilteredSource(source, chain, evaluator, LARGEST_SIDE)
-    return _scan(result, blocks_of(source, region, LARGEST_SIDE), display, check_in)
+    return varied | _scan(result, blocks_of(source, region, LARGEST_SIDE), display, rest, check_in)
 
 
 def _scan(
-    source: Source, blocks: Iterable[Rect], display: Display, check_in: Callable[[], None]
+    source: Source,
+    blocks: Iterable[Rect],
+    display: Display,
+    channels: tuple[int, ...],
+    check_in: Callable[[], None],
 ) -> dict[int, Range]:
-    blocks, channels = list(blocks), display.channels
+    blocks = list(blocks)
     tails = [Tails(display, sum(block.area for block in blocks)) for _ in channels]
 
     def known_samples(block: Rect) -> list[Pixels]:

@@ -11,7 +11,10 @@ from tileloupe.kernels.export.one import export
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.statistics import contrast
 from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.display import Display
+from tileloupe.tiles.grid import Rect, lattice_of_tiles
 from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.source import ArraySource
 
 RAMP = np.arange(256, dtype="u1")
 FIRE = np.stack([RAMP, RAMP[::-1] // 2, (RAMP > 99) * np.uint8(80)])
@@ -139,3 +142,16 @@ def test_a_calibration_that_is_not_applied_is_reported_everywhere(show, tmp_path
     assert "which is not applied" in run_python("-m", "tileloupe", "info", path).stdout
     written = export([ImageFile(path).stack()], (), tmp_path / "b.tif", Options())
     assert "which is not applied" in written.notes[0]
+
+
+def test_a_channel_that_is_flat_on_the_lattice_is_read_whole(monkeypatch):
+    monkeypatch.setattr(contrast, "_MOST_TILES", 4)
+    monkeypatch.setattr(contrast, "_LEAST_TILES", 4)
+    pixels, unseen = np.zeros((1024, 1024, 2), "u2"), np.ones((1024, 1024), bool)
+    for tile in lattice_of_tiles(bounds := Rect(0, 0, 1024, 1024), 4):
+        unseen[tile.slices_in(bounds)] = False
+    pixels[..., 0] = np.arange(1024) % 256
+    pixels[(*np.argwhere(unseen)[0], 1)] = 500
+    source = ArraySource(pixels)
+    found = contrast.extents_of(source, (), Display.plain(source.format), lambda: None)
+    assert found == {0: (0, 255), 1: (0, 500)}
