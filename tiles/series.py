@@ -55,6 +55,8 @@ class Series:
     """Frames count through them with the last running fastest."""
     orientation: int = 1
     metadata: Metadata
+    frame_metadata: tuple[Metadata, ...] = ()
+    """Where each frame has its own, as the parts of an EXR do. `metadata` is the first one's."""
 
     @property
     def frames(self) -> int:

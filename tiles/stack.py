@@ -22,6 +22,7 @@ class Stack:
     channel_axis: int | None = None
     """Where the channel planes lay among the file's axes."""
     has_mask: bool = False
+    frame_metadata: tuple[Metadata, ...] = ()
 
     @classmethod
     def of_source(cls, source: Source) -> "Stack":
@@ -31,7 +32,8 @@ class Stack:
     def of_series(cls, series: Series, plane_at: Callable[[int], Source]) -> "Stack":
         names, has_mask = [axis.name for axis in series.axes], series.mask is not None
         if CHANNEL_AXIS not in names or series.format.channels > 1:
-            return cls(plane_at, _of_samples(series), series.axes, has_mask=has_mask)
+            own = series.frame_metadata
+            return cls(plane_at, _of_samples(series), series.axes, None, has_mask, own)
         place = names.index(CHANNEL_AXIS)
         frames = frames_by_position(series.axes, place)
 
@@ -40,6 +42,15 @@ class Stack:
 
         axes = series.axes[:place] + series.axes[place + 1 :]
         return cls(source_at, series.metadata, axes, place, has_mask)
+
+    def metadata_of(self, position: int | None) -> Metadata:
+        """For an export of one position, or else of all."""
+        if position and self.frame_metadata:
+            return self.frame_metadata[position]
+        if position is None and len(set(self.frame_metadata)) > 1:
+            later = "what later parts' headers say, such as their names,"
+            return replace(self.metadata, dropped=(*self.metadata.dropped, later))
+        return self.metadata
 
     @property
     def positions(self) -> int:

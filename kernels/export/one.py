@@ -34,7 +34,7 @@ from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers import ExportError, format_for
 from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
-from tileloupe.tiles.writers.samples import Tally, file_samples, notes_on
+from tileloupe.tiles.writers.samples import PAINTED, Tally, file_samples, notes_on
 
 IS_AN_INPUT = "is an input, which is never replaced; name another output"
 _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
@@ -123,7 +123,8 @@ def _region_of(stack: Stack, options: Options) -> Rect:
 
 
 def _target(stack: Stack, region: Rect, options: Options) -> Target:
-    metadata = replace(stack.metadata, geo_tags=geo.shifted(stack.metadata.geo_tags, *region[:2]))
+    metadata = stack.metadata_of(options.position)
+    metadata = replace(metadata, geo_tags=geo.shifted(metadata.geo_tags, *region[:2]))
     if any(each.name == "displayWindow" for each in metadata.exr_attributes):
         metadata = replace(metadata, origin=region.moved(*metadata.origin)[:2])
     axes = stack.axes if options.position is None else ()
@@ -190,7 +191,8 @@ class _Run:
             (frame, block), tally = task, Counter[str]()
             in_source = block.region.moved(region.x, region.y)
             if display:
-                stored = file_samples(_shown(frame, in_source, display), {}, _RGB8, fitted, tally)
+                shown = _shown(frame, in_source, display, tally)
+                stored = file_samples(shown, {}, _RGB8, fitted, tally)
             else:
                 stored = _samples(frame, in_source, fitted, has_gaps, tally)
             return writer.encode(block, stored), in_source.area, tally
@@ -227,12 +229,13 @@ class _Run:
         return plain.fitted_to([found], source.format)
 
 
-def _shown(frame: BlockFilter, region: Rect, display: Display) -> Stored:
+def _shown(frame: BlockFilter, region: Rect, display: Display, tally: Tally) -> Stored:
     layout = frame.source.format
     channels = display.channels_read(layout)
     values = np.array(frame.source.read_channels(region, 0, channels))
     for channel, result in frame.results(region, channels).items():
         values[..., channels.index(channel)] = quantize(result, layout)
+    tally[PAINTED] += int(np.count_nonzero(~np.isfinite(values).all(axis=2)))
     return Stored(display.rgb_of_shown(values, layout))
 
 

@@ -244,3 +244,37 @@ def test_a_picture_passes_through_exr_unchanged(run, tmp_path, dtype):
     np.testing.assert_array_equal(found, pixels.astype("u2") * (65535 // white))
     assert "sRGB" not in run.notes
     assert "tileloupe:" not in run.notes
+
+
+def test_levels_and_an_orientation_are_not_lost_without_a_line(run, tmp_path):
+    given = write_exr(tmp_path / "a.exr", flame(64))
+    run(given, "b.exr")
+    assert run.notes == ""
+    texture = tmp_path / "mip.exr"
+    assert oiio.ImageBufAlgo.make_texture(
+        oiio.MakeTxTexture, oiio.ImageBuf(str(given)), str(texture)
+    )
+    run(texture, "b.exr")
+    assert "mip or rip levels is left out" in run.notes
+    assert "wrapmodes" in run.notes
+    assert b"wrapmodes" not in (tmp_path / "b.exr").read_bytes()
+    run(write_exr(given, flame(), Orientation=6), "b.exr")
+    assert run.notes == "the pixels are set upright, and the attribute Orientation is left out"
+
+
+def test_a_part_is_written_under_its_own_header(run, tmp_path):
+    specs = [oiio.ImageSpec(4, 4, 3, "float") for _ in range(2)]
+    for spec, name in zip(specs, ("left", "right"), strict=True):
+        spec.attribute("name", name)
+        spec.attribute("camera", name.upper())
+    given, output = tmp_path / "a.exr", oiio.ImageOutput.create("openexr")
+    assert output.open(str(given), specs)
+    assert output.write_image(np.zeros((4, 4, 3), "f4"))
+    assert output.open(str(given), specs[1], "AppendSubimage")
+    assert output.write_image(np.ones((4, 4, 3), "f4"))
+    assert output.close()
+    run(given, "b.exr", position=1)
+    spec, planes = read_exr(tmp_path / "b.exr")
+    assert (spec["name"], spec["camera"], planes["R"][0, 0], run.notes) == ("right", "RIGHT", 1, "")
+    run(given, "b.tif")
+    assert "later parts' headers" in run.notes

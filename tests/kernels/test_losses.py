@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image, PngImagePlugin
 from PIL.ExifTags import GPS, IFD, Base
 
-from tests.support import nodata_tag, noise, whole
+from tests.support import nodata_tag, noise, run_python, whole
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.writers import tiff_layout
@@ -247,3 +247,35 @@ def test_imagej_is_told_that_a_dpi_counts_in_inches(run, saved, tmp_path):
         assert (file.imagej_metadata["unit"], file.pages.first.resolution) == ("inch", (400, 400))
     found = ImageFile(tmp_path / "out.imagej.tif").stack().metadata
     assert (found.dpi, found.pixel_size) == ((400, 400), None)
+
+
+def test_a_gifs_xmp_is_carried_over_and_other_extensions_are_named(run, saved, tmp_path):
+    path = saved("gif")
+    xmp = b"!\xff\x0bXMP DataXMP" + XMP + b"\x01" + bytes(range(255, -1, -1)) + b"\0"
+    path.write_bytes(path.read_bytes()[:-1] + xmp + b"!\xff\x0bPRIVATE 1.0\x02hi\0;")
+    run(path, "out.png")
+    assert Image.open(tmp_path / "out.png").info["xmp"] == XMP
+    assert run.notes == "the GIF extension 'PRIVATE 1.0' is left out"
+
+
+@pytest.mark.parametrize(
+    "content", [b"P5\n# one\n3 1 # two\n255\n#no", b"P1\n# one\n# two\n3 1\n0 1 0\n"]
+)
+def test_a_pnms_comments_are_carried_over(run, tmp_path, content):
+    (path := tmp_path / "in.pnm").write_bytes(content)
+    run(path, "out.png")
+    assert Image.open(tmp_path / "out.png").info["Comment"] == "one\ntwo"
+
+
+def test_missing_samples_that_are_painted_are_counted(run):
+    found = run(np.array([[0, np.nan, 1, np.inf]], "f4"), "out.png", as_shown=True)
+    assert whole(found)[0, 1].tolist() == [255, 0, 255]
+    assert run.notes == "2 pixels have missing samples, and are painted magenta"
+
+
+def test_a_look_up_table_is_named_with_the_form_that_keeps_it(run, tmp_path):
+    table = np.stack([RAMP, RAMP[::-1], RAMP // 2]).astype("u2") * 257
+    run(PIXELS[..., 0], "out.tif", saved={"imagej": True, "colormap": table})
+    assert ".imagej.tif keeps look-up tables" in run.notes
+    told = run_python("-m", "tileloupe", "info", str(tmp_path / "in.tif"))
+    assert "a table for channel 0" in told.stdout

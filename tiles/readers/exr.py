@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tileloupe.tiles import exr
@@ -10,8 +11,9 @@ from tileloupe.tiles.metadata import Attribute, Metadata
 _OF_LAYOUT = (
     *("channels", "compression", "dwaCompressionLevel", "dataWindow", "lineOrder", "tiles"),
     *("chunkCount", "type", "version", "name", "Orientation", "Software", "textureformat"),
-    *("pixelAspectRatio", "xDensity", exr.NOTE, exr.NOT_LINEAR.name),
+    *("wrapmodes", "pixelAspectRatio", "xDensity", exr.NOTE, exr.NOT_LINEAR.name),
 )
+_LEVEL_MODE = 0x0F
 _USUAL = {"screenWindowCenter": struct.pack("<2f", 0, 0), "screenWindowWidth": struct.pack("<f", 1)}
 
 
@@ -27,7 +29,6 @@ def described(found: Metadata, header: list[Attribute]) -> Metadata:
         and usual.get(each.name) != each.value
     ]
     aspect, density = (_positive(values.get(name)) for name in ("pixelAspectRatio", "xDensity"))
-    dropped = ("the preview picture",) if "preview" in values else ()
     return replace(
         found,
         name=values.get("name", b"").decode(errors="replace"),
@@ -41,8 +42,19 @@ def described(found: Metadata, header: list[Attribute]) -> Metadata:
         ),
         exr_attributes=tuple(each for each in own if each.type not in ("string", "preview")),
         origin=(x, y),
-        dropped=(*found.dropped, *dropped),
+        dropped=(*found.dropped, *_dropped(values)),
     )
+
+
+def _dropped(values: dict[str, bytes]) -> Iterator[str]:
+    if "preview" in values:
+        yield "the preview picture"
+    if values.get("tiles", b"\0")[-1] & _LEVEL_MODE:
+        yield "the file's own set of mip or rip levels"
+    if of_texture := [name for name in ("textureformat", "wrapmodes") if name in values]:
+        yield f"what makes it a texture ({', '.join(of_texture)})"
+    if 1 < int.from_bytes(values.get("Orientation", b""), "little") <= 8:
+        yield "the pixels are set upright, and the attribute Orientation"
 
 
 def _positive(value: bytes | None) -> float | None:

@@ -1,8 +1,10 @@
 """Resolution, Exif, XMP and texts of ordinary pictures, and the names of all else in them."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tileloupe.tiles.metadata import Metadata
@@ -25,6 +27,8 @@ _READ_FROM_SPEC = (
 _OF_LAYOUT_IN_SPEC = ("oiio:", "ICCProfile:", "bmp:", "pnm:", "tiff:", "targa:", "dpx:Pack")
 _READ_FROM_INFO = ("icc_profile", "exif", "xmp", "comment", "version", "transparency", "background")
 _OF_TIMING = ("duration", "loop", "timestamp", "extension")
+_PNM_HEADER_BYTES = 2**16
+_PNM_WORD = re.compile(rb"#([^\r\n]*)|[^\s#]+")
 TIMING = "the timing of its frames"
 
 
@@ -82,6 +86,19 @@ def with_blocks(found: Metadata, info: dict[Any, Any]) -> Metadata:
         found = replace(found, texts=(("Comment", comment.decode(errors="surrogateescape")),))
     found = replace(found, xmp=info.get("xmp") or None)
     return with_exif(found, info["exif"]) if info.get("exif") else found
+
+
+def with_pnm_comments(found: Metadata, path: Path) -> Metadata:
+    with path.open("rb") as file:
+        start = file.read(_PNM_HEADER_BYTES)
+    # The header has the kind and the size, and then a maximum unless it is a bitmap's.
+    lines, words_left = [], 3 if start[:2] in (b"P1", b"P4") else 4
+    for word in _PNM_WORD.finditer(start):
+        if word[1] is not None:
+            lines.append(word[1].strip())
+        elif not (words_left := words_left - 1):
+            break
+    return with_blocks(found, {"comment": b"\n".join(lines).strip()})
 
 
 def with_attributes(found: Metadata, spec: Any) -> Metadata:

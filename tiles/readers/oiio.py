@@ -142,7 +142,8 @@ def read(path: Path, signature: bytes, decode_limit: int) -> Contents:
         kind, file_bytes, series = file.format_name(), FileBytes(path), []
         describe = _describer(kind, path, file, chunks)
         for layout, subimages in _subimages(file).items():
-            found = describe(_metadata(file.spec(subimages[0], 0), layout), subimages[0])
+            with_headers = subimages if kind == _EXR else subimages[:1]
+            found = [describe(_metadata(file.spec(n, 0), layout), n) for n in with_headers]
             series.append(_series(file_bytes, layout, subimages, found))
     series = [quirks.mended(each, kind, path) for each in series]
     if (frames := png.frame_count(chunks)) > 1:
@@ -164,6 +165,8 @@ def _describer(
         return lambda found, _: png.described(found, chunks)
     if kind == "jpeg":
         return lambda found, _: jpeg.described(found, path)
+    if kind == "pnm":
+        return lambda found, _: notes.with_pnm_comments(found, path)
     if kind == "webp":
         from PIL.WebPImagePlugin import WebPImageFile
 
@@ -208,7 +211,10 @@ def _metadata(spec: Any, layout: _Layout) -> Metadata:
     )
 
 
-def _series(file: FileBytes, layout: _Layout, subimages: list[int], found: Metadata) -> Series:
+def _series(
+    file: FileBytes, layout: _Layout, subimages: list[int], found: list[Metadata]
+) -> Series:
+    found = list(map(notes.turned, found)) if is_turned(layout.orientation) else found
     plain = PixelFormat.of_type(layout.dtype, len(layout.names), layout.has_alpha)
     return Series(
         format=replace(plain, associated=layout.associated),
@@ -216,7 +222,8 @@ def _series(file: FileBytes, layout: _Layout, subimages: list[int], found: Metad
         raster=lambda frame, level: _Subimage(file, layout, subimages[frame], level),
         axes=pages(len(subimages)),
         orientation=layout.orientation,
-        metadata=notes.turned(found) if is_turned(layout.orientation) else found,
+        metadata=found[0],
+        frame_metadata=tuple(found) if found[1:] else (),
     )
 
 

@@ -1,5 +1,7 @@
 """GIF, animated WebP and text PBM, which OpenImageIO reads wrongly or not at all."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import BinaryIO
@@ -15,11 +17,14 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.convert import fitting_profile
-from tileloupe.tiles.readers.notes import with_info
+from tileloupe.tiles.readers.notes import with_dropped, with_info, with_pnm_comments
 from tileloupe.tiles.readers.raw import CUT_OFF
 from tileloupe.tiles.series import Contents, Raster, Series, pages
 
 _EXTENSION, _FRAME, _GRAPHIC_CONTROL = b"!", b",", b"\xf9"
+_APPLICATION, _PLAIN_TEXT = b"\xff", b"\x01"
+_OF_TIMING = b"NETSCAPE2.0", b"ANIMEXTS1.0"
+_XMP = b"XMP DataXMP"
 
 
 class _Frame(Raster):
@@ -34,8 +39,15 @@ class _Frame(Raster):
 
 
 def read_gif(path: Path) -> Contents:
-    frames, is_transparent = _walk_gif(path)
-    return _contents("GIF", GifImageFile(str(path)), frames, "RGBA" if is_transparent else "RGB")
+    frames, is_transparent, extensions = _walk_gif(path)
+    # XMP's bytes serve as their own block lengths, and a trailer of 1, 255, 254... ends them.
+    xmp = extensions.pop(_XMP, b"").partition(b"\x01\xff\xfe")[0] or None
+    names = (name.decode("latin-1") for name in extensions if name not in _OF_TIMING)
+    dropped = [f"the GIF extension {name!a}" for name in names]
+    contents = _contents(
+        "GIF", GifImageFile(str(path)), frames, "RGBA" if is_transparent else "RGB"
+    )
+    return _described(contents, lambda found: with_dropped(replace(found, xmp=xmp), dropped))
 
 
 def read_webp(path: Path) -> Contents:
@@ -44,7 +56,13 @@ def read_webp(path: Path) -> Contents:
 
 
 def read_text_bitmap(path: Path) -> Contents:
-    return _contents("PNM", PpmImageFile(str(path)), 1, "L")
+    contents = _contents("PNM", PpmImageFile(str(path)), 1, "L")
+    return _described(contents, lambda found: with_pnm_comments(found, path))
+
+
+def _described(contents: Contents, complete: Callable[[Metadata], Metadata]) -> Contents:
+    (series,) = contents.series
+    return replace(contents, series=[replace(series, metadata=complete(series.metadata))])
 
 
 def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents:
@@ -61,9 +79,12 @@ def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents
     return Contents(kind, [series], picture.close)
 
 
-def _walk_gif(path: Path) -> tuple[int, bool]:
-    """Count the frames and look for transparency. Pillow would not tell of a missing end."""
-    frames, is_transparent = 0, False
+def _walk_gif(path: Path) -> tuple[int, bool, dict[bytes, bytes]]:
+    """Count the frames, and look for transparency and for extensions that Pillow passes over.
+
+    Pillow would not tell of a missing end either.
+    """
+    frames, is_transparent, extensions = 0, False, {}
     with path.open("rb") as file:
         _skip_palette(file, _take(file, 13)[10])
         while (kind := file.read(1)) in (_EXTENSION, _FRAME, b"\0"):
@@ -72,15 +93,20 @@ def _walk_gif(path: Path) -> tuple[int, bool]:
             if kind == _FRAME:
                 frames += 1
                 _skip_palette(file, _take(file, 9)[8])
-            label = _take(file, 1)
+            label, blocks = _take(file, 1), []
             while block := _take(file, _take(file, 1)[0]):
+                if kind == _EXTENSION:
+                    blocks.append(block)
                 # Later frames use transparency to leave earlier pixels standing, which hides none.
                 if kind == _EXTENSION and label == _GRAPHIC_CONTROL:
                     clears = block[0] >> 2 & 7 == 2
                     is_transparent |= bool(block[0] & 1) and (clears or not frames)
+            if blocks and label in (_APPLICATION, _PLAIN_TEXT):
+                name = blocks[0][:11] if label == _APPLICATION else b"plain text"
+                extensions[name] = b"".join(bytes([len(each)]) + each for each in blocks[1:])
     if not frames:
         raise ImageError(CUT_OFF)
-    return frames, is_transparent
+    return frames, is_transparent, extensions
 
 
 def _take(file: BinaryIO, count: int) -> bytes:

@@ -208,6 +208,8 @@ def _fit_metadata(
     if lost:
         holder = f"this TIFF of {target.format.dtype}" if kind is TIFF else kind.name
         notes.append(f"{holder} cannot hold {', '.join(lost)}")
+    if kind is TIFF and found.channel_tables != kept.channel_tables:
+        notes.append("a name that ends in .imagej.tif keeps look-up tables")
     notes += [f"{each} is left out" for each in found.dropped]
     metadata = replace(completed(kept, found), nodata=nodata)
     target = replace(target, metadata=metadata, has_mask=target.has_mask and keeps_mask)

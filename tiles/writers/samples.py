@@ -12,6 +12,7 @@ from tileloupe.tiles.writers.fitting import Fitted
 
 Tally = Counter[str]
 CLIPPED, MOVED, FILLED = "clipped", "moved off nodata", "filled"
+PAINTED = "pixels have missing samples, and are painted magenta"
 
 
 def file_samples(
@@ -74,5 +75,5 @@ def notes_on(tally: Tally, layout: PixelFormat, was_converted: bool) -> list[str
         notes.append(f"{tally[MOVED]:,} samples would have equalled nodata, and moved by one step")
     if tally[FILLED]:
         notes.append(f"{tally[FILLED]:,} missing samples are written as {layout.black:g}")
-    told = light.RAISED, light.HIDDEN, light.CLEARED
+    told = light.RAISED, light.HIDDEN, light.CLEARED, PAINTED
     return notes + [f"{tally[what]:,} {what}" for what in told if tally[what]]
