@@ -28,7 +28,7 @@ def main() -> None:
     for _ in range(2):  # The first round is for the tuned kernels to take over.
         step = time_frames(canvas, lambda: slider.setValue(next(places)), 30)
     frames = list(window.timeline.log.recent)[-30:]
-    print(f"{window.status.strategy.text()}, {frames[-1].tiles} tiles a step:")
+    print(f"{window.status_bar.strategy.text()}, {frames[-1].tiles} tiles a step:")
     filtering_ms = median(frame.elapsed_ms for frame in frames)
     print(f"  the edit {step.call_ms:.2f}, filtering {filtering_ms:.2f} ms")
     before_ms = step.frame_ms - median(canvas.present_times_ms)

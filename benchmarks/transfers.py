@@ -12,10 +12,10 @@ import numpy as np
 from tileloupe.gui.application import offscreen_context
 from tileloupe.interop import mapped
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.ports import CapturedDepth, Direct, PixelBuffer, Port, ThroughHost
-from tileloupe.interop.timing import Work
+from tileloupe.interop.timing.frames import Work
 from tileloupe.kernels.gl.api import GL
 
 SIZE = 1920, 1080

@@ -16,9 +16,9 @@ from PySide6.QtWidgets import QApplication
 
 from benchmarks.slides import write_sharing_tiles
 from tileloupe.gui.application import application
-from tileloupe.gui.view.state import Settings
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.window import MainWindow
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.tiles.chart import chart_source
 
 SIDE = 100_000
@@ -52,8 +52,7 @@ def tour(window: MainWindow) -> Iterator[bool]:
             yield False
         yield True
         for step in range(40):
-            canvas.camera.pan(-60 * math.cos(step / 20), -60 * math.sin(step / 20))
-            canvas.refresh()
+            canvas.pan(-60 * math.cos(step / 20), -60 * math.sin(step / 20))
             yield False
         yield True
 
@@ -64,14 +63,14 @@ def main() -> None:
     parser.add_argument("--flat", action="store_true", help="a file with no pyramid")
     arguments, loop = parser.parse_args(), Loop()
     application()
-    window = MainWindow(chart_source(), Settings(parse_chain(arguments.filters)))
+    window = MainWindow(Session.of(chart_source(), parse_chain(arguments.filters)))
     window.chart_dock.hide()
     window.resize(*WINDOW)
     window.show()
     canvas = window.canvas
     loop.run(120, until=lambda: canvas.is_settled)
     with TemporaryDirectory() as folder:
-        window.opener.open([write_sharing_tiles(Path(folder, "s.tif"), SIDE, not arguments.flat)])
+        window.browser.open([write_sharing_tiles(Path(folder, "s.tif"), SIDE, not arguments.flat)])
         pane = canvas.pane
         first_s = loop.run(60, until=lambda: pane.source.width == SIDE and pane.visible)
         sharp_s = first_s + loop.run(600, until=lambda: canvas.is_settled)
@@ -81,7 +80,7 @@ def main() -> None:
                 rests_s.append(loop.run(_LONGEST_REST_S, until=lambda: canvas.is_settled))
             else:
                 loop.run(_STEP_S)
-        print(f"{' '.join(arguments.filters) or 'no filter'}: {window.status.strategy.text()}")
+        print(f"{' '.join(arguments.filters) or 'no filter'}: {window.status_bar.strategy.text()}")
         window.close()
     busy = [hold for hold in loop.holds_ms if hold > 2]
     print(f"  canvas {canvas.width()}x{canvas.height()}")

@@ -1,12 +1,15 @@
 """Making actions: each has a shortcut, a tooltip, and perhaps an icon in the theme's colour."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QAbstractButton, QCheckBox, QMenu, QToolButton
 
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.theme import set_icon
 
 
@@ -32,6 +35,20 @@ def switch(
     """`run` hears of every change, whoever makes it."""
     action = described(QAction(text, parent, checkable=True), keys, tip, icon)
     action.toggled.connect(run)
+    return action
+
+
+def session_switch(
+    parent: QObject, store: SessionStore, name: str, text: str, keys: str, tip: str
+) -> QAction:
+    """A switch that shows and sets a true-or-false field of the session, with no undo step."""
+
+    def set_field(is_on: bool) -> None:
+        changes: dict[str, Any] = {name: is_on}
+        store.set(replace(store.session, **changes))
+
+    action, field_of = switch(parent, text, keys, tip, set_field), attrgetter(name)
+    store.watch(field_of, lambda: action.setChecked(field_of(store.session)))
     return action
 
 

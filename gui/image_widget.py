@@ -5,13 +5,13 @@ from typing import Any
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from tileloupe.gui.files.canvas_link import CanvasLink
-from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.live_frames import LiveFrames, blank, still_image
 from tileloupe.gui.overlays.preview_mark import PreviewMark
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.gl_view import AFTER_PAINTING
-from tileloupe.gui.view.state import Progress, Settings
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
 from tileloupe.tiles.limits import Limits
@@ -27,23 +27,22 @@ class ImageWidget(QWidget):
 
     def __init__(self, parent: QWidget | None = None, *, axes: str | None = None) -> None:
         super().__init__(parent)
-        self._limits, self._showing = Limits.from_environment(), Showing(blank(), self)
-        self._canvas = Canvas(self._showing.source, Settings(), None, self._limits.gpu_cache)
-        self._link, self._mark = CanvasLink(self._showing, self._canvas), PreviewMark(self._canvas)
-        self._frames = LiveFrames(LiveFeed(axes), self._showing, self._canvas)
-        self._frames.setParent(self)
+        self._limits, self._store = Limits.from_environment(), SessionStore(Session.of(blank()))
+        self._canvas = Canvas(self._store, None, self._limits.gpu_cache)
+        self._frames = LiveFrames(LiveFeed(axes), self._canvas)
+        PreviewMark(self._canvas)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self._canvas)
-        self._canvas.pointed_at.connect(self.pointed_at)
+        CanvasMouse(self._canvas).pointed_at.connect(self.pointed_at)
         self._canvas.could_not_start.connect(self.failed, AFTER_PAINTING)
-        self._canvas.painted.connect(self._on_painted, AFTER_PAINTING)
+        self._canvas.failed.connect(self.failed)
 
     def set_image(self, image: Any) -> None:
         """Show a file or an array, as `tileloupe.show` does. Raises TileloupeError."""
         still = still_image(image, self._frames.feed, self._limits)
         self._frames.feed.take()
-        self._showing.show_image(still)
+        self._store.set(self._store.session.with_image(still))
 
     def set_frame(self, array: Any) -> None:
         """Show a live frame. Any thread may call it, at any rate; the array is copied."""
@@ -51,7 +50,7 @@ class ImageWidget(QWidget):
 
     def set_filters(self, filters: Filters, *, kernels: Kernels = ()) -> None:
         """Raises TileloupeError."""
-        self._canvas.change(chain=chain_and_catalog(filters, kernels)[0])
+        self._store.set(self._store.session.with_chain(chain_and_catalog(filters, kernels)[0]))
 
     def fit(self) -> None:
         """Show the whole image."""
@@ -66,8 +65,3 @@ class ImageWidget(QWidget):
         elif kind == QEvent.Type.Show:
             self._canvas.resume()
         return super().event(event)
-
-    def _on_painted(self, progress: Progress) -> None:
-        self._mark.show_for(self._canvas.panes)
-        if progress.failure:
-            self.failed.emit(progress.failure)

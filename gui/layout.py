@@ -1,60 +1,80 @@
-"""Where the main window's parts start out."""
+"""Where a window's docks and bars start out, and the commands that show and move them."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QSizePolicy, QToolBar, QWidget
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSizePolicy, QToolBar, QWidget
 
-from tileloupe.gui.menus import Menus
-
-if TYPE_CHECKING:
-    from tileloupe.gui.window import MainWindow
+from tileloupe.gui.actions import command, described, switch
 
 _Area = Qt.DockWidgetArea
 _LEAST_SIZE, _SCREEN_SHARE = QSize(1280, 900), 0.7
 
 
-def lay_out(window: "MainWindow") -> None:
-    # Only the docks may float: moving a GL view to another window destroys its context.
-    window.setCentralWidget(window.canvas)
-    window.setStatusBar(window.status)
-    window.setAcceptDrops(True)
+class DockEntry(NamedTuple):
+    """A dock, with the key, the tooltip and the icon of the command that shows it."""
+
+    dock: QDockWidget
+    keys: str
+    tip: str
+    icon: str
+
+
+class DockLayout(QObject):
+    """Docks down the right, of which the first starts open, and docks in tabs along the bottom."""
+
+    def __init__(
+        self, window: QMainWindow, right: Sequence[DockEntry], bottom: Sequence[DockEntry]
+    ) -> None:
+        super().__init__(window)
+        self._window = window
+        self._right, self._bottom = ([entry.dock for entry in side] for side in (right, bottom))
+        self.toggles: list[QAction] = []
+        for dock, keys, tip, icon in (*right, *bottom):
+            self.toggles.append(described(dock.toggleViewAction(), keys, tip, icon))
+            self.toggles[-1].triggered.connect(dock.raise_)
+        tip = "Put the panels back where they started"
+        self.commands = (
+            command(self, "&Reset the layout", "", tip, self._place_docks),
+            switch(self, "&Full screen", "F11", "Use the whole screen", self._fill_screen),
+        )
+        screen = window.screen().availableSize() - QSize(0, 40)
+        window.resize(_LEAST_SIZE.expandedTo(screen * _SCREEN_SHARE).boundedTo(screen))
+        self._place_docks()
+
+    def _place_docks(self) -> None:
+        window, right, bottom = self._window, self._right, self._bottom
+        window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
+        for area, docks in (
+            (_Area.RightDockWidgetArea, right),
+            (_Area.BottomDockWidgetArea, bottom),
+        ):
+            for dock in docks:
+                dock.setFloating(False)
+                window.addDockWidget(area, dock)
+        for dock in bottom[1:]:
+            window.tabifyDockWidget(bottom[0], dock)
+        for dock in (*right, *bottom):
+            dock.setVisible(dock is right[0])
+
+    def _fill_screen(self, is_on: bool) -> None:
+        (self._window.showFullScreen if is_on else self._window.showNormal)()
+
+
+def stack_bars(window: QMainWindow, *bars: QToolBar) -> None:
+    """Each gets a row of its own."""
     window.setIconSize(QSize(20, 20))
-    _add_bars(window, Menus(window, lambda: _place_docks(window)))
-    screen = window.screen().availableSize() - QSize(0, 40)
-    window.resize(_LEAST_SIZE.expandedTo(screen * _SCREEN_SHARE).boundedTo(screen))
-    _place_docks(window)
-    window.canvas.setFocus()
-
-
-def _place_docks(window: "MainWindow") -> None:
-    right = window.chain_dock, window.display_dock
-    bottom = window.measure_dock, window.chart_dock
-    window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
-    for area, docks in ((_Area.RightDockWidgetArea, right), (_Area.BottomDockWidgetArea, bottom)):
-        for dock in docks:
-            dock.setFloating(False)
-            window.addDockWidget(area, dock)
-    window.tabifyDockWidget(*bottom)
-    for dock in (*right, *bottom):
-        dock.setVisible(dock is window.chain_dock)
-
-
-def _add_bars(window: "MainWindow", menus: Menus) -> None:
-    tools, gap = QToolBar("Tools"), QWidget()
-    for bar in (tools, window.image_bar, window.notice):
+    for bar in bars:
         bar.setMovable(False)
         bar.setObjectName(bar.windowTitle())
         window.addToolBar(bar)
         window.addToolBarBreak()
-    for group in menus.for_toolbar:
-        tools.addActions(group)
-        tools.addSeparator()
-    tools.addAction(window.comparer.before)
-    window.compare_controls.add_to(tools)
+
+
+def stretch() -> QWidget:
+    """A gap that pushes the rest of a toolbar to the right."""
+    gap = QWidget()
     gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-    pickers = window.strategy_menu.picker("Strategy"), window.rival_menu.picker("Versus")
-    for widget in (gap, *pickers):
-        tools.addWidget(widget)
-    tools.addSeparator()
-    tools.addActions(menus.panels)
+    return gap

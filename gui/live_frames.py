@@ -5,11 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt, Signal
 
-from tileloupe.gui.files.showing import Showing
+from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.state import Status
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.live import LiveFeed, host_source
 from tileloupe.tiles.image import ImageFile, open_to_view
@@ -30,37 +28,30 @@ def blank() -> Source:
     return ArraySource(np.zeros((1, 1, 4), np.uint8))
 
 
-class LiveFrames(QObject):
-    _arrived = Signal()
+class LiveFrames:
+    """It puts a feed's newest frame into the session, as fast as the canvas draws them."""
 
-    def __init__(self, feed: LiveFeed, showing: Showing, canvas: Canvas) -> None:
-        super().__init__()
-        self.feed, self._showing, self._canvas = feed, showing, canvas
+    def __init__(self, feed: LiveFeed, canvas: Canvas) -> None:
+        self.feed, self._store, self._status = feed, canvas.store, canvas.status
         self.is_open = True
-        for signal in (self._arrived, canvas.painted):
-            signal.connect(self._show_newest, Qt.ConnectionType.QueuedConnection)
+        arrivals = Notifier(canvas)
+        arrivals.notified.connect(self._show_newest)
+        self._notify = arrivals.notify
+        self._status.watch(lambda status: status.is_drawn, self._show_newest)
 
     def put(self, array: Any) -> None:
+        """Any thread may call it."""
         if self.is_open and self.feed.put(array):
-            self._arrived.emit()
+            self._notify()
 
     def _show_newest(self) -> None:
         """Only once the last frame has been drawn, or a fast stream would never finish one."""
-        if not self.is_open:
-            return
-        source = self._canvas.source
-        is_drawn = all(
-            pane.status is Status.FAILED
-            or (pane.painter.picture and pane.painter.picture.subject.source is pane.source)
-            for pane in self._canvas.panes
-        )
-        is_painted = self._canvas.pane and self._canvas.pane.source is source
-        is_free = (is_painted and is_drawn) or not source.is_live
-        if is_free and (frame := self.feed.take()):
-            self._showing.show_live(frame)
+        is_free = self._status.value.is_drawn or not self._store.session.cursor.source.is_live
+        if self.is_open and is_free and (frame := self.feed.take()):
+            self._store.set(self._store.session.with_live_frame(frame))
 
     def close(self) -> None:
         self.is_open = False
-        # Qt's connections keep a closed window alive, and it must not keep the array.
-        self._showing.show_image(blank())
+        # The caller may keep a closed viewer, which must not keep the array.
+        self._store.set(self._store.session.with_image(blank()))
         self.feed.free()

@@ -1,21 +1,21 @@
 """Public: `tileloupe.show`, and the viewer that it returns."""
 
 import atexit
-import signal
 import sys
 import threading
 from time import monotonic
 from typing import Any
 
-from PySide6.QtCore import QEventLoop, QMetaObject, Qt, QThread, QTimer
+from PySide6.QtCore import QEventLoop, QThread
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QApplication
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
-from tileloupe.gui.collector import collecting_here
 from tileloupe.gui.display_server import has_display
+from tileloupe.gui.interrupts import on_interrupt
 from tileloupe.gui.live_frames import LiveFrames, still_image
-from tileloupe.gui.view.state import Settings
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.task import Notifier
 from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.kernels.process import Filters, Kernels, chain_and_catalog
@@ -27,9 +27,14 @@ _BETWEEN_TURNS_S = 1 / 60
 
 
 class Viewer:
+    """The handle of a window that `show` has opened."""
+
     def __init__(self, window: MainWindow, feed: LiveFeed) -> None:
-        self._window, self._frames = window, LiveFrames(feed, window.showing, window.canvas)
+        self._window, self._frames = window, LiveFrames(feed, window.canvas)
         self._next_turn = 0.0
+        closing = Notifier(window)
+        closing.notified.connect(window.close)
+        self._close_soon = closing.notify
         window.closed.connect(self._on_closed)
         # This also keeps the window alive for a caller who drops the viewer.
         atexit.register(self.close)
@@ -55,25 +60,13 @@ class Viewer:
         _require_main_thread("wait()")
         if not self.is_open:
             return
-        loop, interrupts = QEventLoop(), []
+        loop = QEventLoop(QApplication.instance())
         self._window.closed.connect(loop.quit)
-
-        def on_interrupt(*_: object) -> None:
-            """Raised here, it would only end whichever of Qt's callbacks is running."""
-            interrupts.append(True)
-            QTimer.singleShot(0, self.close)
-
-        is_usual = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if is_usual:
-            signal.signal(signal.SIGINT, on_interrupt)
         try:
-            with collecting_here():
+            with on_interrupt(self._close_soon):
                 loop.exec()
         finally:
-            if is_usual:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
-        if interrupts:
-            raise KeyboardInterrupt
+            loop.deleteLater()
 
     def close(self) -> None:
         """Any thread may call it."""
@@ -82,7 +75,7 @@ class Viewer:
         if threading.current_thread() is threading.main_thread():
             self._window.close()
         else:
-            QMetaObject.invokeMethod(self._window, "close", Qt.ConnectionType.QueuedConnection)
+            self._close_soon()
 
     def _on_closed(self) -> None:
         self._frames.close()
@@ -103,18 +96,15 @@ def show(
     `axes`, such as "CYX", says where an array's channels are. Raises TileloupeError.
     """
     _require_main_thread("show()")
-    (chain, catalog), feed, limits = (
-        chain_and_catalog(filters, kernels),
-        LiveFeed(axes),
-        Limits.from_environment(),
-    )
+    chain, catalog = chain_and_catalog(filters, kernels)
+    feed, limits = LiveFeed(axes), Limits.from_environment()
     first = still_image(image, feed, limits)
     if not (QApplication.instance() or has_display()):
         raise TileloupeError("there is no display to show the window on; set DISPLAY")
     application()
     if not QOpenGLContext().create():
         raise TileloupeError(NO_GL_CONTEXT)
-    window = MainWindow(first, Settings(chain), (), catalog, limits=limits, remembers=True)
+    window = MainWindow(Session.of(first, chain, catalog), limits=limits, remembers=True)
     viewer = Viewer(window, feed)
     window.show()
     if not (_joins_a_running_loop() if block is None else not block):

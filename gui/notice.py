@@ -12,6 +12,8 @@ _ROOM_FOR_BUTTON = 100
 
 
 class NoticeBar(QToolBar):
+    """One line of report, with a Dismiss button and perhaps one that mends the problem."""
+
     reported = Signal(str)
 
     def __init__(self) -> None:
@@ -32,6 +34,7 @@ class NoticeBar(QToolBar):
             "QToolBar { background: #ffe9a8; border: 0; spacing: 4px } * { color: #3a2f00 }"
             "QToolButton { background: #fff6d8; border: 1px solid #b89a3e; border-radius: 3px }"
         )
+        self._lasting = ""
         self.hide()
 
     @property
@@ -45,6 +48,18 @@ class NoticeBar(QToolBar):
         self._fit_height()
         self.show()
         self.reported.emit(text)
+
+    def withdraw(self) -> None:
+        """Take away the report on show. A lasting one comes back in its place."""
+        if self._lasting:
+            self.report(self._lasting)
+        else:
+            self.hide()
+
+    def set_lasting(self, text: str) -> None:
+        """A problem that stays reported until it is mended, which an empty text says."""
+        self._lasting = text
+        self.withdraw()
 
     def offer(self, text: str, run: Callable[[], object]) -> None:
         """Add a button to the report that is on show."""

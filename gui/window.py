@@ -1,166 +1,259 @@
-"""The main window. It only wires its parts together."""
+"""The main window. It makes the views of one session, and puts them in its bars and menus."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMenu
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
+from tileloupe.gui.actions import command, fill, session_switch
 from tileloupe.gui.compare.comparer import Comparer
 from tileloupe.gui.compare.controls import CompareControls
-from tileloupe.gui.compare.likeness import Likeness
+from tileloupe.gui.compare.similarity_panel import SimilarityPanel
 from tileloupe.gui.display.dock import DisplayDock
 from tileloupe.gui.display.editor import DisplayEditor
-from tileloupe.gui.errand import Errand
 from tileloupe.gui.fields import leave_field_on_enter
-from tileloupe.gui.files.canvas_link import CanvasLink
-from tileloupe.gui.files.image_actions import ImageActions
+from tileloupe.gui.file_watcher import FileWatcher
+from tileloupe.gui.files.browser import ImageBrowser
+from tileloupe.gui.files.exports import Exports
 from tileloupe.gui.files.image_bar import ImageBar
-from tileloupe.gui.files.opener import FILE_TYPES, Opener
 from tileloupe.gui.files.playback import Playback
-from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.chain_files import ChainFiles
 from tileloupe.gui.filters.kernel_files import KernelFiles
-from tileloupe.gui.history import History
 from tileloupe.gui.lab.chart_dock import ChartDock
+from tileloupe.gui.lab.doctor_dialog import DoctorDialog
 from tileloupe.gui.lab.lab_choices import StrategyChoices
-from tileloupe.gui.lab.strategies import Strategies
-from tileloupe.gui.layout import lay_out
-from tileloupe.gui.measure.calibration import Calibration
+from tileloupe.gui.lab.strategies import StrategyControls
+from tileloupe.gui.layout import DockEntry, DockLayout, stack_bars, stretch
 from tileloupe.gui.measure.dock import MeasureDock
-from tileloupe.gui.measure.probe import Probe
-from tileloupe.gui.measure.readings import Readings
+from tileloupe.gui.measure.pixel_size import ask_for_pixel_size
 from tileloupe.gui.measure.region_editor import RegionEditor
 from tileloupe.gui.measure.region_mouse import RegionMouse
 from tileloupe.gui.notice import NoticeBar
-from tileloupe.gui.overlays.every import Overlays
+from tileloupe.gui.overlays.stack import OverlayStack
 from tileloupe.gui.scenes.scene_window import SceneWindow
+from tileloupe.gui.session import workspace
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.status_bar import StatusBar
-from tileloupe.gui.storage import workspace
-from tileloupe.gui.storage.keeper import Keeper
-from tileloupe.gui.storage.memory import Memory
+from tileloupe.gui.storage.window_state import WindowState
+from tileloupe.gui.storage.workspaces import WorkspaceController
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.theme import recolour
+from tileloupe.gui.undo import undo_actions
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.gl_view import AFTER_PAINTING
-from tileloupe.gui.view.state import Progress, Settings
+from tileloupe.gui.view.canvas_mouse import CanvasMouse
+from tileloupe.gui.view.commands import zoom_actions
+from tileloupe.gui.view.notices import CanvasNotices
+from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.scene import Scene
-from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.declaration import Filter
-from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.syntax import Catalog
-from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
-from tileloupe.tiles.source import Source
 
 
 class MainWindow(QMainWindow):
-    progressed = Signal(object)
-    """Carries a paint's Progress, once the docks and the status bar show it."""
+    """The window of one session. Each of its parts gets the store, and none gets the window's."""
+
     closed = Signal()
 
     def __init__(
         self,
-        image: ImageFile | Source,
-        settings: Settings,
-        paths: Sequence[Path] = (),
-        catalog: Catalog = FILTERS,
+        session: Session,
         driver: Driver | None = None,
         limits: Limits | None = None,
         remembers: bool = False,
     ) -> None:
         """Only one that `remembers` uses the preferences and keeps unsaved work."""
         super().__init__()
-        self.limits = limits = limits or Limits.from_environment()
-        self.history, self.notice = History(self), NoticeBar()
-        self.showing = showing = Showing(image, self)
-        # First, so that whatever a new image gives cause to report is not cleared with the old.
-        showing.series_changed.connect(self.clear_notice)
-        source = showing.source
-        self.canvas = canvas = Canvas(source, settings, driver, limits.gpu_cache)
-        link = CanvasLink(showing, canvas)
-        self.opener = Opener(showing.file, paths, limits, self)
-        self.playback = Playback(showing, canvas)
-
-        info = ImageInfo(source.format, source.width, source.height)
-        self.chain_dock = ChainDock(settings.chain, info, catalog, self.history)
-        self.kernels = KernelFiles(catalog, canvas.start_compiling, self)
-        self.chain_files = ChainFiles(self.chain_dock, self.kernels)
-
-        self.readings = readings = Readings(canvas)
-        self.display = DisplayEditor(canvas, link, self.history)
-        self.display_dock = DisplayDock(self.display, readings)
-        self.image_bar = ImageBar(showing, self.display, self.playback)
-        self.regions = regions = RegionEditor(self.history, self)
-        self.calibration = Calibration(self.history, self)
-        self.measure_dock = MeasureDock(showing, readings, regions, self.calibration, self.display)
-        RegionMouse(canvas, regions)
-        self.overlays = Overlays(canvas, readings, regions, self.calibration)
-        self.status = StatusBar(Probe(readings))
-
-        self.comparer = Comparer(canvas, showing, self.chain_files, self.history, limits)
-        self.likeness = Likeness(readings, regions)
-        self.compare_controls = CompareControls(canvas, self.comparer, self.likeness)
-        self.overlay = self.compare_controls.overlay
-        self.chart_dock = ChartDock(
-            canvas, StrategyChoices(canvas), lambda: any(pane.is_timing for pane in canvas.panes)
-        )
-        self.timeline = self.chart_dock.timeline
-        self.strategies = Strategies(self, canvas, self.chart_dock, self.comparer, self.overlay)
-        self.strategy_menu, self.rival_menu = self.strategies.menu, self.strategies.rival_menu
+        limits = limits or Limits.from_environment()
+        self.store, self.notice = SessionStore(session), NoticeBar()
         self.scene_window: SceneWindow | None = None
-
-        self.images = ImageActions(self)
-        self.keeper, self.memory = Keeper(self, remembers), Memory(self, remembers)
-        self.remembered_switches = self.overlays.switches | {"log": self.display_dock.log}
-        lay_out(self)
+        # Before any view watches, so that what a change gives cause to report is not cleared.
+        self.store.watch(_what_notices_are_about, self.notice.withdraw)
+        self._make_views(driver, limits, remembers)
+        self._lay_out()
         self._connect()
-        self.images.show_series()
-        self.has_remembered_layout = self.memory.restore()
+        self.has_remembered_layout = self.window_state.restore()
+
+    def _make_views(self, driver: Driver | None, limits: Limits, remembers: bool) -> None:
+        store = self.store
+        self.canvas = canvas = Canvas(store, driver, limits.gpu_cache)
+        status, self.mouse = canvas.status, CanvasMouse(canvas)
+        self.status_bar, self.overlays = StatusBar(status), OverlayStack(canvas)
+
+        self.browser, self.playback = (
+            ImageBrowser(store, limits, self),
+            Playback(store, status, self),
+        )
+        self.exports = Exports(store, status, limits, self)
+        self.workspaces = WorkspaceController(store, status, limits, remembers, self)
+
+        self.chain_dock, self.chain_files = ChainDock(store, status), ChainFiles(store, self)
+        self.kernels = KernelFiles(store, canvas.start_compiling, self)
+
+        self.display = DisplayEditor(store, status, self)
+        self.display_dock = DisplayDock(store, status, self.display)
+        self.image_bar = ImageBar(store, status, self.display, self.playback)
+
+        self.regions = RegionEditor(store, self)
+        self.measure_dock = MeasureDock(store, status, self.regions)
+        RegionMouse(canvas, self.regions)
+
+        self.comparer = Comparer(store, self.chain_files.ask_for_recipe, limits, self)
+        self.similarity = SimilarityPanel(store, status, self)
+        self.compare_controls = CompareControls(canvas, self.similarity)
+
+        self.chart_dock = ChartDock(canvas, StrategyChoices(store))
+        self.timeline = self.chart_dock.timeline
+        self.strategies = StrategyControls(canvas, self.chart_dock, self)
+
+        switches = self.overlays.switches | {"log": self.display_dock.log}
+        self.window_state = WindowState(self, switches, remembers)
+
+    def _lay_out(self) -> None:
+        # Only the docks may float: moving a GL view to another window destroys its context.
+        self.setCentralWidget(self.canvas)
+        self.setStatusBar(self.status_bar)
+        self.setAcceptDrops(True)
+        tools = QToolBar("Tools")
+        stack_bars(self, tools, self.image_bar, self.notice)
+        histogram = "The histogram, limits and colours"
+        docks = DockLayout(
+            self,
+            right=[
+                DockEntry(self.chain_dock, "F2", "The filters", "tune"),
+                DockEntry(self.display_dock, "F3", histogram, "chart-histogram"),
+            ],
+            bottom=[
+                DockEntry(self.measure_dock, "F4", "The measurements", "ruler"),
+                DockEntry(self.chart_dock, "F8", "The frame times", "speedometer"),
+            ],
+        )
+        undo, zooms = undo_actions(self.store, self), zoom_actions(self.canvas, self)
+        self._fill_menus(undo, zooms, docks)
+        self._fill_toolbar(tools, undo, zooms, docks)
+        self.canvas.setFocus()
+
+    def _fill_menus(
+        self, undo: Sequence[QAction], zooms: Sequence[QAction], docks: DockLayout
+    ) -> None:
+        """Every action is in a menu."""
+        bar, new = self.menuBar(), partial(command, self)
+        browser, exports, regions = self.browser, self.exports, self.regions
+        fill(
+            bar.addMenu("&File"),
+            [browser.open_action, self.window_state.recent_menu.menuAction(), *browser.steps],
+            [*self.workspaces.actions, self.workspaces.unsaved_menu.menuAction()],
+            self.chain_files.actions,
+            [exports.export, exports.export_as_shown, exports.apply],
+            [new("&Quit", "Ctrl+Q", "Close the window. Unsaved work is kept.", self.close)],
+        )
+        search = new("&Search filters", "Ctrl+F", "Find one to add", self.chain_dock.focus_search)
+        fill(bar.addMenu("&Edit"), undo, [search])
+        grid = session_switch(
+            self, self.store, "shows_grid", "Tile &grid", "G", "Draw the tile borders"
+        )
+        frames = self.playback.play, *self.playback.steps
+        fill(bar.addMenu("&View"), zooms, [*self.overlays.switches.values(), grid], frames)
+        self.display_dock.fill_menu(bar.addMenu("&Display"))
+        bar.addMenu(self.chain_dock.picker.menu)
+        ask = partial(ask_for_pixel_size, self.store, self)
+        fill(
+            bar.addMenu("&Measure"),
+            regions.tools.values(),
+            [regions.delete, regions.clear],
+            [new("Pixel &size…", "Ctrl+Shift+P", "Give lengths in physical units", ask)],
+            self.measure_dock.of_table,
+            self.measure_dock.of_profile,
+        )
+        fill(
+            bar.addMenu("&Compare"),
+            [*self.comparer.starters, self.strategies.rival_menu.menuAction(), self.comparer.end],
+            self.compare_controls.layouts.values(),
+            [self.similarity.large, self.similarity.copy],
+        )
+        lab = new("Run the &lab", "Ctrl+R", "Race offscreen, in full", self.chart_dock.run_lab)
+        scenes = [
+            new(f"Scene: {scene.name}", f"F{key}", scene.summary, partial(self.show_scene, scene))
+            for key, scene in enumerate(SCENES.values(), 5)
+        ]
+        timing = self.timeline.continuous, self.timeline.race, lab
+        bar.addMenu(fill(self.strategies.menu, timing, scenes))
+        fill(
+            bar.addMenu("&Window"), docks.toggles, docks.commands, self.window_state.themes.values()
+        )
+        tip = "Try each strategy, and say what runs here"
+        doctor = new("&Doctor…", "F1", tip, lambda: DoctorDialog(self.canvas).show())
+        fill(bar.addMenu("&Help"), [doctor])
+
+    def _fill_toolbar(
+        self, tools: QToolBar, undo: Sequence[QAction], zooms: Sequence[QAction], docks: DockLayout
+    ) -> None:
+        browser, exports, strategies = self.browser, self.exports, self.strategies
+        files = browser.open_action, self.workspaces.save_action, exports.export, exports.apply
+        for group in (files, browser.steps, undo, zooms[:2], self.regions.tools.values()):
+            tools.addActions(list(group))
+            tools.addSeparator()
+        tools.addAction(self.comparer.before)
+        self.compare_controls.add_to(tools, self.comparer.end)
+        pickers = strategies.menu.picker("Strategy"), strategies.rival_menu.picker("Versus")
+        for widget in (stretch(), *pickers):
+            tools.addWidget(widget)
+        tools.addSeparator()
+        tools.addActions(docks.toggles)
 
     def _connect(self) -> None:
-        canvas = self.canvas
-        canvas.started.connect(self._on_started, AFTER_PAINTING)
-        canvas.could_not_start.connect(self.notice.report, AFTER_PAINTING)
-        canvas.painted.connect(self._on_painted, AFTER_PAINTING)
-        canvas.pointed_at.connect(self.status.probe.point_at)
-        self.opener.opened.connect(self._on_opened)
-        self.history.cleanChanged.connect(self._mark_title)
-        self.keeper.used.connect(self.memory.note_file)
-        self.chain_dock.changed.connect(lambda chain: canvas.change(chain=chain))
-        self.chain_dock.changed.connect(self.clear_notice)
-        self.display.edited.connect(self.clear_notice)
-        self.strategies.rival_chosen.connect(self.clear_notice)
-        self.kernels.accepted.connect(self._on_kernel_accepted)
-        for complaint in (
-            *(self.opener.failed, self.kernels.failed, self.comparer.failed),
-            *(self.chain_dock.refused, self.display.refused, self.regions.refused),
-            *(self.measure_dock.failed, self.chart_dock.lab.failed),
+        notice, bar, exporter = self.notice, self.status_bar, self.exports.exporter
+        CanvasNotices(self.canvas, notice)
+        for signal in (
+            *(self.browser.failed, self.comparer.failed, self.workspaces.reported),
+            *(self.chain_dock.refused, self.chain_files.failed, self.kernels.failed),
+            *(self.display.refused, self.regions.refused, self.measure_dock.failed),
+            *(self.exports.refused, exporter.ended, self.chart_dock.lab.failed),
+            self.window_state.failed,
         ):
-            complaint.connect(self.notice.report)
+            signal.connect(notice.report)
+        for signal in (self.workspaces.offered, self.exports.offered):
+            signal.connect(notice.offer)
+        self.kernels.lasting_error_changed.connect(notice.set_lasting)
+        self.chain_files.kernel_picked.connect(self.kernels.load)
+        self.workspaces.restored.connect(self.measure_dock.show_if_in_use)
+        self.canvas.cuda_faulted.connect(self.workspaces.autosave)
+
+        self.mouse.pointed_at.connect(bar.probe.point_at)
+        pyramid = self.canvas.sources.pyramid.task
+        pyramid.progressed.connect(partial(bar.pyramid.show_progress, "Building the pyramid"))
+        pyramid.finished.connect(bar.pyramid.hide)
+        exporter.advanced.connect(bar.export.show_progress)
+        exporter.ended.connect(bar.export.hide)
+        bar.export.cancelled.connect(exporter.cancel)
+        self.workspaces.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
+
+        for signal in (self.browser.picked, self.window_state.picked):
+            signal.connect(self.open)
+        for signal in (self.browser.used, self.workspaces.used):
+            signal.connect(self.window_state.note_file)
+        self.store.watch(_title_of, lambda: self.setWindowTitle(_title_of(self.store.session)))
+        history = self.store.history
+        history.watch(
+            lambda h: h.is_saved, lambda: self.setWindowModified(not history.value.is_saved)
+        )
 
     @property
     def is_at_rest(self) -> bool:
         """Whether the picture and every figure beside it are complete."""
-        is_busy = any(opener.is_busy for opener in self.findChildren(Opener))
-        is_busy = is_busy or not all(errand.is_done for errand in self.findChildren(Errand))
-        return self.canvas.is_settled and not is_busy
-
-    def ask_for_files(self) -> None:
-        folder = str(self.opener.place.parent) if self.opener.place else ""
-        names, _ = QFileDialog.getOpenFileNames(self, "Open images", folder, FILE_TYPES)
-        self.open([Path(name) for name in names])
+        tasks = self.findChildren(LatestTask)
+        return self.canvas.is_settled and all(task.is_done or task.is_long for task in tasks)
 
     def open(self, paths: Sequence[Path]) -> None:
-        """Images, a recipe or a workspace."""
+        """Open images, a recipe or a workspace."""
         recipes = [path for path in paths if path.suffix.lower() == workspace.SUFFIX]
-        self.opener.open([path for path in paths if path not in recipes])
+        self.browser.open([path for path in paths if path not in recipes])
         if recipes:
-            self.keeper.open(recipes[0])
+            self.workspaces.open(recipes[0])
 
     def show_scene(self, scene: type[Scene]) -> None:
         """One at a time, or each would disturb the other's times."""
@@ -168,64 +261,11 @@ class MainWindow(QMainWindow):
         self.scene_window = SceneWindow(scene, driver=self.canvas.driver)
         self.scene_window.show()
 
-    def show_title(self) -> None:
-        names = [self.showing.source.name, *([self.keeper.path.name] if self.keeper.path else [])]
-        # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
-        self.setWindowTitle(f"{' in '.join(names).replace('[*]', '[*][*]')}[*] - tileloupe")
-
-    def clear_notice(self) -> None:
-        """A broken kernel file stays reported until it is mended."""
-        if self.kernels.errors:
-            self.notice.report(next(iter(self.kernels.errors.values())))
-        else:
-            self.notice.hide()
-
     def _close_scene(self) -> None:
         window, self.scene_window = self.scene_window, None
         if window:
             window.close()
             window.deleteLater()
-
-    def _mark_title(self, is_saved: bool) -> None:
-        self.setWindowModified(not is_saved)
-
-    def _on_started(self) -> None:
-        pane = self.canvas.pane
-        advice = pane and self.canvas.settings.strategy == AUTO and pane.engine.devices.advice
-        if pane and advice and not self.notice.text:
-            self.notice.report(f"Falling back to {pane.engine.choose(AUTO).name}. {advice}")
-
-    def _on_opened(self, file: ImageFile, keeps_view: bool) -> None:
-        if not keeps_view:
-            self.keeper.path = None  # It is another job, and must not be saved over the last.
-        self.showing.show_image(file, keeps_view)
-        if not keeps_view:
-            self.memory.note_file(file.path)
-
-    def _on_painted(self, progress: Progress, rival_progress: Progress) -> None:
-        if not (pane := self.canvas.pane):
-            return
-        self.strategies.note(pane, (progress, rival_progress))
-        if failure := progress.failure or rival_progress.failure:
-            self.notice.report(failure)
-        self.strategies.follow(pane)
-        self.chain_dock.show_found(pane.measured_chain)
-        self.status.show_pane(pane, self.canvas.camera.zoom)
-        self.display.announce()
-        self.readings.follow()
-        self.overlays.follow()
-        self.compare_controls.follow()
-        self.images.after_painting()
-        self.progressed.emit(replace(progress, failure=failure))
-        self.playback.follow()
-
-    def _on_kernel_accepted(self, kernel: Filter, was_picked: bool) -> None:
-        self.clear_notice()
-        dock = self.chain_dock
-        dock.picker.set_catalog(self.kernels.catalog)
-        dock.replace_filter(kernel)
-        if was_picked and all(step.filter is not kernel for step in dock.chain):
-            dock.add(kernel)
 
     def createPopupMenu(self) -> QMenu:
         """Qt's own would offer to hide the bars, which come and go by themselves."""
@@ -249,16 +289,28 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self.isVisible():
-            self.keeper.close()
-            self.memory.save()
+            self.workspaces.close()
+            self.window_state.save()
         self._close_scene()
-        self.opener.stop()
-        self.images.stop()
-        self.comparer.close()
         self.playback.play.setChecked(False)
         self.canvas.release()
         super().closeEvent(event)
         self.closed.emit()
-        self.readings.follow()
-        for errand in self.findChildren(Errand):
-            errand.cancel()
+        for watcher in self.findChildren(FileWatcher):
+            watcher.watch(())
+        for task in self.findChildren(LatestTask):
+            task.cancel()
+
+
+def _what_notices_are_about(session: Session) -> object:
+    """When this changes, the notice on show is out of date."""
+    rival = session.reference and session.reference.strategy
+    return session.cursor.series_id, session.chain, session.display, rival
+
+
+def _title_of(session: Session) -> str:
+    name = session.cursor.source.name
+    if session.workspace_path:
+        name += f" in {session.workspace_path.name}"
+    # Qt takes [*] in a title for its modified mark, and two of them for the text itself.
+    return f"{name.replace('[*]', '[*][*]')}[*] - tileloupe"

@@ -4,18 +4,18 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "Capture": "capture",
-    "mapped": "mapping",
-    "share_buffer": "shared",
-    "share_renderbuffer": "shared",
-    "share_texture": "shared",
+    "Capture": "api.capture",
+    "mapped": "api.mapping",
+    "share_buffer": "api.handles",
+    "share_renderbuffer": "api.handles",
+    "share_texture": "api.handles",
 }
 __all__ = ["Capture", "mapped", "share_buffer", "share_renderbuffer", "share_texture"]
 
 if TYPE_CHECKING:
-    from tileloupe.interop.capture import Capture
-    from tileloupe.interop.mapping import mapped
-    from tileloupe.interop.shared import share_buffer, share_renderbuffer, share_texture
+    from tileloupe.interop.api.capture import Capture
+    from tileloupe.interop.api.handles import share_buffer, share_renderbuffer, share_texture
+    from tileloupe.interop.api.mapping import mapped
 else:
 
     def __getattr__(name):

@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from functools import cached_property
 
+from tileloupe.interop.api.registration import Sharing, device_behind_gl, explain_refusal
 from tileloupe.interop.opencl.runtime import ClRuntime
-from tileloupe.interop.sharing import Sharing, device_behind_gl, explain_refusal
-from tileloupe.interop.stages import StageClock
+from tileloupe.interop.timing.stages import StageClock
 from tileloupe.kernels.cuda.backend import CudaBackend
 from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError, NoDriverError
+from tileloupe.kernels.evaluate.job import Content
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.renderer import Renderer
-from tileloupe.kernels.job import Content
 from tileloupe.tiles.limits import GIB, MIB, share_of_memory
 
 

@@ -6,19 +6,19 @@ from contextlib import ExitStack, closing
 from typing import Any
 
 from tileloupe.interop.devices import Devices
-from tileloupe.interop.halving import Halver
-from tileloupe.interop.mosaic import Mosaic
+from tileloupe.interop.render.halving import Halver
+from tileloupe.interop.render.mosaic import Mosaic
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
+from tileloupe.interop.strategies.base import CudaStrategy, GlStrategy, Strategy
 from tileloupe.interop.strategies.cpu import Cpu
-from tileloupe.interop.strategy import CudaStrategy, GlStrategy, Strategy
-from tileloupe.interop.timing import FrameTimer
-from tileloupe.kernels.chain import Chain
+from tileloupe.interop.timing.frames import FrameTimer
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.job import Content, Job
-from tileloupe.kernels.passes import portable_passes
+from tileloupe.kernels.evaluate.job import Content, Job
 
 # In plain copies of a tile.
 _MAX_SOFTWARE_COST = 24

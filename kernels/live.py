@@ -51,7 +51,7 @@ class LiveFeed:
         self._snapshots: dict[int, Snapshots] = {}
         self._revisions = count(1)
         self._kind: object = None
-        self._lineage = object()
+        self._stream_id = object()
 
     def put(self, array: Any) -> bool:
         """It has its own copy on return. Says whether the feed was empty."""
@@ -67,8 +67,8 @@ class LiveFeed:
             on_gpu = exchange.is_on_gpu(array)
             frame = self._snapshot(array) if on_gpu else host_source(array, self.axes, copies=True)
             if (kind := (frame.width, frame.height, frame.format)) != self._kind:
-                self._kind, self._lineage = kind, object()
-            frame.make_live(self._lineage, next(self._revisions))
+                self._kind, self._stream_id = kind, object()
+            frame.make_live(self._stream_id, next(self._revisions))
         return frame
 
     def take(self) -> Source | None:

@@ -11,24 +11,24 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from tileloupe.kernels import recipe
-from tileloupe.kernels.backends import (
+from tileloupe.kernels.chain import recipe
+from tileloupe.kernels.chain.steps import Chain, changed_channels
+from tileloupe.kernels.chain.syntax import Catalog, format_step
+from tileloupe.kernels.chain.user_kernel import catalog_with, explained_compile_errors
+from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
+from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.evaluate.backends import (
     checked_backend,
     choose_evaluator,
     cuda_evaluator,
     on_best_backend,
     warn_of_failure,
 )
-from tileloupe.kernels.chain import Chain, changed_channels
-from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.cuda.evaluator import CudaEvaluator
-from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
-from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.evaluator import Evaluator
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import Catalog, format_step
-from tileloupe.kernels.user_kernel import catalog_with, explained_compile_errors
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat, picked, quantize
 from tileloupe.tiles.source import ArraySource, Source, check_shape

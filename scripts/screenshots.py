@@ -14,7 +14,7 @@ from scipy import ndimage
 from tests.gui.driving import drag, hover, idle_for, open_window, press, settle
 from tileloupe.gui.application import application
 from tileloupe.gui.theme import apply_theme
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.chain.syntax import parse_chain
 
 _SHAPE = 1200, 1600
 
@@ -73,10 +73,10 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
     save("colour-map", "H", "F4", "F")
     canvas.zoom_to(64 * canvas.devicePixelRatioF())
     save("pixels")
-    window.images.ask_to_apply()
+    window.exports.ask_to_apply()
     idle_for(0.2)
-    window.images.dialog.grab().save(str(folder / "apply.png"))
-    window.images.dialog.reject()
+    window.exports.dialog.grab().save(str(folder / "apply.png"))
+    window.exports.dialog.reject()
     window.activateWindow()
     idle_for(0.2)
     window.open([images / "missing.tif"])

@@ -12,9 +12,9 @@ from PySide6.QtGui import QOpenGLContext
 from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
+from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda import backend
 from tileloupe.kernels.cuda.compiler import nvrtc_version
-from tileloupe.kernels.passes import portable_passes
 from tileloupe.tiles.background import share_heaps
 
 settings.register_profile(

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
+from tileloupe.kernels.chain.image_info import Excerpt
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import CpuEvaluator, apply_chain
-from tileloupe.kernels.image_info import Excerpt
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of
 

@@ -6,16 +6,17 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 THREAD_NAME = "tileloupe worker"
 _M_ARENA_MAX, _HEAPS = -8, 2
+_TURN_S = 0.1
 
 
 def core_count() -> int:
@@ -50,6 +51,27 @@ def in_background(work: Callable[[], T]) -> Future[T]:
     future.set_running_or_notify_cancel()
     start_worker(partial(_fulfil, future, work))
     return future
+
+
+def finished() -> Future[None]:
+    """A future that is done already."""
+    future = Future[None]()
+    future.set_result(None)
+    return future
+
+
+def wait_for(futures: Iterable[Future[Any]]) -> None:
+    """Wait until all are done, in short turns. On Windows, Ctrl+C cannot end an unlimited wait."""
+    pending = {future for future in futures if not future.done()}
+    while pending:
+        wait(pending, _TURN_S)
+        pending = {future for future in pending if not future.done()}
+
+
+def result_of(future: Future[T]) -> T:
+    """Like `future.result()`, but Ctrl+C can interrupt it on every system."""
+    wait_for([future])
+    return future.result(0)
 
 
 def in_parallel(

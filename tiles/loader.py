@@ -1,11 +1,12 @@
 """Reading tiles in worker threads, in the order that the view wants them now."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from threading import Event, Lock
 from typing import Generic, TypeVar
 
-from tileloupe.tiles.background import core_count, start_worker
+from tileloupe.tiles.background import core_count, finished, start_worker
 from tileloupe.tiles.pixels import Pixels
 
 Key = TypeVar("Key", bound=Hashable)
@@ -15,6 +16,8 @@ _MAX_WORKERS = 6
 
 
 class TileLoader(Generic[Key]):
+    """Worker threads that read the wanted tiles, most urgent first, and hold them until taken."""
+
     def __init__(self) -> None:
         self._room = min(core_count(), _MAX_WORKERS)
         self._wanted: Mapping[Key, Callable[[], Pixels]] = {}
@@ -23,6 +26,7 @@ class TileLoader(Generic[Key]):
         self._arrived: dict[Key, Pixels | Exception] = {}
         self._lock, self._may_work = Lock(), Event()
         self._may_work.set()
+        self._next_arrival, self._next_rest = Future[None](), Future[None]()
 
     @property
     def has_arrivals(self) -> bool:
@@ -31,6 +35,16 @@ class TileLoader(Generic[Key]):
     @property
     def is_busy(self) -> bool:
         return bool(self._waiting or self._running)
+
+    def when_idle(self) -> Future[None]:
+        """A future that is done once no tile is being read or waits to be."""
+        with self._lock:
+            return self._next_rest if self.is_busy else finished()
+
+    def when_arrived(self) -> Future[None]:
+        """A future that is done once a tile can be taken, or none is to come."""
+        with self._lock:
+            return self._next_arrival if self.is_busy and not self._arrived else finished()
 
     def want(self, reads: Mapping[Key, Callable[[], Pixels]]) -> None:
         """Most urgent first. Whatever was asked for earlier and is not among these is dropped."""
@@ -43,6 +57,7 @@ class TileLoader(Generic[Key]):
             self._room -= hired
         for _ in range(hired):
             start_worker(self._work)
+        self._announce()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -82,3 +97,16 @@ class TileLoader(Generic[Key]):
                 if key in self._wanted:
                     self._arrived[key] = result
                 self._running.remove(key)
+            self._announce()
+
+    def _announce(self) -> None:
+        due = []
+        with self._lock:
+            if self._arrived or not self.is_busy:
+                due.append(self._next_arrival)
+                self._next_arrival = Future()
+            if not self.is_busy:
+                due.append(self._next_rest)
+                self._next_rest = Future()
+        for future in due:
+            future.set_result(None)

@@ -1,14 +1,14 @@
-"""Giving a large image the levels that its file lacks, in the background."""
+"""Giving a large image the levels that its file lacks."""
 
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
 from contextlib import closing, suppress
-from threading import Event
+from functools import partial
 from time import monotonic
 
 import numpy as np
 
-from tileloupe.tiles.background import core_count, in_background, in_parallel
+from tileloupe.tiles.background import core_count, in_parallel
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.channel_planes import ChannelPlanes
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
@@ -26,34 +26,42 @@ _SKETCH_INTERVAL_S = 0.5
 
 
 class PyramidBuild:
-    """Starts at once, unless an earlier run has left the pyramid in the cache folder."""
+    """The making of the levels that a frame's file lacks. An earlier run's are used if cached."""
 
     def __init__(self, file: ImageFile, source: Source) -> None:
         every = source.planes if isinstance(source, ChannelPlanes) else [source]
         self._planes = [each for each in every if isinstance(each, Plane) and each.slow_levels]
-        self._file, self._cancelled = file, Event()
-        self.share_done = 0.0
+        self._file = file
         self.remark = ""
         """Set if the pyramid could not be kept on disk."""
-        self.finished = in_background(self._run)
 
-    def cancel(self) -> None:
-        self._cancelled.set()
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._planes)
 
-    def _run(self) -> None:
+    def run(self, token: Token) -> Iterator[None]:
+        """Build it. It yields whenever the source has a better sketch or level to show."""
         try:
             files = {plane: self._file_for(plane) for plane in self._planes}
             for plane, file in files.items():
                 if file and file.is_complete():
                     plane.take_pyramid(file)
             lacking = [plane for plane in self._planes if plane.slow_levels]
-            sketches = {plane: self._first_sketch(plane) for plane in lacking}
+            if lacking:
+                token.report(0)
+            sketches = {plane: self._first_sketch(plane, token) for plane in lacking}
+            yield
+
+            def report(number: int, share: float) -> None:
+                token.report((number + share) / len(lacking))
+
             for number, plane in enumerate(lacking):
-                for share in self._build_somewhere(plane, files[plane], sketches[plane]):
-                    self.share_done = (number + share) / len(lacking)
+                part = token.child(partial(report, number))
+                yield from self._build_somewhere(plane, files[plane], sketches[plane], part)
+                yield
         finally:
             # Whatever went wrong, the view must not wait for ever. Its levels then come slowly.
-            for plane in () if self._cancelled.is_set() else self._planes:
+            for plane in () if token.is_cancelled else self._planes:
                 plane.slow_levels = []
 
     def _first_level(self, plane: Plane, room: int) -> int | None:
@@ -66,8 +74,8 @@ class PyramidBuild:
         identity = self._file.identity, self._file.contents.series.index(frame.series), frame.index
         return None if first is None else PyramidFile(first, plane, identity)
 
-    def _first_sketch(self, plane: Plane) -> Pixels:
-        self._check_in()
+    def _first_sketch(self, plane: Plane, token: Token) -> Pixels:
+        token.check()
         bounds, layout = bounds_of(plane, sketch_level(plane)), plane.format
         pixels = np.full((bounds.height, bounds.width, layout.channels), layout.black, layout.dtype)
         with suppress(ImageError):  # A missing plane stays black, and the view marks it.
@@ -76,12 +84,12 @@ class PyramidBuild:
         return pixels
 
     def _build_somewhere(
-        self, plane: Plane, file: PyramidFile | None, sketch: Pixels
-    ) -> Iterator[float]:
+        self, plane: Plane, file: PyramidFile | None, sketch: Pixels, token: Token
+    ) -> Iterator[None]:
         if file:
             try:
                 file.create(self._file.limits.disk_cache)
-                yield from self._build(plane, file, sketch)
+                yield from self._build(plane, file, sketch, token)
                 if not plane.frame.damage:
                     file.mark_complete()
                 plane.take_pyramid(file)
@@ -90,10 +98,12 @@ class PyramidBuild:
         if plane.slow_levels:
             room = self._file.limits.host_cache // (4 * len(self._planes))
             in_memory = PyramidInMemory(self._first_level(plane, room) or plane.levels - 1)
-            yield from self._build(plane, in_memory, sketch)
+            yield from self._build(plane, in_memory, sketch, token)
             plane.take_pyramid(in_memory)
 
-    def _build(self, plane: Plane, store: PyramidStore, sketch: Pixels) -> Iterator[float]:
+    def _build(
+        self, plane: Plane, store: PyramidStore, sketch: Pixels, token: Token
+    ) -> Iterator[None]:
         first = plane.slow_levels[0]
         origin, sketched = plane.origin_of(first), sketch_level(plane)
         bounds, assembler = bounds_of(plane, origin), TileAssembler(bounds_of(plane), plane.format)
@@ -109,7 +119,6 @@ class PyramidBuild:
         workers = min(max(core_count() // 2, 1), _MAX_WORKERS)
         with closing(in_parallel(reduce, blocks, workers)) as reduced_blocks:
             for block, pieces in reduced_blocks:
-                self._check_in()
                 region = reduced(block, first - origin)
                 for level, tile, pixels in assembler.add(first, region, pieces[first]):
                     if level >= store.first:
@@ -119,8 +128,5 @@ class PyramidBuild:
                 if monotonic() > next_sketch:
                     plane.sketch = Sketch(plane, sketch.copy())
                     next_sketch = monotonic() + _SKETCH_INTERVAL_S
-                yield done / bounds.area
-
-    def _check_in(self) -> None:
-        if self._cancelled.is_set():
-            raise CancelledError
+                    yield
+                token.report(done / bounds.area)

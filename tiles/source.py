@@ -34,24 +34,24 @@ class Source(ABC):
     levels: int
     format: PixelFormat
     revision = 0
-    """It tells the frames of one lineage apart."""
-    _lineage: object = None
+    """It tells the frames of one stream apart."""
+    _stream_id: object = None
     band_rows: int | None = None
     """Where a read decodes whole rows, how many of them stay cached."""
     is_on_gpu = False
 
     @property
-    def lineage(self) -> object:
+    def stream_id(self) -> object:
         """The same for the frames of a live stream, which take over each other's GPU memory."""
-        return self._lineage or self
+        return self._stream_id or self
 
     @property
     def is_live(self) -> bool:
-        return self._lineage is not None
+        return self._stream_id is not None
 
-    def make_live(self, lineage: object, revision: int) -> None:
+    def make_live(self, stream_id: object, revision: int) -> None:
         """A live frame is shown whole, in one go, and so has no coarser level."""
-        self._lineage, self.revision, self.levels = lineage, revision, 1
+        self._stream_id, self.revision, self.levels = stream_id, revision, 1
 
     @abstractmethod
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...

@@ -1,84 +1,127 @@
 """A comparison's controls in the toolbar, and its labels on the canvas."""
 
-from bisect import bisect
+from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QToolBar, QToolButton
 
-from tileloupe.gui.compare.comparer import Comparer
 from tileloupe.gui.compare.layouts import layout_actions
-from tileloupe.gui.compare.likeness import Likeness
+from tileloupe.gui.compare.similarity_panel import SimilarityPanel
 from tileloupe.gui.overlays.versus_overlay import VersusOverlay
-from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.versus import Layout
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.comparison import GAINS, ORIGINAL, Layout
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.view.canvas import FIRST_GAIN, Canvas
+from tileloupe.interop.timing.frames import FrameTime
+from tileloupe.kernels.chain.steps import enabled_steps
 
-AMPLIFICATIONS = 1, 3, 10, 30, 100, 300, 1000, 10000
+_GAIN_CHOICES = None, *GAINS
 
 
 class CompareControls(QObject):
-    def __init__(self, canvas: Canvas, comparer: Comparer, likeness: Likeness) -> None:
-        super().__init__(canvas)
-        self._canvas, self._comparer, self._likeness = canvas, comparer, likeness
-        self.overlay = VersusOverlay(canvas)
-        self.layouts = layout_actions(self, lambda layout: canvas.arrange(layout=layout))
-        self.amplification = QComboBox()
-        self.amplification.addItems(["auto", *(f"x{factor}" for factor in AMPLIFICATIONS)])
-        self.amplification.setToolTip("Amplify the difference. Auto makes the largest one white.")
-        self.amplification.currentIndexChanged.connect(self.follow)
-        self._slots: list[QAction] = []
-        self.overlay.divider.dragged_to.connect(lambda share: canvas.arrange(wipe_share=share))
-        likeness.changed.connect(self.follow)
+    """The view of the session's arrangement: layout buttons, gain, divider, labels and badge."""
 
-    def add_to(self, bar: QToolBar) -> None:
-        """Buttons of their own, since hiding an action would take it out of its menu too."""
+    def __init__(self, canvas: Canvas, similarity: SimilarityPanel) -> None:
+        super().__init__(canvas)
+        self._canvas, self._store, self._similarity = canvas, canvas.store, similarity
+        self.overlay = VersusOverlay(canvas)
+        self.layouts = layout_actions(self, lambda layout: self._arrange(layout=layout))
+        self.amplification = QComboBox()
+        self.amplification.addItems(["auto", *(f"x{factor}" for factor in GAINS)])
+        self.amplification.setToolTip("Amplify the difference. Auto makes the largest one white.")
+        self._slots: list[QAction] = []
+        self._gain = FIRST_GAIN
+
+    def add_to(self, bar: QToolBar, end: QAction) -> None:
+        """Each gets a button of its own, since hiding an action would hide its menu entry too."""
         buttons = [QToolButton(autoRaise=True) for _ in range(len(self.layouts) + 1)]
-        for button, action in zip(
-            buttons, (*self.layouts.values(), self._comparer.end), strict=True
-        ):
+        for button, action in zip(buttons, (*self.layouts.values(), end), strict=True):
             button.setDefaultAction(action)
             button.setIconSize(bar.iconSize())
-        widgets = *buttons[:-1], self.amplification, self._likeness.white, buttons[-1]
+        widgets = *buttons[:-1], self.amplification, self._similarity.white, buttons[-1]
         self._slots = [bar.addWidget(widget) for widget in widgets]
-        self.follow()
+        self.amplification.currentIndexChanged.connect(
+            lambda index: self._arrange(gain=_GAIN_CHOICES[index])
+        )
+        self.overlay.divider.dragged_to.connect(lambda share: self._arrange(wipe_share=share))
+        self._similarity.changed.connect(self._show)
+        self._canvas.timed.connect(self._note_frame)
+        self._store.watch(_session_part, self._show)
+        self._canvas.status.watch(_status_part, self._show)
 
-    @property
-    def chosen_gain(self) -> int | None:
-        return (None, *AMPLIFICATIONS)[self.amplification.currentIndex()]
+    def _arrange(self, **changes: Any) -> None:
+        session = self._store.session
+        self._store.set(replace(session, arrangement=replace(session.arrangement, **changes)))
 
-    def choose_gain(self, gain: float | None) -> None:
-        """The nearest that is on offer."""
-        self.amplification.setCurrentIndex(bisect(AMPLIFICATIONS, gain) or 1 if gain else 0)
+    def _note_frame(self, pane: int, frame: FrameTime, workload: object) -> None:
+        has_rival = bool(self._canvas.status.value.rival_strategy)
+        if has_rival or pane == 0:
+            self.overlay.note(pane, frame, workload)
+        if has_rival:
+            self._show()
 
-    def _gain(self) -> float:
-        found, display = self._likeness.found, self._canvas.contrast.display
-        if self.chosen_gain or not (found and found.sums.largest):
-            return self.chosen_gain or self._canvas.arrangement.amplification
-        span = min(high - low for low, high in (display.ranges[c] for c in display.channels))
-        return float(f"{min(max(span / found.sums.largest, 1), 1e9):.2g}")
-
-    def follow(self) -> None:
-        versus, arranged = self._canvas.versus, self._canvas.arrangement
-        is_comparing = bool(versus or self._comparer.reference)
-        self._comparer.end.setEnabled(is_comparing)
-        has_figures = bool(versus and not versus.rival.strategy)
-        has_gain = has_figures and self._canvas.shows_difference
-        shown = *[bool(versus)] * len(self.layouts), has_gain, has_figures, is_comparing
-        for slot, is_shown in zip(self._slots, shown, strict=True):
-            slot.setVisible(is_shown)
+    def _show(self) -> None:
+        session, status = self._store.session, self._canvas.status.value
+        versus, arranged = status.versus, session.arrangement
+        is_difference = arranged.layout is Layout.DIFFERENCE
+        has_figures = bool(versus and not versus.is_of_strategies)
+        *layout_slots, gain_slot, white_slot, end_slot = self._slots
+        for slot in layout_slots:
+            slot.setVisible(bool(versus))
+        gain_slot.setVisible(has_figures and is_difference)
+        white_slot.setVisible(has_figures)
+        end_slot.setVisible(bool(session.reference))
+        self.amplification.setCurrentIndex(_GAIN_CHOICES.index(arranged.gain))
+        self.layouts[arranged.layout].setChecked(True)
         if not versus:
             self.overlay.hide()
-            return
-        self.layouts[arranged.layout].setChecked(True)
-        if self._canvas.shows_difference and (gain := self._gain()) != arranged.amplification:
-            self._canvas.arrange(amplification=gain)
-            return
-        if versus.rival.strategy:
-            self.overlay.show_strategies(versus.names, versus.comparison, arranged)
-            return
-        labels, lines = self._comparer.labels, self._likeness.lines
-        if arranged.layout is Layout.DIFFERENCE:
-            labels = f"{' against '.join(labels)}: difference x{arranged.amplification:g}", ""
-            if (found := self._likeness.found) and found.scales_alpha != arranged.scales_alpha:
-                self._canvas.arrange(scales_alpha=found.scales_alpha)
-        self.overlay.show(labels, lines, arranged)
+        elif versus.is_of_strategies:
+            self.overlay.show_strategies(
+                versus.names, versus.comparison, arranged, status.is_flicked
+            )
+        else:
+            labels = _labels(session)
+            if is_difference:
+                self._amplify()
+                labels = f"{' against '.join(labels)}: difference x{self._gain:g}", ""
+            self.overlay.show(labels, self._similarity.lines, arranged, status.is_flicked)
+
+    def _amplify(self) -> None:
+        """Automatic gain keeps its last value until the figures give the largest difference."""
+        found, display = self._similarity.found, self._canvas.status.value.display
+        if chosen := self._store.session.arrangement.gain:
+            self._gain = chosen
+        elif found and found.sums.largest:
+            span = min(high - low for low, high in (display.ranges[c] for c in display.channels))
+            self._gain = float(f"{min(max(span / found.sums.largest, 1), 1e9):.2g}")
+        self._canvas.show_difference_with(self._gain, found.scales_alpha if found else None)
+
+
+def _session_part(session: Session) -> object:
+    if not session.reference:
+        return session.arrangement
+    return session.arrangement, session.reference, _labels(session), session.pixel_size
+
+
+def _status_part(status: Status) -> object:
+    """The badge keeps clear of the preview mark and the scale bar, so it follows them too."""
+    if not status.versus:
+        return None
+    return status.versus, status.is_flicked, status.display, status.viewport, status.preview
+
+
+def _labels(session: Session) -> tuple[str, str]:
+    """Of the left side and the right."""
+    reference = session.reference or ORIGINAL
+    if not reference.file:
+        return ("Before", "After") if reference == ORIGINAL else ("Pinned chain", "This chain")
+    left, right = reference.file.path.name, session.cursor.source.name
+    if own := session.cursor.file:
+        other, this = (each.path.absolute() for each in (reference.file, own))
+        if other.parent != this.parent:
+            left = f"{other.parent.name}/{left}"
+            right = f"{this.parent.name}/{right}" if this.name == other.name else right
+    mark = " + filters" if enabled_steps(session.chain) else ""
+    return left + mark if reference.chain is None else left, right + mark

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
 from tileloupe.gui.actions import command, one_of
-from tileloupe.gui.view.versus import Layout
+from tileloupe.gui.session.comparison import Layout
 
 _LAYOUTS = {
     Layout.WIPE: ("W", "One picture, with a divider to drag", "arrow-split-vertical"),

@@ -51,7 +51,7 @@ class ChannelList(QTreeWidget):
 
     @property
     def selected(self) -> tuple[int, ...]:
-        """Of those on show, and never none."""
+        """The selected channels that are on show, or all on show if there is none."""
         shown = self._editor.display.channels
         return tuple(c for c in shown if c < len(self.rows) and self.rows[c].isSelected()) or shown
 
@@ -77,7 +77,7 @@ class ChannelList(QTreeWidget):
                 is_shown = channel in display.channels
                 row.setCheckState(0, Qt.CheckState.Checked if is_shown else Qt.CheckState.Unchecked)
                 row.setIcon(0, _swatch(colour))
-                row.setText(1, f"{low:.6g} to {high:.6g} " * is_shown)
+                row.setText(1, f"{low:.6g} to {high:.6g} " if is_shown else "")
 
     def _select_among(self, display: Display) -> None:
         rows = [self.rows[channel] for channel in display.channels if channel < len(self.rows)]
@@ -89,6 +89,7 @@ class ChannelList(QTreeWidget):
     def _on_ticked(self, row: QTreeWidgetItem) -> None:
         is_ticked = row.checkState(0) is Qt.CheckState.Checked
         self._editor.tick(self.indexOfTopLevelItem(row), is_ticked)
+        self.show_display(self._editor.display)  # After a refusal too.
 
     def _set_colour(self, colour: Colour) -> None:
         picked = [self.indexOfTopLevelItem(row) for row in self.selectedItems()]

@@ -4,32 +4,35 @@ from functools import partial
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
 
-from tileloupe.gui.actions import button_for, menu_button, switch
-from tileloupe.gui.display import colour_maps
+from tileloupe.gui.actions import button_for, fill, menu_button, switch
 from tileloupe.gui.display.channel_list import ChannelList
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.display.histogram_plot import HistogramPlot
 from tileloupe.gui.display.limit_fields import LimitFields
 from tileloupe.gui.dock import Dock, LateChart, Panel
-from tileloupe.gui.errand import Errand, Run
-from tileloupe.gui.measure.readings import Readings
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.display import COLOUR_MAP_NAMES, name_of
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import plain_label
 from tileloupe.gui.theme import WARNING_STYLE
 from tileloupe.kernels.statistics.histogram import Histogram, histograms
-from tileloupe.tiles.source import Source
 
 _LEAST_PLOT_HEIGHT = 150
 
 
 class DisplayDock(Dock):
-    def __init__(self, editor: DisplayEditor, readings: Readings) -> None:
+    """The view of the display on show, over a histogram of the result."""
+
+    def __init__(self, store: SessionStore, status: Watched[Status], editor: DisplayEditor) -> None:
         super().__init__("Display")
-        self._editor, self._readings = editor, readings
+        self._store, self._status, self._editor = store, status, editor
         self.histogram: Histogram | None = None
-        self.counting = Errand(self)
+        self.counting = LatestTask(self)
         self._plot, self.fields = LateChart(self._make_plot), LimitFields(editor)
         self.channels, self.maps = ChannelList(editor), QComboBox()
-        self.maps.addItems(colour_maps.NAMES)
+        self.maps.addItems(COLOUR_MAP_NAMES)
         self.maps.setToolTip("The colour map")
         tip = "Scale the histogram's counts logarithmically"
         self.log = switch(self, "&Log histogram", "Shift+H", tip, lambda _: self._show())
@@ -48,8 +51,19 @@ class DisplayDock(Dock):
         self.counting.failed.connect(self._fail)
         self.visibilityChanged.connect(self._on_changed)
         self.recoloured.connect(self._show)
-        readings.changed.connect(self._count)
-        editor.changed.connect(self._on_changed)
+        store.watch(lambda session: session.cursor.series_id, self._list_channels)
+        status.watch(lambda status: status.display, self._on_changed)
+        status.watch(lambda status: status.readings.after, self._count)
+
+    def fill_menu(self, menu: QMenu) -> None:
+        editor = self._editor
+        maps = fill(QMenu("Colour &map", menu), editor.maps.values())
+        fill(
+            menu,
+            [editor.auto, editor.full, editor.clipping],
+            [maps.menuAction(), self.channels.colour_menu.menuAction()],
+            [self.log, self.every],
+        )
 
     @property
     def plot(self) -> HistogramPlot:
@@ -85,25 +99,26 @@ class DisplayDock(Dock):
         column.addLayout(row)
         self.setWidget(content)
 
-    def set_channels(self, names: list[str]) -> None:
-        self.histogram = None
+    def _list_channels(self) -> None:
+        cursor, self.histogram = self._store.session.cursor, None
+        names = cursor.channel_names[: cursor.source.format.colour_channels]
         self.channels.rebuild(names, self._editor.display)
         self._on_changed()
 
     def _on_changed(self) -> None:
         display = self._editor.display
         self.channels.show_display(display)
-        self.maps.setCurrentText(colour_maps.name_of(display.colour_map))
+        self.maps.setCurrentText(name_of(display.colour_map))
         self.maps.setVisible(display.alone is not None)
         self._colour_button.setVisible(display.alone is None)
         self._count()
 
     def _count(self) -> None:
-        after = self._readings.after
-        channels = after and self._editor.channels_of(after)
+        after = self._status.value.readings.after
+        channels = after and self._status.value.channels_of(after)
         if self.isVisible() and after and channels:
             request = after, channels, self.every.isChecked()
-            self.counting.ask(request, partial(_count, *request))
+            self.counting.ask(request, partial(histograms, *request))
         else:
             self.counting.cancel()
             self.histogram = None
@@ -123,27 +138,31 @@ class DisplayDock(Dock):
 
     def _show(self) -> None:
         display, selected, found = self._editor.display, self.channels.selected, self.histogram
-        self.fields.set_channels(selected)
+        self.fields.show_channels(selected)
         if not self.isVisible():
             return
         if not (found and found.counts.keys() >= set(selected)):
             self.plot.clear()
-            self.summary.setText("counting…" if self._readings.after else "no result to count")
+            self.summary.setText(
+                "counting…" if self._status.value.readings.after else "no result to count"
+            )
             self.warning.hide()
             return
         self.plot.show(found, display, display.ranges[selected[0]], self.log.isChecked())
         beyond = [found.beyond(channel, *display.ranges[channel]) for channel in selected]
         below, above = (_percent(max(shares)) for shares in zip(*beyond, strict=True))
         parts = [f"{below} below the limits, {above} above"]
-        parts += [f"{found.missing:,} missing"] * bool(found.missing)
-        parts += [f"counted on {_percent(found.share)} of the image"] * (found.share < 1)
-        is_current = self.counting.is_done or self._readings.before.source.is_live
+        if found.missing:
+            parts.append(f"{found.missing:,} missing")
+        if found.share < 1:
+            parts.append(f"counted on {_percent(found.share)} of the image")
+        is_current = self.counting.is_done or self._status.value.readings.before.source.is_live
         self.summary.setText("; ".join(parts) if is_current else "counting…")
         self._every_button.setVisible(
             self.every.isChecked() or (found.share < 1 and self.counting.is_done)
         )
         channel = max(found.counts, key=found.saturated_share)
-        where = f" of channel {channel}" * (len(display.ranges) > 1)
+        where = f" of channel {channel}" if len(display.ranges) > 1 else ""
         share = found.saturated_share(channel)
         self.warning.setText(f"Clipped: {_percent(share)}{where} at {found.white:.0f}")
         self.warning.setVisible(bool(share))
@@ -151,9 +170,3 @@ class DisplayDock(Dock):
 
 def _percent(share: float) -> str:
     return "under 0.01%" if 0 < share < 1e-4 else f"{100 * share:.3g}%"
-
-
-def _count(source: Source, channels: tuple[int, ...], counts_all: bool, run: Run) -> Histogram:
-    for histogram in histograms(source, channels, counts_all, run.check_in):
-        run.report(histogram)
-    return histogram

@@ -6,32 +6,29 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from tileloupe.gui.actions import command, one_of, switch
+from tileloupe.gui.actions import command, one_of, session_switch
 from tileloupe.gui.display import colour_maps
-from tileloupe.gui.files.canvas_link import CanvasLink
-from tileloupe.gui.history import History
-from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.contrast import Choice, Fit
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.display import COLOUR_MAP_NAMES, DisplayChoice, Fit, name_of
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
 from tileloupe.tiles.display import Display, most_shown
 from tileloupe.tiles.metadata import Colour
-from tileloupe.tiles.source import Source
 
 
 class DisplayEditor(QObject):
-    changed = Signal(object)
-    """Carries the Display, also when automatic contrast has changed it."""
-    edited = Signal()
+    """The commands that change the display. Each starts from the ranges that are on show."""
+
     refused = Signal(str)
 
-    def __init__(self, canvas: Canvas, link: CanvasLink, history: History) -> None:
-        super().__init__(canvas)
-        self._canvas, self._link, self._history = canvas, link, history
-        self._announced: Display | None = None
+    def __init__(self, store: SessionStore, status: Watched[Status], parent: QObject) -> None:
+        super().__init__(parent)
+        self._store, self._status = store, status
         tip = "Fit the contrast to what is in view"
         self.auto = command(self, "&Auto contrast", "A", tip, self._stretch)
         self.full = command(self, "&Full range", "Shift+A", "Show black to white", self._unstretch)
         tip = "Paint what is at the limits or beyond: red above, blue below"
-        self.clipping = switch(self, "Mark &clipping", "J", tip, canvas.mark_clipping)
+        self.clipping = session_switch(self, store, "marks_clipping", "Mark &clipping", "J", tip)
         for action, brief in (
             (self.auto, "Auto"),
             (self.full, "Full"),
@@ -40,20 +37,18 @@ class DisplayEditor(QObject):
             action.setIconText(brief)
         self.maps = {
             name: command(self, name, "", "For a single channel", partial(self.set_map, name))
-            for name in colour_maps.NAMES
+            for name in COLOUR_MAP_NAMES
         }
         self._map_group = one_of(self, self.maps.values())
+        status.watch(lambda status: status.display, self._show_map)
 
     @property
     def display(self) -> Display:
-        return self._canvas.contrast.display
+        return self._status.value.display
 
-    def announce(self) -> None:
-        if (display := self.display) is not self._announced:
-            self._announced = display
-            self._map_group.setEnabled(display.alone is not None)
-            self.maps[colour_maps.name_of(display.colour_map)].setChecked(True)
-            self.changed.emit(display)
+    def _show_map(self) -> None:
+        self._map_group.setEnabled(self.display.alone is not None)
+        self.maps[name_of(self.display.colour_map)].setChecked(True)
 
     def set_limits(
         self,
@@ -63,9 +58,11 @@ class DisplayEditor(QObject):
         gesture: object = None,
     ) -> None:
         if low is not None and high is not None and low < high and math.isfinite(high - low):
-            self._edit("the contrast", Choice(self.display.between(low, high, channels)), gesture)
+            self._edit(
+                "the contrast", DisplayChoice(self.display.between(low, high, channels)), gesture
+            )
         else:
-            self._refuse("the contrast takes two numbers, the lower one first")
+            self.refused.emit("the contrast takes two numbers, the lower one first")
 
     def set_map(self, name: str) -> None:
         self._recolour(replace(self.display, colour_map=colour_maps.colour_map(name)))
@@ -76,43 +73,34 @@ class DisplayEditor(QObject):
     def show_alone(self, channel: int | None) -> None:
         self._pick(replace(self.display, alone=channel))
 
-    def channels_of(self, source: Source) -> tuple[int, ...]:
-        """Those on show. Until the next paint, readings may still be of the image before."""
-        return tuple(each for each in self.display.channels if each < source.format.channels)
-
     def tick(self, channel: int, is_shown: bool) -> None:
-        channels, most = set(self.display.channels), most_shown(self._canvas.source.format)
+        channels, most = (
+            set(self.display.channels),
+            most_shown(self._store.session.cursor.source.format),
+        )
         channels = channels | {channel} if is_shown else channels - {channel}
         if not 0 < len(channels) <= most:
-            self._refuse(f"a composite has 1 to {most} channels" + "; untick one first" * is_shown)
+            cure = "; untick one first" if is_shown else ""
+            self.refused.emit(f"a composite has 1 to {most} channels{cure}")
         else:
             self._pick(replace(self.display, composite=tuple(sorted(channels)), alone=None))
 
     def _pick(self, display: Display) -> None:
-        """A channel that has never been on show has had no contrast fitted to it."""
-        self._edit("the channels", Choice(display, self._canvas.contrast.is_automatic))
+        """Automatic contrast is fitted anew, since a channel that comes on show may have none yet."""
+        self._edit("the channels", DisplayChoice(display, self._store.session.display.is_automatic))
 
     def _recolour(self, display: Display) -> None:
-        self._edit("the colours", self._canvas.contrast.choice._replace(display=display))
+        self._edit("the colours", replace(self._status.value.contrast, display=display))
 
     def _stretch(self) -> None:
-        self._edit("the contrast", Choice(self.display, True, Fit.VIEW))
+        self._edit("the contrast", DisplayChoice(self.display, True, Fit.VIEW))
 
     def _unstretch(self) -> None:
-        layout = self._canvas.source.format
+        layout = self._store.session.cursor.source.format
         self.set_limits(layout.black, layout.white)
 
-    def _refuse(self, reason: str) -> None:
-        self.refused.emit(reason)
-        self.changed.emit(self.display)
-
-    def _edit(self, text: str, after: Choice, gesture: object = None) -> None:
-        if after != (before := self._canvas.contrast.choice):
-            restore = partial(self._restore, self._link.kind)
-            restore(after)
-            self._history.note(text, restore, before, after, gesture)
-
-    def _restore(self, kind: object, choice: Choice) -> None:
-        self._link.choose_display(kind, choice)
-        self.announce()
-        self.edited.emit()
+    def _edit(self, text: str, after: DisplayChoice, gesture: object = None) -> None:
+        before = self._status.value.contrast
+        is_same_fit = (after.is_automatic, after.fit) == (before.is_automatic, before.fit)
+        if after.display != before.display or not is_same_fit:
+            self._store.edit(text, self._store.session.with_display(after), gesture)

@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 from tileloupe.gui.actions import button_for
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.text import plain_label
-from tileloupe.kernels.parameters.numbers import read_number
+from tileloupe.kernels.chain.parameters.numbers import read_number
 
 
 class LimitFields(QWidget):
+    """The lower and the upper limit of some channels, with the Auto and Full buttons."""
+
     def __init__(self, editor: DisplayEditor) -> None:
         super().__init__()
         self._editor, self._channels = editor, tuple[int, ...]()
@@ -27,10 +29,9 @@ class LimitFields(QWidget):
         for action in (editor.auto, editor.full):
             row.addWidget(button_for(action))
         row.addStretch()
-        editor.changed.connect(self._show_limits)
 
-    def set_channels(self, channels: tuple[int, ...]) -> None:
-        """With none, they are the limits of all that are on show."""
+    def show_channels(self, channels: tuple[int, ...] = ()) -> None:
+        """Show the limits of these channels, or with none, of all that are on show."""
         self._channels = channels
         self._show_limits()
 
@@ -48,6 +49,7 @@ class LimitFields(QWidget):
             for field in (self.low, self.high):
                 field.setModified(False)
             self._editor.set_limits(low, high, self._channels)
+            self._show_limits()  # After a refusal too.
 
     def _show_limits(self) -> None:
         display = self._editor.display

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tileloupe.gui.files.showing import Showing
+from tileloupe.gui.session.cursor import ImageCursor
 from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.display import Display
@@ -31,16 +31,16 @@ _FILE_TYPES = ";;".join(f"{k.name} ({' '.join(f'*{s}' for s in k.suffixes)})" fo
 
 class ExportDialog(QDialog):
     def __init__(
-        self, parent: QWidget, showing: Showing, in_view: Rect, display: Display | None
+        self, parent: QWidget, cursor: ImageCursor, in_view: Rect, display: Display | None
     ) -> None:
         """With a `display`, it exports as shown."""
         super().__init__(parent)
         self.setWindowTitle("Export as shown" if display else "Export")
-        self._series, self._position, self._display = showing.series, showing.position, display
-        self._inputs = showing.file.paths if showing.file else ()
-        self._bounds = bounds_of(showing.source)
+        self._series, self._position, self._display = cursor.series, cursor.position, display
+        self._inputs = cursor.file.paths if cursor.file else ()
+        self._bounds = bounds_of(cursor.source)
         self._in_view = in_view.clipped(self._bounds)
-        self.path = QLineEdit(str(showing.beside("_shown.png" if display else "_filtered.tif")))
+        self.path = QLineEdit(str(cursor.beside("_shown.png" if display else "_filtered.tif")))
         self.path.setMinimumWidth(360)
         browse = QPushButton("Browse…", autoDefault=False)
         self.area, self.frames, self.dtype, self.compression = (QComboBox() for _ in range(4))
@@ -65,7 +65,7 @@ class ExportDialog(QDialog):
         form.addRow("", self.overwrite)
         form.addRow(self.complaint)
         form.addRow(buttons)
-        form.setRowVisible(self.frames, showing.stack.positions > 1)
+        form.setRowVisible(self.frames, cursor.stack.positions > 1)
         form.setRowVisible(self.dtype, display is None)
         buttons.accepted.connect(self._accept_if_possible)
         buttons.rejected.connect(self.reject)
@@ -116,7 +116,7 @@ class ExportDialog(QDialog):
             self.overwrite.setChecked(Path(name).exists())
 
     def _accept_if_possible(self) -> None:
-        from tileloupe.kernels.export.one import refuse_replacing
+        from tileloupe.kernels.export.single import refuse_replacing
 
         try:
             format_for(self.output)

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.gui.text import plain_label, side_by_side
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES

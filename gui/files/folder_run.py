@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.export.options import OnProgress, Options
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.export.options import Options
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.limits import Limits
 
 # The window's own caches are still in use beside an export.
@@ -16,6 +17,8 @@ MEMORY_SHARE = 2
 
 @dataclass
 class FolderRun:
+    """One batch that the window has been asked for, with its progress and its remarks."""
+
     folder: Path
     output: Path
     suffix: str | None
@@ -26,10 +29,10 @@ class FolderRun:
     remarks: list[str] = field(default_factory=list)
     """Failures first."""
 
-    def run(self, check_in: OnProgress) -> str:
+    def run(self, token: Token) -> str:
         """Returns a summary. What an earlier run made from the same input and chain is skipped."""
         from tileloupe.kernels.export.batch import Task, run_batch
-        from tileloupe.kernels.export.done import DoneList
+        from tileloupe.kernels.export.manifest import DoneList
         from tileloupe.kernels.export.naming import pair_up
 
         done = DoneList(self.output)
@@ -40,7 +43,7 @@ class FolderRun:
         def advance(task: Task, share: float) -> None:
             shares[task.output] = share
             self.progress = f"{counts.total()} of {len(pairs)} files"
-            check_in(sum(list(shares.values())) / len(pairs))
+            token.report(sum(list(shares.values())) / len(pairs))
 
         with suppress(CancelledError):
             for outcome in run_batch(
@@ -50,16 +53,18 @@ class FolderRun:
                 self.limits,
                 done=done,
                 skips_done=True,
+                token=token,
                 on_progress=advance,
             ):
                 written = outcome.written
-                counts[
-                    "failed" if outcome.failure else "written" if written else "already done"
-                ] += 1
-                failures += [outcome.failure] * bool(outcome.failure)
-                notes += (
-                    [f"{outcome.task.output}: {note}" for note in written.notes] if written else []
-                )
+                if outcome.failure:
+                    counts["failed"] += 1
+                    failures.append(outcome.failure)
+                elif written:
+                    counts["written"] += 1
+                    notes += [f"{outcome.task.output}: {note}" for note in written.notes]
+                else:
+                    counts["already done"] += 1
                 advance(outcome.task, 1)
             ending = "Finished"
         self.remarks = [_in_window_words(line) for line in (*failures, *notes)]

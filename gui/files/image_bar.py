@@ -7,39 +7,46 @@ from PySide6.QtWidgets import QComboBox, QSlider, QSpinBox, QToolBar, QWidget
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.display.limit_fields import LimitFields
 from tileloupe.gui.files.playback import FASTEST, Playback
-from tileloupe.gui.files.showing import Showing
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.text import plain_label
 from tileloupe.gui.theme import WARNING_STYLE
-from tileloupe.tiles.display import Display, needs_stretching
+from tileloupe.tiles.display import needs_stretching
 from tileloupe.tiles.metadata import Axis
 
 
 class ImageBar(QToolBar):
-    """It has only what the image calls for, and hides for a plain 8-bit one."""
+    """The bar above the canvas. It has only what the image calls for, and may be hidden."""
 
-    def __init__(self, showing: Showing, editor: DisplayEditor, playback: Playback) -> None:
+    def __init__(
+        self,
+        store: SessionStore,
+        status: Watched[Status],
+        editor: DisplayEditor,
+        playback: Playback,
+    ) -> None:
         super().__init__("Image", movable=False)
-        self._showing, self._editor, self._playback = showing, editor, playback
+        self._store, self._editor, self._playback = store, editor, playback
         self.sliders: list[QSlider] = []
         self.channel: QComboBox | None = None
         self._is_following = False
-        showing.frame_changed.connect(self._show_position)
-        editor.changed.connect(self._show_channel)
+        store.watch(lambda session: session.cursor.series_id, self._rebuild)
+        store.watch(lambda session: session.cursor.position, self._show_position)
+        status.watch(lambda status: status.display, self._show_display)
 
-    def rebuild(self) -> None:
-        showing, playback = self._showing, self._playback
+    def _rebuild(self) -> None:
+        cursor, playback = self._store.session.cursor, self._playback
         for action in self.actions():
             self.removeAction(action)
             if action is not playback.play:
                 action.deleteLater()
-        layout, notes = showing.source.stored_format, showing.stack.metadata
-        if len(names := showing.series_names) > 1:
-            self.series = self._choice("Series", names, showing.series)
+        layout, notes = cursor.source.stored_format, cursor.stack.metadata
+        if len(names := cursor.series_names) > 1:
+            self.series = self._choice("Series", names, cursor.series)
             # Queued, since the box itself is replaced.
-            self.series.activated.connect(showing.show_series, Qt.ConnectionType.QueuedConnection)
-        self.sliders = [
-            self._slider(number, axis) for number, axis in enumerate(showing.stack.axes)
-        ]
+            self.series.activated.connect(self._show_series, Qt.ConnectionType.QueuedConnection)
+        self.sliders = [self._slider(number, axis) for number, axis in enumerate(cursor.stack.axes)]
         self._show_position()
         if self.sliders:
             self.addAction(playback.play)
@@ -49,9 +56,8 @@ class ImageBar(QToolBar):
             self.addWidget(self.rate)
         self.channel = None
         if layout.colour_channels > (3 if notes.is_rgb else 1):
-            names = showing.channel_names[: layout.colour_channels]
+            names = cursor.channel_names[: layout.colour_channels]
             self.channel = self._choice("Show", ["Composite", *names], 0)
-            self._show_channel(self._editor.display)
             self.channel.currentIndexChanged.connect(
                 lambda index: self._editor.show_alone(index - 1 if index else None)
             )
@@ -61,8 +67,8 @@ class ImageBar(QToolBar):
             self.addWidget(self.caution)
         self.setVisible(bool(self.actions()) or needs_stretching(layout))
         self.limits = LimitFields(self._editor)
-        self.limits.set_channels(())
         self._add("Contrast", self.limits)
+        self._show_display()
 
     def _add(self, label: str, widget: QWidget) -> None:
         self.addWidget(plain_label(f"  {label} "))
@@ -96,17 +102,22 @@ class ImageBar(QToolBar):
     def _on_slid(self, axis: int) -> None:
         if not self._is_following:
             self._playback.axis = axis
-            sizes = [each.size for each in self._showing.stack.axes]
+            sizes = [each.size for each in self._store.session.cursor.stack.axes]
             position = np.ravel_multi_index([slider.value() for slider in self.sliders], sizes)
-            self._showing.show_position(int(position))
+            self._store.set(self._store.session.at_position(int(position)))
 
     def _show_position(self) -> None:
         self._is_following = True
-        for slider, index in zip(self.sliders, self._showing.indices, strict=True):
+        for slider, index in zip(self.sliders, self._store.session.cursor.indices, strict=True):
             slider.setValue(index)
         self._is_following = False
 
-    def _show_channel(self, display: Display) -> None:
+    def _show_series(self, series: int) -> None:
+        self._store.set(self._store.session.in_series(series))
+
+    def _show_display(self) -> None:
+        self.limits.show_channels()
         if self.channel:
+            alone = self._editor.display.alone
             with QSignalBlocker(self.channel):
-                self.channel.setCurrentIndex(0 if display.alone is None else display.alone + 1)
+                self.channel.setCurrentIndex(0 if alone is None else alone + 1)

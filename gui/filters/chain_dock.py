@@ -1,6 +1,5 @@
 """The dock that edits the chain."""
 
-from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
@@ -9,29 +8,27 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 from tileloupe.gui.dock import Dock, Panel
 from tileloupe.gui.filters.filter_picker import FilterPicker
 from tileloupe.gui.filters.step_card import StepCard
-from tileloupe.gui.history import History
-from tileloupe.kernels.chain import Chain, Step
-from tileloupe.kernels.declaration import Filter
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters.common import CHANNELS
+from tileloupe.kernels.chain.steps import Chain, Step
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters.common import CHANNELS
-from tileloupe.kernels.plan import check_halo
-from tileloupe.kernels.syntax import Catalog
 
 
 class ChainDock(Dock):
-    changed = Signal(object)
-    """Carries the new chain."""
+    """The view of the session's chain: a card for each step, and a picker that adds one."""
+
     refused = Signal(str)
 
-    def __init__(self, chain: Chain, image: ImageInfo, catalog: Catalog, history: History) -> None:
+    def __init__(self, store: SessionStore, status: Watched[Status]) -> None:
         super().__init__("Filters")
-        self._history = history
-        self._newest: dict[str, Filter] = {}
-        self.chain = self._measured = chain
+        self._store, self._status = store, status
+        self._on_cards: Chain = ()
         self.cards: list[StepCard] = []
-        self._image = image
-        self.picker = FilterPicker(catalog)
+        self.picker = FilterPicker()
         self.picker.picked.connect(self.add)
 
         cards = QWidget()
@@ -48,19 +45,26 @@ class ChainDock(Dock):
         layout.addWidget(self.picker)
         layout.addWidget(self._scroller)
         self.setWidget(content)
-        self._build_cards()
+        store.watch(lambda s: s.catalog, lambda: self.picker.set_catalog(store.session.catalog))
+        store.watch(lambda session: session.chain, self._show_chain)
+        store.watch(lambda session: session.cursor.series_id, self._show_values)
+        status.watch(lambda status: status.measured_chain, self._show_found)
 
-    def set_image(self, image: ImageInfo) -> None:
-        self._image = image
-        self._show_values()
+    @property
+    def _chain(self) -> Chain:
+        return self._store.session.chain
 
-    def show_found(self, measured: Chain | None) -> None:
-        """Offer the levels found for freezing, if they are final and are of the chain on show."""
-        if not measured or [Step(step.filter, step.values) for step in measured] != [*self.chain]:
-            measured = self.chain
-        self._measured = measured
-        for card, step in zip(self.cards, measured, strict=True):
-            card.show_found(step, self._image)
+    @property
+    def _image(self) -> ImageInfo:
+        source = self._store.session.cursor.source
+        return ImageInfo(source.format, source.width, source.height)
+
+    @property
+    def _measured(self) -> Chain:
+        """The chain on the cards, with the levels that the canvas has found if they are its own."""
+        measured = self._status.value.measured_chain or ()
+        is_current = tuple(Step(step.filter, step.values) for step in measured) == self._on_cards
+        return measured if is_current else self._on_cards
 
     def focus_search(self) -> None:
         self.come_forward()
@@ -68,55 +72,41 @@ class ChainDock(Dock):
         self.picker.field.setFocus()
 
     def add(self, declared: Filter) -> None:
-        self.propose((*self.chain, Step.with_defaults(declared)))
+        self.propose((*self._chain, Step.with_defaults(declared)))
         bar = self._scroller.verticalScrollBar()
         QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
 
-    def start_over(self, chain: Chain, catalog: Catalog) -> None:
-        """It is no edit."""
-        self.picker.set_catalog(catalog)
-        self._restore(chain)
-
-    def replace_filter(self, new: Filter) -> None:
-        """Swap in a new version of a kernel. That is no edit, and undo keeps to the new one too."""
-        self._newest[new.name] = new
-        self._restore(self.chain)
-
-    def _restore(self, chain: Chain) -> None:
-        self._show(
-            tuple(_carried_over(s, self._newest.get(s.filter.name, s.filter)) for s in chain)
-        )
-
     def propose(self, chain: Chain, text: str = "the filters", gesture: object = None) -> None:
-        before = self.chain
-        self._show(chain)
-        if self.chain != before:
-            self._history.note(text, self._restore, before, self.chain, gesture)
-
-    def _show(self, chain: Chain) -> None:
+        """Make it the session's chain, or say why it cannot be."""
+        before = self._chain
         try:
-            check_halo(chain)
+            self._store.edit(text, self._store.session.with_chain(chain), gesture)
         except FilterError as error:
             self.refused.emit(str(error))
-            chain = self.chain
-        before, self.chain = self.chain, chain
+        if self._chain == before:  # A field may still have what was typed.
+            self._show_values()
+
+    def _show_chain(self) -> None:
+        before, chain, image = self._on_cards, self._chain, self._image
+        self._on_cards = chain
         if [step.filter for step in before] != [step.filter for step in chain]:
             self._build_cards()
         else:
             for card, step, earlier in zip(self.cards, chain, before, strict=True):
                 if step != earlier:
-                    card.show_step(step, self._image, earlier)
-                elif chain == before:  # After a refusal, a field still has what was typed.
-                    card.show_step(step, self._image)
-        if chain != before:
-            self.show_found(None)
-            self.changed.emit(chain)
+                    card.show_step(step, image, earlier)
+        self._show_found()
+
+    def _show_found(self) -> None:
+        image = self._image
+        for card, step in zip(self.cards, self._measured, strict=True):
+            card.show_found(step, image)
 
     def _splice(self, index: int, *steps: Step) -> None:
-        self.propose((*self.chain[:index], *steps, *self.chain[index + 1 :]))
+        self.propose((*self._chain[:index], *steps, *self._chain[index + 1 :]))
 
     def _move(self, index: int, by: int) -> None:
-        steps = list(self.chain)
+        steps = list(self._chain)
         steps.insert(index + by, steps.pop(index))
         self.propose(tuple(steps))
 
@@ -125,13 +115,13 @@ class ChainDock(Dock):
 
     def _edit(self, index: int, name: str, text: str) -> None:
         try:
-            step = self.chain[index].updated({name: text})
+            step = self._chain[index].updated({name: text})
             if name == CHANNELS.name:
                 step.changed_channels(self._image)
         except FilterError as error:
             self.refused.emit(str(error))
-            step = self.chain[index]
-        chain = (*self.chain[:index], step, *self.chain[index + 1 :])
+            step = self._chain[index]
+        chain = (*self._chain[:index], step, *self._chain[index + 1 :])
         control = self.cards[index].controls.get(name)
         self.propose(chain, f"{step.filter.name} {name}", control.gesture if control else None)
 
@@ -141,7 +131,7 @@ class ChainDock(Dock):
             card.blockSignals(True)
             card.hide()
             card.deleteLater()
-        self.cards = [StepCard(step.filter) for step in self.chain]
+        self.cards = [StepCard(step.filter) for step in self._chain]
         for index, card in enumerate(self.cards):
             card.edited.connect(partial(self._edit, index))
             card.remove.clicked.connect(lambda _=False, index=index: self._splice(index))
@@ -154,17 +144,5 @@ class ChainDock(Dock):
         self._show_values()
 
     def _show_values(self) -> None:
-        for card, step in zip(self.cards, self.chain, strict=True):
+        for card, step in zip(self.cards, self._on_cards, strict=True):
             card.show_step(step, self._image)
-
-
-def _carried_over(step: Step, new: Filter) -> Step:
-    """With every value that the new version still takes."""
-    if step.filter is new:
-        return step
-    fresh = Step.with_defaults(new)
-    for parameter, value in step.settings.items():
-        if value != parameter.default:
-            with suppress(FilterError):
-                fresh = fresh.updated({parameter.name: parameter.plain(value)})
-    return fresh

@@ -1,57 +1,61 @@
-"""The dialogs for recipes and kernel files."""
+"""The commands for recipes and kernel files."""
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
 
-from tileloupe.gui.filters.chain_dock import ChainDock
-from tileloupe.gui.filters.kernel_files import KernelFiles
+from tileloupe.gui.actions import command
 from tileloupe.gui.save_dialog import ask_where_to_save
-from tileloupe.kernels import recipe
-from tileloupe.kernels.chain import Chain
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.kernels.chain import recipe
+from tileloupe.kernels.chain.steps import Chain
 
 _RECIPES = "Recipes (*.toml);;All (*)"
 
 
-class ChainFiles:
-    def __init__(self, dock: ChainDock, kernels: KernelFiles) -> None:
-        self._dock, self._kernels = dock, kernels
-        self._last_recipe = ""
+class ChainFiles(QObject):
+    """The dialogs that load and save the session's chain, and pick a kernel file."""
 
-    @property
-    def chain(self) -> Chain:
-        return self._dock.chain
+    kernel_picked = Signal(object)
+    """Carries the Path."""
+    failed = Signal(str)
 
-    def propose(self, chain: Chain | None) -> None:
-        if chain is not None:
-            self._dock.propose(chain)
-
-    def ask_to_load_recipe(self) -> None:
-        self.propose(self.ask_for_recipe("Load recipe"))
+    def __init__(self, store: SessionStore, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._store, self._parent, self._last_recipe = store, parent, ""
+        self.actions = (
+            command(self, "&Load recipe…", "Ctrl+L", "Replace the chain", self._load_recipe),
+            command(self, "Save re&cipe…", "Ctrl+Alt+S", "Save the chain alone", self._save_recipe),
+            command(self, "Load &kernel…", "Ctrl+K", "Add a filter of your own", self._pick_kernel),
+        )
 
     def ask_for_recipe(self, title: str) -> Chain | None:
-        name = QFileDialog.getOpenFileName(self._dock, title, self._last_recipe, _RECIPES)[0]
-        return self._read(Path(name)) if name else None
-
-    def _read(self, path: Path) -> Chain | None:
-        try:
-            chain = recipe.load(path, self._kernels.catalog)
-        except recipe.RecipeError as error:
-            self._dock.refused.emit(str(error))
+        name = QFileDialog.getOpenFileName(self._parent, title, self._last_recipe, _RECIPES)[0]
+        if not name:
             return None
-        self._last_recipe = str(path)
+        try:
+            chain = recipe.load(Path(name), self._store.session.catalog)
+        except recipe.RecipeError as error:
+            self.failed.emit(str(error))
+            return None
+        self._last_recipe = name
         return chain
 
-    def ask_to_save_recipe(self) -> None:
+    def _load_recipe(self) -> None:
+        if (chain := self.ask_for_recipe("Load recipe")) is not None:
+            self._store.edit("the filters", self._store.session.with_chain(chain))
+
+    def _save_recipe(self) -> None:
         suggested = self._last_recipe or "recipe.toml"
-        if path := ask_where_to_save(self._dock, "Save recipe", suggested, _RECIPES):
+        if path := ask_where_to_save(self._parent, "Save recipe", suggested, _RECIPES):
             try:
-                recipe.save(path, self._dock.chain)
+                recipe.save(path, self._store.session.chain)
                 self._last_recipe = str(path)
             except recipe.RecipeError as error:
-                self._dock.refused.emit(str(error))
+                self.failed.emit(str(error))
 
-    def ask_to_load_kernel(self) -> None:
+    def _pick_kernel(self) -> None:
         kinds = "Kernels (*.glsl);;All (*)"
-        if name := QFileDialog.getOpenFileName(self._dock, "Load kernel", "", kinds)[0]:
-            self._kernels.watch(Path(name))
+        if name := QFileDialog.getOpenFileName(self._parent, "Load kernel", "", kinds)[0]:
+            self.kernel_picked.emit(Path(name))

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSlider, QToo
 
 from tileloupe.gui.filters.slider_scale import SliderScale
 from tileloupe.gui.text import plain_tooltip
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import File, Intensity, Number, Parameter
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import File, Intensity, Number, Parameter
 
 
 class Control(QWidget):

@@ -14,10 +14,10 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.text import plain_tooltip
-from tileloupe.kernels.chain import spelling_key
-from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.steps import spelling_key
+from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.filters import by_kind
-from tileloupe.kernels.syntax import Catalog
 
 
 def search(text: str, catalog: Catalog) -> list[Filter]:
@@ -41,10 +41,12 @@ def search(text: str, catalog: Catalog) -> list[Filter]:
 
 
 class FilterPicker(QWidget):
+    """A search field and an Add button, whose menu is also the window's Filter menu."""
+
     picked = Signal(object)
     """Carries the Filter."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.field = QLineEdit(placeholderText="Search filters (Ctrl+F)")
         self._matches = QStringListModel(self)
@@ -61,10 +63,12 @@ class FilterPicker(QWidget):
         row.setContentsMargins(6, 4, 6, 0)
         row.addWidget(self.field, 1)
         row.addWidget(button)
-        self.set_catalog(catalog)
+        self._catalog: Catalog = {}
 
     def set_catalog(self, catalog: Catalog) -> None:
         self._catalog = catalog
+        for submenu in self.menu.findChildren(QMenu):
+            submenu.deleteLater()
         self.menu.clear()
         for kind, filters in by_kind(catalog).items():
             submenu = self.menu.addMenu(kind)

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
-from tileloupe.kernels.chain import Chain, Step
-from tileloupe.kernels.syntax import Catalog
-from tileloupe.kernels.user_kernel import (
+from tileloupe.gui.file_watcher import FileWatcher
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.task import Notifier
+from tileloupe.kernels.chain.steps import Chain, Step
+from tileloupe.kernels.chain.user_kernel import (
     UserFilter,
     added_to,
     explained_compile_errors,
@@ -16,82 +20,92 @@ from tileloupe.kernels.user_kernel import (
 )
 from tileloupe.tiles.errors import TileloupeError
 
-# Polled, since a watcher loses a file that an editor saves by renaming, or one on a network drive.
-_POLL_MS = 200
+_WATCH_MS = 100
 
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+StartCompiling = Callable[[Chain], Sequence[Future[bytes]]]
 
 
 class KernelFiles(QObject):
-    accepted = Signal(object, bool)
-    """Carries a UserFilter that has compiled, and whether the user has just picked its file."""
+    """It keeps the session's catalog at the last version of each file that has compiled."""
+
     failed = Signal(str)
+    lasting_error_changed = Signal(str)
+    """Carries why the saved version of a loaded file is not the one that runs, or nothing."""
 
     def __init__(
-        self,
-        catalog: Catalog,
-        start_compiling: Callable[[Chain], Sequence[Future[bytes]]],
-        parent: QObject,
+        self, store: SessionStore, start_compiling: StartCompiling, parent: QObject
     ) -> None:
         super().__init__(parent)
-        self._start_compiling = start_compiling
-        self._stamps: dict[Path, object] = {}
+        self._store, self._start_compiling = store, start_compiling
+        self._watchers: dict[Path, FileWatcher] = {}
         self._on_trial: dict[Path, tuple[UserFilter, Sequence[Future[bytes]]]] = {}
         self._picked: set[Path] = set()
-        self.errors: dict[Path, str] = {}
-        """For each file whose saved version is not the one that runs."""
-        self._poll = QTimer(self, interval=_POLL_MS)
-        self._poll.timeout.connect(self._look)
-        self.adopt(catalog)
+        self._errors: dict[Path, str] = {}
+        self._compiled = Notifier(self)
+        self._compiled.notified.connect(self._finish_trials)
+        store.watch(lambda session: session.catalog, self._watch_catalog)
 
-    def adopt(self, catalog: Catalog) -> None:
-        """Take on kernels that have been loaded elsewhere."""
-        self.catalog = catalog
-        for kernel in catalog.values():
-            if isinstance(kernel, UserFilter):
-                self._stamps.setdefault(kernel.path, _stamp(kernel.path))
-                self._poll.start()
+    def load(self, path: Path) -> None:
+        """Load a file that the user has picked. It joins the chain once it compiles."""
+        self._picked.add(path := path.absolute())
+        self._watch(path)
+        self._start_trial(path)
 
-    def watch(self, path: Path) -> None:
-        self._stamps[path.absolute()] = object()
-        self._picked.add(path.absolute())
-        self._poll.start()
+    def _loaded_paths(self) -> set[Path]:
+        return {f.path for f in self._store.session.catalog.values() if isinstance(f, UserFilter)}
 
-    def _look(self) -> None:
-        for path, known in self._stamps.items():
-            try:
-                # A file that is gone for a moment is being saved.
-                if (stamp := _stamp(path)) not in (known, None):
-                    self._stamps[path] = stamp
-                    self._start_trial(path)
-                self._finish_trial(path)
-            except TileloupeError as error:
-                self._on_trial.pop(path, None)
-                if any(isinstance(f, UserFilter) and f.path == path for f in self.catalog.values()):
-                    self.errors[path] = f"{error}. The last good version is still in use."
-                self.failed.emit(self.errors.get(path, str(error)))
+    def _watch_catalog(self) -> None:
+        for path in self._loaded_paths():
+            self._watch(path)
+
+    def _watch(self, path: Path) -> None:
+        if path not in self._watchers:
+            watcher = self._watchers[path] = FileWatcher(self, _WATCH_MS)
+            watcher.changed.connect(partial(self._start_trial, path))
+            watcher.watch([path])
 
     def _start_trial(self, path: Path) -> None:
-        kernel = load_kernel(path)
-        with explained_compile_errors(chain := (Step.with_defaults(kernel),)):
-            self._on_trial[path] = kernel, self._start_compiling(chain)
-
-    def _finish_trial(self, path: Path) -> None:
-        kernel, cubins = self._on_trial.get(path, (None, ()))
-        if kernel is None or not all(cubin.done() for cubin in cubins):
+        self._on_trial.pop(path, None)
+        try:
+            kernel = load_kernel(path)
+            with explained_compile_errors(chain := (Step.with_defaults(kernel),)):
+                cubins = self._start_compiling(chain)
+        except TileloupeError as error:
+            self._reject(path, error)
             return
-        del self._on_trial[path]
-        with explained_compile_errors((Step.with_defaults(kernel),)):
-            for cubin in cubins:
-                cubin.result()
-        self.catalog = added_to(self.catalog, kernel)
-        self.errors.pop(path, None)
-        was_picked = path in self._picked
+        self._on_trial[path] = kernel, cubins
+        self._compiled.notify_when_done(cubins)
+        self._finish_trials()
+
+    def _finish_trials(self) -> None:
+        for path, (kernel, cubins) in list(self._on_trial.items()):
+            if all(cubin.done() for cubin in cubins):
+                del self._on_trial[path]
+                try:
+                    with explained_compile_errors((Step.with_defaults(kernel),)):
+                        for cubin in cubins:
+                            cubin.result(0)
+                    self._accept(path, kernel)
+                except TileloupeError as error:
+                    self._reject(path, error)
+
+    def _accept(self, path: Path, kernel: UserFilter) -> None:
+        """A new version is no undo step, and undo keeps to it."""
+        store = self._store
+        catalog = added_to(store.session.catalog, kernel)
+        self._errors.pop(path, None)
+        self.lasting_error_changed.emit(next(iter(self._errors.values()), ""))
+        store.set(replace(store.session, catalog=catalog).with_newest_kernels())
+        was_picked, chain = path in self._picked, store.session.chain
         self._picked.discard(path)
-        self.accepted.emit(kernel, was_picked)
+        if was_picked and all(step.filter is not kernel for step in chain):
+            store.edit(
+                "the filters", store.session.with_chain((*chain, Step.with_defaults(kernel)))
+            )
+
+    def _reject(self, path: Path, error: TileloupeError) -> None:
+        if path in self._loaded_paths():
+            self._errors[path] = f"{error}. The last good version is still in use."
+            self.lasting_error_changed.emit(self._errors[path])
+        else:
+            self.failed.emit(str(error))

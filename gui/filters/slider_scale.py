@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import Intensity, Number, Percent
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import Intensity, Number, Percent
 
 _FINE_STEPS = 1000
 _MOST_WHOLE_STEPS = 64

@@ -7,11 +7,11 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QHBoxLayout, QPush
 
 from tileloupe.gui.filters.controls import Control, SliderControl, control_for
 from tileloupe.gui.text import plain_tooltip
-from tileloupe.kernels.chain import Step
-from tileloupe.kernels.declaration import Filter
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import Number
-from tileloupe.kernels.parameters.common import CHANNELS, ENABLED
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import Number
+from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
+from tileloupe.kernels.chain.steps import Step
 
 
 class StepCard(QFrame):

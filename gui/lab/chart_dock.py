@@ -1,7 +1,5 @@
 """The dock with the timeline, the stage bars and the sweep."""
 
-from collections.abc import Callable
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QMainWindow, QTabWidget
 
@@ -16,10 +14,12 @@ _LAB_HEIGHT = 340
 
 
 class ChartDock(Dock):
-    def __init__(self, canvas: GlView, choices: LabChoices, is_timing: Callable[[], bool]) -> None:
+    def __init__(self, canvas: GlView, choices: LabChoices) -> None:
         super().__init__("Frame times")
-        self.timeline = Timeline(is_timing)
+        self.timeline = Timeline()
         self.stages, self.sweep = LateChart(StagePlot), LateChart(SweepPlot)
+        self.sweep.setParent(self)  # Qt must own it even where it gets no tab.
+        self.sweep.hide()
         self.lab = LabPanel(canvas, choices)
         self.lab.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 46))
         self.lab.reported.connect(lambda report: self.stages.chart.show(report))

@@ -6,7 +6,7 @@ from PySide6.QtGui import QFontDatabase, QGuiApplication
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QPlainTextEdit, QVBoxLayout
 
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.interop.doctor import diagnose
+from tileloupe.interop.lab.doctor import diagnose
 
 
 class DoctorDialog(QDialog):

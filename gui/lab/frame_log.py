@@ -2,8 +2,8 @@
 
 from collections import deque
 
-from tileloupe.interop.race import Summary
-from tileloupe.interop.timing import FrameTime
+from tileloupe.interop.timing.frames import FrameTime
+from tileloupe.interop.timing.race import Summary
 
 
 class FrameLog:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QComboBox
 
-from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.run import Lab, Races
 from tileloupe.interop.lab.scene_run import SceneLab
@@ -32,6 +32,8 @@ def _box(*texts: str) -> QComboBox:
 
 
 class LabChoices(ABC):
+    """The boxes above the Run button, and the lab that they describe."""
+
     boxes: list[QComboBox]
     has_sweep = False
 
@@ -42,17 +44,17 @@ class LabChoices(ABC):
 class StrategyChoices(LabChoices):
     has_sweep = True
 
-    def __init__(self, canvas: Canvas) -> None:
-        self._canvas = canvas
+    def __init__(self, store: SessionStore) -> None:
+        self._store = store
         self.extent, self.chain = _box(*EXTENTS), _box("Plain copy", "Current chain")
         self.format = _box(*map(str.upper, FORMATS))
         self.boxes = [self.extent, self.chain, self.format]
 
     def chosen(self) -> Callable[[Engine], Races]:
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
-        chain = self._canvas.settings.chain if self.chain.currentIndex() else ()
+        chain = self._store.session.chain if self.chain.currentIndex() else ()
         dtype = FORMATS[self.format.currentText().lower()]
-        workload = Workload(self._canvas.source, chain, extents, dtype, gl_work_ms)
+        workload = Workload(self._store.session.cursor.source, chain, extents, dtype, gl_work_ms)
         return lambda engine: Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)
 
 

@@ -17,10 +17,10 @@ from tileloupe.gui.lab.lab_runner import Ending, LabRunner
 from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.lab.page import save_report
-from tileloupe.interop.lab.results import Measured, Report
-from tileloupe.interop.lab.run import Pause
+from tileloupe.interop.lab.results import RaceResult, Report
 from tileloupe.interop.lab.verdict import verdict
-from tileloupe.interop.stages import Stage
+from tileloupe.interop.timing.race import Pause
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.tiles.errors import TileloupeError
 
 _REPORT_TYPES = "Web page (*.html);;JSON (*.json);;CSV (*.csv)"
@@ -92,7 +92,7 @@ class LabPanel(QWidget):
         present = {Stage.PRESENT: median(self._canvas.present_times_ms)}
         results = [
             replace(result, stages_ms={**result.stages_ms, **present})
-            if isinstance(result, Measured) and Stage.DRAW in result.stages_ms
+            if isinstance(result, RaceResult) and Stage.DRAW in result.stages_ms
             else result
             for result in report.results
         ]

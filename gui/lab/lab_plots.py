@@ -7,7 +7,7 @@ import numpy as np
 from tileloupe.gui.plot import pg, plain_plot
 from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares, stages_in
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
-from tileloupe.interop.stages import Stage
+from tileloupe.interop.timing.stages import Stage
 
 
 def _key(colour: str) -> str:

@@ -6,13 +6,13 @@ from enum import StrEnum
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import Report
-from tileloupe.interop.lab.run import Pause, Races, Steps
+from tileloupe.interop.lab.run import Races
+from tileloupe.interop.timing.race import Pause, Steps
 from tileloupe.kernels.errors import reason_for
-
-_WORKER_POLL_MS = 2
 
 
 class Ending(StrEnum):
@@ -22,6 +22,8 @@ class Ending(StrEnum):
 
 
 class LabRunner(QObject):
+    """It takes one step of a lab in each turn of the event loop, so the window stays alive."""
+
     progressed = Signal(object)
     """Carries a Pause."""
     ended = Signal(object)
@@ -38,6 +40,8 @@ class LabRunner(QObject):
         """How the last run ended."""
         self._next_step = QTimer(self, singleShot=True)
         self._next_step.timeout.connect(self._step)
+        self._worker_done = Notifier(self)
+        self._worker_done.notified.connect(self._step)
         canvas.releasing.connect(self.cancel)
 
     @property
@@ -69,10 +73,7 @@ class LabRunner(QObject):
                 self.report = lab.report
 
     def _step(self) -> None:
-        if self._steps is None:
-            return
-        if not all(future.done() for future in self._pause.awaited):
-            self._next_step.start(_WORKER_POLL_MS)
+        if self._steps is None or not all(future.done() for future in self._pause.awaited):
             return
         self._canvas.makeCurrent()
         try:
@@ -87,4 +88,5 @@ class LabRunner(QObject):
             self.failed.emit(reason_for(error))
         else:
             self.progressed.emit(self._pause)
+            self._worker_done.notify_when_done(self._pause.awaited)
             self._next_step.start(0)

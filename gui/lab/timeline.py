@@ -1,9 +1,7 @@
 """The live frame time chart, its table and its two switches."""
 
-from collections.abc import Callable
-
-from PySide6.QtCore import QElapsedTimer, Qt, QTimer
-from PySide6.QtGui import QAction, QColor, QShowEvent
+from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
@@ -20,7 +18,7 @@ from tileloupe.gui.lab.frame_plot import FramePlot
 from tileloupe.gui.text import plain_label
 from tileloupe.interop.lab.charts import STRATEGY_COLOURS
 from tileloupe.interop.lab.results import format_ms
-from tileloupe.interop.timing import FrameTime
+from tileloupe.interop.timing.frames import FrameTime
 
 REPAINT_INTERVAL_MS = 100
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -28,12 +26,13 @@ _HEADINGS = ("strategy", "median ms", "p95 ms", "frames")
 
 
 class Timeline(QWidget):
-    def __init__(self, is_timing: Callable[[], bool]) -> None:
-        """`is_timing` tells whether a worker is in a timed frame, which a repaint would slow."""
+    visibility_changed = Signal(bool)
+
+    def __init__(self) -> None:
         super().__init__()
         self.log = FrameLog()
         self._plot = LateChart(FramePlot)
-        self._is_timing = is_timing
+        self._is_held = self._is_outdated = False
         self._since_repaint = QElapsedTimer()
         self._since_repaint.start()
         self._late_repaint = QTimer(self, singleShot=True)
@@ -85,22 +84,34 @@ class Timeline(QWidget):
 
     def add(self, frame: FrameTime, workload: object) -> None:
         self.log.add(frame, workload)
+        self._is_outdated = True
+        self._repaint_if_due()
+
+    def hold(self, is_held: bool) -> None:
+        """Put off repainting while a worker times a frame, which that would slow."""
+        self._is_held = is_held
         self._repaint_if_due()
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._is_outdated = True
         self._late_repaint.start(0)
+        self.visibility_changed.emit(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.visibility_changed.emit(False)
 
     def _repaint_if_due(self) -> None:
-        if not self.isVisible():
+        if self._is_held or not (self._is_outdated and self.isVisible()):
             return
         early_ms = REPAINT_INTERVAL_MS - self._since_repaint.elapsed()
-        if early_ms > 0 or self._is_timing():
-            self._late_repaint.start(early_ms if early_ms > 0 else REPAINT_INTERVAL_MS)
+        if early_ms > 0:
+            self._late_repaint.start(early_ms)
         else:
             self.show_log()
 
     def show_log(self) -> None:
         self._late_repaint.stop()
+        self._is_outdated = False
         self._since_repaint.restart()
         self.plot.show(self.log)
         plotted = {frame.strategy for frame in self.log.recent}
@@ -113,4 +124,5 @@ class Timeline(QWidget):
             for column, cell in enumerate(cells, 1):
                 row.setText(column, cell)
         tiles = self.log.recent[-1].tiles if self.log.recent else 0
-        self.workload.setText(f"{tiles} tile{'s' * (tiles != 1)} a frame" if tiles else "")
+        noun = "tile" if tiles == 1 else "tiles"
+        self.workload.setText(f"{tiles} {noun} a frame" if tiles else "")

@@ -14,47 +14,42 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.actions import button_for, command
-from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.dock import Dock, LateChart, Panel
-from tileloupe.gui.errand import Errand, Run
-from tileloupe.gui.files.showing import Showing
 from tileloupe.gui.measure import sheets
-from tileloupe.gui.measure.calibration import Calibration
+from tileloupe.gui.measure.figures_table import FiguresTable
 from tileloupe.gui.measure.profile_plot import ProfilePlot
-from tileloupe.gui.measure.readings import Readings
-from tileloupe.gui.measure.region_editor import RegionEditor, Regions
-from tileloupe.gui.measure.region_table import RegionTable
+from tileloupe.gui.measure.region_editor import RegionEditor
+from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.save_dialog import ask_where_to_save
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import plain_label
-from tileloupe.kernels.statistics.regions import Measured, Region, measure
+from tileloupe.kernels.statistics.regions import ONE_PIXEL, Region, RegionFigures, measure
 from tileloupe.tiles.atomic import write_atomically
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.source import Source
 
 # An image with more is measured on the channels that are on show.
 _MOST_CHANNELS = 8
 _HINT = "Press M and drag a rectangle, or L and drag a line"
-_Subject = tuple[Source, tuple[int, ...]]
+_Input = tuple[Source, tuple[int, ...]]
+"""A source, and the channels that are measured on it."""
 
 
 class MeasureDock(Dock):
+    """The view of the session's regions as figures, which a worker takes from the readings."""
+
     failed = Signal(str)
 
-    def __init__(
-        self,
-        showing: Showing,
-        readings: Readings,
-        editor: RegionEditor,
-        calibration: Calibration,
-        display: DisplayEditor,
-    ) -> None:
+    def __init__(self, store: SessionStore, status: Watched[Status], editor: RegionEditor) -> None:
         super().__init__("Measurements")
-        self._showing, self._readings, self._editor = showing, readings, editor
-        self._calibration, self._display = calibration, display
-        self._subject: _Subject | None = None
-        self.measured: list[Measured] = []
+        self._store, self._status = store, status
+        self._input: _Input | None = None
+        self.measured: list[RegionFigures] = []
         self.measuring, self.table, self.profile = (
-            Errand(self),
-            RegionTable(editor),
+            LatestTask(self),
+            FiguresTable(editor),
             LateChart(ProfilePlot),
         )
         self.values, self.remark = QComboBox(), plain_label(_HINT)
@@ -68,11 +63,14 @@ class MeasureDock(Dock):
         # Not at the first region, or the canvas would shrink under the hand.
         editor.tool_taken.connect(self.come_forward)
         self.recoloured.connect(self._show)
-        for signal in (
-            *(readings.changed, editor.changed, calibration.changed, display.changed),
-            *(self.values.currentIndexChanged, self.visibilityChanged),
-        ):
-            signal.connect(self._measure)
+        self.values.currentIndexChanged.connect(self._measure)
+        self.visibilityChanged.connect(self._measure)
+        store.watch(lambda session: (session.regions, session.pixel_size), self._measure)
+        status.watch(lambda status: (status.readings, status.display), self._measure)
+
+    def show_if_in_use(self) -> None:
+        if self._store.session.regions.items:
+            self.show()
 
     def _actions(
         self, noun: str, keys: str, rows: Callable[[], Iterator[sheets.Row]]
@@ -106,47 +104,50 @@ class MeasureDock(Dock):
 
     @property
     def _setting(self) -> sheets.MeasuredOn:
-        showing = self._showing
+        cursor = self._store.session.cursor
         along = (
-            f"{axis.name}={at}"
-            for axis, at in zip(showing.stack.axes, showing.indices, strict=True)
+            f"{axis.name}={at}" for axis, at in zip(cursor.stack.axes, cursor.indices, strict=True)
         )
         place = (
-            showing.source.name,
-            showing.series,
-            showing.position,
+            cursor.source.name,
+            cursor.series,
+            cursor.position,
             " ".join(along),
             self.values.currentText(),
         )
-        return sheets.MeasuredOn(*place, showing.channel_names, self._calibration.size)
+        return sheets.MeasuredOn(
+            *place, cursor.channel_names, self._store.session.pixel_size or ONE_PIXEL
+        )
 
     @property
-    def _line(self) -> Measured | None:
+    def _line(self) -> RegionFigures | None:
         """The selected one, or else the latest."""
         lines = [each for each in self.measured if each.profile]
         chosen = [
             each
             for at, each in enumerate(self.measured)
-            if each.profile and at == self._editor.index
+            if each.profile and at == self._store.session.regions.index
         ]
         return (chosen or lines)[-1] if lines else None
 
     def _measure(self) -> None:
-        regions, readings = self._editor.regions, self._readings
+        regions, readings = self._store.session.regions.items, self._status.value.readings
         source = readings.before if self.values.currentIndex() else readings.after
         if not (source and regions):
             self.measuring.cancel()
-            self._subject, self.measured = None, []
+            self._input, self.measured = None, []
         else:
             count = source.format.channels
-            channels = self._display.channels_of(source) if count > _MOST_CHANNELS else range(count)
-            subject = source, tuple(channels)
-            known = {each.region: each for each in self.measured if subject == self._subject}
-            self.measuring.ask((subject, regions), partial(_measure, subject, regions, known))
+            channels = (
+                self._status.value.channels_of(source) if count > _MOST_CHANNELS else range(count)
+            )
+            given = source, tuple(channels)
+            known = {each.region: each for each in self.measured if given == self._input}
+            self.measuring.ask((given, regions), partial(_measure, given, regions, known))
         self._show()
 
-    def _take(self, answer: tuple[_Subject, list[Measured]]) -> None:
-        self._subject, self.measured = answer
+    def _take(self, answer: tuple[_Input, list[RegionFigures]]) -> None:
+        self._input, self.measured = answer
         self._show()
 
     def _fail(self, cause: str) -> None:
@@ -165,12 +166,16 @@ class MeasureDock(Dock):
         setting = self._setting
         if any(max(each.figures) >= len(setting.channel_names) for each in self.measured):
             self.measured = []  # They are of the image before.
-        waiting = "no result to measure" if self.measuring.is_done else "measuring…"
-        self.remark.setText(waiting * (not is_current) if self._editor.regions else _HINT)
+        if not self._store.session.regions.items:
+            self.remark.setText(_HINT)
+        elif self.measuring.is_done:
+            self.remark.setText("" if self.measured else "no result to measure")
+        else:
+            self.remark.setText("measuring…")
         self.table.show_figures(self.measured, setting)
         self.profile.setVisible((line := self._line) is not None)
         if line:
-            self.profile.chart.show(line, setting.pixel, self._display.display)
+            self.profile.chart.show(line, setting.pixel, self._status.value.display)
 
     def _table_rows(self) -> Iterator[sheets.Row]:
         return sheets.region_rows(self.measured, self._setting)
@@ -182,7 +187,7 @@ class MeasureDock(Dock):
     def _ask_to_save(self, noun: str, rows: Callable[[], Iterator[sheets.Row]]) -> None:
         # Now, since playback or a live array goes on while the dialog is open.
         content = sheets.as_csv(list(rows())).encode("utf-8-sig", "replace")
-        suggested = str(self._showing.beside(f"_{noun}.csv"))
+        suggested = str(self._store.session.cursor.beside(f"_{noun}.csv"))
         if path := ask_where_to_save(self, f"Save {noun}", suggested, "CSV (*.csv)"):
             try:
                 write_atomically(path, content)
@@ -198,7 +203,7 @@ def _copy(rows: Callable[[], Iterator[sheets.Row]]) -> None:
 
 
 def _measure(
-    subject: _Subject, regions: Regions, known: Mapping[Region, Measured], run: Run
-) -> tuple[_Subject, list[Measured]]:
-    source, channels = subject
-    return subject, [known.get(r) or measure(source, r, channels, run.check_in) for r in regions]
+    given: _Input, regions: tuple[Region, ...], known: Mapping[Region, RegionFigures], token: Token
+) -> tuple[_Input, list[RegionFigures]]:
+    source, channels = given
+    return given, [known.get(r) or measure(source, r, channels, token) for r in regions]

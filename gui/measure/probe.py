@@ -1,15 +1,18 @@
 """The samples under the cursor. Reading them may mean decoding and filtering, so a worker does."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
-from tileloupe.gui.errand import Errand, Run
-from tileloupe.gui.measure.readings import Readings
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.watched import Watched
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import number_text
-from tileloupe.kernels.statistics.filtered import FilteredSource
+from tileloupe.kernels.evaluate.filtered import FilteredSource
 from tileloupe.kernels.statistics.regions import Point
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.source import bounds_of
 
@@ -19,14 +22,16 @@ _MOST_CHANNELS = 16
 
 
 class Probe(QLabel):
-    def __init__(self, readings: Readings) -> None:
+    """The label in the status bar with the pixel's values before and after the chain."""
+
+    def __init__(self, status: Watched[Status]) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._readings, self._errand = readings, Errand(self)
+        self._status, self._task = status, LatestTask(self)
         self._position: Point | None = None
-        self._errand.answered.connect(self._show)
-        self._errand.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
-        readings.changed.connect(self._read)
+        self._task.answered.connect(self._show)
+        self._task.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
+        status.watch(lambda status: status.readings, self._read)
 
     @property
     def _place(self) -> str:
@@ -39,9 +44,9 @@ class Probe(QLabel):
             self._read(_BRIEF_WAIT_S)
 
     def _read(self, wait_s: float = 0) -> None:
-        readings, position = self._readings, self._position
+        readings, position = self._status.value.readings, self._position
         if not (position and bounds_of(readings.before).contains(Rect(*position, 1, 1))):
-            self._errand.cancel()
+            self._task.cancel()
             self.setText("")  # `clear` would present the window again, even with no text to clear.
             return
         sources = {"source": readings.before}
@@ -50,20 +55,22 @@ class Probe(QLabel):
         other = readings.reference
         if other and (other.chain or other.source is not readings.before.source):
             sources["reference"] = other
-        self._errand.ask((position, sources), partial(_describe, position, sources), wait_s)
+        self._task.ask((position, sources), partial(_describe, position, sources), wait_s)
 
     def _show(self, answer: tuple[Point, str]) -> None:
         if answer[0] == self._position:
             self.setText(f"{self._place}: {answer[1]}")
 
 
-def _describe(position: Point, sources: dict[str, FilteredSource], run: Run) -> tuple[Point, str]:
+def _describe(
+    position: Point, sources: dict[str, FilteredSource], _token: Token
+) -> Iterator[tuple[Point, str]]:
     parts: list[str] = []
     for name, source in sources.items():
         if parts and not source.source.is_live:  # A live frame's text would flicker.
-            run.report((position, "   ".join(parts)))
+            yield position, "   ".join(parts)
         parts.append(f"{name} {_values(source, Rect(*position, 1, 1))}")
-    return position, "   ".join(parts)
+    yield position, "   ".join(parts)
 
 
 def _values(filtered: FilteredSource, pixel: Rect) -> str:
@@ -75,4 +82,6 @@ def _values(filtered: FilteredSource, pixel: Rect) -> str:
     if is_missing and filtered.chain:  # What stands in for a missing result means nothing.
         assert gaps is not None
         return ", ".join("missing" if gap else t for t, gap in zip(texts, gaps[0, 0], strict=False))
-    return ", ".join(texts) + ", …" * (samples.size > len(texts)) + " (missing)" * is_missing
+    if samples.size > len(texts):
+        texts.append("…")
+    return ", ".join(texts) + (" (missing)" if is_missing else "")

@@ -5,7 +5,7 @@ import html
 import numpy as np
 
 from tileloupe.gui.plot import Curves, curve_colour, plain_plot
-from tileloupe.kernels.statistics.regions import Measured
+from tileloupe.kernels.statistics.regions import RegionFigures
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.metadata import PixelSize
 
@@ -15,7 +15,7 @@ class ProfilePlot:
         self.widget = plain_plot("value", "")
         self.curves = Curves(self.widget)
 
-    def show(self, line: Measured, pixel: PixelSize, display: Display) -> None:
+    def show(self, line: RegionFigures, pixel: PixelSize, display: Display) -> None:
         plot = self.widget.getPlotItem()
         self.curves.clear()
         assert line.profile

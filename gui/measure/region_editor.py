@@ -1,4 +1,4 @@
-"""The rectangles and lines on the image, the selected one, and the tool in hand."""
+"""The tools and commands that edit the session's regions."""
 
 from dataclasses import replace
 from enum import Enum, auto
@@ -8,14 +8,15 @@ from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.actions import command, one_of
 from tileloupe.gui.fields import leave_field
-from tileloupe.gui.history import History
+from tileloupe.gui.session.regions import Regions
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.statistics.regions import Point, Region
-
-MOST_REGIONS = 200
-Regions = tuple[Region, ...]
+from tileloupe.tiles.errors import TileloupeError
 
 
 class Tool(Enum):
+    """What a drag on the canvas does."""
+
     PAN = auto()
     RECTANGLE = auto()
     LINE = auto()
@@ -29,18 +30,15 @@ _TOOLS = {
 
 
 class RegionEditor(QObject):
-    changed = Signal()
+    """It holds the tool in hand, and turns each change of the regions into an undo step."""
+
     tool_taken = Signal()
     """The user is about to measure."""
     refused = Signal(str)
 
-    def __init__(self, history: History, parent: QObject) -> None:
+    def __init__(self, store: SessionStore, parent: QObject) -> None:
         super().__init__(parent)
-        self._history = history
-        self.regions: Regions = ()
-        self.index: int | None = None
-        """Of the selected one."""
-        self.tool = Tool.PAN
+        self._store, self.tool = store, Tool.PAN
         self.tools = {
             tool: command(self, text, keys, tip, partial(self._take, tool), icon)
             for tool, (text, keys, tip, icon) in _TOOLS.items()
@@ -49,40 +47,34 @@ class RegionEditor(QObject):
         tip = "Remove the selected rectangle or line"
         self.delete = command(self, "&Delete region", "Del Backspace", tip, self._delete)
         self.clear = command(self, "Delete &all regions", "", "Remove them all", self._clear)
-        self.select(None)
+        store.watch(lambda session: session.regions, self._follow)
 
     @property
-    def selected(self) -> Region | None:
-        return None if self.index is None else self.regions[self.index]
+    def regions(self) -> Regions:
+        return self._store.session.regions
 
     def select(self, index: int | None) -> None:
-        self.index = index
-        self.delete.setEnabled(index is not None)
-        self.clear.setEnabled(bool(self.regions))
-        self.changed.emit()
-
-    def restore(self, regions: Regions) -> None:
-        """Whichever has come or changed is then the selected one."""
-        fresh = [index for index, region in enumerate(regions) if region not in self.regions]
-        self.regions = regions
-        self.select(fresh[-1] if fresh else None)
+        self._store.set(replace(self._store.session, regions=self.regions.selecting(index)))
 
     def add(self, start: Point, end: Point, is_line: bool, gesture: object = None) -> bool:
-        if len(self.regions) >= MOST_REGIONS:
-            self.refused.emit(f"there can be {MOST_REGIONS} regions; delete one first")
+        try:
+            regions = self.regions.with_new(start, end, is_line)
+        except TileloupeError as error:
+            self.refused.emit(str(error))
             return False
-        taken = {region.name for region in self.regions}
-        names = (f"{'L' if is_line else 'R'}{n}" for n in range(1, MOST_REGIONS + 1))
-        region = Region(next(name for name in names if name not in taken), start, end, is_line)
-        self._edit(f"drawing {region.name}", (*self.regions, region), gesture)
+        self._edit(f"drawing {regions.items[-1].name}", regions, gesture)
         return True
 
     def put(self, index: int, region: Region, gesture: object = None) -> None:
-        regions = (*self.regions[:index], region, *self.regions[index + 1 :])
-        self._edit("the region", regions, gesture)
+        self._edit("the region", self.regions.with_changed(index, region), gesture)
 
     def rename(self, index: int, name: str) -> None:
-        self.put(index, replace(self.regions[index], name=name.strip() or self.regions[index].name))
+        region = self.regions.items[index]
+        self.put(index, replace(region, name=name.strip() or region.name))
+
+    def _follow(self) -> None:
+        self.delete.setEnabled(self.regions.index is not None)
+        self.clear.setEnabled(bool(self.regions.items))
 
     def _take(self, tool: Tool) -> None:
         self.tool = tool
@@ -91,13 +83,10 @@ class RegionEditor(QObject):
             self.tool_taken.emit()
 
     def _delete(self) -> None:
-        kept = (region for index, region in enumerate(self.regions) if index != self.index)
-        self._edit("deleting a region", tuple(kept))
+        self._edit("deleting a region", self.regions.without_selected())
 
     def _clear(self) -> None:
-        self._edit("deleting the regions", ())
+        self._edit("deleting the regions", Regions())
 
-    def _edit(self, text: str, after: Regions, gesture: object = None) -> None:
-        if after != (before := self.regions):
-            self.restore(after)
-            self._history.note(text, self.restore, before, after, gesture)
+    def _edit(self, text: str, regions: Regions, gesture: object = None) -> None:
+        self._store.edit(text, replace(self._store.session, regions=regions), gesture)

@@ -8,8 +8,8 @@ from PySide6.QtGui import QMouseEvent, QPainterPathStroker
 
 from tileloupe.gui.measure.region_editor import RegionEditor, Tool
 from tileloupe.gui.overlays.region_layer import handles_of, outline_of
+from tileloupe.gui.pipeline.versus import PaneArea
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.versus import Side
 from tileloupe.kernels.statistics.regions import Point, Region
 
 _REACH, _LEAST_DRAG = 7, 3
@@ -18,7 +18,7 @@ _Cursor = Qt.CursorShape
 
 @dataclass
 class _Drag:
-    side: Side
+    area: PaneArea
     pressed: QPointF
     index: int | None = None
     """None until a new region has been started."""
@@ -29,6 +29,8 @@ class _Drag:
 
 
 class RegionMouse(QObject):
+    """The event filter that edits regions on a canvas."""
+
     def __init__(self, canvas: Canvas, editor: RegionEditor) -> None:
         super().__init__(canvas)
         self._canvas, self._editor = canvas, editor
@@ -37,7 +39,7 @@ class RegionMouse(QObject):
         canvas.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if not (isinstance(event, QMouseEvent) and self._canvas.pane):
+        if not (isinstance(event, QMouseEvent) and self._canvas.status.value.areas):
             return False
         is_left, position = event.button() is Qt.MouseButton.LeftButton, event.position()
         if event.type() == QEvent.Type.MouseMove:
@@ -61,36 +63,40 @@ class RegionMouse(QObject):
 
     def _grip_at(self, position: QPointF) -> _Drag | None:
         canvas, editor = self._canvas, self._editor
-        across, sides = position.x() * canvas.devicePixelRatioF(), canvas.sides
-        side = next((each for each in sides if across < each.right), sides[-1])
+        across, areas = position.x() * canvas.devicePixelRatioF(), canvas.status.value.areas
+        area = next((each for each in areas if across < each.right), areas[-1])
         stroker = QPainterPathStroker()
         stroker.setWidth(2 * _REACH)
-        for index in sorted(range(len(editor.regions)), key=lambda i: (i != editor.index, -i)):
-            region = editor.regions[index]
-            handles = handles_of(canvas, side, region)
+        for index in sorted(
+            range(len(editor.regions.items)), key=lambda i: (i != editor.regions.index, -i)
+        ):
+            region = editor.regions.items[index]
+            handles = handles_of(canvas, area, region)
             place, held = min(handles, key=lambda handle: QLineF(handle[0], position).length())
             if QLineF(place, position).length() <= _REACH:
-                return _Drag(side, position, index, held)
-            outline = outline_of(canvas, side, region)
+                return _Drag(area, position, index, held)
+            outline = outline_of(canvas, area, region)
             # One that fills the view would leave nowhere to pan from.
-            is_solid = index == editor.index and not outline.contains(canvas.rect().toRectF())
+            is_solid = index == editor.regions.index and not outline.contains(
+                canvas.rect().toRectF()
+            )
             if stroker.createStroke(outline).contains(position) or (
                 is_solid and outline.contains(position)
             ):
-                return _Drag(side, position, index, region, moves_whole=True)
-        return None if editor.tool is Tool.PAN else _Drag(side, position)
+                return _Drag(area, position, index, region, moves_whole=True)
+        return None if editor.tool is Tool.PAN else _Drag(area, position)
 
     def _drag_to(self, drag: _Drag, position: QPointF, is_straight: bool) -> None:
         editor = self._editor
-        start, end = (self._pixel_at(each, drag.side) for each in (drag.pressed, position))
+        start, end = (self._pixel_at(each, drag.area) for each in (drag.pressed, position))
         if drag.index is None or drag.region is None:
             if (position - drag.pressed).manhattanLength() < _LEAST_DRAG:
                 return
             if not editor.add(start, end, editor.tool is Tool.LINE, drag.gesture):
                 self._drag = None
                 return
-            drag.index, drag.region = len(editor.regions) - 1, editor.regions[-1]
-        if drag.index >= len(editor.regions):  # It was deleted or undone under the hand.
+            drag.index, drag.region = len(editor.regions.items) - 1, editor.regions.items[-1]
+        if drag.index >= len(editor.regions.items):  # It was deleted or undone under the hand.
             self._drag = None
         elif drag.moves_whole:
             editor.put(drag.index, self._moved(drag.region, start, end), drag.gesture)
@@ -98,7 +104,7 @@ class RegionMouse(QObject):
             (x, y), is_level = drag.region.start, is_straight and drag.region.is_line
             if is_level:
                 end = (end[0], y) if abs(end[0] - x) > abs(end[1] - y) else (x, end[1])
-            was = editor.regions[drag.index]
+            was = editor.regions.items[drag.index]
             # A line keeps its direction, whichever end is held.
             is_by_start = was.is_line and was.end == drag.region.start != was.start
             ends = (end, (x, y)) if is_by_start else ((x, y), end)
@@ -110,11 +116,11 @@ class RegionMouse(QObject):
         down = max(min(end[1] - start[1], source.height - box.bottom), -box.y)
         return region.moved(across, down)
 
-    def _pixel_at(self, position: QPointF, side: Side) -> Point:
+    def _pixel_at(self, position: QPointF, area: PaneArea) -> Point:
         canvas = self._canvas
         on_device, source = position * canvas.devicePixelRatioF(), canvas.source
         x, y = canvas.camera.viewport.image_point(
-            on_device.x() - side.shift + 0.5, on_device.y() + 0.5
+            on_device.x() - area.shift + 0.5, on_device.y() + 0.5
         )
         return (
             min(max(math.floor(x), 0), source.width - 1),

@@ -7,9 +7,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tileloupe.interop.spreadsheet import never_a_formula
-from tileloupe.kernels.statistics.regions import Figures, Measured
+from tileloupe.kernels.statistics.regions import Figures, RegionFigures
 from tileloupe.tiles.metadata import PixelSize
+from tileloupe.tiles.spreadsheet import never_a_formula
 
 Row = Sequence[str | float | None]
 
@@ -34,7 +34,7 @@ def four_figures(found: Figures) -> tuple[float | None, ...]:
     return found.mean, found.deviation, found.minimum, found.maximum
 
 
-def region_rows(measured: Sequence[Measured], setting: MeasuredOn) -> Iterator[Row]:
+def region_rows(measured: Sequence[RegionFigures], setting: MeasuredOn) -> Iterator[Row]:
     yield (
         *(
             "image",
@@ -67,7 +67,7 @@ def region_rows(measured: Sequence[Measured], setting: MeasuredOn) -> Iterator[R
             )
 
 
-def profile_rows(line: Measured, setting: MeasuredOn) -> Iterator[Row]:
+def profile_rows(line: RegionFigures, setting: MeasuredOn) -> Iterator[Row]:
     assert line.profile
     shares, points, values = line.profile
     names = (f"channel {setting.channel_names[channel]}" for channel in line.figures)

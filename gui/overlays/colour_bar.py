@@ -21,10 +21,13 @@ class ColourBar(Overlay):
         self._display: Display | None = None
         self.marks: list[str] = []
         """From the top."""
+        self.watch(
+            lambda s: (s.display, bool(s.versus)), lambda session: session.arrangement.layout
+        )
 
     def lay_out(self) -> bool:
-        display = self.canvas.contrast.display
-        if display.alone is None or not display.colour_map or self.canvas.shows_difference:
+        display = self.status.display
+        if display.alone is None or not display.colour_map or self.is_over_difference:
             return False
         if display != self._display:
             low, high = display.ranges[display.alone]

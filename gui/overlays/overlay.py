@@ -1,13 +1,16 @@
 """What all overlays share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QWidget
 
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.pipeline.versus import PaneArea
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.versus import Side
 from tileloupe.tiles.pixels import Pixels
 
 MARGIN = 8
@@ -17,21 +20,41 @@ TOP = 44
 
 
 class Overlay(QWidget):
-    """Hidden whenever it has nothing to draw, since Qt blends it anew with every frame."""
+    """A widget over the canvas. It hides when it has nothing to draw, as Qt blends it each frame."""
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.canvas, self.is_wanted = canvas, True
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.hide()
-        canvas.refreshed.connect(self.follow)
+
+    @property
+    def status(self) -> Status:
+        return self.canvas.status.value
+
+    @property
+    def session(self) -> Session:
+        return self.canvas.store.session
+
+    @property
+    def is_over_difference(self) -> bool:
+        return bool(self.status.versus) and self.session.arrangement.layout is Layout.DIFFERENCE
+
+    def watch(
+        self,
+        of_status: Callable[[Status], object] = lambda _status: None,
+        of_session: Callable[[Session], object] = lambda _session: None,
+    ) -> None:
+        """Lay out again whenever the camera, the canvas's size or these parts change."""
+        self.canvas.status.watch(lambda s: (s.viewport, s.areas, of_status(s)), self.follow)
+        self.canvas.store.watch(of_session, self.follow)
 
     def set_wanted(self, is_wanted: bool) -> None:
         self.is_wanted = is_wanted
         self.follow()
 
     def follow(self) -> None:
-        is_shown = self.is_wanted and self.canvas.pane is not None and self.lay_out()
+        is_shown = self.is_wanted and bool(self.status.areas) and self.lay_out()
         if is_shown == self.isHidden():
             self.setVisible(is_shown)
 
@@ -39,13 +62,13 @@ class Overlay(QWidget):
         """Take its place, ask for a repaint if one is due, and say whether to be shown."""
         raise NotImplementedError
 
-    def each_side(self, painter: QPainter) -> Iterator[Side]:
-        """For an overlay as large as the canvas. The painter is kept to each in turn."""
+    def each_area(self, painter: QPainter) -> Iterator[PaneArea]:
+        """Clip the painter to each pane in turn, for an overlay as large as the canvas."""
         ratio = self.devicePixelRatioF()
-        for side in self.canvas.sides:
-            width = (side.right - side.left) / ratio
-            painter.setClipRect(QRectF(side.left / ratio, 0, width, self.height()))
-            yield side
+        for area in self.status.areas:
+            width = (area.right - area.left) / ratio
+            painter.setClipRect(QRectF(area.left / ratio, 0, width, self.height()))
+            yield area
 
 
 def draw_tag(painter: QPainter, corner: QPointF, text: str) -> None:

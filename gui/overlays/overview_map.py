@@ -5,13 +5,14 @@ from functools import partial
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 
-from tileloupe.gui.errand import Errand, Run
 from tileloupe.gui.overlays.overlay import INK, MARGIN, PLATE, TOP, Overlay, image_of
 from tileloupe.gui.overlays.region_layer import COLOUR
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.kernels.backends import on_best_backend
-from tileloupe.kernels.chain import Chain, enabled_steps
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.chain.steps import Chain, enabled_steps
+from tileloupe.kernels.evaluate.backends import on_best_backend
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.source import Source, bounds_of
@@ -25,10 +26,11 @@ class OverviewMap(Overlay):
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, False)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Click or drag to go there. O hides it.")
-        self.making = Errand(self)
+        self.making = LatestTask(self)
         self.making.answered.connect(self._take)
         self._values: tuple[Pixels, PixelFormat] | None = None
         self._picture: tuple[Display, QImage] | None = None
+        self.watch(lambda s: (s.display, s.readings.after, s.is_settled, bool(s.versus)))
 
     def lay_out(self) -> bool:
         canvas, source, view = self.canvas, self.canvas.source, self.canvas.camera.viewport
@@ -40,19 +42,19 @@ class OverviewMap(Overlay):
         scale = _SIDE / max(source.width, source.height)
         width, height = (max(round(n * scale), _LEAST_SIDE) for n in (source.width, source.height))
         self.setGeometry(
-            canvas.width() - width - MARGIN, TOP if canvas.versus else MARGIN, width, height
+            canvas.width() - width - MARGIN, TOP if self.status.versus else MARGIN, width, height
         )
         self._ask_for_picture()
         self.update()
         return True
 
     def _ask_for_picture(self) -> None:
-        pane = self.canvas.pane
-        if not pane or pane.source.is_live:  # It has no coarse level to make one from.
+        source, chain = self.canvas.source, self.status.measured_chain
+        if source.is_live:  # It has no coarse level to make one from.
             self._values = self._picture = None
-        elif self.canvas.is_settled and (chain := pane.measured_chain) is not None:
-            level = pane.source.levels - 1
-            if coarse := pane.source.stand_in(level):
+        elif self.status.is_settled and chain is not None:
+            level = source.levels - 1
+            if coarse := source.stand_in(level):
                 self.making.ask((coarse, chain), partial(_filtered, coarse, chain, level))
 
     def _take(self, values: tuple[Pixels, PixelFormat]) -> None:
@@ -60,7 +62,7 @@ class OverviewMap(Overlay):
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        canvas, display = self.canvas, self.canvas.contrast.display
+        canvas, display = self.canvas, self.status.display
         if self._values and self._values[1] == canvas.source.format:
             if not (self._picture and self._picture[0] == display):
                 self._picture = display, image_of(display.rgb(*self._values))
@@ -89,11 +91,13 @@ class OverviewMap(Overlay):
         source, place = self.canvas.source, event.position()
         across = min(max(place.x() / self.width(), 0), 1)
         down = min(max(place.y() / self.height(), 0), 1)
-        self.canvas.camera.look_at(across * source.width, down * source.height)
-        self.canvas.refresh()
+        point = across * source.width, down * source.height
+        self.canvas.show_view(self.canvas.camera.looking_at(*point))
 
 
-def _filtered(source: Source, chain: Chain, level: int, _run: Run) -> tuple[Pixels, PixelFormat]:
+def _filtered(
+    source: Source, chain: Chain, level: int, _token: Token
+) -> tuple[Pixels, PixelFormat]:
     job = Job.whole(source, chain, level)
     if not enabled_steps(chain):
         return source.read(*job.view, level), source.format

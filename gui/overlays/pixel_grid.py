@@ -7,12 +7,12 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 
-from tileloupe.gui.errand import Errand, Run
-from tileloupe.gui.measure.readings import Readings
 from tileloupe.gui.overlays.overlay import Overlay
+from tileloupe.gui.pipeline.versus import PaneArea
+from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import number_text
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.gui.view.versus import Side
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.missing import Stored, with_nan
 from tileloupe.tiles.source import Source, bounds_of
@@ -25,12 +25,12 @@ _Values = dict[Source, tuple[Rect, Stored]]
 
 
 class PixelGrid(Overlay):
-    def __init__(self, canvas: Canvas, readings: Readings) -> None:
+    def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self._readings, self.reading = readings, Errand(self)
+        self.reading = LatestTask(self)
         self._values: _Values = {}
         self.reading.answered.connect(self._take)
-        readings.changed.connect(self.follow)
+        self.watch(lambda s: (s.readings, s.display.channels), lambda s: s.arrangement.layout)
 
     @property
     def _cell(self) -> float:
@@ -46,7 +46,7 @@ class PixelGrid(Overlay):
             self._values = {}
             return False
         self.setGeometry(self.canvas.rect())
-        sources = [each for each in (self._readings.after, self._readings.reference) if each]
+        sources = [each for each in self.status.readings[1:] if each]
         self.reading.ask((sources, self._in_view), partial(_read, sources, self._in_view))
         self.update()
         return True
@@ -55,21 +55,22 @@ class PixelGrid(Overlay):
         self._values = values
         self.update()
 
-    def cells(self, side: Side) -> dict[tuple[int, int], list[str]]:
+    def cells(self, area: PaneArea) -> dict[tuple[int, int], list[str]]:
         """For each pixel in view whose values are there, a line for each channel on show."""
-        canvas = self.canvas
-        source: Source | None = self._readings.of(side.pane)
-        if canvas.source.is_live and not canvas.versus:  # Its numbers are always a frame behind.
+        (_, after, reference), versus = self.status.readings, self.status.versus
+        is_reference = area.is_second and versus and not versus.is_of_strategies
+        source: Source | None = reference if is_reference else after
+        if self.canvas.source.is_live and not versus:  # Its numbers are always a frame behind.
             source = next(iter(self._values), None)
         if not source or source not in self._values:
             return {}
         held, stored = self._values[source]
-        if canvas.shows_difference and len(self._values) == 2:
+        if self.is_over_difference and len(self._values) == 2:
             first, second = (with_nan(each).astype(np.float64) for _, each in self._values.values())
             with np.errstate(invalid="ignore", over="ignore"):
                 stored = Stored(first - second)
         part = held.clipped(self._in_view)
-        channels = [c for c in canvas.contrast.display.channels if c < stored.samples.shape[2]]
+        channels = [c for c in self.status.display.channels if c < stored.samples.shape[2]]
         stored = stored.cut(part.slices_in(held))
         planes = [(a.tolist(), gaps.tolist()) for a, gaps in map(stored.channel, channels)]
         return {
@@ -83,18 +84,18 @@ class PixelGrid(Overlay):
     def paintEvent(self, event: QPaintEvent) -> None:
         view, place = self._in_view, self.canvas.on_screen
         with QPainter(self) as painter:
-            for side in self.each_side(painter):
+            for area in self.each_area(painter):
                 columns, rows = range(view.x, view.right + 1), range(view.y, view.bottom + 1)
                 lines = [
-                    QLineF(place(x, view.y, side), place(x, view.bottom, side)) for x in columns
+                    QLineF(place(x, view.y, area), place(x, view.bottom, area)) for x in columns
                 ]
-                lines += [QLineF(place(view.x, y, side), place(view.right, y, side)) for y in rows]
+                lines += [QLineF(place(view.x, y, area), place(view.right, y, area)) for y in rows]
                 painter.setPen(QPen(_LINE_COLOUR, 0))
                 painter.drawLines(lines)
-                self._draw_numbers(painter, side)
+                self._draw_numbers(painter, area)
 
-    def _draw_numbers(self, painter: QPainter, side: Side) -> None:
-        if not (cells := self.cells(side)):
+    def _draw_numbers(self, painter: QPainter, area: PaneArea) -> None:
+        if not (cells := self.cells(area)):
             return
         letters = max(len(line) for lines in cells.values() for line in lines)
         count, cell, font = max(map(len, cells.values())), self._cell, self.font()
@@ -104,7 +105,7 @@ class PixelGrid(Overlay):
         font.setPixelSize(size)
         painter.setFont(font)
         for (x, y), lines in cells.items():
-            corner, text = self.canvas.on_screen(x, y, side), "\n".join(lines)
+            corner, text = self.canvas.on_screen(x, y, area), "\n".join(lines)
             # White with a shadow reads on any colour.
             for colour, offset in ((Qt.GlobalColor.black, 1), (Qt.GlobalColor.white, 0)):
                 painter.setPen(colour)
@@ -112,6 +113,6 @@ class PixelGrid(Overlay):
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
-def _read(sources: Sequence[Source], view: Rect, _run: Run) -> _Values:
+def _read(sources: Sequence[Source], view: Rect, _token: Token) -> _Values:
     regions = (view.grown(_SPARE, _SPARE).clipped(bounds_of(source)) for source in sources)
     return {s: (r, s.read_stored(r)) for s, r in zip(sources, regions, strict=True) if r.area}

@@ -5,7 +5,6 @@ import math
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 
-from tileloupe.gui.measure.calibration import Calibration
 from tileloupe.gui.overlays.overlay import INK, MARGIN, PLATE, Overlay
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.tiles.units import readable_length
@@ -14,14 +13,13 @@ _LONGEST, _THICKNESS = 160, 4
 
 
 class ScaleBar(Overlay):
-    def __init__(self, canvas: Canvas, calibration: Calibration) -> None:
+    def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self._calibration = calibration
         self.text, self.length = "", 0.0
-        calibration.changed.connect(self.follow)
+        self.watch(of_session=lambda session: session.pixel_size)
 
     def lay_out(self) -> bool:
-        if not (pixel := self._calibration.known):
+        if not (pixel := self.session.pixel_size):
             return False
         units_a_point = pixel.x * self.devicePixelRatioF() / self.canvas.camera.zoom
         most = _LONGEST * units_a_point

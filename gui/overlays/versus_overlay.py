@@ -7,11 +7,11 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from tileloupe.gui.lab.frame_log import FrameLog
+from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.text import plain_label
-from tileloupe.gui.view.versus import Arrangement, Layout
-from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.lab.results import format_ms
-from tileloupe.interop.timing import FrameTime
+from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.timing.frames import FrameTime
 
 _MARGIN, _GRIP_WIDTH, _LEAST_LABEL = 8, 11, 320
 _NEUTRAL, _IDENTICAL, _CLOSE, _APART = "#202124", "#00694d", "#0b5394", "#b3261e"
@@ -47,6 +47,8 @@ class Divider(QWidget):
 
 
 class VersusOverlay:
+    """The labels, the badge and the divider of a comparison, on either kind of canvas."""
+
     def __init__(self, canvas: QWidget) -> None:
         self._canvas = canvas
         self.divider = Divider(canvas)
@@ -69,16 +71,27 @@ class VersusOverlay:
         self._logs[side].add(frame, workload)
 
     def show_strategies(
-        self, names: Sequence[str], found: Comparison | None, arranged: Arrangement
+        self,
+        names: Sequence[str],
+        found: Comparison | None,
+        arranged: Arrangement,
+        is_flicked: bool = False,
     ) -> None:
         labels = [f"{'AB'[side]}: {self._timing(side, name)}" for side, name in enumerate(names)]
         colour = _NEUTRAL
         if found:
             colour = _APART if not found.agrees else _CLOSE if found.differing else _IDENTICAL
-        self.show(labels, [str(found) if found else "not compared yet"], arranged, colour)
+        self.show(
+            labels, [str(found) if found else "not compared yet"], arranged, is_flicked, colour
+        )
 
     def show(
-        self, labels: Sequence[str], badge: Sequence[str], arranged: Arrangement, colour: str = ""
+        self,
+        labels: Sequence[str],
+        badge: Sequence[str],
+        arranged: Arrangement,
+        is_flicked: bool,
+        colour: str = "",
     ) -> None:
         """The badge's lines after its first are warnings."""
         width, height, layout = self._canvas.width(), self._canvas.height(), arranged.layout
@@ -88,7 +101,7 @@ class VersusOverlay:
                 label, label.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
             )
             label.move(width - label.width() - _MARGIN if side else _MARGIN, _MARGIN)
-            if not text or (layout is Layout.FLICKER and side != arranged.flicked):
+            if not text or (layout is Layout.FLICKER and side != is_flicked):
                 label.hide()
         show_label(self.badge, "\n".join(badge), colour or (_WARNING if badge[1:] else _NEUTRAL))
         if self.badge.width() > (room := width - 2 * _MARGIN):

@@ -6,9 +6,10 @@ from time import monotonic
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-from tileloupe.gui.scenes.scene_stage import SceneStage, SceneStep
+from tileloupe.gui.scenes.scene_runner import SceneRunner, SceneStep
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.gl_view import GlView
-from tileloupe.gui.view.versus import Layout
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import Route
 from tileloupe.interop.scenes.scene import Scene
@@ -20,7 +21,7 @@ from tileloupe.tiles.grid import Rect
 
 WITH_BUFFERS, RESULT = "Result and buffers", "Result"
 _RADIANS_A_PIXEL, _CLOSER_A_NOTCH = 0.008, 1.1
-_LONGEST_STEP_S, _COMPILER_POLL_MS = 0.25, 10
+_LONGEST_STEP_S = 0.25
 _INSET_SHARE, _MARGIN = 0.2, 8
 
 
@@ -33,7 +34,7 @@ class SceneCanvas(GlView):
         self.scene, self.route, self.rival = scene, route, ""
         self.moment, self.is_animated, self.shown = Moment(), True, WITH_BUFFERS
         self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
-        self.stage: SceneStage | None = None
+        self.runner: SceneRunner | None = None
         self.insets: dict[str, Rect] = {}
         """Where each buffer was drawn, in device pixels from the bottom left."""
         self._screen: Screen | None = None
@@ -41,6 +42,8 @@ class SceneCanvas(GlView):
         self._ticked_at = monotonic()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self.update)
+        self._compiled = Notifier(self)
+        self._compiled.notified.connect(self.update)
 
     def change(self, **changes: object) -> None:
         for name, value in changes.items():
@@ -49,49 +52,48 @@ class SceneCanvas(GlView):
         self.update()
 
     def start(self) -> None:
-        self.stage, self._screen = SceneStage(self.new_engine(), self.scene), Screen()
+        self.runner, self._screen = SceneRunner(self.new_engine(), self.scene), Screen()
 
     def stop(self) -> None:
         self._next_frame.stop()
-        if self._screen and self.stage:
+        if self._screen and self.runner:
             self._screen.close()
-            self.stage.close()
-        self.stage = self._screen = None
+            self.runner.close()
+        self.runner = self._screen = None
 
     def paintGL(self) -> None:
-        if self.stage and self._screen:
+        if self.runner and self._screen:
             with self.in_turn():
-                self._paint(self.stage, self._screen)
+                self._paint(self.runner, self._screen)
 
-    def _paint(self, stage: SceneStage, screen: Screen) -> None:
+    def _paint(self, runner: SceneRunner, screen: Screen) -> None:
         (width, height), now = self.device_size, monotonic()
         # A race holds the scene still, so that every route has the same work.
-        elapsed = min(now - self._ticked_at, _LONGEST_STEP_S) * (
-            self.is_animated and not stage.race
-        )
-        self.moment, self._ticked_at = (
-            replace(self.moment, seconds=self.moment.seconds + elapsed),
-            now,
-        )
-        is_split = self.rival and self.versus_layout is Layout.SIDE_BY_SIDE and not stage.race
+        if self.is_animated and not runner.race:
+            elapsed = min(now - self._ticked_at, _LONGEST_STEP_S)
+            self.moment = replace(self.moment, seconds=self.moment.seconds + elapsed)
+        self._ticked_at = now
+        is_split = self.rival and self.versus_layout is Layout.SIDE_BY_SIDE and not runner.race
         box = Rect(0, 0, width // 2 if is_split else width, height)
-        step = stage.advance(list(filter(None, (self.route, self.rival))), box[2:], self.moment)
+        step = runner.advance(list(filter(None, (self.route, self.rival))), box[2:], self.moment)
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        stage.engine.mosaic.clear()
+        runner.engine.mosaic.clear()
         self.insets = {}
         if step.routes:
             self._draw(screen, step.routes, box)
         self.finish_painting()
-        if self._goes_on(stage, step):
-            self._next_frame.start(0 if step.routes else _COMPILER_POLL_MS)
+        if step.awaited:
+            self._compiled.notify_when_done(step.awaited)
+        elif self._goes_on(runner, step):
+            self._next_frame.start(0)
         self.painted.emit(step)
 
-    def _goes_on(self, stage: SceneStage, step: SceneStep) -> bool:
-        if stage.race or step.finished_race:
+    def _goes_on(self, runner: SceneRunner, step: SceneStep) -> bool:
+        if step.is_of_race:
             return True
         if step.failure:  # A named route never falls back.
-            return self.route == AUTO and not self.rival and step.failure in stage.refused.values()
-        return self.is_animated or not step.routes
+            return self.route == AUTO and not self.rival and step.failure in runner.refused.values()
+        return self.is_animated
 
     def _draw(self, screen: Screen, routes: list[Route], box: Rect) -> None:
         first, buffers = (

@@ -12,10 +12,10 @@ from tileloupe.gui.lab.strategy_menu import NO_RIVAL, StrategyMenu
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.overlays.versus_overlay import VersusOverlay, show_label
 from tileloupe.gui.scenes.scene_canvas import RESULT, WITH_BUFFERS, SceneCanvas
-from tileloupe.gui.scenes.scene_stage import SceneStage, SceneStep
+from tileloupe.gui.scenes.scene_runner import SceneRunner, SceneStep
+from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.text import plain_label
 from tileloupe.gui.view.gl_view import AFTER_PAINTING
-from tileloupe.gui.view.versus import Arrangement, Layout
 from tileloupe.interop.scenes.route import summaries
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.strategies import AUTO
@@ -30,7 +30,7 @@ class SceneWindow(QMainWindow):
         super().__init__()
         self.setWindowTitle(f"{scene.name} - tileloupe")
         self.canvas = SceneCanvas(scene, route, driver)
-        self.chart_dock = ChartDock(self.canvas, SceneChoices(scene), lambda: False)
+        self.chart_dock = ChartDock(self.canvas, SceneChoices(scene))
         self.timeline, self.overlay = self.chart_dock.timeline, VersusOverlay(self.canvas)
         self.route_menu = StrategyMenu(
             "&Route", {AUTO: "The best that runs here"} | summaries(scene), route, self
@@ -88,7 +88,9 @@ class SceneWindow(QMainWindow):
         for menu in (self.route_menu, self.rival_menu):
             menu.chosen.connect(self.notice.hide)
         self.route_menu.chosen.connect(lambda name: canvas.change(route=name))
-        self.rival_menu.chosen.connect(lambda name: canvas.change(rival=name * (name != NO_RIVAL)))
+        self.rival_menu.chosen.connect(
+            lambda name: canvas.change(rival="" if name == NO_RIVAL else name)
+        )
         self.shown.currentTextChanged.connect(lambda name: canvas.change(shown=name))
         self.overlay.divider.dragged_to.connect(lambda share: canvas.change(wipe_share=share))
         self.timeline.continuous.toggled.connect(lambda on: canvas.change(is_animated=on))
@@ -97,11 +99,11 @@ class SceneWindow(QMainWindow):
         self.chart_dock.lab.failed.connect(self.notice.report)
 
     def _on_race_switched(self, on: bool) -> None:
-        if stage := self.canvas.stage:
-            stage.race = None
+        if runner := self.canvas.runner:
+            runner.race = None
             if on:
                 self.timeline.log.clear()
-                stage.start_race()
+                runner.start_race()
             self.canvas.update()
 
     def _on_lab_busy(self, is_busy: bool) -> None:
@@ -112,25 +114,25 @@ class SceneWindow(QMainWindow):
             switch.setEnabled(not is_busy)
 
     def _on_painted(self, step: SceneStep) -> None:
-        if not (stage := self.canvas.stage):
+        if not (runner := self.canvas.runner):
             return
         if step.failure:
             self.notice.report(step.failure)
         for menu in (self.route_menu, self.rival_menu):
-            menu.grey_out(stage.refused)
-        self.timeline.race.setChecked(stage.race is not None)
+            menu.grey_out(runner.refused)
+        self.timeline.race.setChecked(runner.race is not None)
         for side, (route, frame) in enumerate(zip(step.routes, step.frames, strict=False)):
             self.timeline.add(frame, route.scene.size)
             self.overlay.note(side, frame, route.scene.size)
-        self._show_routes(stage, step)
+        self._show_routes(runner, step)
         self._show_captions(step)
         self.progressed.emit(step)
 
-    def _show_routes(self, stage: SceneStage, step: SceneStep) -> None:
+    def _show_routes(self, runner: SceneRunner, step: SceneStep) -> None:
         canvas, names = self.canvas, [route.name for route in step.routes]
         if len(names) > 1 and canvas.shown in (WITH_BUFFERS, RESULT):
             arranged = Arrangement(canvas.versus_layout, canvas.wipe_share)
-            self.overlay.show_strategies(names, stage.comparison, arranged)
+            self.overlay.show_strategies(names, runner.comparison, arranged)
         else:
             self.overlay.hide()
         if step.routes:
@@ -141,7 +143,7 @@ class SceneWindow(QMainWindow):
                 else f" at {size}"
             )
             self.status.setText(
-                f"{' and '.join(names)}{remark} on {stage.engine.devices.renderer.name}"
+                f"{' and '.join(names)}{remark} on {runner.engine.devices.renderer.name}"
             )
         else:
             self.status.setText("failed" if step.failure else "compiling")

@@ -1,1 +1,1 @@
-"""The canvas, and how a pane brings tiles onto it."""
+"""The canvas: the Qt side of the pipeline."""

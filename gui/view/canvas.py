@@ -1,280 +1,347 @@
-"""The GL view: it owns the engines' lives, and paints one pane or two under one camera."""
+"""The widget that paints a session, and reports what it finds as its status."""
 
+import math
 from concurrent.futures import Future
-from contextlib import ExitStack
 from dataclasses import replace
+from functools import lru_cache
 from time import monotonic
-from typing import Any
 
-from PySide6.QtCore import QPointF, QTimer, Signal
+from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
 
-from tileloupe.gui.errand import Errand
-from tileloupe.gui.view.camera import Camera
-from tileloupe.gui.view.canvas_mouse import CanvasMouse
-from tileloupe.gui.view.contrast import Choice, Contrast, Survey
+from tileloupe.gui.pipeline.contrast import Contrast, Survey
+from tileloupe.gui.pipeline.pane import Pane, Phase, Progress, Request
+from tileloupe.gui.pipeline.panes import Panes
+from tileloupe.gui.pipeline.readings import Readings
+from tileloupe.gui.pipeline.status import Status, with_findings
+from tileloupe.gui.pipeline.versus import PaneArea
+from tileloupe.gui.session.camera import Camera, View
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
+from tileloupe.gui.task import LatestTask, Notifier
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
-from tileloupe.gui.view.pane import Pane
-from tileloupe.gui.view.state import Progress, Settings, Status
-from tileloupe.gui.view.versus import Arrangement, Layout, Rival, Side, Versus
-from tileloupe.interop.engine import Engine
-from tileloupe.interop.mosaic import Look
-from tileloupe.kernels.chain import Chain
+from tileloupe.gui.view.race import ViewRace
+from tileloupe.gui.view.sources import FrameSources
+from tileloupe.interop.render.mosaic import Look
+from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.job import Job
-from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import Source
 
-_WORKER_POLL_MS, _FLICKER_MS = 2, 400
+_FLICKER_MS = 400
 _MORE_EXPECTED_S = 0.5
+FIRST_GAIN = 10.0
+
+_camera = lru_cache(maxsize=4)(Camera)
+
+
+def _painted_part(session: Session) -> object:
+    return (
+        *(session.cursor, session.chain, session.display, session.view, session.strategy),
+        *(session.reference, session.arrangement, session.shows_grid, session.marks_clipping),
+    )
 
 
 class Canvas(GlView):
+    """The view of the session's image. It paints whenever its panes have a step to take.
+
+    Painting never edits the session. What it finds out is published in `status`, after the paint.
+    """
+
     painted = Signal(object, object)
-    """Carries the Progress of the first pane and of the second."""
-    pointed_at = Signal(object)
-    """Carries the (x, y) of the image pixel under the cursor, or None."""
-    refreshed = Signal()
-    """Something has changed, and a paint will follow."""
+    """Carries the Progress of the first pane and of the second. Views watch `status` instead."""
+    failed = Signal(str)
+    timed = Signal(int, object, object)
+    """Carries a pane's number, a FrameTime, and the workload that the frame was of."""
+    race_finished = Signal(object)
+    """Carries the Race."""
     _presented_in = Signal(object)
 
     def __init__(
-        self,
-        source: Source,
-        settings: Settings,
-        driver: Driver | None = None,
-        gpu_bytes: int | None = None,
+        self, store: SessionStore, driver: Driver | None = None, gpu_bytes: int | None = None
     ) -> None:
         super().__init__(driver)
-        self.gpu_bytes = gpu_bytes
-        self.contrast = Contrast(Choice(Display.plain(source.format)))
-        self.source = source
-        self.settings = settings
-        self.camera = Camera()
-        self.camera.show_image(source.width, source.height)
-        self.pane: Pane | None = None
-        self.versus: Versus | None = None
-        self._spare_engine: Engine | None = None
-        self.rival: Rival | None = None
-        self.arrangement = Arrangement()
-        self._look = Look(self.contrast.display)
-        self._flicker = QTimer(self, interval=_FLICKER_MS)
-        self._flicker.timeout.connect(lambda: self.arrange(flicked=not self.arrangement.flicked))
+        self.store, self._gpu_bytes = store, gpu_bytes
+        self.panes: Panes | None = None
+        self.sources, self._contrast = FrameSources(store, self), Contrast(store.session)
+        self._look, self._screen = Look(self._contrast.display, amplification=FIRST_GAIN), (1, 1)
+        self._race: ViewRace | None = None
+        self._is_continuous = self._is_flicked = self._is_reference_refused = False
         self._is_changed, self._changed_at = True, monotonic()
-        self._next_frame = QTimer(self, singleShot=True)
+        self.times_live_frames = False
+        """Timing costs a live frame two waits for GL, so it is done only while someone looks."""
+        self.status = Watched(self._status_without_panes())
+
+        self._flicker = QTimer(self, interval=_FLICKER_MS)
+        self._flicker.timeout.connect(self._flick)
+        self._next_frame = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._next_frame.timeout.connect(self._paint_when_ready)
-        self._surveying = Errand(self)
+        self._worker_done = Notifier(self)
+        self._worker_done.notified.connect(self._paint_when_ready)
+        self._surveying = LatestTask(self)
         self._surveying.answered.connect(self._end_survey)
         self._surveying.failed.connect(lambda _reason: self._end_survey(None))
-        self._mouse = CanvasMouse(self)
+        self.sources.improved.connect(self._on_pyramid_improved)
+        self.sources.failed.connect(self.failed)
+        self.painted.connect(self._publish, AFTER_PAINTING)
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
         self.frameSwapped.connect(self._expect_more)
         self._presented_in.connect(self._take_context_back, AFTER_PAINTING)
+        store.watch(lambda session: session.reference, self._try_reference_again)
+        store.watch(_painted_part, self._follow_session)
+
+    @property
+    def source(self) -> Source:
+        return self.store.session.cursor.source
+
+    @property
+    def pane(self) -> Pane | None:
+        return self.panes.first if self.panes else None
+
+    @property
+    def camera(self) -> Camera:
+        return _camera(
+            self.store.session.view, self._screen, (self.source.width, self.source.height)
+        )
 
     @property
     def is_settled(self) -> bool:
-        """Whether what is on the screen is the whole result of the current settings."""
-        if not self.pane or self._is_changed or self._is_comparing:
+        """Whether the screen has the whole result of the current session."""
+        if not self.panes or self._is_changed or self._race or self.panes.is_comparing:
             return False
-        return all(pane.status is Status.SETTLED for pane in self.panes)
+        return all(pane.phase is Phase.SETTLED for pane in self.panes)
 
-    @property
-    def panes(self) -> list[Pane]:
-        if self.versus:
-            return [self.versus.first, self.versus.second]
-        return [self.pane] if self.pane else []
-
-    @property
-    def _is_comparing(self) -> bool:
-        return self.versus is not None and self.versus.is_comparing
-
-    @property
-    def sides(self) -> list[Side]:
-        width = self.camera.viewport.width
-        if self.versus:
-            return self.versus.sides(width, self.arrangement)
-        return [Side(self.pane, 0, width)] if self.pane else []
-
-    @property
-    def shows_difference(self) -> bool:
-        return bool(self.versus) and self.arrangement.layout is Layout.DIFFERENCE
-
-    def on_screen(self, x: float, y: float, side: Side) -> QPointF:
+    def on_screen(self, x: float, y: float, area: PaneArea) -> QPointF:
         """From an image point to the widget's own coordinates."""
         view = self.camera.viewport
-        on_device = QPointF((x - view.left) * view.zoom + side.shift, (y - view.top) * view.zoom)
+        on_device = QPointF((x - view.left) * view.zoom + area.shift, (y - view.top) * view.zoom)
         return on_device / self.devicePixelRatioF()
 
-    def compare_with(self, rival: Rival | None) -> None:
-        self.rival = rival
-        self.arrange()
+    def show_view(self, view: View) -> None:
+        self.store.set(replace(self.store.session, view=view))
 
-    def arrange(self, **changes: Any) -> None:
-        self.arrangement = replace(self.arrangement, **changes)
-        if not (self.rival and self.arrangement.layout is Layout.FLICKER):
+    def fit(self) -> None:
+        self.show_view(View())
+
+    def pan(self, across: float, down: float) -> None:
+        self.show_view(self.camera.panned(across, down))
+
+    def zoom_to(self, zoom: float, anchor: tuple[float, float] | None = None) -> None:
+        self.show_view(self.camera.zoomed_to(zoom, anchor))
+
+    def show_difference_with(self, gain: float, scales_alpha: bool | None) -> None:
+        """Both follow from the comparison's figures. None says that those are not known yet."""
+        scales_alpha = self._look.scales_alpha if scales_alpha is None else scales_alpha
+        if (gain, scales_alpha) != (self._look.amplification, self._look.scales_alpha):
+            self._look = replace(self._look, amplification=gain, scales_alpha=scales_alpha)
+            self.refresh()
+
+    def set_continuous(self, is_on: bool) -> None:
+        """Compute every visible tile again in each frame, for as long as that is affordable."""
+        if is_on != self._is_continuous:
+            self._is_continuous = is_on
+            self.refresh()
+
+    def set_racing(self, is_on: bool) -> None:
+        self._race = ViewRace(self.panes.first) if is_on and self.panes else None
+        self.refresh()
+
+    def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
+        if not self.panes:
+            return []
+        self.makeCurrent()
+        return self.panes.first.engine.start_compiling(Job.whole(self.source, chain))
+
+    def refresh(self) -> None:
+        """Paint again, and tell the overlays first, so that both are presented together."""
+        self._is_changed, self._changed_at = True, monotonic()
+        # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
+        (self.update if self.source.is_live else self.paint_soon)()
+        known = self.status.value if self.panes else self._status_without_panes()
+        self.status.set(self._with_own_state(known))
+
+    def _follow_session(self) -> None:
+        session = self.store.session
+        self._contrast.follow_session(session)
+        self._look = replace(
+            self._look, grid=session.shows_grid, marks_clipping=session.marks_clipping
+        )
+        if not (session.reference and session.arrangement.layout is Layout.FLICKER):
             self._flicker.stop()
         elif not self._flicker.isActive():
             self._flicker.start()
         self.refresh()
 
-    def show_source(self, source: Source, keeps_view: bool = False) -> None:
-        self.source = source
-        if not keeps_view:
-            self.camera.show_image(source.width, source.height)
+    def _try_reference_again(self) -> None:
+        self._is_reference_refused = False
+
+    def _flick(self) -> None:
+        self._is_flicked = not self._is_flicked
         self.refresh()
 
-    def show_display(self, choice: Choice) -> None:
-        self.contrast.set(choice)
-        self.change(group=self.source.format.group_with(choice.display.channels))
+    def _on_pyramid_improved(self) -> None:
+        if not self.status.value.has_failed:
+            self.refresh()
 
-    def change(self, **changes: Any) -> None:
-        self.settings = replace(self.settings, **changes)
-        self.refresh()
+    def _requests(self) -> tuple[Request, Request | None]:
+        """For the first pane and for any second."""
+        session, source = self.store.session, self.source
+        group = source.format.group_with(session.display.display.channels)
+        first, reference = (
+            Request(source, session.chain, session.strategy, group),
+            session.reference,
+        )
+        if not (reference and self.sources.reference) or self._is_reference_refused:
+            return first, None
+        chain = session.chain if reference.chain is None else reference.chain
+        return first, Request(
+            self.sources.reference, chain, reference.strategy or session.strategy, group
+        )
 
-    def show_grid(self, shown: bool) -> None:
-        self._look = replace(self._look, grid=shown)
-        self.refresh()
-
-    def mark_clipping(self, marked: bool) -> None:
-        self._look = replace(self._look, marks_clipping=marked)
-        self.refresh()
-
-    def fit(self) -> None:
-        self.camera.fit()
-        self.refresh()
-
-    def zoom_to(self, zoom: float, anchor: tuple[float, float] | None = None) -> None:
-        self.camera.zoom_to(zoom, anchor)
-        self.refresh()
-
-    def refresh(self) -> None:
-        self._is_changed, self._changed_at = True, monotonic()
-        # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
-        (self.update if self.source.is_live else self.paint_soon)()
-        self.refreshed.emit()
-
-    def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
-        if self.pane is None:
-            return []
-        self.makeCurrent()
-        return self.pane.engine.start_compiling(Job.whole(self.source, chain))
+    @property
+    def _rival_strategy(self) -> str | None:
+        reference = self.store.session.reference
+        return reference.strategy if reference and not self._is_reference_refused else None
 
     def start(self) -> None:
-        self.pane = Pane(self.new_engine(), self.source, self.settings)
+        self.panes = Panes(self.new_engine, self._requests()[0], self._gpu_bytes)
+        self._is_changed = True
 
     def stop(self) -> None:
         self._next_frame.stop()
         self._flicker.stop()
         self._surveying.cancel()
-        panes, self.pane, self.versus = self.panes, None, None
-        spare, self._spare_engine = self._spare_engine, None
-        for engine in (*(pane.hand_back_engine() for pane in panes), *filter(None, [spare])):
-            engine.close()
+        panes, self.panes, self._race = self.panes, None, None
+        if panes:
+            panes.close()
 
     def paintGL(self) -> None:
-        if self.pane is None:
+        if not (panes := self.panes):
             return
-        with ExitStack() as stack:
-            stack.enter_context(self.in_turn())
+        with self.in_turn():
             try:
-                self._match_rival(self.pane)
+                panes.show(*self._requests(), of_strategies=bool(self._rival_strategy))
             except GpuError as error:
-                self.rival = None
+                self._is_reference_refused = True
                 self.could_not_start.emit(f"The comparison cannot be shown: {error}")
-            for pane in self.panes:
-                stack.enter_context(pane.painter.feeder.loader.paused())
-            self._paint(self.pane)
-
-    def _paint(self, first: Pane) -> None:
-        width, height = self.device_size
-        is_split = self.versus and self.arrangement.layout is Layout.SIDE_BY_SIDE
-        self.camera.resize(width // 2 if is_split else width, height)
-        viewport = self.camera.viewport
-        self._hand_over(first, Rival())
-        if self.versus:
-            self._hand_over(self.versus.second, self.versus.rival)
-        progress, rival_progress = self._advance(first), Progress()
-        if self.versus:
-            rival_progress = self._advance(self.versus.second)
-            self.versus.compare_some()
-            rival_progress = self.versus.second.get_ready_to_draw(viewport, rival_progress)
-        progress = first.get_ready_to_draw(viewport, progress)
-        self._follow_contrast()
-        # An earlier picture that still stands keeps the channels and contrast that it had.
-        if not first.shows_other_pixels and self._look.display is not self.contrast.display:
-            self._look = replace(self._look, display=self.contrast.display)
-
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        if self.versus:
-            first.engine.mosaic.clear()
-            self.versus.draw(viewport, self.arrangement, self._look)
-        else:
-            first.fill_screen(viewport, self._look)
-        if first.is_watched or not self.source.is_live:
-            self.finish_painting()
+            with panes.loaders_paused():
+                steps = self._take_steps(panes)
+                self._draw(panes)
         self._is_changed = False
-        if self._is_comparing or any(pane.wants_frame for pane in self.panes):
+        if panes.is_comparing or self._working(panes):
             self._next_frame.start(0)
-        self.painted.emit(progress, rival_progress)
+        self.painted.emit(*[*steps, Progress()][:2])
 
-    def _follow_contrast(self) -> None:
-        self.contrast.follow(self.panes, self.camera.viewport.image_region)
-        if survey := self.contrast.survey:
-            self._surveying.ask(survey, lambda run: survey.carry_out(run.check_in))
+    def _take_steps(self, panes: Panes) -> list[Progress]:
+        width, height = self.device_size
+        is_split = panes.versus and self.store.session.arrangement.layout is Layout.SIDE_BY_SIDE
+        self._screen = max(width // 2 if is_split else width, 1), max(height, 1)
+        steps = [self._take_step(panes, pane) for pane in panes]
+        if panes.versus:
+            panes.versus.compare_some(rechecks=self._is_continuous)
+            if self._rival_strategy not in (None, panes.versus.second.strategy_name):
+                self._is_reference_refused = True  # It has been lost with CUDA.
+        failures = [pane.get_ready_to_draw(self.camera.viewport) for pane in panes]
+        return [
+            replace(step, failure=failure) if failure else step
+            for step, failure in zip(steps, failures, strict=True)
+        ]
+
+    def _take_step(self, panes: Panes, pane: Pane) -> Progress:
+        viewport, race = self.camera.viewport, self._race
+        pane.scheduler.wants_overview = self._contrast.wants_overview(list(panes))
+        pane.times_live_frames = self.times_live_frames
+        rests_for_race = race and pane is not panes.first
+        if not self._is_changed and (rests_for_race or not panes.has_turn(pane)):
+            return Progress()
+        if race and not rests_for_race:
+            return race.step(viewport)
+        step = pane.advance(viewport, self._is_continuous)
+        if step.is_declined:
+            self._is_continuous = False
+            return Progress(failure=f"Continuous has stopped: {step.failure}")
+        return step
+
+    def _draw(self, panes: Panes) -> None:
+        viewport, contrast = self.camera.viewport, self._contrast
+        contrast.follow_panes(list(panes), viewport.image_region)
+        if survey := contrast.survey:
+            self._surveying.ask(survey, survey.carry_out)
         else:
             self._surveying.cancel()
+        # An earlier picture that still stands keeps the channels and contrast that it had.
+        if not panes.first.shows_other_pixels and self._look.display is not contrast.display:
+            self._look = replace(self._look, display=contrast.display)
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
+        panes.draw(viewport, self._look, self.store.session.arrangement, self._is_flicked)
+        if self.times_live_frames or not self.source.is_live:
+            self.finish_painting()
 
     def _end_survey(self, survey: Survey | None) -> None:
-        before = self.contrast.display
-        self.contrast.end_survey(survey)
-        if self.contrast.display is not before:
+        before = self._contrast.display
+        self._contrast.end_survey(survey)
+        if self._contrast.display is not before:
             self.refresh()
+        else:
+            self.status.set(self._with_own_state(self.status.value))
 
-    def _match_rival(self, first: Pane) -> None:
-        if self.rival and self.versus:
-            self.versus.rival = self.rival
-        elif self.rival:
-            engine, self._spare_engine = self._spare_engine or self.new_engine(), None
-            second = Pane(engine, self.source, self.settings)
-            self.versus = Versus(first, second, self.rival)
-        elif self.versus:
-            # Kept with its compiled kernels, since comparisons come and go at a key.
-            self._spare_engine, self.versus = self.versus.second.hand_back_engine(), None
+    def _working(self, panes: Panes) -> list[Pane]:
+        """Those that want another step."""
+        if self._race:
+            return [] if self._race.is_over else [panes.first]
+        going_on = (Phase.WORKING, Phase.SETTLED) if self._is_continuous else (Phase.WORKING,)
+        return [pane for pane in panes if pane.phase in going_on]
 
-    def _hand_over(self, pane: Pane, own: Rival) -> None:
-        if pane.source is not (source := own.source or self.source):
-            pane.show(source)
-        pane.budget.given = (self.gpu_bytes or pane.engine.devices.default_budget) // len(
-            self.panes
+    def _paint_when_ready(self) -> None:
+        if not self.panes:
+            return
+        working = self._working(self.panes)
+        if wait := self.panes.wait_of(working):
+            self._worker_done.notify_when_done(wait.futures)
+            if wait.until is not None:
+                self._next_frame.start(math.ceil(1000 * max(wait.until - monotonic(), 0)))
+        elif working or self.panes.is_comparing:
+            self.update()
+
+    def _status_without_panes(self) -> Status:
+        return Status(Readings.of(self.source), self._contrast.found, self.camera.viewport)
+
+    def _with_own_state(self, status: Status) -> Status:
+        """With the parts that are known before a paint."""
+        viewport, arranged, panes = self.camera.viewport, self.store.session.arrangement, self.panes
+        return replace(
+            status,
+            contrast=self._contrast.found,
+            viewport=viewport,
+            areas=panes.areas(viewport.width, arranged, self._is_flicked) if panes else (),
+            is_flicked=self._is_flicked,
+            rival_strategy=self._rival_strategy,
+            is_settled=self.is_settled,
+            is_drawn=bool(panes and panes.have_drawn(self.source)),
+            is_continuous=self._is_continuous,
+            is_racing=bool(self._race),
         )
-        pane.settings = replace(
-            self.settings,
-            strategy=own.strategy or self.settings.strategy,
-            chain=self.settings.chain if own.chain is None else own.chain,
+
+    def _publish(self, *steps: Progress) -> None:
+        if not (panes := self.panes):
+            return
+        for number, step in enumerate(steps):
+            if step.frame and step.job:
+                self.timed.emit(number, step.frame, step.job.workload)
+        if (race := self._race) and race.is_over:
+            self._race = None
+            self.refresh()
+            if race.race.is_finished:
+                self.race_finished.emit(race.race)
+        self.status.set(
+            self._with_own_state(with_findings(self.status.value, panes, bool(self._race)))
         )
-
-    def _advance(self, pane: Pane) -> Progress:
-        settings = pane.settings
-        pane.painter.wants_overview = self.contrast.wants_overview(self.panes)
-        if not (self._is_changed or self._has_turn(pane)):
-            return Progress()
-        progress = pane.advance(self.camera.viewport)
-        if pane.settings != settings:
-            self.settings = replace(self.settings, continuous=pane.settings.continuous)
-            if pane is self.pane:
-                self.settings = replace(self.settings, strategy=pane.settings.strategy)
-            elif self.rival and self.rival.strategy not in (None, pane.settings.strategy):
-                self.rival = None
-        return progress
-
-    def _has_turn(self, pane: Pane) -> bool:
-        """A race, a frame that a worker is timing, and the badge's check each run alone."""
-        others = (other for other in self.panes if other is not pane)
-        if any(p.status is Status.RACING or (p.is_timing and p.is_waiting) for p in others):
-            return False
-        return pane.status is not Status.FAILED and not self._is_comparing
+        if failure := next((step.failure for step in steps if step.failure), ""):
+            self.failed.emit(failure)
 
     def _expect_more(self) -> None:
         """Qt presents in another context. Switch back before the next change has to wait for it.
@@ -285,13 +352,5 @@ class Canvas(GlView):
             self._presented_in.emit(QOpenGLContext.currentContext())
 
     def _take_context_back(self, presenting: QOpenGLContext | None) -> None:
-        if self.pane and QOpenGLContext.currentContext() is presenting:  # Not the caller's own.
+        if self.panes and QOpenGLContext.currentContext() is presenting:  # Not the caller's own.
             self.makeCurrent()
-
-    def _paint_when_ready(self) -> None:
-        working = [pane for pane in self.panes if pane.wants_frame]
-        is_timing = any(pane.is_timing and pane.is_waiting for pane in working)
-        if is_timing or (working and all(pane.is_waiting for pane in working)):
-            self._next_frame.start(_WORKER_POLL_MS)
-        else:
-            self.update()

@@ -1,13 +1,11 @@
 """The mouse on the canvas: pan, zoom and the pixel under the cursor."""
 
 import math
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
-if TYPE_CHECKING:
-    from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.canvas import Canvas
 
 ZOOM_STEP = 2**0.25
 _WHEEL_NOTCH = 120
@@ -16,14 +14,19 @@ _PRESSES = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
 
 
 class CanvasMouse(QObject):
-    def __init__(self, canvas: "Canvas") -> None:
+    """The event filter that pans and zooms a canvas."""
+
+    pointed_at = Signal(object)
+    """Carries the (x, y) of the image pixel under the cursor, or None."""
+
+    def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self._canvas = canvas
         self._dragged_from: QPointF | None = None
         self._cursor: QPointF | None = None
         self._pixel: tuple[int, int] | None = None
         # The image may move under a cursor that rests.
-        canvas.painted.connect(self._point_again, Qt.ConnectionType.QueuedConnection)
+        canvas.status.watch(lambda status: (status.viewport, status.readings), self._point_again)
         canvas.setMouseTracking(True)
         canvas.installEventFilter(self)
 
@@ -53,8 +56,7 @@ class CanvasMouse(QObject):
         elif self._dragged_from is not None:
             moved = (event.position() - self._dragged_from) * canvas.devicePixelRatioF()
             self._dragged_from = event.position()
-            canvas.camera.pan(moved.x(), moved.y())
-            canvas.refresh()
+            canvas.pan(moved.x(), moved.y())
         self._point_at(event.position())
 
     def _in_view(self, position: QPointF) -> tuple[float, float]:
@@ -78,4 +80,4 @@ class CanvasMouse(QObject):
     def _announce(self, pixel: tuple[int, int] | None) -> None:
         if pixel != self._pixel:
             self._pixel = pixel
-            self._canvas.pointed_at.emit(pixel)
+            self.pointed_at.emit(pixel)

@@ -11,7 +11,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 
 from tileloupe.gui.application import best_format
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.timing import milliseconds_since
+from tileloupe.interop.timing.frames import milliseconds_since
 from tileloupe.kernels.cuda.context import Context, callers_context_kept
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
@@ -26,6 +26,8 @@ def _tell_terminal(fault: GpuError) -> None:
 
 
 class GlView(QOpenGLWidget):
+    """The base of both canvases. It starts and stops their GPU objects with the GL context."""
+
     started = Signal()
     could_not_start = Signal(str)
     releasing = Signal()
@@ -71,7 +73,7 @@ class GlView(QOpenGLWidget):
 
     @contextmanager
     def in_turn(self) -> Iterator[None]:
-        """Our thread is shared with the calling program, which may be using another GPU."""
+        """Make our CUDA context current, and then the calling program's again."""
         with ExitStack() as stack:
             with suppress(CudaError):  # Whatever needs CUDA next will report it.
                 if self._cuda:

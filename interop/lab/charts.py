@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from itertools import cycle
 
-from tileloupe.interop.lab.results import Measured, Report, format_ms
+from tileloupe.interop.lab.results import RaceResult, Report, format_ms
 from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.route import summaries
-from tileloupe.interop.stages import FRAME_STAGES, Stage
 from tileloupe.interop.strategies import STRATEGIES
+from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
 
 _PALETTE = (
     *("#d55e00", "#e69f00", "#009e73", "#8fb800", "#8c510a", "#cc79a7", "#0072b2"),
@@ -27,13 +27,13 @@ STAGE_COLOURS = dict(
 _WIDTH, _ROW = 860, 24
 
 
-def stage_shares(result: Measured) -> dict[Stage, float]:
+def stage_shares(result: RaceResult) -> dict[Stage, float]:
     """Shares, because the strategies' times are up to a thousand times apart."""
     total_ms = sum(result.stages_ms.get(stage, 0) for stage in FRAME_STAGES) or 1
     return {stage: result.stages_ms.get(stage, 0) / total_ms for stage in FRAME_STAGES}
 
 
-def stages_in(results: Sequence[Measured]) -> list[Stage]:
+def stages_in(results: Sequence[RaceResult]) -> list[Stage]:
     return [s for s in FRAME_STAGES if s is not Stage.CAPTURE or any(r.size for r in results)]
 
 
@@ -51,7 +51,7 @@ def _svg(height: int, parts: Sequence[str]) -> str:
     return f'<svg viewBox="0 0 {_WIDTH} {height}" font-size="13" role="img">{"".join(parts)}</svg>'
 
 
-def stage_bars(results: Sequence[Measured]) -> str:
+def stage_bars(results: Sequence[RaceResult]) -> str:
     left, width, parts = 150.0, 620, []
     for index, stage in enumerate(stages_in(results)):
         x = left + 110 * index

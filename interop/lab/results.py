@@ -8,15 +8,15 @@ from datetime import date
 
 import numpy as np
 
-from tileloupe.interop.comparison import Comparison
-from tileloupe.interop.race import Race, Summary
-from tileloupe.interop.stages import Stage
+from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.timing.race import Race, Summary
+from tileloupe.interop.timing.stages import Stage
 
 _CLASSIC_TILES = 64
 
 
 @dataclass(frozen=True)
-class Measured:
+class RaceResult:
     strategy: str
     tiles: int
     summary: Summary
@@ -37,7 +37,7 @@ class Unavailable:
     reason: str
 
 
-Result = Measured | Unavailable
+Result = RaceResult | Unavailable
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,11 @@ class Report:
         return f"{self.image}, {self.dtype}: {', then '.join(self.filters) or 'plain copy'}{load}"
 
     @property
-    def measured(self) -> list[Measured]:
-        return [result for result in self.results if isinstance(result, Measured)]
+    def measured(self) -> list[RaceResult]:
+        return [result for result in self.results if isinstance(result, RaceResult)]
 
     @property
-    def headline(self) -> list[Measured]:
+    def headline(self) -> list[RaceResult]:
         """The results for the contested tile count that is nearest to the classic 64."""
         if self.scene:
             return self.measured
@@ -78,8 +78,8 @@ class Report:
         return [result for result in self.measured if result.tiles == tiles]
 
     @property
-    def sweeps(self) -> dict[str, list[Measured]]:
-        by_strategy: dict[str, list[Measured]] = {}
+    def sweeps(self) -> dict[str, list[RaceResult]]:
+        by_strategy: dict[str, list[RaceResult]] = {}
         for result in sorted(self.measured, key=lambda result: result.tiles):
             by_strategy.setdefault(result.strategy, []).append(result)
         return by_strategy
@@ -95,7 +95,7 @@ class Report:
         return by_reason
 
 
-def fixed_and_per_tile_ms(sweep: Sequence[Measured]) -> tuple[float, float] | None:
+def fixed_and_per_tile_ms(sweep: Sequence[RaceResult]) -> tuple[float, float] | None:
     """The line through a sweep, fitted by relative error so that small counts matter too."""
     if len({result.tiles for result in sweep}) < 2:
         return None
@@ -114,6 +114,6 @@ def format_ms(milliseconds: float | None) -> str:
 
 def results_of(race: Race, refused: dict[str, str]) -> list[Result]:
     measured = [
-        Measured(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
+        RaceResult(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
     ]
     return [*measured, *(Unavailable(*each) for each in (race.withdrawn | refused).items())]

@@ -1,9 +1,9 @@
 """The race with no window, as short steps that a caller may pause between or abandon."""
 
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from statistics import median
 from time import perf_counter
@@ -11,27 +11,27 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.gl_load import GlLoad
 from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.meter import metered
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable
+from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.mosaic import Look
-from tileloupe.interop.race import Race, Summary
-from tileloupe.interop.stages import FRAME_STAGES, Stage
-from tileloupe.interop.strategy import Strategy
-from tileloupe.interop.timing import milliseconds_since, time_compute
-from tileloupe.interop.viewport import Viewport
+from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.interop.strategies.base import Strategy
+from tileloupe.interop.timing.frames import FrameTime, milliseconds_since, time_compute
+from tileloupe.interop.timing.gl_load import GlLoad
+from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
+from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
 from tileloupe.kernels import cpu
-from tileloupe.kernels.errors import FilterError, GpuError, reason_for
+from tileloupe.kernels.chain.syntax import format_step
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
+from tileloupe.kernels.errors import reason_for
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import format_step
-from tileloupe.kernels.user_kernel import explained_compile_errors
-from tileloupe.tiles.background import in_background
+from tileloupe.tiles.background import in_background, wait_for
 from tileloupe.tiles.grid import Rect, split_into_tiles
 from tileloupe.tiles.pixels import LANES, Pixels, group_to_rgba
 
@@ -39,21 +39,7 @@ DRAW_SIZE = (1920, 1080)
 REFERENCE_BUDGET_S = 2.0
 _DETAIL_BUDGET_MS = 100.0
 
-FAILURES = GpuError, FilterError, MemoryError
-"""They cost one racer its place, and the others go on."""
-
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Pause:
-    doing: str
-    share_done: float
-    awaited: Sequence[Future[Any]] = ()
-    """Going on before these are done would block."""
-
-
-Steps = Generator[Pause, None, T]
 
 
 class Races(Protocol):
@@ -112,20 +98,13 @@ class Lab:
         _ = job.plan  # A chain that does not suit the image fails the whole run.
         names = yield from self._quick_enough(job)
         race, start, is_crowded = Race(names), self._share, not self._have_room(names, job)
-        while (name := race.current) is not None:
-            self._doing, self._share = (
-                f"{name}, {job.tile_count} tiles",
-                start + share * 0.7 * race.share_done,
-            )
-            strategy = self._engine.strategies[name]
-            if is_crowded:
-                self._engine.release_results(keep=strategy)
-            try:
-                compute_ms = yield from self._get_ready(strategy, job)
-                race.record(self._engine.timer.run(strategy, job, compute_ms))
-            except FAILURES as error:
-                race.withdraw(reason_for(error))
-                strategy.release()
+
+        def timed_frame(name: str) -> Steps[FrameTime]:
+            self._doing = f"{name}, {job.tile_count} tiles"
+            self._share = start + share * 0.7 * race.share_done
+            return self._timed_frame(self._engine.strategies[name], job, is_crowded)
+
+        yield from race.steps(timed_frame)
         self._results += [Unavailable(*withdrawal) for withdrawal in race.withdrawn.items()]
 
         self._doing = f"the reference, {job.tile_count} tiles"
@@ -136,12 +115,10 @@ class Lab:
             self._doing = f"the stages of {name}, {job.tile_count} tiles"
             self._share += share * 0.3 / len(race.frames)
             strategy = self._engine.strategies[name]
-            result = Measured(name, job.tile_count, Summary.of(frames))
+            result = RaceResult(name, job.tile_count, Summary.of(frames))
             try:
                 if is_crowded:
-                    self._engine.release_results(keep=strategy)
-                    compute_ms = yield from self._get_ready(strategy, job)
-                    self._engine.timer.run(strategy, job, compute_ms)
+                    yield from self._timed_frame(strategy, job, is_crowded)
                 comparison = yield from self._compare(strategy, job, expected)
                 result = yield from self._add_details(replace(result, comparison=comparison), job)
                 finished.append(result)
@@ -179,9 +156,21 @@ class Lab:
         one, times_ms = replace(job, regions=(next(split_into_tiles(job.regions[0])),)), []
         with suppress(*FAILURES):  # The race itself will report it.
             for _ in range(3):
-                compute_ms = yield from self._get_ready(strategy, one)
-                times_ms.append(self._engine.timer.run(strategy, one, compute_ms).elapsed_ms)
+                times_ms.append((yield from self._timed_frame(strategy, one)).elapsed_ms)
         return min(times_ms, default=0)
+
+    def _timed_frame(
+        self, strategy: Strategy[Any], job: Job, is_crowded: bool = False
+    ) -> Steps[FrameTime]:
+        """With `is_crowded`, the other strategies give up their results first."""
+        if is_crowded:
+            self._engine.release_results(keep=strategy)
+        try:
+            compute_ms = yield from self._get_ready(strategy, job)
+            return self._engine.timer.run(strategy, job, compute_ms)
+        except FAILURES:
+            strategy.release()
+            raise
 
     def _get_ready(self, strategy: Strategy[Any], job: Job) -> Steps[float | None]:
         """Give the time of the frame's host part, if it has one."""
@@ -202,7 +191,7 @@ class Lab:
                 yield self._pause()
         return total if expected else None
 
-    def _add_details(self, result: Measured, job: Job) -> Steps[Measured]:
+    def _add_details(self, result: RaceResult, job: Job) -> Steps[RaceResult]:
         engine, strategy = self._engine, self._engine.strategies[result.strategy]
         affordable = int(_DETAIL_BUDGET_MS / result.summary.median_ms)
         splits = []
@@ -274,4 +263,4 @@ def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
 def run_to_the_end(lab: Races) -> Iterator[Pause]:
     for pause in lab.steps():
         yield pause
-        wait(pause.awaited)
+        wait_for(pause.awaited)

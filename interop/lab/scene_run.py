@@ -9,17 +9,16 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.machine import describe_machine
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable
-from tileloupe.interop.lab.run import FAILURES, Pause, Steps
-from tileloupe.interop.race import Race, Summary
+from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
+from tileloupe.interop.render.comparison import Comparison
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import Route, open_route, reduced_size, refusals
 from tileloupe.interop.scenes.scene import NUMPY, Scene
-from tileloupe.interop.stages import FRAME_STAGES, Stage
-from tileloupe.interop.timing import milliseconds_since
+from tileloupe.interop.timing.frames import FrameTime, milliseconds_since
+from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
+from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
 from tileloupe.kernels.errors import reason_for
 from tileloupe.tiles.background import in_background
 from tileloupe.tiles.pixels import PixelFormat
@@ -56,30 +55,32 @@ class SceneLab:
     def steps(self) -> Steps[None]:
         race, routes = Race(self._runners), dict[str, Route]()
         with ExitStack() as stack:
-            while (name := race.current) is not None:
+
+            def timed_frame(name: str) -> Steps[FrameTime]:
                 self._doing, self._share = f"{self._scene.name}, {name}", 0.7 * race.share_done
+                if name not in routes:
+                    size = reduced_size(self._size) if name == NUMPY else self._size
+                    route = open_route(self._scene, name, size, self._engine.devices)
+                    routes[name] = stack.enter_context(closing(route))
                 try:
-                    if name not in routes:
-                        size = reduced_size(self._size) if name == NUMPY else self._size
-                        route = open_route(self._scene, name, size, self._engine.devices)
-                        routes[name] = stack.enter_context(closing(route))
                     yield self._pause(*routes[name].compiling())
-                    race.record(routes[name].frame(self._engine.timer, _MOMENT))
-                except FAILURES as error:
-                    race.withdraw(reason_for(error))
-                    if name in routes:
-                        routes[name].close()
+                    return routes[name].frame(self._engine.timer, _MOMENT)
+                except FAILURES:
+                    routes[name].close()
+                    raise
+
+            yield from race.steps(timed_frame)
             finished: list[Result] = [Unavailable(*each) for each in race.withdrawn.items()]
             for name, frames in race.frames.items():
                 self._doing, self._share = f"the stages of {name}", self._share + 0.3 / len(routes)
                 try:
-                    result = Measured(name, frames[-1].tiles, Summary.of(frames))
+                    result = RaceResult(name, frames[-1].tiles, Summary.of(frames))
                     finished.append((yield from self._with_details(result, routes[name])))
                 except FAILURES as error:
                     finished.append(Unavailable(name, reason_for(error)))
             self._results += finished
 
-    def _with_details(self, result: Measured, route: Route) -> Steps[Measured]:
+    def _with_details(self, result: RaceResult, route: Route) -> Steps[RaceResult]:
         timer, scene, splits, transfers_ms = self._engine.timer, route.scene, [], []
         for _ in range(_SPLITS):
             yield self._pause()

@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tileloupe.interop.lab.results import Measured, Report, Result, Unavailable, format_ms
+from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable, format_ms
 from tileloupe.interop.lab.verdict import verdict
-from tileloupe.interop.spreadsheet import never_a_formula
-from tileloupe.interop.stages import Stage
+from tileloupe.interop.timing.stages import Stage
+from tileloupe.tiles.spreadsheet import never_a_formula
 
 JSON_VERSION = 1
 
@@ -88,7 +88,7 @@ def to_csv(report: Report) -> str:
     return text.getvalue()
 
 
-def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
+def frame_rows(results: Sequence[RaceResult]) -> list[list[str]]:
     """Headings first. A column that no result has a figure for is left out."""
     rows = [
         [
@@ -122,7 +122,7 @@ def frame_rows(results: Sequence[Measured]) -> list[list[str]]:
     return [list(row) for row in zip(*kept, strict=True)]
 
 
-def stage_rows(results: Sequence[Measured]) -> list[list[str]]:
+def stage_rows(results: Sequence[RaceResult]) -> list[list[str]]:
     stages = [stage for stage in Stage if any(result.stages_ms.get(stage) for result in results)]
     rows = [["strategy", "tiles", *stages, "pixel error"]]
     for result in results if stages else ():

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from tileloupe.interop.lab.results import Measured, Report, format_ms
+from tileloupe.interop.lab.results import RaceResult, Report, format_ms
 from tileloupe.interop.scenes.scene import NUMPY
-from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES, Stage
 from tileloupe.interop.strategies import DISPLAYING
+from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, Stage
 
 _LEAST_NOISE = 0.02
 # A steep filter may flip a few pixels on any backend.
@@ -13,19 +13,19 @@ _MOST_WRONG_SHARE = 1e-3
 _PAIRS = ("cuda-batched", "cuda-per-tile"), ("opencl-batched", "opencl-per-tile")
 
 
-def is_tie(first: Measured, second: Measured) -> bool:
+def is_tie(first: RaceResult, second: RaceResult) -> bool:
     """Whether the medians are within the middle half of either's frames."""
     a, b = first.summary, second.summary
     noise_ms = max(a.spread_ms, b.spread_ms, _LEAST_NOISE * max(a.median_ms, b.median_ms))
     return abs(a.median_ms - b.median_ms) <= noise_ms
 
 
-def _is_right(result: Measured) -> bool:
+def _is_right(result: RaceResult) -> bool:
     found = result.comparison
     return not found or found.beyond_tolerance <= _MOST_WRONG_SHARE * found.pixels
 
 
-def _against(first: Measured, second: Measured) -> str:
+def _against(first: RaceResult, second: RaceResult) -> str:
     if is_tie(first, second):
         return f"ties with {second.strategy}"
     factor = second.summary.median_ms / first.summary.median_ms
@@ -90,7 +90,7 @@ def _caveats(report: Report) -> Iterator[str]:
         yield "No CUDA or OpenCL strategy could run, so this says nothing about sharing."
 
 
-def _on_routes(results: list[Measured]) -> list[str]:
+def _on_routes(results: list[RaceResult]) -> list[str]:
     lines = [
         f"{r.strategy} is the NumPy reference at reduced size, and says nothing about sharing."
         for r in results

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.measure import measured_alone
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.measurements import measured_alone
 from tileloupe.tiles.grid import TILE_SIZE, divide_up, merge_tiles, tiles_touching
 from tileloupe.tiles.source import RepeatedSource, Source, bounds_of
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.opencl.api import ClDevice, OpenCl, sizes
-from tileloupe.kernels import shaders
+from tileloupe.kernels.compile import shaders
+from tileloupe.kernels.compile.passes import Pass, portable_passes
 from tileloupe.kernels.errors import CompileError, GpuError
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.kernels.gl.texture import full_scale
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import Pass, portable_passes
-from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 

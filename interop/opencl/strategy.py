@@ -8,13 +8,13 @@ import numpy as np
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.opencl.backend import ClBackend
 from tileloupe.interop.opencl.runtime import shared_image
-from tileloupe.interop.results import TileTextures
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.strategy import R, Strategy
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.interop.render.results import TileTextures
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import R, Strategy
+from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.errors import FilterError, GpuError
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.resident import Residents
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.resident import Residents
 
 
 class ClTileTextures(TileTextures):

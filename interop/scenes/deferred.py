@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
 from tileloupe.interop.scenes.mesh import SKY, Mesh

@@ -1,7 +1,7 @@
 """Positions and normals for every pixel, in float targets so that nothing is clamped."""
 
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.mesh import Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Matrix
 from tileloupe.interop.scenes.scene import Intermediate, Scene

@@ -6,12 +6,12 @@ from ctypes import c_void_p
 
 import numpy as np
 
-from tileloupe.interop.gl_buffer import Buffer
+from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.interop.scenes.moment import Matrix
 from tileloupe.interop.scenes.shapes import Shape
+from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
-from tileloupe.kernels.shaders import read_source
 
 SKY = 0.09, 0.1, 0.13
 

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from tileloupe.interop import Capture, share_buffer, share_renderbuffer, share_texture
-from tileloupe.interop.gl_buffer import Buffer
-from tileloupe.interop.render_targets import Target
-from tileloupe.interop.shared import Shared
+from tileloupe.interop.api.handles import Shared
+from tileloupe.interop.gl.buffer import Buffer
+from tileloupe.interop.gl.render_targets import Target
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.memory import Staging
 from tileloupe.kernels.gl.api import GL

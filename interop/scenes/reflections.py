@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.gl_buffer import Buffer
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.buffer import Buffer
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program

@@ -13,8 +13,8 @@ from tileloupe.interop import mapped
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.timing import FrameTime, FrameTimer, Work
+from tileloupe.interop.timing.frames import FrameTime, FrameTimer, Work
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.device import Launcher
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.errors import GpuError

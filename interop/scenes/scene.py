@@ -9,13 +9,13 @@ from typing import ClassVar, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tileloupe.interop.gl_buffer import Buffer
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.buffer import Buffer
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.ports import Direct, PixelBuffer, Port, ThroughHost
+from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
-from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 

@@ -1,12 +1,12 @@
 """Drawing scenes' pictures and buffers into the bound framebuffer."""
 
 from tileloupe.interop import Capture
-from tileloupe.interop.render_targets import Target
+from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.scenes.moment import projection
 from tileloupe.interop.scenes.scene import Intermediate
+from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
-from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.grid import Rect
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import scipy  # It loads ndimage on first use, which is not at the start.
 
 from tileloupe.interop import Capture
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Moment

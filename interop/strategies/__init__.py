@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from tileloupe.interop.strategies.base import Strategy
 from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.strategies.cuda_atlas import CudaAtlas
 from tileloupe.interop.strategies.cuda_batched import CudaBatched
@@ -17,7 +18,6 @@ from tileloupe.interop.strategies.gl_per_tile import GlPerTile
 from tileloupe.interop.strategies.opencl_batched import OpenClBatched
 from tileloupe.interop.strategies.opencl_compute_only import OpenClComputeOnly
 from tileloupe.interop.strategies.opencl_per_tile import OpenClPerTile
-from tileloupe.interop.strategy import Strategy
 
 _ALL: tuple[type[Strategy[Any]], ...] = (
     CudaPerTile,

@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from tileloupe.interop.devices import Devices
-from tileloupe.interop.results import Atlas
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import Strategy
+from tileloupe.interop.render.results import Atlas
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import Strategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels import cpu
-from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.pixels import Pixels, group_to_rgba
 
 

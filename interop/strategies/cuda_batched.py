@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.interop.shared_results import SharedTileTextures
-from tileloupe.interop.sharing import Sharing
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import SharingStrategy
+from tileloupe.interop.api.registration import Sharing
+from tileloupe.interop.render.registered_results import SharedTileTextures
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import SharingStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceBuffer
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 
 
 class TabledTileTextures(SharedTileTextures):

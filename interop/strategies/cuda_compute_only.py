@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.results import Unshared
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.interop.render.results import Unshared
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import CudaStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 
 
 class CudaComputeOnly(CudaStrategy[Unshared[DeviceImage]]):

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.results import Atlas
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import CudaStrategy
+from tileloupe.interop.render.results import Atlas
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import CudaStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import Staging
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.pixels import LANES
 
 

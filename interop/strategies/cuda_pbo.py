@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.gl_buffer import Buffer
-from tileloupe.interop.results import Atlas
-from tileloupe.interop.sharing import BufferRegistration, Sharing
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import SharingStrategy
+from tileloupe.interop.api.registration import BufferRegistration, Sharing
+from tileloupe.interop.gl.buffer import Buffer
+from tileloupe.interop.render.results import Atlas
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import SharingStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.job import Job
 
 
 class BufferedAtlas(Atlas):

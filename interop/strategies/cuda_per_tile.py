@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.shared_results import SharedTileTextures
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import SharingStrategy
+from tileloupe.interop.render.registered_results import SharedTileTextures
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import SharingStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, split_into_tiles
 
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.devices import Devices
-from tileloupe.interop.results import Atlas
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import GlStrategy
+from tileloupe.interop.render.results import Atlas
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import GlStrategy
+from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.backend import Mode
-from tileloupe.kernels.job import Job
 
 
 class GlCompute(GlStrategy[Atlas]):

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.results import TileTextures
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.interop.strategy import GlStrategy
-from tileloupe.kernels.job import Job
+from tileloupe.interop.render.results import TileTextures
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.base import GlStrategy
+from tileloupe.interop.timing.stages import Stage
+from tileloupe.kernels.evaluate.job import Job
 
 
 class GlPerTile(GlStrategy[TileTextures]):

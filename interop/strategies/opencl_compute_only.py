@@ -9,10 +9,10 @@ import numpy as np
 
 from tileloupe.interop.opencl.backend import ClImage
 from tileloupe.interop.opencl.strategy import ClStrategy
-from tileloupe.interop.results import Unshared
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
-from tileloupe.kernels.job import Job
+from tileloupe.interop.render.results import Unshared
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.timing.stages import Stage
+from tileloupe.kernels.evaluate.job import Job
 
 
 class OpenClComputeOnly(ClStrategy[Unshared[ClImage]]):

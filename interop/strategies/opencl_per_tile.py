@@ -11,10 +11,10 @@ import numpy as np
 
 from tileloupe.interop.opencl.runtime import hand_over
 from tileloupe.interop.opencl.strategy import ClStrategy, ClTileTextures
-from tileloupe.interop.slots import Slots
-from tileloupe.interop.stages import Stage
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.timing.stages import Stage
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import Rect, split_into_tiles
 
 

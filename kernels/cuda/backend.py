@@ -4,14 +4,20 @@ import struct
 from concurrent.futures import Future
 from functools import partial
 
+from tileloupe.kernels.compile.passes import (
+    PLANE_COUNT,
+    SCRATCH_DTYPE,
+    Buffer,
+    Pass,
+    portable_passes,
+)
 from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.kernel import Kernel, Sink, SinkKind, kernel_for
 from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage, pitch_for
 from tileloupe.kernels.cuda.stopwatch import CudaStopwatch
 from tileloupe.kernels.cuda.tuned import tuned_passes
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, portable_passes
-from tileloupe.kernels.resident import Residents
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.tiles.grid import Rect
 
 Route = list[tuple[Pass, Kernel]]

@@ -1,6 +1,6 @@
 """The `cuda` backend with no window, from and to host or device memory."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager
 from threading import Lock
@@ -14,10 +14,11 @@ from tileloupe.kernels.cuda.foreign import DeviceSource, Strided, scatter
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.cuda.reductions import DeviceSamples
-from tileloupe.kernels.evaluator import GpuEvaluator, jobs_by_group
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.precision import Extent
-from tileloupe.kernels.statistics.samples import Samples
+from tileloupe.kernels.evaluate.evaluator import GpuEvaluator, jobs_by_group
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.precision import Extent
+from tileloupe.kernels.evaluate.samples import Samples
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source
 
@@ -44,23 +45,21 @@ class CudaEvaluator(GpuEvaluator):
                 self.backend.release_images()
 
     def evaluate_into(self, job: Job, output: Strided, changed: Collection[int]) -> None:
-        for group, result in self._results(job):
+        for group, result in self._results(job, Token()):
             scatter(self.device, group, result.address, result.pitch, output, changed)
 
-    def extents(self, source: Source, check_in: Callable[[], None]) -> dict[int, Extent]:
+    def extents(self, source: Source, token: Token) -> dict[int, Extent]:
         if isinstance(source, DeviceSource):
             return extents_of(self.device, source)
-        return super().extents(source, check_in)
+        return super().extents(source, token)
 
-    def samples(self, job: Job, channels: Sequence[int], check_in: Callable[[], None]) -> Samples:
-        return DeviceSamples(self.device, job.image, channels, lambda: self._results(job, check_in))
+    def samples(self, job: Job, channels: Sequence[int], token: Token) -> Samples:
+        return DeviceSamples(self.device, job.image, channels, lambda: self._results(job, token))
 
-    def _results(
-        self, job: Job, check_in: Callable[[], None] = lambda: None
-    ) -> Iterator[tuple[Job, DeviceImage]]:
+    def _results(self, job: Job, token: Token) -> Iterator[tuple[Job, DeviceImage]]:
         for block in self.blocks(job):
             for group in jobs_by_group(block):
-                check_in()
+                token.check()
                 yield group, self._render(group)
 
     def evaluate_lanes(self, job: Job) -> Pixels:

@@ -11,7 +11,7 @@ from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.foreign import DeviceSource, c_type
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
 from tileloupe.kernels.cuda.memory import DeviceBuffer
-from tileloupe.kernels.precision import Extent
+from tileloupe.kernels.evaluate.precision import Extent
 from tileloupe.tiles.source import bounds_of
 
 # Mirrors `Arguments` in extent.cu.

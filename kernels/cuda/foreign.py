@@ -10,7 +10,7 @@ import numpy as np
 
 from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import PixelFormat, Pixels

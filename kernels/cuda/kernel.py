@@ -6,9 +6,9 @@ from enum import Enum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from tileloupe.kernels import shaders
+from tileloupe.kernels.compile import shaders
+from tileloupe.kernels.compile.passes import Pass
 from tileloupe.kernels.cuda.tuned import TunedSweep
-from tileloupe.kernels.passes import Pass
 from tileloupe.tiles.pixels import LANES
 
 _VECTOR_BYTES = 16

@@ -7,7 +7,7 @@ import numpy as np
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.foreign import DeviceSource, gather
-from tileloupe.kernels.job import Job
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.pixels import LANES, Pixels
 

@@ -7,12 +7,12 @@ from contextlib import closing
 import numpy as np
 from numpy.typing import NDArray
 
+from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
 from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.samples import Binning, Counts, KeyBinning, Samples, values_of
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.samples import Binning, Counts, KeyBinning, Samples, values_of
 from tileloupe.tiles.pixels import LANES
 
 # These mirror reduce.cu.

@@ -6,15 +6,15 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from threading import Event
 
-from tileloupe.kernels.chain import Chain
+from tileloupe.kernels.chain.parameters import SideFile
+from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.export.digests import Origin, digest_of_files, digest_of_recipe
-from tileloupe.kernels.export.done import DoneList, Entry
-from tileloupe.kernels.export.one import IS_AN_INPUT, export, refuse_replacing, stacks_of
-from tileloupe.kernels.export.options import OnProgress, Options, Written
-from tileloupe.kernels.parameters import SideFile
+from tileloupe.kernels.export.manifest import DoneList, Entry
+from tileloupe.kernels.export.options import Options, Written
+from tileloupe.kernels.export.single import IS_AN_INPUT, export, refuse_replacing, stacks_of
 from tileloupe.tiles.background import core_count, in_background, in_parallel
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import MIB, Limits
@@ -58,7 +58,7 @@ OnEnded = Callable[[Outcome], None]
 
 It may be called for a large output before that too, with an entry that has no digest yet.
 """
-Runner = Callable[[Sequence[Task], Chain, OnTaskProgress, OnEnded], Iterator[Outcome]]
+Runner = Callable[[Sequence[Task], Chain, Token, OnTaskProgress, OnEnded], Iterator[Outcome]]
 
 
 def side_files(chain: Chain) -> list[Path]:
@@ -68,10 +68,11 @@ def side_files(chain: Chain) -> list[Path]:
 def run_task(
     task: Task,
     chain: Chain,
-    on_progress: OnProgress = lambda _: None,
+    token: Token | None = None,
     memory_share: float = 1,
     before_slow_digest: OnEnded = lambda _: None,
 ) -> Outcome:
+    token = token or Token()
     try:
         with closing(ImageFile(task.input, task.limits)) as file:
             digest = in_background(
@@ -83,13 +84,14 @@ def run_task(
             with suppress(OSError):  # Writing will say what is wrong.
                 task.output.parent.mkdir(parents=True, exist_ok=True)
 
-            def check_in(share: float) -> None:
+            def report(share: float) -> None:
                 if share == 1:  # An output must not appear long before its origin is known.
                     digest.result()
-                on_progress(share)
+                token.report(share)
 
             stacks = stacks_of(file, task.options)
-            written = export(stacks, chain, task.output, task.options, check_in, memory_share)
+            writing = token.child(report)
+            written = export(stacks, chain, task.output, task.options, writing, memory_share)
             if task.options.series is None and len(stacks) < (count := len(file.contents.series)):
                 note = f"only the first of {count} series is written; --series names another"
                 written = replace(written, notes=(*written.notes, note))
@@ -127,23 +129,23 @@ def failed(task: Task, error: BaseException) -> Outcome:
 
 
 def run_here(
-    tasks: Sequence[Task], chain: Chain, on_progress: OnTaskProgress, on_ended: OnEnded
+    tasks: Sequence[Task],
+    chain: Chain,
+    token: Token,
+    on_progress: OnTaskProgress,
+    on_ended: OnEnded,
 ) -> Iterator[Outcome]:
     """Several files at once, so that one's decoding overlaps another's filtering and encoding."""
     is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
     at_once = min(len(tasks), 2 if is_large else max(core_count() // 2, 2), _MAX_FILES_AT_ONCE)
-    stopped, under_way = Event(), set[Future[None]]()
+    running, under_way = token.child(), set[Future[None]]()
 
     def run(task: Task) -> Outcome:
-        def check_in(share: float) -> None:
-            if stopped.is_set():
-                raise CancelledError
-            on_progress(task, share)
-
+        own = running.child(partial(on_progress, task))
         shared = replace(task, limits=task.limits.shared_among(at_once))
         under_way.add(ended := Future[None]())
         try:
-            outcome = replace(run_task(shared, chain, check_in, 1 / at_once, on_ended), task=task)
+            outcome = replace(run_task(shared, chain, own, 1 / at_once, on_ended), task=task)
             on_ended(outcome)
             return outcome
         finally:
@@ -153,7 +155,7 @@ def run_here(
     try:
         yield from in_parallel(run, tasks, at_once)
     finally:
-        stopped.set()
+        running.cancel()
         # The program may exit next, and a file that has just appeared must still be noted.
         wait(under_way.copy(), _STOPPING_S)
 
@@ -171,6 +173,7 @@ def run_batch(
     done: DoneList | None = None,
     skips_done: bool = False,
     runner: Runner = run_here,
+    token: Token | None = None,
     on_progress: OnTaskProgress = lambda _task, _share: None,
 ) -> Iterator[Outcome]:
     digest = digest_of_recipe(chain, options) if done else None
@@ -193,4 +196,4 @@ def run_batch(
             elif outcome.entry != outcome.task.earlier:
                 done.upgrade(outcome.task.output, outcome.entry)
 
-    yield from runner(tasks, chain, on_progress, list_output)
+    yield from runner(tasks, chain, token or Token(), on_progress, list_output)

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from tileloupe.kernels.chain import changed_channels
-from tileloupe.kernels.evaluator import Evaluator
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.patches import LARGEST_SIDE, Patches, filter_group, side_for
+from tileloupe.kernels.chain.steps import changed_channels
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.patches import LARGEST_SIDE, Patches, filter_group, side_for
 from tileloupe.tiles.background import core_count
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
 from tileloupe.tiles.limits import MIB

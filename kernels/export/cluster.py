@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain.steps import Chain, enabled_steps
+from tileloupe.kernels.chain.syntax import format_step, parse_chain
+from tileloupe.kernels.chain.user_kernel import UserFilter, catalog_with
 from tileloupe.kernels.export.batch import OnEnded, OnTaskProgress, Outcome, Task, failed, run_task
-from tileloupe.kernels.syntax import format_step, parse_chain
-from tileloupe.kernels.user_kernel import UserFilter, catalog_with
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.paths import exists
 
@@ -22,6 +23,7 @@ def run_on_cluster(
     address: str,
     tasks: Sequence[Task],
     chain: Chain,
+    token: Token,
     _on_progress: OnTaskProgress,
     on_ended: OnEnded,
 ) -> Iterator[Outcome]:
@@ -47,6 +49,7 @@ def run_on_cluster(
             for number, task in enumerate(tasks)
         }
         for future in dask.as_completed(list(waiting), loop=client.loop):
+            token.check()
             task = waiting.pop(future)
             try:
                 outcome = replace(future.result(), task=task)

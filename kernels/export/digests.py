@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tileloupe.kernels.chain import Chain, enabled_steps
+from tileloupe.kernels.chain.parameters import SideFile
+from tileloupe.kernels.chain.steps import Chain, enabled_steps
+from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.export.options import Options
-from tileloupe.kernels.parameters import SideFile
-from tileloupe.kernels.user_kernel import UserFilter
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tileloupe.kernels.export.done import FILE_NAME, DoneList
+from tileloupe.kernels.export.manifest import FILE_NAME, DoneList
 from tileloupe.tiles.paths import exists, is_folder, resolved
 from tileloupe.tiles.readers import looks_like_image
 from tileloupe.tiles.writers import format_named

@@ -1,13 +1,9 @@
 """What an export is asked to do, and what it reports."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.grid import Rect
-
-OnProgress = Callable[[float], None]
-"""Takes the share that is done. It may raise, to cancel."""
 
 
 @dataclass(frozen=True)

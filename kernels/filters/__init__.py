@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.filters import (
     calibrate,
     clahe,

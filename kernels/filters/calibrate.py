@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula
+from tileloupe.kernels.chain.declaration import Filter, Formula
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import Intensity, Percent
+from tileloupe.kernels.chain.parameters.numbers import radius_parameter
+from tileloupe.kernels.compile.neighbourhoods import Median
 from tileloupe.kernels.filters import smooth
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import Intensity, Percent
-from tileloupe.kernels.parameters.numbers import radius_parameter
-from tileloupe.kernels.windows import Median
 from tileloupe.tiles.pixels import Pixels
 
 SUBTRACT_BACKGROUND = Filter(

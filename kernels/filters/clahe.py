@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula
+from tileloupe.kernels.chain.declaration import Filter, Formula
+from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
+from tileloupe.kernels.chain.parameters import Number
+from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, Side, Sweep
+from tileloupe.kernels.evaluate.samples import Binning, Samples
 from tileloupe.kernels.filters.references import ndimage
-from tileloupe.kernels.image_info import Excerpt, ImageInfo
-from tileloupe.kernels.parameters import Number
-from tileloupe.kernels.statistics.samples import Binning, Samples
-from tileloupe.kernels.windows import Side, Sweep, Window
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import ArraySource
 
@@ -39,7 +39,7 @@ def _find_curves(samples: Samples, cells: int, limit: float, **_: object) -> dic
 
 
 @dataclass(frozen=True)
-class _LookUp(Window):
+class _LookUp(Neighbourhood):
     curves: _Curves
 
     @property

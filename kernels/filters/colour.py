@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula, Scope
-from tileloupe.kernels.image_info import Excerpt, ImageInfo
-from tileloupe.kernels.parameters import Number
+from tileloupe.kernels.chain.declaration import Filter, Formula, Scope
+from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
+from tileloupe.kernels.chain.parameters import Number
 from tileloupe.tiles.pixels import Pixels
 
 _REC_709_LUMA = (0.2126, 0.7152, 0.0722)

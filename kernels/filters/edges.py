@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula
+from tileloupe.kernels.chain.declaration import Filter, Formula
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import Matrix, Number
+from tileloupe.kernels.chain.parameters.tables import Rows
+from tileloupe.kernels.compile.neighbourhoods import Stencil, Sweep
 from tileloupe.kernels.filters.references import ndimage, spoiled_by_gaps, square
 from tileloupe.kernels.filters.smooth import gaussian, gaussian_window, sigma_parameter
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import Matrix, Number
-from tileloupe.kernels.parameters.tables import Rows
-from tileloupe.kernels.windows import Stencil, Sweep
 from tileloupe.tiles.pixels import Pixels
 
 UNSHARP = Filter(

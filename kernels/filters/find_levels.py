@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.parameters import Intensity, Number
+from tileloupe.kernels.evaluate.samples import Binning, Samples
 from tileloupe.kernels.filters import tone
-from tileloupe.kernels.parameters import Intensity, Number
-from tileloupe.kernels.statistics.samples import Binning, Samples
 
 _MAX_EXACT_BINS = 65536
 _FLOAT_BINS = 256

@@ -6,11 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
+from tileloupe.kernels.chain.parameters import File, SideFile
+from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, Side, Sweep
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.image_info import Excerpt, ImageInfo
-from tileloupe.kernels.parameters import File, SideFile
-from tileloupe.kernels.windows import Side, Sweep, Window
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Channels, PixelFormat, Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
@@ -104,7 +104,7 @@ def _calibration_for(
 
 
 @dataclass(frozen=True)
-class _Correction(Window):
+class _Correction(Neighbourhood):
     flat: SideFile | None
     dark: SideFile | None
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.cover import cover_of, uncovered
-from tileloupe.kernels.image_info import Excerpt, ImageInfo
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.image_info import Excerpt
+from tileloupe.kernels.filters.cover import cover_of, uncovered
 from tileloupe.tiles.pixels import Pixels
 
 

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Formula
+from tileloupe.kernels.chain.declaration import Filter, Formula
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters.numbers import radius_parameter
+from tileloupe.kernels.compile.neighbourhoods import Extremes
 from tileloupe.kernels.filters.references import ndimage, square
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters.numbers import radius_parameter
-from tileloupe.kernels.windows import Extremes
 from tileloupe.tiles.pixels import Pixels
 
 _MAX_RADIUS = 64

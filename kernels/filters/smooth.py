@@ -6,7 +6,11 @@ from itertools import product
 
 import numpy as np
 
-from tileloupe.kernels.declaration import Filter, Scope
+from tileloupe.kernels.chain.declaration import Filter, Scope
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.parameters import Intensity, Number, Percent
+from tileloupe.kernels.chain.parameters.numbers import radius_parameter
+from tileloupe.kernels.compile.neighbourhoods import Average, Median, Stencil, Sweep
 from tileloupe.kernels.filters.references import (
     known_and_weights,
     ndimage,
@@ -14,10 +18,6 @@ from tileloupe.kernels.filters.references import (
     square,
     weighted_average,
 )
-from tileloupe.kernels.image_info import ImageInfo
-from tileloupe.kernels.parameters import Intensity, Number, Percent
-from tileloupe.kernels.parameters.numbers import radius_parameter
-from tileloupe.kernels.windows import Average, Median, Stencil, Sweep
 from tileloupe.tiles.pixels import Pixels
 
 MAX_MEDIAN_RADIUS = 7

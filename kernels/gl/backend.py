@@ -6,15 +6,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from tileloupe.kernels import shaders
+from tileloupe.kernels.compile import shaders
+from tileloupe.kernels.compile.passes import (
+    PLANE_COUNT,
+    SCRATCH_DTYPE,
+    Buffer,
+    Pass,
+    portable_passes,
+)
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.stopwatch import GlStopwatch
 from tileloupe.kernels.gl.texture import Texture, full_scale
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import PLANE_COUNT, SCRATCH_DTYPE, Buffer, Pass, portable_passes
-from tileloupe.kernels.resident import Residents
 from tileloupe.tiles.grid import Rect, divide_up
 
 _SPARE_PROGRAMS = 32

@@ -8,16 +8,16 @@ from contextlib import closing, contextmanager, suppress
 from ctypes import c_int, c_void_p
 from threading import Lock
 
+from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.evaluator import GpuEvaluator
+from tileloupe.kernels.evaluate.evaluator import GpuEvaluator
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import check_errors
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.glx import make_glx_context_current
 from tileloupe.kernels.gl.headless import headless_context
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import portable_passes
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 

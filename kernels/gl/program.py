@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.errors import CompileError
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.shaders import read_source
 from tileloupe.tiles.grid import divide_up
 
 GROUP_SIDE = 16

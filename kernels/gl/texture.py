@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL, as_buffer, gl_checked
-from tileloupe.kernels.job import Job
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
 

@@ -1,17 +1,18 @@
 """The samples that automatic contrast spans, for the window and for exports alike."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import closing
 
 import numpy as np
 
-from tileloupe.kernels.chain import Chain
-from tileloupe.kernels.evaluator import Evaluator
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.patches import LARGEST_SIDE
-from tileloupe.kernels.statistics.filtered import FilteredSource
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.evaluate.filtered import FilteredSource
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.patches import LARGEST_SIDE
 from tileloupe.tiles.background import core_count, in_parallel
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import Display, Range
 from tileloupe.tiles.grid import Rect, lattice_of_tiles, tiles_touching
 from tileloupe.tiles.pixels import Pixels
@@ -63,7 +64,7 @@ def extents_of(
     source: Source,
     chain: Chain,
     display: Display,
-    check_in: Callable[[], None],
+    token: Token,
     region: Rect | None = None,
     evaluator: Evaluator | None = None,
 ) -> dict[int, Range]:
@@ -76,16 +77,14 @@ def extents_of(
     affordable = max(int(_MOST_TILES / slowness), _LEAST_TILES)
     varied: dict[int, Range] = {}
     if tiles_touching(region).area > affordable:
-        result, tiles = (
-            FilteredSource(source, chain, evaluator),
-            lattice_of_tiles(region, affordable),
-        )
-        found = _scan(result, tiles, display, display.channels, check_in)
+        result = FilteredSource(source, chain, evaluator)
+        tiles = lattice_of_tiles(region, affordable)
+        found = _scan(result, tiles, display, display.channels, token)
         varied = {channel: (low, high) for channel, (low, high) in found.items() if low < high}
     if not (rest := tuple(channel for channel in display.channels if channel not in varied)):
         return varied
     result = FilteredSource(source, chain, evaluator, LARGEST_SIDE)
-    return varied | _scan(result, blocks_of(source, region, LARGEST_SIDE), display, rest, check_in)
+    return varied | _scan(result, blocks_of(source, region, LARGEST_SIDE), display, rest, token)
 
 
 def _scan(
@@ -93,7 +92,7 @@ def _scan(
     blocks: Iterable[Rect],
     display: Display,
     channels: tuple[int, ...],
-    check_in: Callable[[], None],
+    token: Token,
 ) -> dict[int, Range]:
     blocks = list(blocks)
     tails = [Tails(display, sum(block.area for block in blocks)) for _ in channels]
@@ -104,7 +103,7 @@ def _scan(
 
     with closing(in_parallel(known_samples, blocks, min(core_count(), _MAX_WORKERS))) as read:
         for planes in read:
-            check_in()
+            token.check()
             for each, known in zip(tails, planes, strict=True):
                 each.add(known)
     return {c: extent for c, each in zip(channels, tails, strict=True) if (extent := each.extent)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect, spread_tiles, tiles_touching
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
@@ -66,28 +67,28 @@ class Histogram:
 
 
 def histograms(
-    source: Source, channels: Sequence[int], counts_all: bool, check_in: Callable[[], None]
+    source: Source, channels: Sequence[int], counts_all: bool, token: Token
 ) -> Iterator[Histogram]:
     """A quick one of a few tiles, and then the last: of all, or of an even spread of very many."""
     bounds = bounds_of(source)
     tiles = tiles_touching(bounds).area
     if tiles > 4 * _GLANCE_TILES:
-        yield _count(source, channels, lambda: spread_tiles(bounds, _GLANCE_TILES), check_in)
+        yield _count(source, channels, lambda: spread_tiles(bounds, _GLANCE_TILES), token)
     if counts_all or tiles <= MOST_TILES_UNASKED:
-        yield _count(source, channels, lambda: blocks_of(source, bounds, _BLOCK_SIDE), check_in)
+        yield _count(source, channels, lambda: blocks_of(source, bounds, _BLOCK_SIDE), token)
     else:
-        yield _count(source, channels, lambda: spread_tiles(bounds, MOST_TILES_UNASKED), check_in)
+        yield _count(source, channels, lambda: spread_tiles(bounds, MOST_TILES_UNASKED), token)
 
 
 def _count(
     source: Source,
     channels: Sequence[int],
     blocks: Callable[[], Iterable[Rect]],
-    check_in: Callable[[], None],
+    token: Token,
 ) -> Histogram:
     def known_samples() -> Iterator[tuple[int, Pixels]]:
         for block in blocks():
-            check_in()
+            token.check()
             stored = source.read_stored(block, channels)
             for place, channel in enumerate(channels):
                 samples, gaps = stored.channel(place)

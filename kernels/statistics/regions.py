@@ -1,13 +1,14 @@
 """Rectangles and lines, and the figures of the samples that they cover."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.missing import Stored
@@ -92,7 +93,7 @@ class Profile(NamedTuple):
     """Shaped (1, steps, channels)."""
 
 
-class Measured(NamedTuple):
+class RegionFigures(NamedTuple):
     region: Region
     figures: dict[int, Figures]
     covered: Region
@@ -100,10 +101,8 @@ class Measured(NamedTuple):
     profile: Profile | None = None
 
 
-def measure(
-    source: Source, region: Region, channels: Sequence[int], check_in: Callable[[], None]
-) -> Measured:
-    """What lies outside the image is left out. `check_in` may raise, to cancel."""
+def measure(source: Source, region: Region, channels: Sequence[int], token: Token) -> RegionFigures:
+    """What lies outside the image is left out."""
     figures = dict.fromkeys(channels, Figures())
 
     def add(stored: Stored) -> None:
@@ -112,17 +111,17 @@ def measure(
             figures[channel] = figures[channel].joined(Figures.of(samples[~gaps]))
 
     if region.is_line:
-        add((profile := _profile(source, region, check_in)).values)
-        return Measured(region, figures, region, profile)
+        add((profile := _profile(source, region, token)).values)
+        return RegionFigures(region, figures, region, profile)
     box = region.box.clipped(bounds_of(source))
     for block in blocks_of(source, box, _BLOCK_SIDE):
-        check_in()
+        token.check()
         add(source.read_stored(block))
     inside = replace(region, start=box[:2], end=(box.right - 1, box.bottom - 1))
-    return Measured(region, figures, inside if box.area else region)
+    return RegionFigures(region, figures, inside if box.area else region)
 
 
-def _profile(source: Source, line: Region, check_in: Callable[[], None]) -> Profile:
+def _profile(source: Source, line: Region, token: Token) -> Profile:
     """The nearest pixel at each step along the longer axis, so every value is a real sample."""
     shares = np.linspace(0, 1, max(line.box[2:]))
     points = np.floor(line.start + shares[:, None] * np.subtract(line.end, line.start) + 0.5)
@@ -131,7 +130,7 @@ def _profile(source: Source, line: Region, check_in: Callable[[], None]) -> Prof
     samples = np.empty((1, len(pixels), source.format.channels), source.stored_format.dtype)
     gaps = np.zeros(samples.shape, bool)
     for first in range(0, len(pixels), TILE_SIZE):
-        check_in()
+        token.check()
         run = slice(first, first + TILE_SIZE)
         corner = pixels[run].min(axis=0)
         stored = source.read_stored(Rect(*corner.tolist(), *(np.ptp(pixels[run], 0) + 1).tolist()))

@@ -1,7 +1,7 @@
 """How alike two images are: by value, at full resolution, block by block, as in scikit-image."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import scipy  # It loads ndimage on first use, which is not at the start.
 from tileloupe.kernels.statistics.data_range import DataRange, data_range_of
 from tileloupe.tiles.alpha import straightened
 from tileloupe.tiles.background import core_count, in_parallel
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
@@ -128,7 +129,7 @@ def compare(
     second: Stack,
     region: Rect | None = None,
     white: float | None = None,
-    on_progress: Callable[[float], None] = lambda _share: None,
+    token: Token | None = None,
 ) -> Similarity:
     """All frames and channels together. Raises ImageError for images of different shapes."""
     a, b = first.source_at(0), second.source_at(0)
@@ -142,14 +143,14 @@ def compare(
             banded = min(pair, key=lambda source: source.band_rows or math.inf)
             yield from ((*pair, block) for block in blocks_of(banded, area, _BLOCK_SIDE))
 
-    parts, done = _Parts(), 0
+    parts, done, token = _Parts(), 0, token or Token()
     for more, block in in_parallel(
         lambda task: (_block_sums(*task, area, data_range), task[2]),
         tasks(),
         min(core_count(), _MAX_WORKERS),
     ):
         parts, done = parts.plus(more), done + block.area
-        on_progress(done / (area.area * first.positions))
+        token.report(done / (area.area * first.positions))
     # A change of type may scale alpha, as our export does, or keep its values, as `astype` does.
     scales_alpha = parts.opacity.samples > 0 and parts.opacity.squared < parts.alpha.squared
     total = parts.colour + (parts.opacity if scales_alpha else parts.alpha)

@@ -5,15 +5,13 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.gui.driving import open_window
-from tileloupe.gui.collector import collecting_here
 
 
 @pytest.fixture(autouse=True)
-def as_in_the_program():
-    with collecting_here():
-        yield
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        gc.collect()
+def closed_windows_are_deleted():
+    yield
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Opening the window and reading its pixels."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,12 @@ from PySide6.QtGui import QAction, QImage, QKeySequence, QMouseEvent, QWheelEven
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tileloupe.gui.view.state import Settings, Status
+from tileloupe.gui.pipeline.pane import Phase
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.window import MainWindow
+from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.chain.user_kernel import catalog_with
 from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.syntax import parse_chain
-from tileloupe.kernels.user_kernel import catalog_with
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
@@ -34,7 +36,7 @@ def idle_for(seconds):
 def settle(window):
     def is_at_rest():
         pane = window.canvas.pane
-        has_failed = pane and pane.status is Status.FAILED and not window.opener.is_busy
+        has_failed = pane and pane.phase is Phase.FAILED and not window.browser.opener.is_busy
         return window.is_at_rest or has_failed
 
     for _ in range(2):  # The second round takes in whatever the first one's signals changed.
@@ -47,15 +49,19 @@ def open_window(
 ):
     """On an array, or on a file."""
     catalog = catalog_with(kernels)
-    settings = Settings(parse_chain(filters, catalog), strategy)
     image = ImageFile(pixels, limits) if isinstance(pixels, Path) else ArraySource(pixels)
-    window = MainWindow(image, settings, (), catalog, api and Driver(api), limits, remembers)
+    session = replace(Session.of(image, parse_chain(filters, catalog), catalog), strategy=strategy)
+    window = MainWindow(session, api and Driver(api), limits, remembers)
     if size:
         window.canvas.setFixedSize(*size)
     window.show()
     window.activateWindow()
     settle(window)
     return window
+
+
+def show_image(window, image):
+    window.store.set(window.store.session.with_image(image))
 
 
 def array_of(image):

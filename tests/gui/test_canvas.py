@@ -7,13 +7,15 @@ from tests.gui.driving import (
     idle_for,
     picture,
     picture_on_screen,
+    press,
     settle,
     turn_wheel,
     wait_until,
 )
 from tests.support import noise, run_python
-from tileloupe.gui.view.versus import Layout
-from tileloupe.interop.mosaic import BACKGROUND
+from tileloupe.gui.session.camera import View
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.interop.render.mosaic import BACKGROUND
 
 
 def test_at_100_percent_every_colour_reaches_the_screen_unchanged(show, qtbot, displaying_name):
@@ -30,10 +32,10 @@ def test_switching_strategy_keeps_the_picture(show, displaying_name, zoom):
     window = show(noise(700, 900, 4), strategy="cpu", size=(400, 300))
     window.canvas.zoom_to(zoom)
     before = picture(window)
-    window.strategy_menu.choices[displaying_name].trigger()
+    window.strategies.menu.choices[displaying_name].trigger()
     np.testing.assert_array_equal(picture(window), before)
     renderer = window.canvas.pane.engine.devices.renderer.name
-    assert window.status.strategy.text() == f"{displaying_name} on {renderer}"
+    assert window.status_bar.strategy.text() == f"{displaying_name} on {renderer}"
 
 
 def test_zoomed_out_a_pixel_is_the_mean_of_its_texels(show):
@@ -52,13 +54,12 @@ def test_lines_beside_tile_borders_keep_their_light_while_panning(
     window = show(pixels, strategy=strategy_name, size=(800, 100))
     canvas = window.canvas
     if layout:
-        window.rival_menu.choices["gl-per-tile"].trigger()
-        wait_until(lambda: canvas.versus and canvas.versus.comparison)
+        window.strategies.rival_menu.choices["gl-per-tile"].trigger()
+        wait_until(lambda: canvas.panes.versus and canvas.panes.versus.comparison)
         window.timeline.continuous.setChecked(False)
-        canvas.arrange(layout=layout)
+        window.compare_controls.layouts[layout].trigger()
     for centre in (760, 769, 777):
-        canvas.camera.restore(zoom, (centre, 32))
-        canvas.refresh()
+        canvas.show_view(View(zoom, (centre, 32)))
         row, viewport = picture(window)[50, :, 0].astype(int), canvas.camera.viewport
         for shift in range(0, len(row), viewport.width):
             places = [shift + int((line - viewport.left) * zoom) for line in lines]
@@ -72,7 +73,7 @@ def test_the_compute_shader_draws_what_the_fragment_shader_does(show, zoom):
     mosaic = window.canvas.pane.engine.mosaic
     if not window.canvas.pane.engine.devices.renderer.has_compute_shaders:
         pytest.skip("OpenGL 4.3 is needed")
-    window.canvas.show_grid(True)
+    press(window, "G")
     for mosaic._computes in (False, True):
         window.canvas.zoom_to(9)  # What that leaves in the framebuffer must not show.
         picture(window)
@@ -122,10 +123,10 @@ def test_missing_pixels_are_marked_and_the_full_range_of_floats_is_0_to_1(show, 
 def test_an_image_wider_than_any_texture_is_a_marked_preview_with_full_detail_close_up(show):
     pixels = noise(8, 40_000)
     window = show(pixels, size=(400, 100))
-    assert "preview" in window.status.image.text()
+    assert "preview" in window.status_bar.image.text()
     window.canvas.zoom_to(1)
     np.testing.assert_array_equal(picture(window)[46:54], pixels[:, 19_800:20_200])
-    assert "preview" not in window.status.image.text()
+    assert "preview" not in window.status_bar.image.text()
 
 
 def test_an_idle_window_draws_nothing(show):
@@ -171,8 +172,8 @@ window.canvas.zoom_to(1)
 np.testing.assert_array_equal(picture(window), pixels[124:276, 49:351])
 hover(window.canvas, 200, 100)
 samples = ", ".join(map(str, pixels[274, 349]))
-wait_until(lambda: "source" in window.status.probe.text())
-assert window.status.probe.text() == f"x 349, y 274: source {samples}", window.status.probe.text()
+wait_until(lambda: "source" in window.status_bar.probe.text())
+assert window.status_bar.probe.text() == f"x 349, y 274: source {samples}", window.status_bar.probe.text()
 window.close()
 """
 

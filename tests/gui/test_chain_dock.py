@@ -9,15 +9,15 @@ from PySide6.QtWidgets import QFileDialog
 
 import tileloupe
 from tests.fake_driver import FakeDriver
-from tests.gui.driving import picture, settle, turn_wheel, type_into, wait_until
+from tests.gui.driving import picture, settle, show_image, turn_wheel, type_into, wait_until
 from tests.support import assert_agrees, noise
 from tileloupe.gui.filters.filter_picker import search
 from tileloupe.gui.filters.slider_scale import SliderScale
+from tileloupe.kernels.chain.parameters import Intensity, Number
+from tileloupe.kernels.chain.syntax import format_step, parse_chain
 from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.parameters import Intensity, Number
-from tileloupe.kernels.statistics.measure import Measurements
-from tileloupe.kernels.syntax import format_step, parse_chain
 from tileloupe.tiles.source import ArraySource
 
 SIZE = (300, 200)
@@ -26,7 +26,7 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 def written(window):
-    return [format_step(step) for step in window.canvas.settings.chain]
+    return [format_step(step) for step in window.store.session.chain]
 
 
 def test_search_prefers_names_and_also_reads_summaries():
@@ -43,7 +43,7 @@ def test_filters_are_found_added_moved_bypassed_and_removed(show, qtbot):
     qtbot.keyClicks(dock.picker.field, "inv")
     qtbot.keyClick(dock.picker.completer.popup(), Qt.Key.Key_Return)
     dock.cards[1].up.click()
-    assert [step.filter.name for step in window.canvas.settings.chain] == ["invert", "levels"]
+    assert [step.filter.name for step in window.store.session.chain] == ["invert", "levels"]
     dock.cards[1].switch.click()
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
     dock.cards[0].remove.click()
@@ -87,7 +87,7 @@ def test_channels_a_matrix_and_a_file_are_typed_or_picked(show, qtbot, tmp_path,
 def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strategy(show):
     window = show(PIXELS, "invert:channels=2", size=SIZE)
     strategies = set(window.canvas.pane.engine.strategies)
-    window.showing.show_image(ArraySource(PIXELS[..., 0]))
+    show_image(window, ArraySource(PIXELS[..., 0]))
     settle(window)
     assert "invert: there is no channel 2" in window.notice.text
     window.chain_dock.cards[0].switch.click()
@@ -97,7 +97,7 @@ def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strate
 
 def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):
     window = show(PIXELS, "invert:channels=2")
-    window.showing.show_image(ArraySource(noise(600, 600, 1)))
+    show_image(window, ArraySource(noise(600, 600, 1)))
     settle(window)
     window.chain_dock.propose(parse_chain(["auto-levels"]))
     wait_until(lambda: window.canvas.is_settled)
@@ -125,7 +125,7 @@ def test_statistics_are_of_the_whole_frame_and_can_be_frozen(show):
     assert np.unique(picture(window)).tolist() == [128]
     window.chain_dock.cards[0].freeze.click()
     assert written(window) == ["auto-levels:clip=0,low=50,high=100"]
-    window.showing.show_image(ArraySource(np.full((20, 20), 60, np.uint8)))
+    show_image(window, ArraySource(np.full((20, 20), 60, np.uint8)))
     assert np.unique(picture(window)).tolist() == [51]
 
 
@@ -133,20 +133,20 @@ def test_a_marked_preview_stands_in_while_the_whole_image_is_measured(show, monk
     window = show(np.tile(np.array([0, 100, 100, 100], np.uint8), (4, 300)))
     release, measured = threading.Event(), Measurements.measured
 
-    def held_back(self, chain, evaluator, level, check_in):
+    def held_back(self, chain, evaluator, level, token):
         assert level or release.wait(60)
-        return measured(self, chain, evaluator, level, check_in)
+        return measured(self, chain, evaluator, level, token)
 
     monkeypatch.setattr(Measurements, "measured", held_back)
     frames = window.timeline.log.total
     window.chain_dock.add(FILTERS["otsu"])
     wait_until(lambda: window.timeline.log.total > frames)
-    assert "preview" in window.status.image.text()
+    assert "preview" in window.status_bar.image.text()
     assert not window.canvas.is_settled
     assert not window.chain_dock.cards[0].freeze.isEnabled()
     release.set()
     settle(window)
-    assert "preview" not in window.status.image.text()
+    assert "preview" not in window.status_bar.image.text()
     assert window.chain_dock.cards[0].freeze.text() == "Freeze at 0"
 
 
@@ -158,10 +158,10 @@ def test_a_slider_never_waits_for_the_compiler(show, monkeypatch):
     for step in (0, 100, 500, 700, 250):
         window.chain_dock.cards[0].controls["sigma"].slider.setValue(step)
         settle(window)
-        assert len(backend.route) == 2
+        assert len(backend.passes) == 2
     release.set()
     window.timeline.continuous.trigger()
-    wait_until(lambda: len(backend.route) == 1)
+    wait_until(lambda: len(backend.passes) == 1)
 
 
 def test_recipes_save_and_load_and_a_bad_one_changes_nothing(show, qtbot, tmp_path, monkeypatch):

@@ -6,15 +6,15 @@ from PySide6.QtWidgets import QApplication
 import tileloupe
 from tests.gui.driving import action_named, drag, hover, picture, press, settle, wait_until
 from tests.support import noise
-from tileloupe.gui.compare import likeness
-from tileloupe.kernels.syntax import format_step, parse_chain
+from tileloupe.gui.compare import similarity_panel
+from tileloupe.kernels.chain.syntax import format_step, parse_chain
 
 SIZE = (300, 200)
 PIXELS = noise(200, 300) // 2
 
 
 def labels(window):
-    return [label.text() for label in window.overlay.labels if label.isVisible()]
+    return [label.text() for label in window.compare_controls.overlay.labels if label.isVisible()]
 
 
 def test_before_and_after_in_each_layout(show, strategy_name):
@@ -59,7 +59,7 @@ def test_the_figures_are_scikit_images_for_the_image_or_a_rectangle(show):
         gaps = np.abs(a.astype(int) - b)
         psnr = metrics.peak_signal_noise_ratio(a, b)
         ssim = metrics.structural_similarity(a, b, channel_axis=2)
-        assert window.overlay.badge.text() == (
+        assert window.compare_controls.overlay.badge.text() == (
             f"{scope}: largest difference {gaps.max()}, MAE {gaps.mean():.4g}, "
             f"PSNR {psnr:.2f} dB, SSIM {ssim:.4f} (range 0 to 255)"
         )
@@ -75,16 +75,16 @@ def test_the_figures_are_scikit_images_for_the_image_or_a_rectangle(show):
 
 
 def test_twelve_bits_in_sixteen_are_warned_of_and_a_large_image_waits(show, qtbot, monkeypatch):
-    monkeypatch.setattr(likeness, "_MOST_PIXELS_UNASKED", 100)
+    monkeypatch.setattr(similarity_panel, "_MOST_PIXELS_UNASKED", 100)
     window = show(PIXELS.astype(np.uint16) * 32, "gaussian", size=SIZE)
     press(window, "B")
-    assert "draw a rectangle" in window.overlay.badge.text()
+    assert "draw a rectangle" in window.compare_controls.overlay.badge.text()
     action_named(window, "Figures for large images").trigger()
     settle(window)
-    assert "only 6.2% of the range" in window.overlay.badge.text()
-    qtbot.keyClicks(window.likeness.white, "4095\r")
+    assert "only 6.2% of the range" in window.compare_controls.overlay.badge.text()
+    qtbot.keyClicks(window.similarity.white, "4095\r")
     settle(window)
-    assert window.overlay.badge.text().endswith("(range 0 to 4095)")
+    assert window.compare_controls.overlay.badge.text().endswith("(range 0 to 4095)")
 
 
 def test_a_pinned_chain_stays_while_the_other_is_edited_and_they_can_swap(show):
@@ -95,14 +95,14 @@ def test_a_pinned_chain_stays_while_the_other_is_edited_and_they_can_swap(show):
     np.testing.assert_array_equal(picture(window), np.hstack(halves))
     assert labels(window) == ["Pinned chain", "This chain"]
     press(window, "Shift+P")
-    assert list(map(format_step, window.chain_dock.chain)) == ["invert"]
+    assert list(map(format_step, window.store.session.chain)) == ["invert"]
     np.testing.assert_array_equal(picture(window)[:, :150], (2 * PIXELS)[:, :150])
     press(window, "Ctrl+Z")
     np.testing.assert_array_equal(picture(window), np.hstack(halves))
-    window.rival_menu.choices["cpu"].trigger()
-    wait_until(lambda: window.overlay.badge.text() == "identical")
+    window.strategies.rival_menu.choices["cpu"].trigger()
+    wait_until(lambda: window.compare_controls.overlay.badge.text() == "identical")
     press(window, "B")
-    assert window.rival_menu.choices["off"].isChecked()
+    assert window.strategies.rival_menu.choices["off"].isChecked()
     assert not window.timeline.continuous.isChecked()
 
 
@@ -114,7 +114,7 @@ def test_another_file_follows_the_frame_and_may_be_filtered_too(show, tmp_path, 
     press(window, "Ctrl+D", ".")
     assert picture(window)[9, [9, 50], 0].tolist() == [40, 235]
     hover(window.canvas, 1, 2)
-    wait_until(lambda: window.status.probe.text().endswith("result 235   reference 40"))
+    wait_until(lambda: window.status_bar.probe.text().endswith("result 235   reference 40"))
     action_named(window, "Filter that file too").trigger()
     assert picture(window)[9, [9, 50], 0].tolist() == [215, 235]
 
@@ -152,7 +152,7 @@ def test_another_type_is_shown_and_compared_by_value(
     window.display.set_limits(0, white)
     wiped = np.hstack([(PIXELS + gaps)[:, :150], PIXELS[:, 150:]])
     np.testing.assert_array_equal(picture(window), wiped)
-    figures = window.likeness.lines[0]
+    figures = window.similarity.lines[0]
     assert f"largest difference {3 * step:.6g}, MAE {gaps.mean() * step:.4g}," in figures
     assert figures.endswith(f"(range {data_range})")
     press(window, "D")
@@ -166,9 +166,9 @@ def test_the_difference_takes_alpha_of_another_type_as_opacity(show, tmp_path, a
     tifffile.imwrite(answer(tmp_path / "b.tif"), scaled, **rgba)
     window = show(pixels, size=SIZE)
     press(window, "Ctrl+D")
-    assert window.likeness.found.sums.largest < 1e-4
+    assert window.similarity.found.sums.largest < 1e-4
     press(window, "D")
-    window.compare_controls.choose_gain(10)
+    window.compare_controls.amplification.setCurrentText("x10")
     assert picture(window).max() == 0
 
 
@@ -176,9 +176,9 @@ def test_the_other_file_is_reloaded_when_it_changes(show, tmp_path, answer):
     tifffile.imwrite(answer(tmp_path / "b.tif"), PIXELS)
     window = show(PIXELS, size=SIZE)
     press(window, "Ctrl+D")
-    assert "largest difference 0," in window.overlay.badge.text()
+    assert "largest difference 0," in window.compare_controls.overlay.badge.text()
     tifffile.imwrite(tmp_path / "b.tif", PIXELS + 5)
-    wait_until(lambda: "largest difference 5," in window.overlay.badge.text())
+    wait_until(lambda: "largest difference 5," in window.compare_controls.overlay.badge.text())
 
 
 def test_stacks_of_other_shapes_are_explained(show, tmp_path, answer):

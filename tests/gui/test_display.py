@@ -4,10 +4,19 @@ import tifffile
 from PySide6.QtCore import QPointF, Qt
 
 import tileloupe
-from tests.gui.driving import action_named, drag, picture, press, settle, wait_until, with_overlays
+from tests.gui.driving import (
+    action_named,
+    drag,
+    picture,
+    press,
+    settle,
+    show_image,
+    wait_until,
+    with_overlays,
+)
 from tests.support import noise, whole
 from tileloupe.gui.display import colour_maps
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.tiles.source import ArraySource
 
 RAMP = np.broadcast_to(1000 + 4 * np.arange(256, dtype=np.uint16), (256, 256))
@@ -44,7 +53,7 @@ def test_dragging_a_limit_changes_the_picture_and_is_one_step(show):
     expected = np.clip((RAMP[0] - low) / (high - low), 0, 1) * 255
     np.testing.assert_allclose(picture(window)[0, :, 0], expected, atol=0.6)
     assert f"{100 * (high < RAMP).mean():.3g}% above" in window.display_dock.summary.text()
-    assert window.history.count() == 1
+    assert window.store.history.value.position == 1
     press(window, "Ctrl+Z")
     np.testing.assert_array_equal(picture(window), before)
     press(window, "Shift+A")
@@ -62,9 +71,9 @@ def test_a_colour_map_colours_the_picture_its_bar_and_an_export_as_shown(
     table, bar = colour_maps.colour_map(name).colours, window.overlays.colour_bar
     assert table[0].tolist() == {"viridis": [68, 1, 84], "inverted grey": [255] * 3}[name]
     np.testing.assert_array_equal(picture(window)[0], table)
-    window.images.ask_to_export(as_shown=True)
-    window.images.dialog.path.setText(str(tmp_path / "a.png"))
-    window.images.dialog.accept()
+    window.exports.ask_to_export(as_shown=True)
+    window.exports.dialog.path.setText(str(tmp_path / "a.png"))
+    window.exports.dialog.accept()
     wait_until(lambda: "Exported" in window.notice.text)
     np.testing.assert_array_equal(whole(tileloupe.open(tmp_path / "a.png"))[0], table)
     assert bar.marks == ["2020", "1765", "1510", "1255", "1000"]
@@ -113,7 +122,7 @@ def test_wrong_limits_are_refused(show, qtbot):
     field.selectAll()
     qtbot.keyClicks(field, "12\r")
     assert "the lower one first" in window.notice.text
-    assert (field.text(), window.history.count()) == ("2020", 0)
+    assert (field.text(), window.store.history.value.position) == ("2020", 0)
 
 
 def test_a_typed_limit_can_be_undone_at_once_and_escape_drops_one(show, qtbot):
@@ -149,6 +158,6 @@ def test_the_histogram_asks_no_image_for_the_channels_of_the_next(show, monkeypa
     window.display_dock.come_forward()
     settle(window)
     monkeypatch.setattr(window.display_dock.counting, "ask", lambda key, _work: asked.append(key))
-    window.showing.show_image(ArraySource(noise(9, 9)))
+    show_image(window, ArraySource(noise(9, 9)))
     wait_until(lambda: asked and asked[-1][1] == (0, 1, 2))
     assert all(max(channels) < source.format.channels for source, channels, _ in asked)

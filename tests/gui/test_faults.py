@@ -2,7 +2,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from itertools import count
 from pathlib import Path
@@ -11,18 +10,17 @@ import numpy as np
 import pytest
 import tifffile
 from cuda.bindings import driver as bindings
-from PySide6.QtCore import QObject
 
 from benchmarks.slides import write_sharing_tiles
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, wait_until
 from tests.support import ROOT, assert_agrees, noise, run_python
-from tileloupe.gui.view.painter import Painter
+from tileloupe.gui.pipeline.scheduler import TileScheduler
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import api as gl_api
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles import plane
 from tileloupe.tiles.background import in_background
 
@@ -54,7 +52,7 @@ def textures(monkeypatch):
 def show_anew(window):
     """It allocates sources, scratch, results and halvings."""
     window.canvas.makeCurrent()
-    window.canvas.pane.painter.release()
+    window.canvas.pane.scheduler.release()
     window.canvas.pane.budget.recover()
     window.canvas.refresh()
     return picture(window)
@@ -119,7 +117,8 @@ def test_with_no_memory_for_a_second_pane_the_first_stays(show, textures):
 
 
 def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkeypatch):
-    from tileloupe.kernels import backends, cpu
+    from tileloupe.kernels import cpu
+    from tileloupe.kernels.evaluate import backends
 
     class Failing(cpu.CpuEvaluator):
         name, is_on_gpu = "cuda", True
@@ -129,8 +128,8 @@ def test_an_export_whose_gpu_gives_out_is_made_on_the_cpu(show, tmp_path, monkey
 
     monkeypatch.setattr(backends, "choose_evaluator", lambda *_: Failing())
     window = show(PIXELS)
-    window.images.exporter.start(
-        window.showing.stack, parse_chain(["invert"]), tmp_path / "a.tif", Options()
+    window.exports.exporter.start(
+        window.store.session.cursor.stack, parse_chain(["invert"]), tmp_path / "a.tif", Options()
     )
     wait_until(lambda: "cuda failed, so the cpu backend made it" in window.notice.text)
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), 255 - PIXELS)
@@ -151,8 +150,8 @@ def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strat
     api.failures = {call: code}
     window.chain_dock.propose(parse_chain(["invert"]))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
-    assert window.strategy_menu.choices["auto"].isChecked()
-    assert not window.strategy_menu.choices["cuda-host"].isEnabled()
+    assert window.strategies.menu.choices["auto"].isChecked()
+    assert not window.strategies.menu.choices["cuda-host"].isEnabled()
     window.close()
     assert len(told) == 1
     assert "restart" in told[0]
@@ -162,14 +161,14 @@ def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strat
 def test_a_fault_is_told_and_the_work_is_saved_before_gl_is_touched(show, monkeypatch, capsys):
     api, seen = Recorder(FakeDriver()), []
     window = show(PIXELS, api=api, size=SIZE, remembers=True)
-    release = Painter.release
+    release = TileScheduler.release
 
-    def note_and_release(painter):
+    def note_and_release(scheduler):
         saved = [path.read_text() for path in Path(os.environ["XDG_STATE_HOME"]).rglob("*.toml")]
         seen.append((capsys.readouterr().err, "".join(saved)))
-        release(painter)
+        release(scheduler)
 
-    monkeypatch.setattr(Painter, "release", note_and_release)
+    monkeypatch.setattr(TileScheduler, "release", note_and_release)
     api.failures = {"cuStreamSynchronize": 700}
     window.chain_dock.propose(parse_chain(["invert"]))
     wait_until(lambda: seen)
@@ -183,7 +182,7 @@ def test_a_fault_in_another_thread_is_told_once_and_cuda_is_given_up(show, capsy
     api.failures = {"cuCtxSynchronize": 700}
     assert in_background(lambda: Driver(api).call("cuCtxSynchronize")).exception()
     wait_until(lambda: "CUDA has stopped" in window.notice.text)
-    assert not window.strategy_menu.choices["cuda-atlas"].isEnabled()
+    assert not window.strategies.menu.choices["cuda-atlas"].isEnabled()
     assert capsys.readouterr().err.count("CUDA has stopped") == 1
 
 
@@ -206,7 +205,7 @@ from tests.gui.driving import open_window, picture, press, settle
 from tests.support import noise
 from tileloupe.gui.application import application
 from tileloupe.kernels.cuda import backend
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.chain.syntax import parse_chain
 application()
 pixels, told = noise(400, 600), []
 strategy, *keys = sys.argv[1:]
@@ -257,7 +256,7 @@ def test_a_file_that_goes_while_open_is_reported_and_shown_again_once_back(
 
     save()
     window = show(path, "invert", size=SIZE)
-    window.showing.file.cache.clear()
+    window.store.session.cursor.file.cache.clear()
     path.unlink() if fate == "vanishes" else os.truncate(path, 5000)
     told = listen(window)
     show_anew(window)
@@ -280,8 +279,10 @@ def test_a_full_disk_fails_an_export_a_save_and_the_autosave_and_loses_nothing(
 
     monkeypatch.setattr(os, "fsync", fsync)
     window.regions.add((1, 1), (5, 5), False)
-    window.keeper.save(tmp_path / "w.toml")
-    window.images.exporter.start(window.showing.stack, (), tmp_path / "a.tif", Options())
+    window.workspaces.save(tmp_path / "w.toml")
+    window.exports.exporter.start(
+        window.store.session.cursor.stack, (), tmp_path / "a.tif", Options()
+    )
     wait_until(lambda: len(told) == 3)
     assert all("No space left" in text for text in told)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("w.toml", "earlier")]
@@ -313,13 +314,13 @@ doing, ending, path = sys.argv[1:]
 shown = MainWindow.show
 def show(window):
     def look():
-        if doing == "exporting" and not window.images.exporter.is_busy:
+        if doing == "exporting" and not window.exports.exporter.is_busy:
             output = Path(path).with_name("out.tif")
-            window.images.exporter.start(window.showing.file, (), output, Options())
+            window.exports.exporter.start(window.store.session.cursor.file, (), output, Options())
         is_midway = {
-            "loading": window.showing.build and window.showing.build.share_done > 0,
+            "loading": window.status_bar.pyramid.bar.value() > 0,
             "racing": window.timeline.log.total > 3 and window.timeline.race.isChecked(),
-            "exporting": window.status.export.bar.value() > 0,
+            "exporting": window.status_bar.export.bar.value() > 0,
         }
         if not is_midway[doing]:
             return QTimer.singleShot(10, look)
@@ -368,19 +369,3 @@ def test_the_window_goes_at_once_in_the_middle_of_anything(tmp_path, doing, endi
     print(f"{doing}, {ending}: gone in {time.monotonic() - start:.2f} s")
     assert (process.returncode, errors) == (status, "")
     assert [each.name for each in folder.iterdir()] == ["in.tif"]
-
-
-def test_no_worker_ever_collects_a_qt_object(qtbot):
-    class Cyclic(QObject):
-        def __del__(self):
-            threads.append(threading.current_thread())
-
-    def make_garbage():
-        kept.extend([] for _ in range(20_000))
-
-    threads, kept, garbage = [], [], Cyclic()
-    garbage.itself = garbage
-    del garbage
-    in_background(make_garbage).result()
-    wait_until(lambda: threads)
-    assert threads == [threading.main_thread()]

@@ -10,10 +10,10 @@ import tileloupe
 from benchmarks.slides import write_sharing_tiles
 from tests.gui.driving import array_of, hover, picture, settle, wait_until
 from tests.support import nodata_tag, noise, spoil_tile, whole, write_ome_set
-from tileloupe.gui.view import layers, schedule
-from tileloupe.interop.mosaic import BACKGROUND
+from tileloupe.gui.pipeline import job_choice, layers
+from tileloupe.interop.render.mosaic import BACKGROUND
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles import plane, pyramid_store
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.readers.tiff.page import PageRaster
@@ -70,8 +70,7 @@ def test_a_slide_decodes_only_what_is_seen_in_workers_and_never_shows_a_hole(sho
     wait_until(lambda: decoding.chunks and "refining" in window.overlays.preview_mark.text())
     first_x, first_y = decoding.chunks[0][:2]
     assert max(abs(first_x - 50_000), abs(first_y - 50_000)) < 400
-    window.canvas.camera.pan(-30_000, 0)
-    window.canvas.refresh()
+    window.canvas.pan(-30_000, 0)
     assert not (now(window) == BACKGROUND).all(axis=2).any()
     under_way = len(decoding.chunks) + 6
     decoding.allowed.set()
@@ -90,8 +89,8 @@ def test_a_slow_change_replaces_the_whole_view_and_then_refines(show, monkeypatc
     window = show(np.full((1500, 1500), 40, np.uint8), strategy=strategy, size=(1000, 700))
     window.canvas.zoom_to(1)
     settle(window)
-    monkeypatch.setattr(schedule.Allowance, "tiles", lambda *_: 2)
-    window.canvas.change(chain=parse_chain(["invert"]))
+    monkeypatch.setattr(job_choice.TimeBudget, "tiles", lambda *_: 2)
+    window.chain_dock.propose(parse_chain(["invert"]))
     seen, levels = [], set()
     while not window.canvas.is_settled:
         seen.append(np.unique(now(window)).tolist())
@@ -140,16 +139,17 @@ def test_a_file_without_a_pyramid_shows_a_sketch_and_progress(show, tiff, tmp_pa
         pyramid_store.PyramidFile, "write", lambda *a: may_write.wait(60) and write(*a)
     )
     window = show(noise(9, 9), "auto-levels", size=(256, 256))
-    window.opener.open([tiff(np.kron([[10, 200], [90, 10]], np.ones((1024, 1024))).astype("u1"))])
+    window.browser.open([tiff(np.kron([[10, 200], [90, 10]], np.ones((1024, 1024))).astype("u1"))])
     wait_until(
         lambda: (
-            window.status.pyramid.isVisible() and "Preview" in window.overlays.preview_mark.text()
+            window.status_bar.pyramid.isVisible()
+            and "Preview" in window.overlays.preview_mark.text()
         )
     )
     wait_until(lambda: now(window)[64, 192, 0] == 255)
     may_write.set()
     assert picture(window)[64::128, 64::128, 0].tolist() == [[0, 255], [107, 0]]
-    wait_until(lambda: not window.status.pyramid.isVisible())
+    wait_until(lambda: not window.status_bar.pyramid.isVisible())
     assert len(list((tmp_path / "cache").iterdir())) == 1
 
 
@@ -177,10 +177,9 @@ def test_budgets_hold_through_a_pan(show, tiff, peak_texture_bytes, tiles, is_ex
     for zoom in (0.2, 0.6, 1):
         window.canvas.zoom_to(zoom)
         for _ in range(3):
-            window.canvas.camera.pan(-100 * zoom, 150 * zoom)
-            window.canvas.refresh()
+            window.canvas.pan(-100 * zoom, 150 * zoom)
             shown = picture(window)
-            assert window.showing.file.cache.held_bytes <= limits.host_cache
+            assert window.store.session.cursor.file.cache.held_bytes <= limits.host_cache
     assert peak_texture_bytes[0] <= limits.gpu_cache
     if is_exact:
         x, y, _, _ = window.canvas.camera.viewport.image_region
@@ -236,7 +235,7 @@ def test_contrast_fits_the_result_holds_still_under_a_slider_and_changes_no_data
 
     assert greys() == [0, 64, 153, 255]
     hover(window.canvas, 24, 32)
-    wait_until(lambda: window.status.probe.text() == "x 1, y 0: source 150")
+    wait_until(lambda: window.status_bar.probe.text() == "x 1, y 0: source 150")
     assert greys("invert") == [255, 191, 102, 0]
     assert greys("convolve:matrix=[[1]]") == [0, 64, 153, 255]
     assert greys("convolve:matrix=[[1.2]]")[1] == 102
@@ -295,13 +294,13 @@ def test_the_user_picks_the_series(show, tmp_path):
 
 
 def export(window, path, as_shown=False, area=0, waits=True):
-    window.images.ask_to_export(as_shown)
-    dialog = window.images.dialog
+    window.exports.ask_to_export(as_shown)
+    dialog = window.exports.dialog
     dialog.path.setText(str(path))
     dialog.area.setCurrentIndex(area)
     dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Save).click()
     if waits:
-        wait_until(lambda: not window.images.exporter.is_busy)
+        wait_until(lambda: not window.exports.exporter.is_busy)
     return dialog
 
 
@@ -329,10 +328,10 @@ def test_the_dialog_replaces_nothing_unasked_and_never_the_input(show, tiff, tmp
 def test_an_export_runs_in_the_background_and_can_be_cancelled(show, slide, tmp_path):
     window = show(slide, size=(200, 200))
     export(window, tmp_path / "a.tif", waits=False)
-    wait_until(window.status.export.isVisible)
+    wait_until(window.status_bar.export.isVisible)
     window.canvas.zoom_to(1)
     settle(window)
-    window.status.export.cancel.click()
+    window.status_bar.export.cancel.click()
     wait_until(lambda: "cancelled" in window.notice.text)
     assert not list(tmp_path.iterdir())
 
@@ -344,7 +343,7 @@ def test_contrast_widens_over_frames_and_suits_the_whole_image_unless_asked(show
 
     def white():
         settle(window)
-        return window.canvas.contrast.display.ranges[0][1]
+        return window.display.display.ranges[0][1]
 
     assert white() == 4
     window.canvas.zoom_to(2)
@@ -360,7 +359,7 @@ def test_damage_is_kept_out_of_the_contrast_and_marked_as_far_as_filters_spread_
     path = tiff(30000 + noise(512, 512, 1, "uint16")[..., 0] % 101)
     spoil_tile(path, 3)
     window = show(path, "box:radius=20", size=(512, 512))
-    assert window.canvas.contrast.display.ranges[0][0] > 30000
+    assert window.display.display.ranges[0][0] > 30000
     is_striped = (picture(window) == (255, 38, 38)).all(axis=2)
     assert np.flatnonzero(is_striped.any(axis=0))[0] == 256 - 20
 
@@ -372,7 +371,6 @@ def test_a_pan_during_a_race_leaves_no_hole(show, tiff):
     window.timeline.race.trigger()
     for across in (600, -1200):
         wait_until(lambda: window.timeline.log.total > 3)
-        window.canvas.camera.pan(across, 0)
-        window.canvas.refresh()
+        window.canvas.pan(across, 0)
         assert now(window).min() >= 128
     settle(window)

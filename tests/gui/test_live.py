@@ -10,7 +10,7 @@ import tileloupe
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import array_of, hover, open_window, picture, wait_until
 from tests.support import noise, run_python
-from tileloupe.interop import shared
+from tileloupe.interop.api import handles as shared
 from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.memory import DeviceBuffer
@@ -52,8 +52,10 @@ def test_channels_may_be_first_or_last(show, convert, order, axes):
     np.testing.assert_array_equal(picture(window), 255 - pixels)
     hover(window.canvas, 5, 9)
     before, after = (", ".join(map(str, each[9, 5])) for each in (pixels, 255 - pixels))
-    wait_until(lambda: window.status.probe.text() == f"x 5, y 9: source {before}   result {after}")
-    window.strategy_menu.choices["gl-batched"].trigger()
+    wait_until(
+        lambda: window.status_bar.probe.text() == f"x 5, y 9: source {before}   result {after}"
+    )
+    window.strategies.menu.choices["gl-batched"].trigger()
     np.testing.assert_array_equal(picture(window), 255 - pixels)
 
 
@@ -113,7 +115,7 @@ def test_frames_from_a_thread_never_tear_the_newest_wins_and_memory_stays_flat(
     wait_until(lambda: (picture(window) == 222).all())
     assert len(made) <= 3
     frames = [each for each in gc.get_objects() if Source in type(each).__mro__ and each.is_live]
-    assert len([each for each in frames if each.lineage is window.canvas.source.lineage]) <= 4
+    assert len([each for each in frames if each.stream_id is window.canvas.source.stream_id]) <= 4
 
 
 def counted(function, calls):

@@ -17,14 +17,14 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
 from tests.gui.driving import drag, hover, idle_for, picture, press, settle, turn_wheel, wait_until
 from tests.support import assert_agrees, nodata_tag, noise, reference
-from tileloupe.gui.display.colour_maps import NAMES
 from tileloupe.gui.dock import LateChart
 from tileloupe.gui.measure.region_editor import Tool
-from tileloupe.gui.view.versus import Layout
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.session.display import COLOUR_MAP_NAMES
 from tileloupe.interop.scenes import SCENES
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.background import THREAD_NAME
 from tileloupe.tiles.source import ArraySource
 
@@ -72,7 +72,7 @@ class Walker:
     def walk(self, steps):
         for _ in range(steps):
             self.pick(self.moves)()
-            if self.random.random() < 0.05 and not self.canvas.settings.continuous:
+            if self.random.random() < 0.05 and not self.canvas.status.value.is_continuous:
                 self.window.playback.play.setChecked(False)
                 settle(self.window)
             idle_for(self.random.random() * 0.01)
@@ -90,12 +90,12 @@ class Walker:
         if self.pick((True, False)):
             self.window.open([self.pick(self.files)])
         else:
-            self.window.opener.step(self.pick((1, -1)))
+            self.window.browser.step(self.pick((1, -1)))
 
     def do_pan_or_draw(self):
         self.window.regions.tools[self.pick((Tool.PAN, *Tool))].trigger()
         drag(self.canvas, self.point(), self.point())
-        if len(self.window.regions.regions) > 3:
+        if len(self.window.regions.regions.items) > 3:
             self.window.regions.clear.trigger()
 
     def do_zoom(self):
@@ -109,8 +109,8 @@ class Walker:
         self.window.resize(self.random.randint(700, 1000), self.random.randint(500, 750))
 
     def do_add_or_remove(self):
-        dock = self.window.chain_dock
-        if len(dock.chain) < self.random.randint(1, 3):
+        window, dock = self.window, self.window.chain_dock
+        if len(window.store.session.chain) < self.random.randint(1, 3):
             dock.add(FILTERS[self.pick(STEPS)])
         else:
             self.pick(dock.cards).remove.click()
@@ -125,11 +125,11 @@ class Walker:
             slider.setValue(self.random.randint(0, slider.maximum() // 4))
 
     def do_undo_or_redo(self):
-        history = self.window.history
-        self.pick((history.undo, history.undo, history.redo))()
+        store = self.window.store
+        self.pick((store.undo, store.undo, store.redo))()
 
     def do_switch_strategy(self):
-        self.enabled(self.window.strategy_menu.choices.values()).trigger()
+        self.enabled(self.window.strategies.menu.choices.values()).trigger()
 
     def do_compare(self):
         window, choice = self.window, self.random.randrange(8)
@@ -138,7 +138,7 @@ class Walker:
         elif choice == 3:
             window.comparer.open_file(self.pick(self.files))
         elif choice == 4:
-            self.enabled(window.rival_menu.choices.values()).trigger()
+            self.enabled(window.strategies.rival_menu.choices.values()).trigger()
         else:
             window.comparer.stop()
         window.compare_controls.layouts[self.pick(list(Layout))].trigger()
@@ -146,7 +146,7 @@ class Walker:
     def do_display(self):
         editor = self.window.display
         self.pick(
-            (editor.auto, editor.full, editor.clipping, editor.maps[self.pick(NAMES)])
+            (editor.auto, editor.full, editor.clipping, editor.maps[self.pick(COLOUR_MAP_NAMES)])
         ).trigger()
         if (count := len(editor.display.ranges)) > 1:
             editor.tick(self.random.randrange(count), self.pick((True, False)))
@@ -175,7 +175,7 @@ class Walker:
             window.scene_window.close()
         window.comparer.stop()
         window.timeline.continuous.setChecked(False)
-        window.strategy_menu.choices["auto"].trigger()
+        window.strategies.menu.choices["auto"].trigger()
         window.display.clipping.setChecked(False)
         window.regions.clear.trigger()
         for dock in window.findChildren(QDockWidget):
@@ -186,7 +186,7 @@ class Walker:
         for path in (self.files[-1], self.files[0]):
             window.open([path])
             settle(window)
-        window.history.clear()
+        window.store.start_over(window.store.session)
         assert_agrees(picture(window), reference(ArraySource(HOME), *HOME_CHAIN)[..., :3])
         self.canvas.setMinimumSize(64, 64)
         self.canvas.setMaximumSize(4000, 4000)
@@ -199,7 +199,7 @@ def holdings(window):
     gc.collect()
     window.canvas.makeCurrent()
     # Which stand-ins a view holds depends on timing. A leak is what stays once they are let go.
-    window.canvas.pane.painter.release()
+    window.canvas.pane.scheduler.release()
     window.canvas.refresh()
     sharing = window.canvas.pane.engine.devices.sharing
     kinds = {

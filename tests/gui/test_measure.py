@@ -18,9 +18,9 @@ from tests.gui.driving import (
     with_overlays,
 )
 from tests.support import noise
-from tileloupe.gui.measure.calibration import PixelSizeDialog
-from tileloupe.gui.view import layers
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.gui.measure.pixel_size import PixelSizeDialog, ask_for_pixel_size
+from tileloupe.gui.pipeline import layers
+from tileloupe.kernels.chain.syntax import parse_chain
 
 SIZE = (300, 200)
 PIXELS = noise(200, 300, 1, "uint16")[..., 0] // 16
@@ -55,7 +55,7 @@ def test_the_probe_and_a_rectangle_go_by_full_resolution_under_a_preview(show, m
     hover(window.canvas, 10, 20)
     value = pixels[82, 42]
     expected = f"x 42, y 82: source {value}   result {255 - value}"
-    wait_until(lambda: window.status.probe.text() == expected)
+    wait_until(lambda: window.status_bar.probe.text() == expected)
     press(window, "M")
     drag(window.canvas, (10, 20), (110, 90))
     assert figures(window) == figures_of(255 - pixels[82:363, 42:443])
@@ -74,7 +74,7 @@ def test_a_rectangle_is_live_while_it_is_drawn_moved_and_reshaped_and_each_is_on
     assert with_overlays(window)[35, 60].tolist() == [0, 229, 255]
     window.measure_dock.values.setCurrentText("source")
     assert figures(window) == figures_of(PIXELS[35:121, 30:101])
-    assert window.history.count() == 3
+    assert window.store.history.value.position == 3
     press(window, "Del")
     assert not window.measure_dock.table.rows
     press(window, "Ctrl+Z", "Ctrl+Z")
@@ -146,7 +146,7 @@ def test_the_scale_bar_is_as_long_as_it_says_and_the_user_can_set_the_size(show,
         window.canvas.zoom_to(zoom)
         row = with_overlays(window)[bar.geometry().bottom() - 7]
         assert (bar.text, (row == 255).all(axis=1).sum()) == (text, length)
-    window.history.undo()
+    window.store.undo()
     assert not bar.isVisible()
 
 
@@ -156,12 +156,12 @@ def test_at_high_zoom_each_pixel_has_its_numbers(show):
     assert not grid.isVisible()
     window.canvas.zoom_to(60)
     is_drawn_over = (with_overlays(window) != picture(window)).any(axis=2)
-    numbers = grid.cells(window.canvas.sides[0])
+    numbers = grid.cells(window.canvas.status.value.areas[0])
     assert numbers[150, 100] == [str(65535 - PIXELS[100, 150])]
     assert is_drawn_over[120:140, 155:205].sum() > 100
     assert is_drawn_over[105:110, 150].all()
     press(window, "B")
-    before, after = (grid.cells(side)[149, 99] for side in window.canvas.sides)
+    before, after = (grid.cells(side)[149, 99] for side in window.canvas.status.value.areas)
     assert (before, after) == ([str(PIXELS[99, 149])], [str(65535 - PIXELS[99, 149])])
     press(window, "N")
     assert not grid.isVisible()
@@ -172,13 +172,13 @@ def test_the_users_pixel_size_never_reaches_a_file_that_states_another(show, tmp
     window = show(calibrated(tmp_path / "a.tif"), size=SIZE)
     window.regions.add((0, 0), (99, 99), False)
     for size in ("0.1", "0.2"):
-        dialog = window.calibration.ask()
+        dialog = ask_for_pixel_size(window.store, window)
         dialog.across.setText(size)
         dialog.findChild(QDialogButtonBox).accepted.emit()
     window.measure_dock.show()
-    window.opener.step(1)
+    window.browser.step(1)
     settle(window)
-    window.history.undo()
+    window.store.undo()
     assert cells(window)[1] == f"20 x 20 {MICRONS}"
-    window.opener.step(1)
+    window.browser.step(1)
     assert cells(window)[1] == f"10 x 200 {MICRONS}"

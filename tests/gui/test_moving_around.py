@@ -15,8 +15,8 @@ from tests.gui.driving import (
     with_overlays,
 )
 from tests.support import noise
+from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.readers.tiff.page import PageRaster
 
 CONTROL = Qt.KeyboardModifier.ControlModifier
@@ -27,7 +27,7 @@ def test_undo_and_redo_take_a_whole_drag_as_one_step(show, qtbot):
     dock, states = window.chain_dock, [((), picture(window))]
 
     def note():
-        states.append((tuple(map(format_step, dock.chain)), picture(window)))
+        states.append((tuple(map(format_step, window.store.session.chain)), picture(window)))
 
     dock.add(FILTERS["gaussian"])
     note()
@@ -41,12 +41,12 @@ def test_undo_and_redo_take_a_whole_drag_as_one_step(show, qtbot):
     note()
     dock.cards[0].remove.click()
     note()
-    assert window.history.count() == 5
+    assert window.store.history.value.position == 5
     redo = CONTROL | Qt.KeyboardModifier.ShiftModifier
     for keys, expected in ((CONTROL, states[-2::-1]), (redo, states[1:])):
         for chain, shown in expected:
             qtbot.keyClick(window.canvas, "z", keys)
-            assert tuple(map(format_step, dock.chain)) == chain
+            assert tuple(map(format_step, window.store.session.chain)) == chain
             np.testing.assert_array_equal(picture(window), shown)
 
 
@@ -57,9 +57,9 @@ def test_undo_never_brings_an_older_kernel_back(show, tmp_path):
     window.chain_dock.add(FILTERS["invert"])
     path.write_text("vec4 apply(vec4 v) { return vec4(20.0); }")
     wait_until(lambda: picture(window)[32, 32, 0] == 235)
-    window.history.undo()
+    window.store.undo()
     assert picture(window)[32, 32, 0] == 20
-    assert not window.history.canUndo()
+    assert not window.store.history.value.to_undo
 
 
 def ramp(first):
@@ -132,7 +132,9 @@ def test_playback_shows_every_frame_in_turn_from_frames_read_ahead(show, tmp_pat
         press(window, ".", ".")
         assert (picture(window)[9, 9, 0], window.notice.text) == (4, "")
     window.image_bar.rate.setValue(100)
-    window.showing.frame_changed.connect(lambda: seen.append(window.showing.position))
+    store = window.store
+    store.watch(lambda s: s.cursor, lambda: seen.append(store.session.cursor.position))
+    seen.clear()
     QTest.keyClick(window.canvas, Qt.Key.Key_Space)
     wait_until(lambda: len(seen) > 6)
     press(window, "Space")
@@ -145,20 +147,17 @@ def test_the_chain_is_applied_to_a_folder_and_a_bad_file_stops_nothing(show, tmp
         tifffile.imwrite(tmp_path / f"{seed}.tif", noise(40, 50, seed=seed))
     (tmp_path / "bad.png").write_text("words")
     window, progress = show(tmp_path / "0.tif", "invert"), []
-    window.images.exporter.advanced.connect(lambda *both: progress.append(both))
-    window.images.exporter.batch_ended.connect(
-        lambda batch: progress.append((batch.progress, window.images.exporter._share_done))
-    )
+    window.exports.exporter.advanced.connect(lambda *both: progress.append(both))
 
     def apply(output=None):
         action_named(window, "Apply to folder…").trigger()
-        dialog = window.images.dialog
+        dialog = window.exports.dialog
         dialog.output.setText(output or dialog.output.text())
         dialog.start.click()
         if dialog.isVisible():
             dialog.reject()
             return dialog.complaint.text()
-        wait_until(lambda: not window.images.exporter.is_busy)
+        wait_until(lambda: not window.exports.exporter.is_busy)
         return window.notice.text
 
     assert apply(str(tmp_path)) == "The results need a folder of their own"

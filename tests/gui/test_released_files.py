@@ -9,11 +9,11 @@ from PySide6.QtCore import Qt
 
 from tests.gui.driving import picture, settle
 from tests.support import RELEASED
+from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.storage import preferences
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
-from tileloupe.gui.view.versus import Layout
+from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.statistics.regions import Region
-from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.metadata import PixelSize
 
 BLANK = np.zeros((8, 8), np.uint8)
@@ -44,25 +44,25 @@ def entries(menu):
 
 def assert_has_what_both_workspaces_hold(window, job):
     assert window.notice.text == ""
-    chain = window.chain_dock.chain
+    chain = window.store.session.chain
     assert list(map(format_step, chain)) == [
         "gaussian:sigma=1.5,channels=[0,1]",
         "vignette:strength=0.4,start=0.3",
         "invert:enabled=false",
     ]
     assert chain[1].filter.path == job / "vignette.glsl"
-    assert list(window.opener.named) == [job / "a.tif", job / "b.tif"]
-    showing, camera = window.showing, window.canvas.camera
-    assert (showing.file.path, showing.series, showing.position) == (job / "a.tif", 1, 1)
+    assert list(window.store.session.named_files) == [job / "a.tif", job / "b.tif"]
+    cursor, camera = window.store.session.cursor, window.canvas.camera
+    assert (cursor.file.path, cursor.series, cursor.position) == (job / "a.tif", 1, 1)
     assert (camera.zoom, camera.centre) == (8, (6, 5))
-    assert window.calibration.own == PixelSize(2, 3, "nm")
-    display = window.canvas.contrast.display
+    assert window.store.session.own_pixel_size == PixelSize(2, 3, "nm")
+    display = window.display.display
     assert (display.composite, display.colour_map.name) == ((0, 2), "viridis")
     assert display.colours == ((255, 0, 0), (9, 200, 99), (0, 0, 255))
     well, line = Region("well µ", (2, 1), (9, 8), False), Region("L1", (1, 10), (14, 3), True)
-    assert (window.regions.regions, window.regions.selected) == ((well, line), well)
-    assert window.canvas.arrangement.wipe_share == 0.25
-    assert (window.compare_controls.chosen_gain, window.likeness.white.text()) == (30, "4095")
+    assert (window.regions.regions.items, window.regions.regions.selected) == ((well, line), well)
+    assert window.store.session.arrangement.wipe_share == 0.25
+    assert (window.store.session.arrangement.gain, window.similarity.white.text()) == (30, "4095")
 
 
 @pytest.mark.parametrize("place", ["job", "moved/job"])
@@ -70,23 +70,23 @@ def test_the_workspace_opens_whole(show, home, place):
     """Once its folder has moved, only the absolute path leads to the compared file."""
     (home / "moved").mkdir()
     job, window = (home / "job").rename(home / place), show(BLANK)
-    window.keeper.open(job / "workspace.toml", loads_kernels=True)
+    window.workspaces.open(job / "workspace.toml", loads_kernels=True)
     settle(window)
     assert_has_what_both_workspaces_hold(window, job)
-    contrast, reference = window.canvas.contrast, window.comparer.reference
+    contrast, reference = window.canvas.status.value.contrast, window.store.session.reference
     assert (contrast.is_automatic, contrast.display.alone) == (False, 2)
     assert contrast.display.ranges == ((37, 145), (60, 150), (10, 200.5))
     assert (reference.file.path, reference.chain) == (home / "outside.tif", None)
-    assert window.canvas.arrangement.layout is Layout.DIFFERENCE
+    assert window.store.session.arrangement.layout is Layout.DIFFERENCE
 
 
 def test_the_unsaved_work_is_offered_and_opens_whole(show, home):
     window = show(BLANK, remembers=True)
-    (offered,) = entries(window.keeper.unsaved_menu)
+    (offered,) = entries(window.workspaces.unsaved_menu)
     offered.trigger()
     settle(window)
     assert_has_what_both_workspaces_hold(window, home / "job")
-    contrast, reference = window.canvas.contrast, window.comparer.reference
+    contrast, reference = window.canvas.status.value.contrast, window.store.session.reference
     assert (contrast.is_automatic, contrast.display.alone) == (True, None)
     assert contrast.display.ranges == ((47, 4086), (60, 150), (0, 4836))
     assert reference.file is None
@@ -94,21 +94,21 @@ def test_the_unsaved_work_is_offered_and_opens_whole(show, home):
         "convolve:matrix=[[1,2],[3,4]]",
         "levels:low=0%,high=50%,gamma=1",
     ]
-    assert window.canvas.arrangement.layout is Layout.SIDE_BY_SIDE
+    assert window.store.session.arrangement.layout is Layout.SIDE_BY_SIDE
 
 
 def test_the_settings_open_whole(show, home):
     assert preferences.load().recent == [f"{home}/job/workspace.toml", f"{home}/job/a.tif"]
     window = show(BLANK, remembers=True)
     assert window.notice.text == ""
-    recent = [action.text() for action in entries(window.memory.recent_menu)]
+    recent = [action.text() for action in entries(window.window_state.recent_menu)]
     assert recent[:2] == ["workspace.toml  (job)", "a.tif  (job)"]
-    assert window.memory.themes["light"].isChecked()
+    assert window.window_state.themes["light"].isChecked()
     assert (window.width(), window.height()) == (1000, 700)
     assert (window.chain_dock.isVisible(), window.display_dock.isVisible()) == (False, True)
     assert window.dockWidgetArea(window.display_dock) is Qt.DockWidgetArea.LeftDockWidgetArea
     stored = {"numbers": False, "map": False, "scale": False, "colours": False, "log": True}
-    assert {name: window.remembered_switches[name].isChecked() for name in stored} == stored
+    assert {name: window.window_state.switches[name].isChecked() for name in stored} == stored
 
 
 RAMP = np.arange(256, dtype="u2")
@@ -151,11 +151,11 @@ def test_a_workspace_on_an_imagej_file_shows_what_it_did(
     path.write_text(f'version = 1\n[[image]]\npath = "a.tif"\n[display]\n{display}\n')
     window = show(BLANK)
     for _ in ("as released", "as saved again"):
-        window.keeper.open(path)
+        window.workspaces.open(path)
         settle(window)
         assert window.notice.text == ""
         screen = picture(window)
         middle = screen[len(screen) // 2, screen.shape[1] // 2, :3]
         np.testing.assert_allclose(middle, shown, atol=1)
-        window.keeper.save(path)
+        window.workspaces.save(path)
         settle(window)

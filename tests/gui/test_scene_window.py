@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 from tests.gui.driving import action_named, array_of, idle_for, turn_wheel, wait_until
 from tests.support import noise, run_python
 from tileloupe.gui.scenes.scene_window import SceneWindow
-from tileloupe.gui.view.versus import Layout
+from tileloupe.gui.session.comparison import Layout
 from tileloupe.interop.scenes import SCENES
 
 
@@ -53,7 +53,7 @@ def test_a_scene_moves_holds_still_orbits_and_shows_its_buffers(open_scene, qtbo
         pictures.append(now(window))
     assert len({each.tobytes() for each in pictures}) == 5
     assert min(each.std() for each in pictures) > 5
-    if not window.canvas.stage.engine.devices.cuda:
+    if not window.canvas.runner.engine.devices.cuda:
         assert "numpy, the NumPy reference at reduced size" in window.status.text()
 
 
@@ -74,8 +74,8 @@ def test_two_routes_are_compared_in_one_view(open_scene, rival):
 def test_the_race_and_the_lab_run_from_the_window(open_scene):
     window = open_scene("deferred")
     window.timeline.race.trigger()
-    raced = set(window.canvas.stage.race.frames)
-    wait_until(lambda: not window.canvas.stage.race)
+    raced = set(window.canvas.runner.race.frames)
+    wait_until(lambda: not window.canvas.runner.race)
     assert window.timeline.log.summaries().keys() == raced
     window.chart_dock.run_lab()
     wait_until(lambda: window.chart_dock.lab.report)
@@ -86,20 +86,20 @@ def test_the_race_and_the_lab_run_from_the_window(open_scene):
 def test_a_race_starts_over_when_the_window_is_resized(open_scene):
     window = open_scene("deferred")
     window.timeline.race.trigger()
-    wait_until(lambda: window.canvas.stage.race)
-    first = window.canvas.stage.race
+    wait_until(lambda: window.canvas.runner.race)
+    first = window.canvas.runner.race
     window.canvas.setFixedSize(220, 160)
-    wait_until(lambda: window.canvas.stage.race is not first)
-    assert first.current, "it was left unfinished"
+    wait_until(lambda: window.canvas.runner.race is not first)
+    assert not first.is_finished, "it was left unfinished"
 
 
 def test_the_menu_opens_one_scene_at_a_time(show, qtbot):
     window = show(noise(9, 9))
     qtbot.keyClick(window.canvas, Qt.Key.Key_F5)
     first = window.scene_window.canvas
-    wait_until(lambda: first.stage)
+    wait_until(lambda: first.runner)
     action_named(window, "Scene: reflections").trigger()
-    assert first.stage is None
+    assert first.runner is None
     assert window.scene_window.windowTitle() == "reflections - tileloupe"
     now(window.scene_window)
 

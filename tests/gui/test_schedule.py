@@ -1,12 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from tileloupe.gui.view.camera import MAX_ZOOM, Camera
-from tileloupe.gui.view.layers import Capacity, plan_layers
-from tileloupe.gui.view.schedule import Allowance, LayerState, refining_job, replacing_job
-from tileloupe.interop.viewport import Viewport
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.gui.pipeline.job_choice import LayerState, TimeBudget, refining_job, replacing_job
+from tileloupe.gui.pipeline.layers import Capacity, plan_layers
+from tileloupe.gui.session.camera import MAX_ZOOM, Camera, View
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.grid import tiles_touching
 from tileloupe.tiles.source import ArraySource
 
@@ -31,37 +33,35 @@ def test_a_view_ends_at_full_resolution_while_that_is_within_the_tile_limit():
     assert [levels(1024), levels(16384), levels(16385)] == [[2, 0], [6, 4, 0], [7, 6, 4]]
 
 
-def test_the_allowance_follows_the_measured_cost_and_starts_in_the_centre():
-    allowance, full = Allowance(64, budget_ms=40), layer(0)
-    assert refining_job([full], allowance).regions == full.job.regions
-    allowance.learn(full.job, 16 * 40)
-    assert refining_job([full], allowance).regions == ((768, 768, 512, 512),)
-    assert refining_job([layer(0, "gaussian:sigma=64")], allowance).tile_count == 1
+def test_the_time_budget_follows_the_measured_cost_and_starts_in_the_centre():
+    time_budget, full = TimeBudget(64, budget_ms=40), layer(0)
+    assert refining_job([full], time_budget).regions == full.job.regions
+    time_budget.learn(full.job, 16 * 40)
+    assert refining_job([full], time_budget).regions == ((768, 768, 512, 512),)
+    assert refining_job([layer(0, "gaussian:sigma=64")], time_budget).tile_count == 1
 
 
 def test_a_light_chain_s_fixed_cost_is_not_multiplied_by_a_heavy_one():
-    allowance, heavy = Allowance(32, budget_ms=25), layer(0, "gaussian:sigma=40").job
-    untried_ms = allowance.expected_ms(heavy)
-    allowance.learn(layer(0).job, 900)
-    assert allowance.expected_ms(layer(0).job) == pytest.approx(900)
-    assert allowance.expected_ms(heavy) == untried_ms
-    allowance.learn(heavy, 9 * untried_ms)
-    assert allowance.expected_ms(heavy) == pytest.approx(9 * untried_ms)
+    time_budget, heavy = TimeBudget(32, budget_ms=25), layer(0, "gaussian:sigma=40").job
+    untried_ms = time_budget.expected_ms(heavy)
+    time_budget.learn(layer(0).job, 900)
+    assert time_budget.expected_ms(layer(0).job) == pytest.approx(900)
+    assert time_budget.expected_ms(heavy) == untried_ms
+    time_budget.learn(heavy, 9 * untried_ms)
+    assert time_budget.expected_ms(heavy) == pytest.approx(9 * untried_ms)
 
 
 def test_new_settings_start_on_the_finest_level_that_one_frame_can_cover():
-    allowance, layers = Allowance(20, budget_ms=40), [layer(3), layer(1), layer(0)]
-    assert replacing_job(layers, allowance, can_wait=False).level == 1
+    time_budget, layers = TimeBudget(20, budget_ms=40), [layer(3), layer(1), layer(0)]
+    assert replacing_job(layers, time_budget, can_wait=False).level == 1
     layers[1] = layer(1, is_ready=False)
-    assert replacing_job(layers, allowance, can_wait=True) is None
-    assert replacing_job(layers, allowance, can_wait=False).level == 3
+    assert replacing_job(layers, time_budget, can_wait=True) is None
+    assert replacing_job(layers, time_budget, can_wait=False).level == 3
 
 
 def test_the_camera_cannot_lose_the_image():
-    camera = Camera()
-    camera.resize(400, 300)
-    camera.show_image(100, 100)
-    camera.zoom_to(1e9)
-    camera.pan(-1e9, 1e9)
+    camera = Camera(View(), screen=(400, 300), image=(100, 100))
+    camera = replace(camera, view=camera.zoomed_to(1e9))
+    camera = replace(camera, view=camera.panned(-1e9, 1e9))
     assert camera.zoom == MAX_ZOOM
     assert camera.viewport.screen_region(Job.whole(blank(100, 100), ()).view).area == 16 * 16

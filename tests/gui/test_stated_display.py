@@ -7,10 +7,11 @@ import tifffile
 import tileloupe
 from tests.gui.driving import picture, press, settle, wait_until
 from tests.support import flame, run_python, srgb, whole, write_exr
-from tileloupe.kernels.export.one import export
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.export.single import export
 from tileloupe.kernels.statistics import contrast
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.grid import Rect, lattice_of_tiles
 from tileloupe.tiles.image import ImageFile
@@ -102,7 +103,7 @@ def test_a_workspace_keeps_whether_a_table_is_used(show, tmp_path, answer, is_re
     press(window, "Ctrl+S")
     other = show(np.zeros((2, 2), "u1"))
     other.open([saved])
-    wait_until(lambda: other.showing.file)
+    wait_until(lambda: other.store.session.cursor.file)
     settle(other)
     assert other.display.display == window.display.display
 
@@ -129,7 +130,7 @@ def test_depth_is_opaque_beside_an_alpha(show, tmp_path):
 def test_a_chain_that_float32_cannot_carry_is_refused_in_the_window(show):
     window = show(np.tile(np.arange(300), (300, 1)), "levels")
     settle(window)
-    window.canvas.change(chain=parse_chain(["levels:gamma=2"]))
+    window.chain_dock.propose(parse_chain(["levels:gamma=2"]))
     wait_until(lambda: "whole range of int64" in window.notice.text)
 
 
@@ -153,5 +154,5 @@ def test_a_channel_that_is_flat_on_the_lattice_is_read_whole(monkeypatch):
     pixels[..., 0] = np.arange(1024) % 256
     pixels[(*np.argwhere(unseen)[0], 1)] = 500
     source = ArraySource(pixels)
-    found = contrast.extents_of(source, (), Display.plain(source.format), lambda: None)
+    found = contrast.extents_of(source, (), Display.plain(source.format), Token())
     assert found == {0: (0, 255), 1: (0, 500)}

@@ -10,10 +10,10 @@ import tileloupe
 from tests.gui.driving import action_named, drag, idle_for, picture, press, settle, with_overlays
 from tests.support import ROOT, noise, run_python
 from tileloupe.gui.storage import preferences
-from tileloupe.gui.storage.shelf import Shelf
+from tileloupe.gui.storage.autosave import AutosaveStore
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
+from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.metadata import PixelSize
 
 SIZE = (300, 200)
@@ -44,7 +44,7 @@ def opened(window, path):
 
 
 def chain_of(window):
-    return list(map(format_step, window.chain_dock.chain))
+    return list(map(format_step, window.store.session.chain))
 
 
 def entries(menu):
@@ -65,16 +65,16 @@ def test_a_workspace_reopens_as_it_was_after_its_folder_has_moved(show, tmp_path
     drag(window.canvas, (100, 150), (130, 140))
     window.regions.add((100, 80), (150, 120), False)
     window.display.set_colour(1, (9, 200, 99))
-    window.calibration.restore(PixelSize(2, 3, "nm"))
+    window.store.set(window.store.session.with_pixel_size(PixelSize(2, 3, "nm")))
     assert window.isWindowModified()
     answer(job / "my work")
     press(window, "Ctrl+S")
     assert not window.isWindowModified()
-    expected, badge = with_overlays(window), window.overlay.badge.text()
+    expected, badge = with_overlays(window), window.compare_controls.overlay.badge.text()
     (tmp_path / "deeper").mkdir()
     moved = job.rename(tmp_path / "deeper" / "moved") / "my work.toml"
     again = opened(show(BLANK, size=SIZE), moved)
-    assert (again.notice.text, again.overlay.badge.text()) == ("", badge)
+    assert (again.notice.text, again.compare_controls.overlay.badge.text()) == ("", badge)
     np.testing.assert_array_equal(with_overlays(again), expected)
     assert not again.isWindowModified()
     assert list(tileloupe.load_recipe(moved)) == chain_of(window)
@@ -95,7 +95,7 @@ def test_version_1_opens_whole_however_it_was_saved(show, sample, content):
     assert picture(window)[100, [75, 225], 0].tolist() == [255 - 55, 255 - 100]
     assert window.canvas.camera.viewport.image_point(75, 100) == (40, 30)
     assert window.measure_dock.table.rows[0].text(1) == "5 x 5 mm"
-    assert "(range 0 to 200)" in window.overlay.badge.text()
+    assert "(range 0 to 200)" in window.compare_controls.overlay.badge.text()
 
 
 @pytest.mark.parametrize(
@@ -114,12 +114,12 @@ def test_a_bad_workspace_is_explained_and_the_work_stays(show, sample, old, new,
     sample.write_text(SAMPLE.replace(old, new))
     window = opened(show(BLANK, "log"), sample)
     assert named in window.notice.text
-    assert (window.canvas.source.width, window.chain_dock.chain[0].filter.name) == (8, "log")
+    assert (window.canvas.source.width, window.store.session.chain[0].filter.name) == (8, "log")
 
 
 def test_a_workspace_loads_a_kernel_only_when_the_user_says_so(show, tmp_path):
     (kernel := tmp_path / "flat.glsl").write_text("vec4 apply(vec4 v) { return vec4(10.0); }")
-    show(BLANK, "flat", kernels=[kernel]).keeper.save(tmp_path / "w.toml")
+    show(BLANK, "flat", kernels=[kernel]).workspaces.save(tmp_path / "w.toml")
     window = opened(show(BLANK, size=(64, 64)), tmp_path / "w.toml")
     assert (chain_of(window), str(kernel) in window.notice.text) == ([], True)
     window.notice.offered.trigger()
@@ -154,13 +154,13 @@ os.kill(os.getpid(), signal.SIGKILL)
 def test_unsaved_work_comes_back_after_a_kill_once(show, sample):
     assert run_python("-c", CRASH, sample.with_name("a.tif")).returncode == -signal.SIGKILL
     window = show(BLANK, size=SIZE, remembers=True)
-    window.keeper.recover(at_once=False)
+    window.workspaces.recover(at_once=False)
     assert "unsaved work: a.tif" in window.notice.text
     window.notice.offered.trigger()
     assert picture(window)[100, 150, 0] == 250
-    assert window.regions.regions[0].end == (3, 4)
+    assert window.regions.regions.items[0].end == (3, 4)
     assert window.isWindowModified()
-    assert not Shelf().claim_crashed()
+    assert not AutosaveStore().claim_crashed()
 
 
 def test_an_open_windows_work_is_not_taken_and_closing_keeps_only_what_is_unsaved(show, tmp_path):
@@ -168,10 +168,10 @@ def test_an_open_windows_work_is_not_taken_and_closing_keeps_only_what_is_unsave
     for window, name in ((first, "invert"), (second, "log")):
         window.chain_dock.add(FILTERS[name])
     idle_for(1.2)
-    assert Shelf().claim_crashed() == Shelf().left_behind() == []
-    second.keeper.save(tmp_path / "w.toml")
+    assert AutosaveStore().claim_crashed() == AutosaveStore().left_behind() == []
+    second.workspaces.save(tmp_path / "w.toml")
     first.close()
-    (left,) = entries(second.keeper.unsaved_menu)
+    (left,) = entries(second.workspaces.unsaved_menu)
     left.trigger()
     settle(second)
     assert chain_of(second) == ["invert"]
@@ -191,7 +191,7 @@ def test_recent_files_docks_size_and_theme_are_remembered(show, sample):
     assert again.dockWidgetArea(again.display_dock) is Qt.DockWidgetArea.LeftDockWidgetArea
     assert (again.overlays.map.is_wanted, again.image_bar.isVisible()) == (False, False)
     assert again.grab().toImage().pixelColor(990, 5).lightness() > 200
-    entries(again.memory.recent_menu)[0].trigger()
+    entries(again.window_state.recent_menu)[0].trigger()
     settle(again)
     assert again.canvas.source.name == "a.tif"
 
@@ -220,7 +220,7 @@ def test_a_lost_image_can_be_located_and_a_lost_reference_is_left_out(show, samp
     window.notice.offered.trigger()
     assert picture(window)[100, 150, 0] == 155
     assert "comparison is left out" in window.notice.text
-    assert window.regions.regions[0].name == "well"
+    assert window.regions.regions.items[0].name == "well"
 
 
 def test_saving_never_replaces_another_workspace_unasked(show, sample, monkeypatch):

@@ -17,8 +17,8 @@ PIXELS = noise(200, 300) // 2
 
 
 def versus(window, name):
-    window.rival_menu.choices[name].trigger()
-    wait_until(lambda: window.canvas.versus and window.canvas.versus.comparison)
+    window.strategies.rival_menu.choices[name].trigger()
+    wait_until(lambda: window.canvas.panes.versus and window.canvas.panes.versus.comparison)
     window.timeline.continuous.setChecked(False)
     settle(window)
     return window
@@ -43,9 +43,9 @@ def spoil(monkeypatch):
 
 def test_two_right_strategies_are_identical_and_each_is_labelled(show, displaying_name):
     window = versus(show(PIXELS, "invert", strategy="cpu", size=SIZE), displaying_name)
-    assert window.overlay.badge.text() == "identical"
+    assert window.compare_controls.overlay.badge.text() == "identical"
     for label, start in zip(
-        window.overlay.labels, ("A: cpu, ", f"B: {displaying_name}, "), strict=True
+        window.compare_controls.overlay.labels, ("A: cpu, ", f"B: {displaying_name}, "), strict=True
     ):
         assert label.text().startswith(start)
         assert float(label.text().removeprefix(start).split()[0]) > 0
@@ -64,7 +64,7 @@ def test_the_badge_and_the_difference_view_notice_a_wrong_strategy(
 ):
     spoil(Rect(200, 50, 3, 2), amount)
     window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
-    assert window.overlay.badge.text() == badge
+    assert window.compare_controls.overlay.badge.text() == badge
     qtbot.keyClick(window.canvas, "d")
     marked = np.argwhere((picture(window) == mark).all(axis=2))
     assert (len(marked), marked[0].tolist()) == (6, [50, 200])
@@ -76,8 +76,8 @@ def test_the_badge_notices_a_fault_that_starts_later(show, spoil):
     window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
     spoil(Rect(0, 0, 1, 1), 9)
     window.timeline.continuous.trigger()
-    wait_until(lambda: window.overlay.badge.text().startswith("1 of"))
-    assert not window.canvas.versus.comparison.agrees
+    wait_until(lambda: window.compare_controls.overlay.badge.text().startswith("1 of"))
+    assert not window.canvas.panes.versus.comparison.agrees
 
 
 def test_the_second_pane_rests_during_a_race(show):
@@ -98,12 +98,12 @@ def test_the_wipe_is_dragged(show, qtbot, spoil):
         return np.flatnonzero((picture(window) != PIXELS).any(axis=(0, 2)))[0]
 
     assert first_column_of_b() == 150
-    divider = window.overlay.divider
+    divider = window.compare_controls.overlay.divider
     qtbot.mousePress(divider, Qt.MouseButton.LeftButton, pos=QPoint(5, 90))
     qtbot.mouseMove(divider, QPoint(-55, 90))
     qtbot.mouseRelease(divider, Qt.MouseButton.LeftButton)
     assert first_column_of_b() == 90
-    window.rival_menu.choices["off"].trigger()
+    window.strategies.rival_menu.choices["off"].trigger()
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert not divider.isVisible()
 
@@ -114,7 +114,7 @@ def test_side_by_side_has_one_camera(show, qtbot):
     np.testing.assert_array_equal(picture(window), np.hstack([PIXELS, PIXELS]))
     turn_wheel(window.canvas, 340, 20, 4)
     hover(window.canvas, 340, 20)
-    assert window.status.probe.text().startswith("x 40, y 20")
+    assert window.status_bar.probe.text().startswith("x 40, y 20")
     settle(window)
     np.testing.assert_array_equal(*np.hsplit(array_of(window.canvas.grabFramebuffer()), 2))
 

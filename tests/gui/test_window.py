@@ -10,12 +10,11 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOffscreenSurface, QOpenG
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.gui.driving import idle_for, picture, settle, type_into, wait_until
+from tests.gui.driving import idle_for, picture, settle, show_image, type_into, wait_until
 from tests.support import assert_agrees, noise, reference
 from tileloupe.gui.lab.timeline import REPAINT_INTERVAL_MS
-from tileloupe.gui.view.state import Status
 from tileloupe.kernels import cpu
-from tileloupe.kernels.syntax import format_step
+from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.tiles.source import ArraySource
 
 SIZE = (300, 200)
@@ -71,17 +70,17 @@ def test_a_change_presents_the_window_once(show, change):
     canvas, slider = window.canvas, window.chain_dock.cards[0].controls["low"].slider
     make = {
         "slide": lambda: slider.setValue(slider.value() + 10),
-        "pan": lambda: (canvas.camera.pan(1, 1), canvas.refresh()),
+        "pan": lambda: canvas.pan(1, 1),
         "zoom": lambda: canvas.zoom_to(canvas.camera.zoom * 1.1),
     }[change]
     counts = []
     canvas.frameSwapped.connect(lambda: counts.append(counts.pop() + 1))
-    for _ in range(6):
+    for _ in range(7):
         counts.append(0)
         make()
         settle(window)
         idle_for(0.05)
-    assert min(counts) == 1  # The first steps, and a timer at any time, may add some.
+    assert counts[1:] == [1] * 6  # The first edit also changes the title and the Undo button.
 
 
 def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
@@ -90,7 +89,7 @@ def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
     type_into(qtbot, control, "99")
     assert "from 0 to 64" in window.notice.text
     assert control.field.text() == "3"
-    assert format_step(window.canvas.settings.chain[0]) == "gaussian:sigma=3"
+    assert format_step(window.store.session.chain[0]) == "gaussian:sigma=3"
     type_into(qtbot, control, "4")
     assert not window.notice.text
 
@@ -127,10 +126,12 @@ def test_an_unreadable_file_gives_one_line_and_the_image_stays(show, tmp_path):
 def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
     window = show(PIXELS, api=Recorder(FakeDriver(), cuGLGetDevices=304), size=SIZE)
     renderer = window.canvas.pane.engine.devices.renderer.name
-    assert window.status.strategy.text() == f"cuda-host (auto, fallback: no sharing) on {renderer}"
+    assert (
+        window.status_bar.strategy.text() == f"cuda-host (auto, fallback: no sharing) on {renderer}"
+    )
     assert renderer in window.notice.text
     assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
-    choice = window.strategy_menu.choices["cuda-batched"]
+    choice = window.strategies.menu.choices["cuda-batched"]
     assert not choice.isEnabled()
     assert "cannot share" in choice.text()
     assert "(304)" in choice.toolTip()
@@ -140,13 +141,13 @@ def test_auto_moves_on_when_cuda_fails_in_a_frame(show):
     window = show(PIXELS, api=Recorder(FakeDriver(), cuLaunchKernel=999), size=SIZE)
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert "cuda-host failed" in window.notice.text
-    assert window.status.strategy.text().startswith("gl-batched (auto, fallback")
+    assert window.status_bar.strategy.text().startswith("gl-batched (auto, fallback")
 
 
 def test_a_named_strategy_that_fails_never_falls_back(show):
     api = Recorder(FakeDriver(), cuGraphicsMapResources=999)
     window = show(PIXELS, strategy="cuda-batched", api=api, size=SIZE)
-    assert window.status.strategy.text().startswith("cuda-batched (failed)")
+    assert window.status_bar.strategy.text().startswith("cuda-batched (failed)")
     assert not window.timeline.log.recent
 
 
@@ -179,12 +180,12 @@ def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
         if times_ms:
             assert chart.plot.curves[name].yData.tolist() == times_ms
             assert float(row.text(1)) == pytest.approx(np.median(times_ms), rel=0.01, abs=1e-3)
-    assert window.status.strategy.text().startswith("gl-per-tile on")
+    assert window.status_bar.strategy.text().startswith("gl-per-tile on")
 
 
 def test_the_table_holds_only_frames_that_did_the_same_work(show):
     window = show(PIXELS, "levels", strategy="gl-batched")
-    window.strategy_menu.choices["gl-per-tile"].trigger()
+    window.strategies.menu.choices["gl-per-tile"].trigger()
     settle(window)
     assert window.timeline.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
     window.chain_dock.cards[0].remove.click()
@@ -198,7 +199,7 @@ def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind
     window = show(PIXELS, api=recorder)
     window.timeline.race.trigger()
     wait_until(lambda: window.timeline.log.total > 12)
-    assert window.canvas.pane.status is Status.RACING
+    assert window.canvas.status.value.is_racing
     window.close()
     counts = recorder.take_counts()
     registered = counts["cuGraphicsGLRegisterImage"] + counts["cuGraphicsGLRegisterBuffer"]
@@ -207,13 +208,13 @@ def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind
 
 
 def test_a_race_starts_again_when_its_work_changes(show):
-    window, steps = show(noise(600, 600), size=SIZE), []
-    window.progressed.connect(steps.append)
+    window, finished = show(noise(600, 600), size=SIZE), []
+    window.canvas.race_finished.connect(finished.append)
     window.timeline.race.trigger()
     wait_until(lambda: window.timeline.log.total > 12)
     window.canvas.zoom_to(8)
     settle(window)
-    (race,) = (step.finished_race for step in steps if step.finished_race)
+    (race,) = finished
     assert {frame.tiles for frames in race.frames.values() for frame in frames} == {1}
 
 
@@ -222,15 +223,15 @@ def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
     monkeypatch.setattr(cpu, "evaluate", lambda *_: release.wait())
     window.timeline.continuous.trigger()
     wait_until(lambda: window.canvas.pane.is_timing)
-    window.strategy_menu.choices["gl-batched"].trigger()
-    window.showing.show_image(ArraySource(255 - PIXELS))
+    window.strategies.menu.choices["gl-batched"].trigger()
+    show_image(window, ArraySource(255 - PIXELS))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
     release.set()
 
 
 def test_continuous_declines_a_frame_that_would_freeze_the_window(show, monkeypatch):
     window = show(PIXELS, strategy="gl-batched", size=SIZE)
-    monkeypatch.setattr("tileloupe.gui.view.racing._LONGEST_FREEZE_MS", 0)
+    monkeypatch.setattr("tileloupe.gui.pipeline.scheduler._LONGEST_FREEZE_MS", 0)
     monkeypatch.setattr("tileloupe.kernels.gl.renderer.Renderer.is_software", True)
     window.timeline.continuous.trigger()
     wait_until(lambda: "zoom in" in window.notice.text)

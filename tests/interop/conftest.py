@@ -2,8 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Framebuffer, Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Framebuffer, Target
 
 
 @pytest.fixture

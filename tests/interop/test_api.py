@@ -19,9 +19,9 @@ from tileloupe.interop import (
     share_texture,
     shared,
 )
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.gl_buffer import Buffer
-from tileloupe.interop.render_targets import Target
+from tileloupe.interop.gl.buffer import Buffer
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Target
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.gl.api import GL
 
@@ -170,7 +170,7 @@ def test_gl_on_another_gpu_is_explained(texture, engine, monkeypatch, function):
 def test_the_api_needs_no_qt_and_is_documented():
     code = "import sys; from tileloupe.interop import *; print(*sys.modules)"
     loaded = run_python("-c", code).stdout
-    assert "tileloupe.interop.capture" in loaded
+    assert "tileloupe.interop.api.capture" in loaded
     assert "PySide6" not in loaded
     page = (ROOT / "docs" / "interop.md").read_text(encoding="utf-8")
     assert all(f"`{name}(" in page for name in interop.__all__)

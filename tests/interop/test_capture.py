@@ -9,8 +9,9 @@ from PySide6.QtGui import QOpenGLContext
 from benchmarks.transfers import moves_to_host
 from tests.support import run_python
 from tileloupe import TileloupeError
-from tileloupe.interop import Capture, depth_copy, mapped
-from tileloupe.interop.gl_state import number, number_at
+from tileloupe.interop import Capture, mapped
+from tileloupe.interop.api import depth_copy
+from tileloupe.interop.gl.state import number, number_at
 from tileloupe.interop.scenes.moment import projection
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program

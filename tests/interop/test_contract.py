@@ -7,9 +7,9 @@ import pytest
 import tifffile
 
 from tests.support import assert_agrees, filtered, noise, reference, run_frame
+from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.grid import Rect, merge_tiles, pixels_of
 from tileloupe.tiles.source import ArraySource, bounds_of
 

@@ -4,7 +4,7 @@ import pytest
 from cuda.bindings import nvrtc
 
 from tests.fake_driver import FakeDriver, Recorder
-from tileloupe.interop.doctor import diagnose
+from tileloupe.interop.lab.doctor import diagnose
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError

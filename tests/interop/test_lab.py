@@ -13,12 +13,10 @@ import pytest
 import tileloupe
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import noise, run_frame
-from tileloupe.interop.comparison import Comparison
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.gl_load import GlLoad
 from tileloupe.interop.lab import page, run, tables
 from tileloupe.interop.lab.results import (
-    Measured,
+    RaceResult,
     Report,
     Unavailable,
     fixed_and_per_tile_ms,
@@ -26,11 +24,13 @@ from tileloupe.interop.lab.results import (
 )
 from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.race import Summary
-from tileloupe.interop.stages import FRAME_STAGES, SHARING_STAGES, Stage
+from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.timing.gl_load import GlLoad
+from tileloupe.interop.timing.race import Summary
+from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, Stage
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.source import ArraySource
 
 SOURCE = ArraySource(noise(99, 99))
@@ -46,7 +46,7 @@ def race(engine, names, *filters, extents=(2,), **options):
 
 def result(name, median_ms, tiles=64, spread_ms=0.0, comparison=None):
     summary = Summary(9, median_ms, median_ms, 0, spread_ms)
-    return Measured(
+    return RaceResult(
         name,
         tiles,
         summary,

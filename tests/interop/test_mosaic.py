@@ -8,12 +8,12 @@ import pytest
 from scipy.sparse import csr_array
 
 from tests.support import noise, run_frame
-from tileloupe.interop.mosaic import BACKGROUND, Look
-from tileloupe.interop.viewport import Viewport
+from tileloupe.interop.render.mosaic import BACKGROUND, Look
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
 from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
 from tileloupe.tiles.source import ArraySource
 

@@ -1,15 +1,23 @@
 from collections import Counter
 
-from tileloupe.interop import race as racing
-from tileloupe.interop.race import Race, Summary
-from tileloupe.interop.timing import FrameTime
+from tileloupe.interop.timing import race as racing
+from tileloupe.interop.timing.frames import FrameTime
+from tileloupe.interop.timing.race import Pause, Race, Summary
+from tileloupe.kernels.errors import GpuError
 
 
 def order_of(race, costs_ms):
+    """A racer with no cost fails."""
     order = []
-    while race.current:
-        order.append(race.current)
-        race.record(FrameTime(race.current, 1, costs_ms[race.current], 0))
+
+    def timed_frame(name):
+        yield Pause()
+        if name not in costs_ms:
+            raise GpuError("it failed")
+        order.append(name)
+        return FrameTime(name, 1, costs_ms[name], 0)
+
+    list(race.steps(timed_frame))
     return order
 
 
@@ -26,8 +34,8 @@ def test_a_slow_strategy_gets_only_its_least_number_of_frames():
 
 def test_a_withdrawn_strategy_gets_no_more_turns():
     race = Race(["a", "b"])
-    race.withdraw("it failed")
     assert set(order_of(race, {"b": 1})) == set(race.frames) == {"b"}
+    assert race.withdrawn == {"a": "it failed"}
 
 
 def test_summary():

@@ -8,18 +8,19 @@ from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.support import filtered, noise, reference, run_frame, run_python
-from tileloupe.interop import Capture, mapped, shared
+from tileloupe.interop import Capture, mapped
+from tileloupe.interop.api import handles as shared
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.formats import BY_NAME
-from tileloupe.interop.render_targets import Target
+from tileloupe.interop.gl.formats import BY_NAME
+from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.scenes.deferred import Deferred
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import open_route
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda import compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.chart import chart_source
 from tileloupe.tiles.source import ArraySource
 

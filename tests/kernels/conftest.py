@@ -3,9 +3,10 @@ import pytest
 import tifffile
 
 import tileloupe
-from tileloupe.kernels.export.one import export, stacks_of
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.export.options import Options
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.export.single import export, stacks_of
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 from tileloupe.tiles.stack import Stack
@@ -24,9 +25,9 @@ def run(tmp_path):
             stacks = [Stack.of_source(ArraySource(given))]
         else:
             stacks = stacks_of(ImageFile(given, limits), options)
-        progress = on_progress or (lambda _: None)
+        token = on_progress and Token(on_progress)
         run.notes = "\n".join(
-            export(stacks, parse_chain(filters), tmp_path / name, options, progress).notes
+            export(stacks, parse_chain(filters), tmp_path / name, options, token).notes
         )
         return tileloupe.open(tmp_path / name)
 

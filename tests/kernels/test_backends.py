@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 
 import tileloupe
 from tests.support import assert_agrees, noise, untiled
-from tileloupe.kernels.backends import choose_evaluator
 from tileloupe.kernels.cpu import CpuEvaluator
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+from tileloupe.kernels.evaluate.backends import choose_evaluator
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.samples import Binning
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.evaluator import GlEvaluator
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.statistics.samples import Binning
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.source import ArraySource
 
 
@@ -135,7 +136,7 @@ def test_a_histogram_counts_only_the_samples_that_are_present(gpu_backend):
     job = replace(Job.whole(source, ()), unrounded=True)
     for evaluator in (choose_evaluator(gpu_backend, ()), CpuEvaluator()):
         with evaluator.in_use():
-            samples = evaluator.samples(job, [0], lambda: None)
+            samples = evaluator.samples(job, [0], Token())
             assert samples.extent() == (0, 1)
             assert samples.pooled(Binning.between(0, 1, 4)).tolist() == [1, 0, 1, 1]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.support import measured_chain, noise
+from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda import cubin_cache
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.compiler import Compiler
@@ -18,9 +19,8 @@ from tileloupe.kernels.cuda.reductions import reducing_kernel
 from tileloupe.kernels.cuda.swizzles import with_swizzle_calls
 from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import portable_passes
 from tileloupe.tiles.source import ArraySource
 
 H100_SHARED_BYTES = 227 * 1024

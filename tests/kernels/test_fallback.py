@@ -5,11 +5,11 @@ import pytest
 
 import tileloupe
 from tests.support import noise, whole
-from tileloupe.kernels import backends
+from tileloupe.kernels.compile.passes import portable_passes
+from tileloupe.kernels.compile.shaders import portable_code
 from tileloupe.kernels.cpu import CpuEvaluator
 from tileloupe.kernels.errors import CompileError
-from tileloupe.kernels.passes import portable_passes
-from tileloupe.kernels.shaders import portable_code
+from tileloupe.kernels.evaluate import backends
 
 PIXELS = noise(8, 9)
 OURS = 'pass.cu(41): error: class "vec2" has no member "x"\n  and much more'

@@ -4,20 +4,21 @@ import tifffile
 
 import tileloupe
 from tests.support import measured_chain, nodata_tag, noise, spoil_tile
+from tileloupe.kernels.evaluate.filtered import FilteredSource
 from tileloupe.kernels.statistics import histogram
-from tileloupe.kernels.statistics.filtered import FilteredSource
 from tileloupe.kernels.statistics.regions import Region, measure
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
 
 def measured(source, start, end, is_line=False):
     channels = range(source.format.channels)
-    return measure(source, Region("", start, end, is_line), channels, lambda: None)
+    return measure(source, Region("", start, end, is_line), channels, Token())
 
 
 def counted(pixels, counts_all=False):
-    return list(histogram.histograms(ArraySource(pixels), [0], counts_all, lambda: None))
+    return list(histogram.histograms(ArraySource(pixels), [0], counts_all, Token()))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint32", "float16", "float64"])

@@ -9,8 +9,8 @@ import tifffile
 
 import tileloupe
 from tests.support import noise, run_python
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.exchange import producer_stream
-from tileloupe.kernels.syntax import parse_chain
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint32", "float64", ">u2", "float16"])
@@ -133,7 +133,7 @@ def test_a_calibration_file_is_opened_again_only_when_it_has_changed(tmp_path):
 
 FORKING = """
 import os, signal, numpy, tileloupe
-from tileloupe.kernels import backends
+from tileloupe.kernels.evaluate import backends
 pixels = numpy.ones((2, 2), "u1")
 tileloupe.process(pixels, "invert", "gl")
 backends._starting.acquire()
@@ -159,7 +159,7 @@ def test_a_forked_child_is_told_to_spawn_and_auto_takes_the_cpu():
 
 CHOOSING_A_CONTEXT = """
 import sys, numpy, tileloupe
-from tileloupe.kernels import backends
+from tileloupe.kernels.evaluate import backends
 from tileloupe.kernels.gl.glx import current_glx
 from tileloupe.kernels.gl.renderer import Renderer
 real = Renderer.current

@@ -4,8 +4,8 @@ import tifffile
 
 import tileloupe
 from tests.support import ROOT, noise
+from tileloupe.kernels.chain.syntax import format_step, parse_step
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.syntax import format_step, parse_step
 
 CLEAN = """version = 1
 

@@ -9,9 +9,9 @@ from scipy import ndimage
 
 import tileloupe
 from tests.support import noise
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import evaluate
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import parse_chain
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.source import ArraySource
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import tifffile
 
-from tileloupe.kernels.chain import Step
+from tileloupe.kernels.chain.steps import Step
+from tileloupe.kernels.chain.syntax import format_step, parse_chain, parse_step
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.syntax import format_step, parse_chain, parse_step
 
 
 @pytest.mark.parametrize("name", FILTERS)

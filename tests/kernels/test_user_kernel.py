@@ -5,13 +5,13 @@ import pytest
 
 import tileloupe
 from tests.support import ROOT, assert_agrees, noise
-from tileloupe.kernels.chain import Step
+from tileloupe.kernels.chain.steps import Step
+from tileloupe.kernels.chain.user_kernel import KernelError, explained_compile_errors, load_kernel
+from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda.backend import route_of
 from tileloupe.kernels.cuda.compiler import Compiler, nvrtc_version
 from tileloupe.kernels.cuda.kernel import SinkKind
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.passes import portable_passes
-from tileloupe.kernels.user_kernel import KernelError, explained_compile_errors, load_kernel
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.source import ArraySource
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.glsl"))

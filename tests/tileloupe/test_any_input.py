@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import tileloupe
 from tests.support import ROOT, noise
-from tileloupe.gui.storage import workspace
+from tileloupe.gui.session import workspace
+from tileloupe.kernels.chain.syntax import format_step, parse_chain
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.syntax import format_step, parse_chain
 from tileloupe.tiles.limits import Limits
 
 VALUES = (

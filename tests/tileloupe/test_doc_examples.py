@@ -76,9 +76,9 @@ def test_the_kernel(folder, gpu_backend):
 @pytest.mark.gpu
 def test_the_interop_page(engine):
     pytest.importorskip("cupy")
-    from tileloupe.interop.formats import BY_NAME
-    from tileloupe.interop.gl_buffer import Buffer
-    from tileloupe.interop.render_targets import Framebuffer, Target
+    from tileloupe.interop.gl.buffer import Buffer
+    from tileloupe.interop.gl.formats import BY_NAME
+    from tileloupe.interop.gl.render_targets import Framebuffer, Target
     from tileloupe.kernels.gl.api import GL
 
     targets = [Target((8, 4), BY_NAME[name]) for name in ("GL_RGBA8", "GL_DEPTH_COMPONENT32F")]

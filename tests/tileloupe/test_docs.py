@@ -4,10 +4,10 @@ import numpy as np
 
 import tileloupe
 from tests.support import ROOT, noise, run_frame
-from tileloupe.kernels.chain import Step
+from tileloupe.kernels.chain.steps import Step
+from tileloupe.kernels.chain.syntax import format_step
+from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.job import Job
-from tileloupe.kernels.syntax import format_step
 from tileloupe.tiles.source import ArraySource
 
 

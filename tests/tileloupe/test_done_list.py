@@ -11,11 +11,12 @@ import pytest
 
 from tests.support import RELEASED, noise
 from tileloupe.cli import main
-from tileloupe.kernels.export import batch, done
+from tileloupe.kernels.export import batch
+from tileloupe.kernels.export import manifest as done
 from tileloupe.kernels.export.digests import Origin, digest_of_recipe
-from tileloupe.kernels.export.done import FILE_NAME, DoneList, Entry
-from tileloupe.kernels.export.one import export
+from tileloupe.kernels.export.manifest import FILE_NAME, DoneList, Entry
 from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.export.single import export
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile

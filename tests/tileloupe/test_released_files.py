@@ -9,9 +9,9 @@ import pytest
 
 from tests.support import RELEASED, run_python
 from tileloupe.cli import main
-from tileloupe.kernels import recipe
-from tileloupe.kernels.syntax import format_step
-from tileloupe.kernels.user_kernel import catalog_with
+from tileloupe.kernels.chain import recipe
+from tileloupe.kernels.chain.syntax import format_step
+from tileloupe.kernels.chain.user_kernel import catalog_with
 
 FILTERS = [
     'flat-field:flat="{folder}/flat.png",dark="{folder}/dark.png"',

@@ -20,7 +20,7 @@ from benchmarks.slides import write_sharing_tiles
 from tests.support import GEO_TAGS, ROOT, nodata_tag, noise, run_python, whole
 from tileloupe.cli import main
 from tileloupe.kernels.export.batch import run_batch
-from tileloupe.kernels.export.done import DoneList
+from tileloupe.kernels.export.manifest import DoneList
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
 

@@ -9,6 +9,7 @@ from tests.gui.driving import wait_until
 from tests.support import noise, spoil_tile
 from tileloupe.tiles import plane, pyramid_store
 from tileloupe.tiles.cache import PixelCache
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits, parse_size
@@ -88,7 +89,7 @@ def built(path, **limits):
     source = file.stack(tolerant=True).source_at(0)
     assert source.stand_in(2) is None
     build = PyramidBuild(file, source)
-    build.finished.result(30)
+    list(build.run(Token()))
     file.cache.clear()
     return source, build
 

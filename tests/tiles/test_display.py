@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tileloupe.kernels.statistics.contrast import extents_of
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import MISSING_COLOUR, Display
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat
@@ -12,7 +13,7 @@ def fitted(pixels, metadata=None):
     pixels = np.atleast_3d(pixels)
     layout = PixelFormat.of(pixels)
     plain = Display.plain(layout, metadata)
-    return plain.fitted_to([extents_of(ArraySource(pixels), (), plain, lambda: None)], layout)
+    return plain.fitted_to([extents_of(ArraySource(pixels), (), plain, Token())], layout)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import typer
 
 from tileloupe.commands.options import DecodeLimit, Region, limits_from, region_from
 from tileloupe.commands.progress import progress_line, report
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 
 
@@ -37,9 +38,8 @@ def compare(
         closing(ImageFile(second, limits)) as b,
         progress_line() as announce,
     ):
-        found = similarity.compare(
-            a.stack(), b.stack(), area, white, lambda share: announce(f"{share:4.0%} compared")
-        )
+        token = Token(lambda share: announce(f"{share:4.0%} compared"))
+        found = similarity.compare(a.stack(), b.stack(), area, white, token)
     largest, missing = found.sums.largest, found.sums.missing_in_one
     if as_json:
         figures = {

@@ -13,7 +13,7 @@ def doctor(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not text.")] = False,
 ) -> None:
     """Say which strategies run here, and what would make the others run."""
-    from tileloupe.interop.doctor import diagnose
+    from tileloupe.interop.lab.doctor import diagnose
 
     found = diagnose(_context)
     print(found.to_json() if as_json else found)

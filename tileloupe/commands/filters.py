@@ -8,8 +8,8 @@ import typer
 from tileloupe.commands.options import Kernels
 
 if TYPE_CHECKING:
-    from tileloupe.kernels.declaration import Filter
-    from tileloupe.kernels.parameters import Parameter
+    from tileloupe.kernels.chain.declaration import Filter
+    from tileloupe.kernels.chain.parameters import Parameter
 
 
 def filters(
@@ -17,9 +17,9 @@ def filters(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not text.")] = False,
 ) -> None:
     """List every filter, with its parameters."""
+    from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
+    from tileloupe.kernels.chain.user_kernel import catalog_with
     from tileloupe.kernels.filters import by_kind
-    from tileloupe.kernels.parameters.common import CHANNELS, ENABLED
-    from tileloupe.kernels.user_kernel import catalog_with
 
     kinds = by_kind(catalog_with(kernels or ()))
     if as_json:

@@ -13,8 +13,8 @@ from tileloupe.tiles.paths import SameFiles, is_folder
 
 if TYPE_CHECKING:
     from tileloupe.interop.scenes.scene import Scene
-    from tileloupe.kernels.chain import Chain
-    from tileloupe.kernels.syntax import Catalog
+    from tileloupe.kernels.chain.steps import Chain
+    from tileloupe.kernels.chain.syntax import Catalog
     from tileloupe.tiles.grid import Rect
     from tileloupe.tiles.limits import Limits
 
@@ -86,7 +86,7 @@ def checked_scene(given: str) -> "type[Scene]":
 def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
-    from tileloupe.kernels.recipe import assemble
+    from tileloupe.kernels.chain.recipe import assemble
 
     return assemble(recipe, filters or (), kernels or ())
 

@@ -23,9 +23,9 @@ def recipe(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.toml.")] = False,
 ) -> None:
     """Save a chain as a recipe."""
+    from tileloupe.kernels.chain.recipe import save
+    from tileloupe.kernels.evaluate.measurements import measured_alone
     from tileloupe.kernels.export.batch import side_files
-    from tileloupe.kernels.recipe import save
-    from tileloupe.kernels.statistics.measure import measured_alone
     from tileloupe.tiles.image import first_source
 
     chain, _ = chain_from(filters, recipe, kernels)

@@ -67,10 +67,10 @@ def run(
     decode_limit: DecodeLimit = None,
 ) -> None:
     """Filter files into files, with no window."""
-    from tileloupe.kernels.backends import checked_backend
+    from tileloupe.kernels.evaluate.backends import checked_backend
     from tileloupe.kernels.export.batch import run_batch, run_here
     from tileloupe.kernels.export.cluster import run_on_cluster
-    from tileloupe.kernels.export.done import DoneList
+    from tileloupe.kernels.export.manifest import DoneList
     from tileloupe.kernels.export.naming import Pairing, pair_up
     from tileloupe.kernels.export.options import Options
 

@@ -25,8 +25,8 @@ from tileloupe.gui.display_server import has_display
 from tileloupe.tiles.errors import TileloupeError
 
 if TYPE_CHECKING:
-    from tileloupe.gui.storage.workspace import Workspace
-    from tileloupe.kernels.syntax import Catalog
+    from tileloupe.gui.session.workspace import Workspace
+    from tileloupe.kernels.chain.syntax import Catalog
     from tileloupe.tiles.limits import Limits
 
 _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
@@ -67,7 +67,7 @@ def view(
     decode_limit: DecodeLimit = None,
 ) -> None:
     """Show images in the window."""
-    from tileloupe.tiles.background import in_background, share_heaps
+    from tileloupe.tiles.background import in_background, result_of, share_heaps
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.image import open_to_view
 
@@ -96,14 +96,14 @@ def view(
     )
     with system_libraries():
         from tileloupe.gui.program import ImageProgram
-        from tileloupe.gui.view.state import Settings
+        from tileloupe.gui.session.session import Session
         from tileloupe.interop.strategies import DISPLAYING
-    image = opening.result()
-    settings = Settings(chain, checked_strategy(strategy, DISPLAYING))
+    session = Session.of(result_of(opening), chain, catalog, paths)
+    session = replace(session, strategy=checked_strategy(strategy, DISPLAYING))
     rival = _checked_rival(versus, DISPLAYING)
     _require_display()
     # A screenshot comes out the same whatever the user has left behind.
-    program = ImageProgram(image, settings, paths, catalog, limits, remembers=not screenshot)
+    program = ImageProgram(session, limits, remembers=not screenshot)
     program.start_with(workspace, is_bare=not (files or chain or race or rival))
     program.run(rival, race, screenshot)
 
@@ -114,7 +114,7 @@ def _workspace_among(paths: list[Path], catalog: "Catalog", limits: "Limits") ->
     if len(paths) > 1:
         raise typer.BadParameter("a workspace opens alone; for its chain, write --recipe before it")
     with system_libraries():
-        from tileloupe.gui.storage import workspace
+        from tileloupe.gui.session import workspace
     try:
         return workspace.load(paths[0], catalog, limits)
     except workspace.NeedsKernels as error:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tileloupe.kernels.passes import Pass, lower
-from tileloupe.kernels.plan import MAX_VALUES, STRAIGHT_COLOUR, Plan, Stage
-from tileloupe.kernels.windows import Average, Extremes, Median, Sweep
+from tileloupe.kernels.compile.neighbourhoods import Average, Extremes, Median, Sweep
+from tileloupe.kernels.compile.passes import Pass, lower
+from tileloupe.kernels.compile.plan import MAX_VALUES, Plan, Stage
+from tileloupe.kernels.compile.plan import STRAIGHT_COLOUR
 from tileloupe.tiles.pixels import LANES, PixelFormat
 
 _MAX_SLIDING_RADIUS = 64

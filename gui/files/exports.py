@@ -1,0 +1,73 @@
+"""The commands that export the image or a folder, and their dialogs."""
+
+from functools import partial
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from tileloupe.gui.actions import command
+from tileloupe.gui.files.export_dialog import ExportDialog
+from tileloupe.gui.files.exporter import Exporter
+from tileloupe.gui.files.folder_dialog import FolderDialog, show_remarks
+from tileloupe.gui.files.folder_run import FolderRun
+from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.session.watched import Watched
+from tileloupe.tiles.limits import Limits
+
+
+class Exports(QObject):
+    """It asks what to export, and hands that to the exporter with the session's chain."""
+
+    refused = Signal(str)
+    offered = Signal(str, object)
+    """Carries the text of a button for the notice on show, and what the button calls."""
+
+    def __init__(
+        self, store: SessionStore, status: Watched[Status], limits: Limits, parent: QWidget
+    ) -> None:
+        super().__init__(parent)
+        self._store, self._status, self._limits, self._parent = store, status, limits, parent
+        self.exporter = Exporter(self)
+        self.exporter.batch_ended.connect(self._offer_remarks)
+        self.dialog: ExportDialog | FolderDialog | None = None
+        tip = "Write the result to a file"
+        self.export = command(self, "&Export…", "Ctrl+E", tip, self.ask_to_export, "export")
+        tip, run = "Write 8-bit RGB as it is displayed", partial(self.ask_to_export, as_shown=True)
+        self.export_as_shown = command(self, "Export as s&hown…", "Ctrl+Shift+E", tip, run)
+        tip, icon = "Filter every image of a folder", "folder-play-outline"
+        self.apply = command(self, "Apply to &folder…", "Ctrl+B", tip, self.ask_to_apply, icon)
+
+    def ask_to_export(self, as_shown: bool = False) -> None:
+        if not self._is_free():
+            return
+        session, status = self._store.session, self._status.value
+        cursor, display = session.cursor, status.display if as_shown else None
+        image = cursor.file or cursor.stack
+        dialog = ExportDialog(self._parent, cursor, status.viewport.image_region, display)
+        dialog.accepted.connect(
+            lambda: self.exporter.start(image, session.chain, dialog.output, dialog.options)
+        )
+        self._open(dialog)
+
+    def ask_to_apply(self) -> None:
+        if self._is_free():
+            session = self._store.session
+            folder = session.cursor.folder.absolute()
+            dialog = FolderDialog(self._parent, folder, session.chain, self._limits)
+            dialog.accepted.connect(lambda: self.exporter.start_batch(dialog.batch))
+            self._open(dialog)
+
+    def _is_free(self) -> bool:
+        if self.exporter.is_busy:
+            self.refused.emit("an export is under way; wait for it or cancel it")
+        return not self.exporter.is_busy
+
+    def _open(self, dialog: ExportDialog | FolderDialog) -> None:
+        self.dialog = dialog
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.open()
+
+    def _offer_remarks(self, batch: FolderRun) -> None:
+        if batch.remarks:
+            self.offered.emit("Details…", partial(show_remarks, self._parent, batch))

@@ -1,0 +1,370 @@
+"""One picture on the canvas: bringing it up to date a step at a time, and recovering from errors."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import Any
+
+from tileloupe.gui.pipeline.layers import BudgetError, Capacity, LayerPlan, plan_layers
+from tileloupe.gui.pipeline.measurer import Measurer
+from tileloupe.gui.pipeline.memory_budget import MemoryBudget
+from tileloupe.gui.pipeline.picture import Picture, PictureKey, VisibleLayer
+from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
+from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, stale_tiles
+from tileloupe.gui.pipeline.waiting import Wait
+from tileloupe.interop.engine import Engine
+from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.results import Results
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.interop.strategies import AUTO, STRATEGIES
+from tileloupe.interop.strategies.base import CudaStrategy, Strategy
+from tileloupe.interop.timing.frames import FrameTime
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
+from tileloupe.kernels.errors import GpuError, reason_for
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.limits import format_size
+from tileloupe.tiles.pixels import Group
+from tileloupe.tiles.source import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a pane is to show. It is derived from the session, and the pane never changes it."""
+
+    source: Source
+    chain: Chain
+    strategy: str
+    group: Group
+
+
+class Phase(Enum):
+    """How far a pane has come with its request."""
+
+    WORKING = auto()
+    SETTLED = auto()
+    """Every visible tile shows the request."""
+    FAILED = auto()
+    """Nothing more is tried until something changes."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What one step of a pane did."""
+
+    frame: FrameTime | None = None
+    job: Job | None = None
+    failure: str = ""
+    is_declined: bool = False
+    """Whether the failure is only that the whole view cannot be computed in one frame."""
+
+
+class Pane:
+    """One picture, with the engine that makes it. The GL context must be current for every call.
+
+    Each paint calls `advance` for one bounded step, which never waits for a worker, and then draws
+    what there is. A step plans the layers, has the scheduler choose a job, and has the runner run it.
+    """
+
+    def __init__(self, engine: Engine, request: Request) -> None:
+        self.engine, self.request, self.phase = engine, request, Phase.WORKING
+        self.budget = MemoryBudget(engine.devices.default_budget)
+        self.scheduler, self.measurer = TileScheduler(engine), Measurer(request.source)
+        self._runner = JobRunner(engine.timer)
+        self.layers: LayerPlan | None = None
+        self.visible: list[VisibleLayer] = []
+        """What the next `draw` shows."""
+        self.times_live_frames = False
+        self._planned_for: object = None
+        self._has_lost_cuda = self._is_idle = False
+        self._wait: Wait | None = None
+        self._at_work: Strategy[Any] | None = None
+        """The strategy to blame if this step raises."""
+
+    @property
+    def source(self) -> Source:
+        return self.request.source
+
+    @property
+    def picture(self) -> Picture | None:
+        return self.scheduler.picture
+
+    @property
+    def strategy_name(self) -> str:
+        """The requested one. After a CUDA fault, `auto` takes the place of one that needs CUDA."""
+        name = self.request.strategy
+        is_lost = (
+            self._has_lost_cuda and name != AUTO and issubclass(STRATEGIES[name], CudaStrategy)
+        )
+        return AUTO if is_lost else name
+
+    @property
+    def shown(self) -> Strategy[Any] | None:
+        """The strategy whose results are drawn. It changes once the next one has a frame."""
+        return self.picture.key.strategy if self.picture else None
+
+    @property
+    def shows_other_pixels(self) -> bool:
+        """Whether the picture is still of the frame or the channels that were on show before."""
+        key, wanted = self.picture and self.picture.key, (self.source.stream_id, self.request.group)
+        return bool(key and (key.source.stream_id, key.group) != wanted)
+
+    @property
+    def is_timing(self) -> bool:
+        """Whether a worker is timing a frame, which other work would disturb."""
+        return self._runner.is_busy
+
+    @property
+    def measured_chain(self) -> Chain | None:
+        """With the statistics of the whole image, once they are known."""
+        is_known = not self.measurer.is_measuring and self.phase is not Phase.FAILED
+        return self.measurer.best if is_known else None
+
+    def wait(self) -> Wait | None:
+        """What blocks the next step, if anything does."""
+        awaits_pyramid = bool(self.layers and not self.layers.is_final)
+        wait = self._wait or self.scheduler.wait(self._is_idle, awaits_pyramid)
+        return None if wait is None or wait.is_over else wait
+
+    def show(self, request: Request) -> None:
+        """Another frame of the same shape takes over only once it has a picture."""
+        old, new, self.request = self.source, request.source, request
+        if old is new:
+            return
+        if (old.width, old.height, old.format) != (new.width, new.height, new.format):
+            self.scheduler.release()
+            self.budget.recover()
+        self.measurer.cancel()
+        self.measurer = Measurer(new)
+        self.layers = self.layers if new.stream_id is old.stream_id else None
+
+    def hand_back_engine(self) -> Engine:
+        """The pane's last act. The engine holds no image afterwards."""
+        self.measurer.cancel()
+        self.scheduler.release()
+        return self.engine
+
+    def advance(self, viewport: Viewport, redoes_all: bool = False) -> Progress:
+        """Take one step, and recover if it fails. `redoes_all` computes every visible tile again."""
+        was_settled = self.phase is Phase.SETTLED
+        try:
+            self._begin_step()
+            with explained_compile_errors(self.request.chain):
+                if was_settled and (job := self._job_to_repeat(viewport)):
+                    return self._repeat(job)
+                if not (key := self._plan(viewport)):
+                    return Progress()
+                receipt = self._run_next(key, viewport, redoes_all)
+                self._settle_if_complete(key)
+                return self._progress_of(receipt)
+        except WholeViewError as error:
+            return Progress(failure=str(error), is_declined=True)
+        except (TileloupeError, MemoryError) as error:
+            return self._recover(error)
+
+    def timed_frame(self, viewport: Viewport, name: str, copies: int) -> Progress:
+        """Compute every visible tile with the named strategy, or take a step towards that.
+
+        `copies` of the view must fit the GPU budget. That strategy's own errors are raised.
+        """
+        try:
+            self._begin_step()
+            with explained_compile_errors(self.request.chain):
+                key = self._plan(viewport)
+        except (TileloupeError, MemoryError) as error:
+            return self._recover(error)
+        if not key or self.measurer.is_measuring or self._has_hole(viewport):
+            return Progress(failure=self.advance(viewport).failure)
+        key = key._replace(strategy=self.engine.choose(name))
+        try:
+            with explained_compile_errors(self.request.chain):
+                receipt = self._run_next(key, viewport, True, copies)
+        except (GpuError, MemoryError) as error:
+            if self.engine.cuda_fault:
+                return self._recover(error)
+            self._release(key.strategy)
+            raise
+        return self._progress_of(receipt if receipt and receipt.order.is_for_timing else None)
+
+    def _begin_step(self) -> None:
+        self.phase, self._wait, self._at_work, self._is_idle = Phase.WORKING, None, None, False
+        if fault := self.engine.cuda_fault:  # An export or the lab has met it.
+            raise fault
+
+    def _plan(self, viewport: Viewport) -> PictureKey | None:
+        """Choose the strategy and the layers. None if the chain has no statistics to go by yet."""
+        request, engine, measurer = self.request, self.engine, self.measurer
+        measurer.update(request.chain)
+        if measurer.best is None:
+            self._wait = measurer.wait
+            return None
+        self._at_work = strategy = engine.choose(
+            self.strategy_name, Job.whole(self.source, measurer.best)
+        )
+        capacity = Capacity.of(engine.devices.renderer, strategy, self.budget.bytes)
+        self.layers = plan_layers(self.source, measurer.best, request.group, viewport, capacity)
+        self._planned_for = self._circumstances(viewport)
+        return PictureKey(strategy, self.source, measurer.best, request.group)
+
+    def _circumstances(self, viewport: Viewport) -> object:
+        """All that the layers depend on, apart from the chain."""
+        request = self.request
+        return viewport, self.strategy_name, request.group, self.budget.bytes, self.source.stream_id
+
+    def _has_hole(self, viewport: Viewport) -> bool:
+        is_in_view = bool(self.layers and (not self.layers.jobs or self.layers.jobs[-1].regions))
+        layers = self.picture.visible(viewport) if self.picture else []
+        return is_in_view and not any(layer.is_whole for layer in layers)
+
+    def _run_next(
+        self, key: PictureKey, viewport: Viewport, redoes_all: bool, copies: int = 0
+    ) -> Receipt | None:
+        """Go on with the worker's job, or start the next. With `copies`, it is to be timed."""
+        assert self.layers
+        runner, scheduler, layers, job = self._runner, self.scheduler, self.layers, None
+        runner.keep_only(key.strategy)
+        if runner.is_busy:
+            receipt = runner.finish()
+        else:
+            if redoes_all:
+                job = scheduler.whole_job(key.strategy, layers, copies)
+            if not (job or copies):
+                job = scheduler.next_job(key, layers, viewport)
+            if not job:
+                self._is_idle = True
+                return None
+            receipt = runner.start(Order(key, job, is_for_timing=bool(copies)))
+        if receipt:
+            scheduler.take_receipt(receipt)
+        else:
+            self._wait = Wait(runner.awaited)
+        return receipt
+
+    def _progress_of(self, receipt: Receipt | None) -> Progress:
+        """The frame of a stand-in is left out, since it is not the work that the user asked for."""
+        jobs = self.layers.jobs if self.layers else ()
+        if not receipt or (jobs and receipt.order.job.level != jobs[-1].level):
+            return Progress()
+        return Progress(receipt.frame, receipt.order.job)
+
+    def _settle_if_complete(self, key: PictureKey) -> None:
+        assert self.layers
+        if self._wait or not self.scheduler.is_complete(key, self.layers):
+            return
+        if self.measurer.is_measuring:
+            self._wait = self.measurer.wait
+        elif self.layers.is_final:
+            self.phase = Phase.SETTLED
+            self.scheduler.tidy(self.layers)
+
+    def _job_to_repeat(self, viewport: Viewport) -> Job | None:
+        """The last job with a slider's new values or a live frame, if it needs the same tiles."""
+        chain, layers, shown = self.request.chain, self.layers, self.shown
+        if not (layers and shown) or self._planned_for != self._circumstances(viewport):
+            return None
+        needs_more = self.scheduler.wants_overview or self.measurer.is_needed_by(chain)
+        if shown.computes_on_host or needs_more:
+            return None
+        job = replace(layers.jobs[-1], source=self.source, chain=chain)
+        is_quick = (
+            layers.can_take(job, self.budget.bytes)
+            and shown is self.engine.choose(self.strategy_name, job)
+            and job.tile_count <= self.scheduler.time_budget(shown).tiles(job)
+        )
+        return job if is_quick and not shown.compiling(job, tuned=False) else None
+
+    def _repeat(self, job: Job) -> Progress:
+        assert self.layers
+        self._at_work = strategy = self.engine.choose(self.strategy_name, job)
+        key, receipt = PictureKey(strategy, job.source, job.chain, job.group), None
+        if cuda := self.engine.devices.cuda:  # The frame before is about to give its memory back.
+            cuda.device.wait()
+        self.layers = replace(self.layers, jobs=(*self.layers.jobs[:-1], job))
+        self.measurer.best = job.chain
+        if self.times_live_frames or not job.source.is_live:
+            receipt = self._runner.run(Order(key, job))
+            self.scheduler.take_receipt(receipt)
+        else:  # Timing a frame waits for GL twice.
+            strategy.prepare(job)
+            self.engine.timer.run_untimed(strategy, job)
+            self.scheduler.note(key, job)
+        self.phase = Phase.SETTLED
+        return self._progress_of(receipt)
+
+    def get_ready_to_draw(self, viewport: Viewport) -> str:
+        """Halve the new results, and return any failure. It binds other framebuffers."""
+        self.visible = self.picture.visible(viewport) if self.picture else []
+        try:
+            for results, job, halvings, _ in self.visible:
+                self.engine.halver.catch_up(results, job, halvings)
+        except GpuError as error:
+            self.visible, self.phase, self._at_work = [], Phase.WORKING, self.shown
+            return self._recover(error).failure
+        return ""
+
+    def draw(self, viewport: Viewport, look: Look) -> None:
+        if self.picture:
+            self.picture.draw(self.engine.mosaic, self.visible, viewport, look)
+
+    def fill_screen(self, viewport: Viewport, look: Look) -> None:
+        """Clear and draw, as the only pane."""
+        mosaic = self.engine.mosaic
+        target = mosaic.direct_target()
+        if target and self.visible and self.visible[-1].is_whole:
+            job = self.visible[-1].job
+            mosaic.clear_around(job.view, viewport.at_level(job.level))
+        else:
+            mosaic.clear()
+        self.draw(viewport, replace(look, target=target))
+
+    def complete_results(self) -> tuple[Results, Job] | None:
+        """The results and their job, if every visible tile shows the request."""
+        shown, job = self.shown, self.layers and self.layers.jobs and self.layers.jobs[-1]
+        if not (shown and job and job.regions) or self.phase is Phase.FAILED:
+            return None
+        if self.measurer.is_measuring or self.strategy_name not in (AUTO, shown.name):
+            return None
+        results = shown.results_showing(job)
+        return (results, job) if results and not stale_tiles(shown, job).any() else None
+
+    def _recover(self, error: Exception) -> Progress:
+        """Decide what follows an error: a smaller budget, the next strategy, or giving up."""
+        if fault := self.engine.cuda_fault:
+            return self._go_on_without_cuda(fault)
+        strategy, reason = self._at_work, reason_for(error)
+        is_for_lack_of_memory = isinstance(error, BudgetError) and self.budget.is_shrunk
+        if not (isinstance(error, GpuError | MemoryError) or is_for_lack_of_memory):
+            return self._refuse_chain(reason)
+        if self.layers and self.budget.shrink_for(error, self.layers):
+            self.scheduler.release()
+            size = format_size(self.budget.bytes)
+            return Progress(failure=f"Memory is short, so the view now keeps to {size}: {reason}")
+        self.budget.recover()
+        if strategy:
+            self._release(strategy)
+        if strategy and self.strategy_name == AUTO:
+            self.engine.retire(strategy.name, reason)
+        else:  # A named strategy never falls back.
+            self.scheduler.picture, self.phase = None, Phase.FAILED
+        return Progress(failure=f"{strategy.name} failed: {reason}" if strategy else reason)
+
+    def _release(self, strategy: Strategy[Any]) -> None:
+        strategy.release()
+        if strategy is self.shown:
+            self.scheduler.picture = None
+
+    def _go_on_without_cuda(self, fault: GpuError) -> Progress:
+        self.scheduler.release()
+        self.engine.give_up_cuda(str(fault))
+        self._has_lost_cuda = True
+        return Progress(failure=f"CUDA has stopped, and the window goes on with OpenGL: {fault}")
+
+    def _refuse_chain(self, reason: str) -> Progress:
+        """The strategy is sound, but cannot run this chain on this image."""
+        if self.measurer.is_measuring:  # It may be an earlier chain, drawn only in the meantime.
+            self.measurer.best, self._wait = None, self.measurer.wait
+            return Progress()
+        if self.picture and self.picture.key.source is not self.source:
+            self.scheduler.picture = None
+        self.phase = Phase.FAILED
+        return Progress(failure=reason)

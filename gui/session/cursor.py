@@ -1,0 +1,101 @@
+"""A place in an open image: one frame of one series."""
+
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.source import Source
+from tileloupe.tiles.stack import Stack
+
+_KEPT_FRAMES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class ImageCursor:
+    """An open file or array, and the frame of it that is on show."""
+
+    image: ImageFile | Source
+    series: int
+    stack: Stack
+    position: int
+    source: Source
+    """The frame at that position."""
+    run_id: object = field(default_factory=object)
+    """It stays while the user steps or pages on, and is new when they open something by name."""
+
+    @classmethod
+    def on(
+        cls, image: ImageFile | Source, series: int = 0, indices: tuple[int, ...] = ()
+    ) -> "ImageCursor":
+        """At the frame nearest to `indices` if the series has as many axes, or else the first."""
+        if not isinstance(image, ImageFile):
+            return cls(image, 0, Stack.of_source(image), 0, image)
+        stack = image.stack(series, tolerant=True)
+        # A frame that was read ahead keeps its reduced levels only as long as it is the same one.
+        stack = replace(stack, source_at=lru_cache(_KEPT_FRAMES)(stack.source_at))
+        sizes = [axis.size for axis in stack.axes]
+        fits = bool(sizes) and len(indices) == len(sizes)
+        position = int(np.ravel_multi_index(indices, sizes, "clip")) if fits else 0
+        return cls(image, series, stack, position, stack.source_at(position))
+
+    def at(self, position: int) -> "ImageCursor":
+        return replace(self, position=position, source=self.stack.source_at(position))
+
+    def in_next_image(self, image: ImageFile | Source) -> "ImageCursor":
+        """The same place in another image, as far as that has it."""
+        count = len(image.contents.series) if isinstance(image, ImageFile) else 1
+        cursor = self.on(image, self.series if self.series < count else 0, self.indices)
+        return replace(cursor, run_id=self.run_id)
+
+    def stepped(self, axis: int, by: int) -> int:
+        """The position that many steps along an axis. It wraps around."""
+        indices = list(self.indices)
+        indices[axis] += by
+        return int(np.ravel_multi_index(indices, [each.size for each in self.stack.axes], "wrap"))
+
+    @property
+    def file(self) -> ImageFile | None:
+        return self.image if isinstance(self.image, ImageFile) else None
+
+    @property
+    def series_id(self) -> tuple[object, int]:
+        """Equal for all frames of one series, or of one live stream."""
+        return self.file or self.source.stream_id, self.series
+
+    @property
+    def series_names(self) -> list[str]:
+        every = self.file.contents.series if self.file else []
+        return [
+            f"{number}: {each.metadata.name or 'x'.join(map(str, each.upright_size()))}"
+            for number, each in enumerate(every)
+        ]
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        """The position, along each axis."""
+        sizes = [axis.size for axis in self.stack.axes]
+        return tuple(map(int, np.unravel_index(self.position, sizes)))
+
+    @property
+    def channel_names(self) -> list[str]:
+        layout, notes = self.source.format, self.stack.metadata
+        usual = ("red", "green", "blue") if notes.is_rgb else ()
+        names = [str(channel) for channel in range(layout.colour_channels)]
+        if layout.has_alpha:
+            names.append("alpha")
+        for channel, name in enumerate((notes.channel_names or usual)[: len(names)]):
+            names[channel] = f"{channel}: {name}" if name else names[channel]
+        return names
+
+    @property
+    def folder(self) -> Path:
+        """The file's, or for an array the working folder."""
+        return self.file.path.absolute().parent if self.file else Path()
+
+    def beside(self, ending: str) -> Path:
+        """A name for a new file that goes with the image."""
+        stem = self.file.path.stem.removesuffix(".ome") if self.file else "image"
+        return self.folder.absolute() / (stem + ending)

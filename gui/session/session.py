@@ -1,0 +1,157 @@
+"""The session, and those edits of it that touch more than one field."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from tileloupe.gui.session.camera import View
+from tileloupe.gui.session.comparison import Arrangement, Reference
+from tileloupe.gui.session.cursor import ImageCursor
+from tileloupe.gui.session.display import DisplayChoice, display_kind
+from tileloupe.gui.session.regions import Regions
+from tileloupe.interop.strategies import AUTO
+from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.steps import Chain, Step
+from tileloupe.kernels.chain.syntax import Catalog
+from tileloupe.kernels.compile.plan import check_halo
+from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.filters import FILTERS
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.metadata import PixelSize
+from tileloupe.tiles.source import Source, bounds_of
+
+IN_OWN_TABLE = {"saved": "by conversion.py, in a table of its own"}
+NOT_SAVED = {"saved": "never"}
+
+
+@dataclass(frozen=True)
+class Session:
+    """Everything that the user has decided in one window. An edit makes a new one.
+
+    To add a setting, add a field with a default, and change it with `SessionStore.edit`. It is
+    then undone, kept in a workspace's [session] table and recovered after a crash, with no further
+    code. Only a field that is marked IN_OWN_TABLE or NOT_SAVED stays out of that table.
+    """
+
+    cursor: ImageCursor = field(metadata=IN_OWN_TABLE)
+    displays: Mapping[object, DisplayChoice] = field(metadata=IN_OWN_TABLE)
+    """For each kind of image that has been on show."""
+    named_files: tuple[Path, ...] = field(default=(), metadata=IN_OWN_TABLE)
+    """Files that were opened together. Page Down goes through them in place of the folder."""
+    catalog: Catalog = field(default_factory=lambda: FILTERS, metadata=IN_OWN_TABLE)
+    """The built-in filters, and the newest version of each kernel that the user has loaded."""
+    chain: Chain = field(default=(), metadata=IN_OWN_TABLE)
+    view: View = field(default=View(), metadata=IN_OWN_TABLE)
+    regions: Regions = field(default=Regions(), metadata=IN_OWN_TABLE)
+    pixel_sizes: Mapping[object, PixelSize] = field(default_factory=dict, metadata=IN_OWN_TABLE)
+    """The user's own, by folder and by the size that a file states."""
+    reference: Reference | None = field(default=None, metadata=IN_OWN_TABLE)
+    arrangement: Arrangement = field(default=Arrangement(), metadata=IN_OWN_TABLE)
+    white: float | None = field(default=None, metadata=IN_OWN_TABLE)
+    """For PSNR and SSIM, in place of the type's."""
+    strategy: str = field(default=AUTO, metadata=NOT_SAVED)
+    shows_grid: bool = field(default=False, metadata=NOT_SAVED)
+    marks_clipping: bool = field(default=False, metadata=NOT_SAVED)
+    workspace_path: Path | None = field(default=None, metadata=NOT_SAVED)
+    """Where Save writes."""
+
+    @classmethod
+    def of(
+        cls,
+        image: ImageFile | Source,
+        chain: Chain = (),
+        catalog: Catalog = FILTERS,
+        paths: Sequence[Path] = (),
+    ) -> Self:
+        """A new session on an image. `paths` are all the files that the user has named."""
+        cursor = ImageCursor.on(image)
+        displays = {display_kind(cursor): DisplayChoice.default_for(cursor)}
+        return cls(cursor, displays, catalog=catalog, chain=chain).with_named_files(paths)
+
+    @property
+    def display(self) -> DisplayChoice:
+        return self.displays[display_kind(self.cursor)]
+
+    @property
+    def own_pixel_size(self) -> PixelSize | None:
+        return self.pixel_sizes.get(self._pixel_size_key) if self.pixel_sizes else None
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """The user's, or else the file's."""
+        return self.own_pixel_size or self.cursor.stack.metadata.pixel_size
+
+    @property
+    def _pixel_size_key(self) -> object:
+        return self.cursor.folder, self.cursor.stack.metadata.pixel_size
+
+    def with_image(self, image: ImageFile | Source) -> Self:
+        """Start another job, with the view and the display fitted anew. The chain stays."""
+        return replace(self._with_fresh(ImageCursor.on(image)), workspace_path=None)
+
+    def with_next_image(self, image: ImageFile | Source) -> Self:
+        """Show it as the one before was shown, as far as its size and type allow."""
+        return self._with_cursor(self.cursor.in_next_image(image))
+
+    def with_live_frame(self, frame: Source) -> Self:
+        if frame.stream_id is self.cursor.source.stream_id:
+            return replace(self, cursor=ImageCursor.on(frame))
+        return self.with_next_image(frame)
+
+    def in_series(self, series: int) -> Self:
+        return self._with_fresh(ImageCursor.on(self.cursor.image, series))
+
+    def at_position(self, position: int) -> Self:
+        return replace(self, cursor=self.cursor.at(position))
+
+    def _with_fresh(self, cursor: ImageCursor) -> Self:
+        moved = replace(self._with_cursor(cursor), view=View())
+        return moved.with_display(DisplayChoice.default_for(cursor))
+
+    def _with_cursor(self, cursor: ImageCursor) -> Self:
+        old, new = self.cursor.source, cursor.source
+        return replace(
+            self,
+            cursor=cursor,
+            displays={display_kind(cursor): DisplayChoice.default_for(cursor), **self.displays},
+            view=self.view if bounds_of(old) == bounds_of(new) else View(),
+            white=self.white if old.stored_format.dtype == new.stored_format.dtype else None,
+        )
+
+    def with_named_files(self, paths: Sequence[Path]) -> Self:
+        """One file alone is no list, and leaves Page Down to its folder."""
+        return replace(self, named_files=tuple(paths) if len(paths) > 1 else ())
+
+    def with_display(self, choice: DisplayChoice) -> Self:
+        return replace(self, displays={**self.displays, display_kind(self.cursor): choice})
+
+    def with_pixel_size(self, size: PixelSize | None) -> Self:
+        """It also applies to the folder's other files, unless they state a different one."""
+        sizes = {key: each for key, each in self.pixel_sizes.items() if key != self._pixel_size_key}
+        if size:
+            sizes[self._pixel_size_key] = size
+        return replace(self, pixel_sizes=sizes)
+
+    def with_chain(self, chain: Chain) -> Self:
+        """Raises FilterError if its radii add up to too much."""
+        check_halo(chain)
+        return replace(self, chain=chain)
+
+    def with_newest_kernels(self) -> Self:
+        """Bring each step up to the version of its filter that the catalog has."""
+        newest = (self.catalog.get(step.filter.name, step.filter) for step in self.chain)
+        return replace(self, chain=tuple(map(_carried_over, self.chain, newest)))
+
+
+def _carried_over(step: Step, new: Filter) -> Step:
+    """The step in a new version of its filter, with every value that this still takes."""
+    if step.filter is new:
+        return step
+    fresh = Step.with_defaults(new)
+    for parameter, value in step.settings.items():
+        if value != parameter.default:
+            with suppress(FilterError):
+                fresh = fresh.updated({parameter.name: parameter.plain(value)})
+    return fresh

@@ -1,0 +1,36 @@
+"""Telling the user of what the canvas has met: failures, a fallback at the start, and damage."""
+
+from PySide6.QtCore import QObject
+
+from tileloupe.gui.notice import NoticeBar
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.gl_view import AFTER_PAINTING
+from tileloupe.interop.strategies import AUTO
+
+
+class CanvasNotices(QObject):
+    def __init__(self, canvas: Canvas, notice: NoticeBar) -> None:
+        super().__init__(canvas)
+        self._canvas, self._notice, self._has_told_of_damage = canvas, notice, False
+        canvas.started.connect(self._tell_of_fallback, AFTER_PAINTING)
+        canvas.could_not_start.connect(notice.report, AFTER_PAINTING)
+        canvas.failed.connect(notice.report)
+        canvas.store.watch(lambda session: session.cursor, self._forget_damage)
+        canvas.status.watch(lambda s: (s.damage, s.readings.before), self._tell_of_damage)
+
+    def _tell_of_fallback(self) -> None:
+        pane = self._canvas.pane
+        advice = pane and pane.strategy_name == AUTO and pane.engine.devices.advice
+        if pane and advice and not self._notice.text:
+            self._notice.report(f"Falling back to {pane.engine.choose(AUTO).name}. {advice}")
+
+    def _tell_of_damage(self) -> None:
+        """Once for each frame."""
+        if (damage := self._canvas.status.value.damage) and not self._has_told_of_damage:
+            self._has_told_of_damage = True
+            self._notice.report(f"{damage}. Red stripes mark what is lost.")
+
+    def _forget_damage(self) -> None:
+        if self._has_told_of_damage:
+            self._has_told_of_damage = False
+            self._notice.withdraw()

@@ -1,0 +1,1 @@
+"""Sharing GL objects with CUDA: registering, mapping and capturing them."""

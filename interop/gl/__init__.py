@@ -1,0 +1,1 @@
+"""The GL objects and state that the sharing API, the scenes and the clock are built from."""

@@ -1,0 +1,1 @@
+"""Result textures, their slots and reductions, and drawing them as a mosaic."""

@@ -1,0 +1,91 @@
+"""Results reduced by 2, 4, 8 and so on, so that a zoomed-out view averages every texel cheaply."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tileloupe.interop.render.results import Halving, Patch, Results
+from tileloupe.kernels.compile.shaders import read_source
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import GROUP_SIDE, Program
+from tileloupe.kernels.gl.renderer import Renderer
+from tileloupe.kernels.gl.texture import Texture, full_scale
+from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.pyramid import reduced
+
+# Down to one texel for a tile.
+MAX_HALVINGS = TILE_SIZE.bit_length() - 1
+
+
+def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
+    """`region` counts whole texels, and the patches' regions count halved ones."""
+    if not halvings:
+        return results.patches(region)
+    texture = results.halvings[halvings - 1].texture
+    return (
+        Patch(reduced(piece, halvings), texture, x >> halvings, y >> halvings)
+        for piece, x, y in results.slots.pieces(region)
+    )
+
+
+def _extent(patch: Patch, bounds: Rect, halvings: int) -> tuple[float, float]:
+    """The patch's size in texels, of which the last may lie partly beyond the image."""
+    x, y, width, height = patch.region
+    scale = 1 << halvings
+    return min(bounds.right / scale - x, width), min(bounds.bottom / scale - y, height)
+
+
+class Halver:
+    def __init__(self, renderer: Renderer) -> None:
+        self._computes = renderer.prefers_compute
+        defines = f"#define GROUP_SIDE {GROUP_SIDE}\n" * self._computes
+        self._program = Program(defines + read_source(__package__, "halve.glsl"), self._computes)
+
+    def catch_up(self, results: Results, job: Job, halvings: int) -> None:
+        """Halve those tiles of the job's view that have changed. It binds other framebuffers."""
+        if not halvings:
+            return
+        slots, ledger = results.slots, results.ledger
+        for count in range(len(results.halvings) + 1, halvings + 1):
+            texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
+            results.halvings.append(Halving(texture, np.zeros_like(ledger.writes)))
+        places, current = slots.indices_of(job.view), ledger.current(job)
+        for count, (texture, writes_seen) in enumerate(results.halvings[:halvings], 1):
+            changed = current & (writes_seen[places] != ledger.writes[places])
+            if not changed.any():
+                continue
+            program = self._use(job, results)
+            for region in merge_tiles(changed, tiles_touching(job.view), job.bounds):
+                for patch in patches_after(count - 1, results, region):
+                    x = patch.region.x // 2 % texture.width
+                    y = patch.region.y // 2 % texture.height
+                    patch.texture.bind()
+                    GL.glUniform4i(program["texels"], *patch.texels)
+                    GL.glUniform2i(program["first_output"], x, y)
+                    GL.glUniform2f(program["extent"], *_extent(patch, job.bounds, count - 1))
+                    self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
+            if self._computes:
+                GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
+            writes_seen[places[changed]] = ledger.writes[places[changed]]
+
+    def _fill(self, texture: Texture, part: Rect) -> None:
+        if self._computes:
+            GL.glBindImageTexture(
+                0, texture.name, 0, False, 0, GL.GL_WRITE_ONLY, texture.storage_format
+            )
+            self._program.dispatch(part.width, part.height)
+        else:
+            texture.bind_framebuffer()
+            self._program.cover(*part)
+
+    def _use(self, job: Job, results: Results) -> Program:
+        program = self._program
+        program.use()
+        layout, scale = job.source.format, full_scale(results.dtype)
+        GL.glUniform1i(program["has_alpha"], layout.has_straight_alpha)
+        GL.glUniform2f(program["scale"], layout.black / scale, scale * (results.dtype.kind != "f"))
+        return program
+
+    def close(self) -> None:
+        self._program.close()

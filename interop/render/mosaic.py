@@ -1,0 +1,306 @@
+"""Drawing result tiles into the bound framebuffer."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tileloupe.interop.gl.state import ask
+from tileloupe.interop.render.comparison import tolerance_for
+from tileloupe.interop.render.footprints import Block, blocks_of
+from tileloupe.interop.render.halving import patches_after
+from tileloupe.interop.render.results import Patch, Results
+from tileloupe.interop.render.samplers import UNITS, Samplers
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.kernels.compile.shaders import read_source
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.gl.api import GL, as_buffer
+from tileloupe.kernels.gl.program import GROUP_SIDE, Program
+from tileloupe.kernels.gl.renderer import Renderer
+from tileloupe.kernels.gl.texture import Texture, full_scale
+from tileloupe.tiles.display import Display, colours_in
+from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
+from tileloupe.tiles.pixels import LANES, PixelFormat
+from tileloupe.tiles.pyramid import reduced
+
+BACKGROUND = (30, 31, 34)
+_LEAST_MARK, _MAP_COLOURS = 12, 256
+_COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
+_MAP_UNIT = 2 * UNITS
+
+
+@dataclass(frozen=True)
+class Look:
+    display: Display | None = None
+    """Without one, the tile's first channels from black to white."""
+    grid: bool = False
+    shift: int = 0
+    """Device pixels to the right."""
+    marks_clipping: bool = False
+    amplification: float | None = None
+    """Of a difference. Without one, it is marked by whether it is within the tolerance."""
+    scales_alpha: bool = False
+    """Whether a difference takes alpha as opacity, and not by value."""
+    target: int = 0
+    """From `Mosaic.direct_target`. Writing into that heeds neither depth nor scissors."""
+
+
+class Mosaic:
+    """The programs that put results on the screen."""
+
+    def __init__(self, renderer: Renderer) -> None:
+        self._is_software = renderer.is_software
+        self._computes = renderer.prefers_compute
+        self._programs: dict[tuple[str, ...], Program] = {}
+        self._tables: tuple[bytes, ...] = ()
+        self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
+        self._map_texture = Texture(_MAP_COLOURS, LANES, np.dtype(np.uint8))
+        for defines in ([], self._minifying()):  # Now, and not in the middle of the first zoom.
+            self._use("mosaic.glsl", *defines, *[_COMPUTES] * self._computes)
+
+    def _minifying(self, has_tile_textures: bool = False) -> list[str]:
+        """On a GPU one program serves every strategy, so that all round alike."""
+        if has_tile_textures or not self._is_software:
+            return ["MINIFIES", "CROSSES_TEXTURES"]
+        return ["MINIFIES"]
+
+    def _use(self, file: str, *defines: str) -> Program:
+        """A program for each case, since software GL pays for a branch that it does not take."""
+        if (file, *defines) not in self._programs:
+            lines = "".join(f"#define {define}\n" for define in defines)
+            code = lines + read_source(__package__, file)
+            self._programs[file, *defines] = program = Program(code, _COMPUTES in defines)
+            _set_constants(program)
+        self._programs[file, *defines].use()
+        return self._programs[file, *defines]
+
+    def clear(self, buffers: int = GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT) -> None:
+        red, green, blue = (level / 255 for level in BACKGROUND)
+        GL.glClearColor(red, green, blue, 1)
+        GL.glClear(buffers)
+
+    def clear_around(self, region: Rect, viewport: Viewport) -> None:
+        """For a direct target that is about to get all of `region`. A full clear is slow."""
+        width, height = viewport.width, viewport.height
+        inner = viewport.screen_region(region).grown(-1, -1)  # Its rim may be covered only in part.
+        GL.glEnable(GL.GL_SCISSOR_TEST)
+        for band in (
+            Rect.from_edges(0, 0, width, inner.y),
+            Rect.from_edges(0, inner.bottom, width, height),
+            Rect.from_edges(0, inner.y, inner.x, inner.bottom),
+            Rect.from_edges(inner.right, inner.y, width, inner.bottom),
+        ):
+            GL.glScissor(band.x, height - band.bottom, band.width, band.height)
+            self.clear(GL.GL_COLOR_BUFFER_BIT)
+        GL.glDisable(GL.GL_SCISSOR_TEST)
+
+    def direct_target(self) -> int:
+        """The bound framebuffer's RGBA8 texture if a compute shader should fill it, or else 0."""
+        if not self._computes:
+            return 0
+        kind, name = (
+            ask("glGetFramebufferAttachmentParameteriv", GL.GL_DRAW_FRAMEBUFFER, *fact)
+            for fact in (
+                (GL.GL_COLOR_ATTACHMENT0, GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE),
+                (GL.GL_COLOR_ATTACHMENT0, GL.GL_FRAMEBUFFER_ATTACHMENT_OBJECT_NAME),
+            )
+        )
+        return name if kind == GL.GL_TEXTURE else 0
+
+    def draw(
+        self,
+        results: Results,
+        job: Job,
+        viewport: Viewport,
+        look: Look,
+        *,
+        halvings: int = 0,
+        minus: tuple[Results, Job] | None = None,
+    ) -> None:
+        """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
+        display = look.display or Display.plain(job.source.format)
+        view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
+        width, height = (side / (1 << halvings) for side in job.bounds[2:])
+        # At a texel to a pixel, a last texel that is cut by the image's edge still needs its share.
+        minifies = viewport.zoom < 1 or not (width.is_integer() and height.is_integer())
+        samplers = [Samplers(results, halvings, minifies)]
+        if others := minus[0] if minus else None:
+            samplers.append(Samplers(others, halvings, minifies, is_second_side=True))
+        defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
+        defines += ["IS_LINEAR"] * display.is_linear
+        layout = job.image.format
+        if layout.associated and display.shows_alpha(layout):
+            defines.append("IS_ASSOCIATED")
+        if minus:
+            program = self._difference(job, minus[1], look, defines)
+        else:
+            defines += ["MARKS_CLIPPING"] * look.marks_clipping
+            if any(tables := _tables_of(display, layout)):
+                defines.append("HAS_MAP" if display.map_in_use else "HAS_TABLES")
+                self._bind_tables(tables)
+            if look.target:
+                defines.append(_COMPUTES)
+                GL.glBindImageTexture(0, look.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
+            program = self._use("mosaic.glsl", *defines)
+        _set_view(program, view, viewport, (width, height))
+        GL.glUniform1f(program["shift"], look.shift)
+        GL.glUniform1i(program["shows_grid"], look.grid)
+        GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
+        if self._displays.get(program) != (display, layout):
+            self._displays[program] = display, layout
+            _set_display(program, display, layout, uses_tables=not minus)
+        current = results.ledger.current(job)
+        if minus:
+            current = current & minus[0].ledger.current(minus[1].over(job.view))
+        regions = merge_tiles(current, tiles_touching(job.view), job.bounds)
+        if minifies:
+            blocks = blocks_of(regions, halvings, (width, height), viewport)
+        else:
+            screen = Rect(0, 0, viewport.width, viewport.height)
+            blocks = [Block(region, screen) for region in regions]
+        for block in blocks:
+            readable = reduced(block.region, halvings)
+            x, y, across, down = readable.moved(-view.x, -view.y)
+            GL.glUniform4i(program["readable"], x, y, x + across - 1, y + down - 1)
+            for patches in _patches_of(block.region, results, halvings, others):
+                for side, patch in zip(samplers, patches, strict=True):
+                    side.bind(program, patch, readable)
+                region = patches[0].region
+                GL.glUniform4i(program["region"], *region.moved(-view.x, -view.y))
+                box = viewport.screen_region(region)
+                if minifies:  # The shader's rounding decides whose a pixel on the border is.
+                    box = box.grown(1, 1).clipped(block.screen)
+                _fill(program, box.moved(look.shift, 0), viewport.height)
+        if program.is_compute:
+            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+
+    def mark_damage(self, regions: Collection[Rect], viewport: Viewport, look: Look) -> None:
+        if not regions:
+            return
+        program = self._use("damage.glsl")
+        for region in _joined(regions):
+            # At least a few stripes, however far away.
+            box = viewport.screen_region(region)
+            if box.area:
+                box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
+                program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
+
+    def _bind_tables(self, tables: tuple[bytes, ...]) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + _MAP_UNIT)
+        if tables != self._tables:
+            self._tables, rgba = tables, np.zeros((LANES, _MAP_COLOURS, LANES), np.uint8)
+            for row, table in enumerate(tables):
+                rgba[row, :, :3] = colours_in(table) if table else 0
+            self._map_texture.upload(Rect(0, 0, _MAP_COLOURS, LANES), rgba)
+        self._map_texture.bind()
+        GL.glActiveTexture(GL.GL_TEXTURE0)
+
+    def _difference(self, job: Job, other: Job, look: Look, defines: list[str]) -> Program:
+        defines = defines + ["AMPLIFIES"] * bool(look.amplification)
+        program = self._use("mosaic.glsl", "DIFFERENCE", *defines)
+        own, others = job.image.format, other.image.format
+        GL.glUniform2f(program["scales"], full_scale(own.tile_dtype), full_scale(others.tile_dtype))
+        GL.glUniform1f(program["tolerance"], tolerance_for(own, own.white))
+        GL.glUniform1f(program["amplification"], look.amplification or 1)
+        is_scaled = look.scales_alpha and own.has_alpha and others.has_alpha
+        GL.glUniform1f(program["other_opacity"], own.white / others.white if is_scaled else 1)
+        for name, layout in (("divided", own), ("other_divided", others)):
+            divided = layout.associated or () if own.associated != others.associated else ()
+            GL.glUniform4i(program[name], *(each in divided for each in layout.lane_channels))
+        return program
+
+    def close(self) -> None:
+        self._displays.clear()
+        while self._programs:
+            self._programs.popitem()[1].close()
+        self._map_texture.close()
+
+
+def _joined(regions: Iterable[Rect]) -> list[Rect]:
+    """Neighbours in a row as one. A file that has vanished fails tile by tile."""
+    rows: list[Rect] = []
+    for region in sorted(regions, key=lambda each: (each.y, each.height, each.x)):
+        if rows and rows[-1][1::2] == region[1::2] and region.x <= rows[-1].right:
+            rows[-1] = rows[-1]._replace(width=max(rows[-1].right, region.right) - rows[-1].x)
+        else:
+            rows.append(region)
+    return rows
+
+
+def _set_constants(program: Program) -> None:
+    program.use()
+    for unit in range(UNITS):
+        GL.glUniform1i(program[f"results[{unit}]"], unit)
+        GL.glUniform1i(program[f"others[{unit}]"], UNITS + unit)
+    GL.glUniform1i(program["colour_map"], _MAP_UNIT)
+    GL.glUniform3f(program["background"], *(level / 255 for level in BACKGROUND))
+
+
+def _set_view(
+    program: Program, view: Rect, viewport: Viewport, image_size: tuple[float, float]
+) -> None:
+    """Positions count from the view's corner, so that float32 is exact enough in any image."""
+    x, y = view.x, view.y
+    corner = viewport.left - x, viewport.top - y
+    GL.glUniform4f(program["camera"], *corner, 1 / viewport.zoom, viewport.height)
+    GL.glUniform4f(program["image_edges"], -x, -y, image_size[0] - x, image_size[1] - y)
+
+
+def _tables_of(display: Display, layout: PixelFormat) -> tuple[bytes, ...]:
+    """The colour map, or else the look-up table of each lane that has one."""
+    if colour_map := display.map_in_use:
+        return (colour_map.table,)
+    lanes = {lane: c for c, lane in layout.channel_lanes.items() if c in display.channels}
+    return tuple(display.table_of(lanes[lane]) if lane in lanes else b"" for lane in range(LANES))
+
+
+def _set_display(
+    program: Program, display: Display, layout: PixelFormat, uses_tables: bool
+) -> None:
+    scale, lanes = full_scale(layout.tile_dtype), layout.channel_lanes
+    mixing, is_shown = np.zeros((LANES, LANES), np.float32), [0] * LANES
+    lows, gains = [0.0] * LANES, [1.0] * LANES
+    dark, bright = [math.inf] * LANES, [math.inf] * LANES
+
+    def show(lane: int, low: float, high: float, rgba: tuple[float, ...]) -> None:
+        lows[lane], gains[lane] = low / scale, min(scale / (high - low), 1e38)
+        mixing[lane], is_shown[lane] = np.divide(rgba, 255), 1
+
+    for channel in lanes.keys() & set(display.channels):
+        lane, (low, high) = lanes[channel], display.ranges[channel]
+        has_table = uses_tables and display.table_of(channel)
+        show(lane, low, high, (0, 0, 0, 0) if has_table else (*display.colour_of(channel), 0))
+        if scale > 1:  # Between two levels, since a normalised texel is not exact.
+            low, high = math.floor(low) + 0.5, math.ceil(high) - 0.5
+        dark[lane], bright[lane] = low / scale, high / scale
+    if display.shows_alpha(layout):
+        show(LANES - 1, layout.black, layout.white, (0, 0, 0, 255))
+    GL.glUniformMatrix4fv(program["mixing"], 1, False, as_buffer(mixing))
+    GL.glUniform4i(program["is_shown"], *is_shown)
+    GL.glUniform1f(program["least_alpha"], not display.shows_alpha(layout))
+    for name, values in (("lows", lows), ("gains", gains), ("dark", dark), ("bright", bright)):
+        GL.glUniform4f(program[name], *values)
+
+
+def _patches_of(
+    region: Rect, results: Results, halvings: int, others: Results | None
+) -> Iterator[Sequence[Patch]]:
+    """Each patch alone, or in pairs that cover the same pixels on both sides of a difference."""
+    for patch in patches_after(halvings, results, region):
+        if others is None:
+            yield (patch,)
+            continue
+        for other in others.patches(patch.region):
+            x = patch.x + other.region.x - patch.region.x
+            y = patch.y + other.region.y - patch.region.y
+            yield Patch(other.region, patch.texture, x, y), other
+
+
+def _fill(program: Program, box: Rect, screen_height: int) -> None:
+    from_below = box.x, screen_height - box.bottom, box.width, box.height
+    if program.is_compute:
+        GL.glUniform4i(program["box"], *from_below)
+        program.dispatch(box.width, box.height)
+    else:
+        program.cover(*from_below)

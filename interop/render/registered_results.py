@@ -1,0 +1,47 @@
+"""Result textures that are registered with CUDA for as long as they live."""
+
+from typing import Any
+
+import numpy as np
+
+from tileloupe.interop.api.registration import Sharing, TextureRegistration
+from tileloupe.interop.render.results import Atlas, TileTextures
+from tileloupe.interop.render.slots import Slots
+from tileloupe.kernels.errors import GpuError
+
+
+class SharedAtlas(Atlas):
+    def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
+        super().__init__(slots, dtype)
+        try:
+            self.registration = TextureRegistration(sharing, self.texture)
+        except GpuError:
+            super().close()
+            raise
+
+    def close(self) -> None:
+        self.registration.close()
+        super().close()
+
+
+class SharedTileTextures(TileTextures):
+    def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
+        super().__init__(slots, dtype)
+        self._sharing = sharing
+        # By slot, never by GL name: drivers reuse names.
+        self.registrations: dict[int, TextureRegistration] = {}
+        self.resources = np.zeros(slots.columns * slots.rows, np.uint64)
+
+    def _allocate(self, slot: int) -> None:
+        super()._allocate(slot)
+        try:
+            self.registrations[slot] = TextureRegistration(self._sharing, self._textures[slot])
+        except GpuError:
+            self._textures.pop(slot).close()
+            raise
+        self.resources[slot] = self.registrations[slot].resources[0]
+
+    def close(self) -> None:
+        while self.registrations:
+            self.registrations.popitem()[1].close()
+        super().close()

@@ -1,0 +1,185 @@
+"""The contract that every strategy keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.interop.devices import Devices
+from tileloupe.interop.render.results import Results
+from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.timing.stages import Stage
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.evaluate.job import Content, Job
+from tileloupe.kernels.evaluate.resident import Residents
+from tileloupe.kernels.gl.backend import Mode
+from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
+
+R = TypeVar("R", bound=Results)
+
+# A view gains a row or column of tiles by panning alone, which should not cost a reallocation.
+_SPARE_SLOTS = 2
+
+
+class Strategy(ABC, Generic[R]):
+    """One way of getting filtered tiles into GL textures.
+
+    A frame is `prepare`, which is not timed, then `compute` and `render`, which are. A strategy
+    that cannot run on these devices raises GpuError from its constructor, with the reason.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    computes_on_host: ClassVar[bool] = False
+    displays: ClassVar[bool] = True
+    """False for a baseline, which only races."""
+    result_copies: ClassVar[int] = 1
+    """How many times over its results take GPU memory."""
+
+    def __init__(self, devices: Devices) -> None:
+        self.devices = devices
+        self._held: dict[Content, R] = {}
+        self._kept: Collection[Content] = ()
+        self._latest: Content | None = None
+
+    @property
+    def residents(self) -> Residents[Any] | None:
+        """Where it reads source tiles, unless that is the host."""
+        return None
+
+    @abstractmethod
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> R: ...
+
+    def objection(self, chain: Chain) -> str:
+        """Why it cannot run this chain, if so."""
+        return ""
+
+    def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
+        """Start compiling, and return what a frame waits for: with `tuned`, the fastest kernels."""
+        return []
+
+    def prepare(self, job: Job) -> None:
+        """Make sources resident, textures registered and kernels loaded."""
+        if objection := self.objection(job.chain):
+            raise FilterError(objection)
+        results = self.results_for(job)
+        for region in job.regions:
+            results.reserve(region)
+
+    def compute(self, job: Job) -> None:
+        """The part of a frame that needs no GL context, and so may run in any thread."""
+
+    @abstractmethod
+    def render(self, job: Job) -> None:
+        """Queue everything that brings the job's tiles into the result textures."""
+
+    @property
+    def results(self) -> R:
+        """Those of the job that was prepared last."""
+        assert self._latest is not None, "prepare() comes first"
+        return self._held[self._latest]
+
+    def results_of(self, content: Content) -> R | None:
+        return self._held.get(content)
+
+    def results_showing(self, job: Job) -> R | None:
+        """The result textures of the job's image, if they have room for its view."""
+        results, view = self._held.get(job.content), tiles_touching(job.view)
+        fits = results and view.width <= results.slots.columns and view.height <= results.slots.rows
+        return results if fits else None
+
+    def results_for(self, job: Job) -> R:
+        self._latest = job.content
+        if self.results_showing(job) is None:
+            self._drop_all_but([each for each in self._kept if each != job.content])
+            dtype = job.source.format.tile_dtype
+            self._held[job.content] = self.allocate(self._slots_for(job), dtype)
+        return self.results
+
+    def _slots_for(self, job: Job) -> Slots:
+        view, image = tiles_touching(job.view), tiles_touching(job.bounds)
+        limit = self.devices.renderer.max_texture_size // TILE_SIZE
+        if max(view.width, view.height) > limit:
+            raise GpuError(
+                f"{view.width}x{view.height} tiles at once are too many for "
+                f"{self.devices.renderer.name}, which holds {limit} a side"
+            )
+        return Slots(
+            min(view.width + _SPARE_SLOTS, image.width, limit),
+            min(view.height + _SPARE_SLOTS, image.height, limit),
+        )
+
+    def keep_only(self, contents: Collection[Content]) -> None:
+        """Results of these stay until further notice. Others go when the next image needs room."""
+        self._kept = contents
+        self._drop_all_but(contents)
+
+    def release(self) -> None:
+        """Free the result textures. The strategy stays usable."""
+        self._drop_all_but(())
+
+    def _drop_all_but(self, contents: Collection[Content]) -> None:
+        for content in [each for each in self._held if each not in contents]:
+            self._let_go(self._held.pop(content))
+
+    def _let_go(self, results: R) -> None:
+        results.release_halvings()
+        results.close()
+
+
+class GlStrategy(Strategy[R]):
+    mode: ClassVar[Mode] = Mode.FRAGMENT
+
+    @property
+    def residents(self) -> Residents[Any]:
+        return self.devices.gl.residents
+
+    def prepare(self, job: Job) -> None:
+        super().prepare(job)
+        self.devices.gl.prepare(job, self.mode)
+
+
+class CudaStrategy(Strategy[R]):
+    sink: ClassVar[SinkKind]
+
+    def __init__(self, devices: Devices) -> None:
+        super().__init__(devices)
+        self.backend = devices.require_cuda()
+
+    @property
+    def residents(self) -> Residents[Any]:
+        self.backend.device.make_current()
+        return self.backend.residents
+
+    def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
+        return self.backend.compiling(job, self.sink, tuned)
+
+    def prepare(self, job: Job) -> None:
+        self.backend.prepare(job, self.sink)
+        super().prepare(job)
+
+
+class SharingStrategy(CudaStrategy[R]):
+    def __init__(self, devices: Devices) -> None:
+        self.sharing = devices.require_sharing()
+        super().__init__(devices)
+
+    @contextmanager
+    def mapped(self, resources: NDArray[np.uint64]) -> Iterator[None]:
+        self.devices.clock.enter(Stage.MAP)
+        with self.sharing.mapped(resources):
+            self.devices.hand_overs += 1
+            yield
+            self.devices.clock.enter(Stage.UNMAP)
+
+    def _let_go(self, results: R) -> None:
+        """After a fault they may be mapped for good, so they are left to the GL context's end."""
+        results.release_halvings()
+        if not self.sharing.driver.fault:
+            results.close()

@@ -1,0 +1,1 @@
+"""Turning a chain into a program and its values: plans, passes, neighbourhoods and shaders."""

@@ -1,0 +1,111 @@
+"""From stages to passes: single launches or draws, each with its buffers and its margin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.compile.neighbourhoods import Side, Sweep
+from tileloupe.kernels.compile.plan import Plan, Point
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.pixels import PixelFormat
+
+Buffer = int | Side
+SOURCE = 0
+"""The buffer that holds the image. Higher numbers are float32 scratch."""
+SCRATCH_DTYPE = np.dtype(np.float32)
+PLANE_COUNT = 4
+"""The most inputs that a pass can have."""
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    format: PixelFormat
+    sweep: Sweep | None
+    points: tuple[Point, ...]
+    inputs: tuple[Buffer, ...]
+    """First the stage's input, which gives `v`, then those that the sweep reads."""
+    output: int | None
+    """A scratch buffer, or None for the last pass, which writes to the sink."""
+    is_final: bool
+    """Whether it gives the image's own type, rounded and clamped."""
+    margin: tuple[int, int]
+    """How far beyond the wanted region later passes read this one's output."""
+
+    @property
+    def input_dtypes(self) -> list[np.dtype[Any]]:
+        """One for every plane; those not in use repeat the others."""
+        dtypes = [self.format.tile_dtype if i == SOURCE else SCRATCH_DTYPE for i in self.inputs]
+        return (dtypes * PLANE_COUNT)[:PLANE_COUNT]
+
+    @property
+    def output_dtype(self) -> np.dtype[Any]:
+        return self.format.tile_dtype if self.is_final else SCRATCH_DTYPE
+
+    def region_for(self, wanted: Rect, bounds: Rect) -> Rect:
+        return wanted.grown(*self.margin).clipped(bounds)
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A pass before buffers are assigned. Plane 0 is the source, and node n writes plane n + 1."""
+
+    sweep: Sweep | None
+    points: tuple[Point, ...]
+    planes: tuple[Buffer, ...]
+
+
+@lru_cache(maxsize=16)
+def portable_passes(plan: Plan) -> tuple[Pass, ...]:
+    """The passes that run on every GPU backend, for any parameter values."""
+    return lower(plan, [stage.sweeps for stage in plan.stages])
+
+
+def lower(plan: Plan, sweeps_by_stage: Sequence[Sequence[Sweep]]) -> tuple[Pass, ...]:
+    nodes: list[_Node] = []
+    for stage, sweeps in zip(plan.stages, sweeps_by_stage, strict=True):
+        first = len(nodes)
+        for number, sweep in enumerate(sweeps, 1):
+            reads = (read if isinstance(read, Side) else first + read for read in sweep.reads)
+            nodes.append(_Node(sweep, stage.points * (number == len(sweeps)), (first, *reads)))
+        if not sweeps:
+            nodes.append(_Node(None, stage.points, (first,)))
+    margins, buffers = _margins(nodes), _buffers(nodes)
+    return tuple(
+        Pass(
+            plan.format,
+            node.sweep,
+            node.points,
+            tuple(read if isinstance(read, Side) else buffers[read] for read in node.planes),
+            buffers[plane] if plane < len(nodes) else None,
+            plane == len(nodes) and not plan.unrounded,
+            margins[plane],
+        )
+        for plane, node in enumerate(nodes, 1)
+    )
+
+
+def _margins(nodes: Sequence[_Node]) -> list[tuple[int, int]]:
+    margins = [(0, 0)] * (len(nodes) + 1)
+    for plane, node in reversed(list(enumerate(nodes, 1))):
+        for position, read in enumerate(node.planes):
+            if not isinstance(read, Side):
+                across, down = node.sweep.reach if node.sweep and position else (0, 0)
+                margins[read] = (
+                    max(margins[read][0], margins[plane][0] + across),
+                    max(margins[read][1], margins[plane][1] + down),
+                )
+    return margins
+
+
+def _buffers(nodes: Sequence[_Node]) -> list[int]:
+    """Give each plane the lowest buffer that nothing still reads, so long chains need few."""
+    last_reader = {read: index for index, node in enumerate(nodes) for read in node.planes}
+    buffers = [SOURCE]
+    for index in range(len(nodes)):
+        busy = {buffer for plane, buffer in enumerate(buffers) if last_reader[plane] >= index}
+        buffers.append(next(buffer for buffer in count(1) if buffer not in busy))
+    return buffers

@@ -1,0 +1,126 @@
+"""From a chain to its stages: each window, fused with the point expressions that follow it."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from tileloupe.kernels.chain.declaration import Formula
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.steps import Chain, Step, enabled_steps
+from tileloupe.kernels.compile.neighbourhoods import Average, Neighbourhood, Side, Sweep
+from tileloupe.kernels.errors import FilterError
+from tileloupe.tiles.pixels import PixelFormat
+
+MAX_HALO = 1024
+# What is left of a CUDA kernel's 4 KiB of arguments for a table and the points' constants.
+MAX_VALUES = 970
+_MAX_FUSED = 64
+_TAPS_PER_COPY = 4
+STRAIGHT_COLOUR = Sweep("straight", (0, 0))
+_ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
+
+
+@dataclass(frozen=True)
+class Point:
+    formula: Formula
+    lanes: tuple[bool, ...]
+    """Which of the four lanes take the formula's value."""
+    most_cover: float | None = None
+    """If given, the formula works on straight colour; see filters/cover.py."""
+    following_alpha: tuple[bool, ...] = ()
+    """The lanes that are scaled as alpha changes."""
+    has_stored_window: bool = False
+    """Whether `window` is an average of stored samples, which is still to be made straight."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    window: Neighbourhood | None = None
+    sweeps: tuple[Sweep, ...] = ()
+    points: tuple[Point, ...] = ()
+
+    def has_room_for(self, point: Point) -> bool:
+        table = self.sweeps[-1].table_capacity if self.sweeps else 0
+        constants = sum(len(each.formula.constants) for each in (*self.points, point))
+        return len(self.points) < _MAX_FUSED and table + constants <= MAX_VALUES
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    format: PixelFormat
+    stages: tuple[Stage, ...]
+    """Never empty: the empty chain is one stage that copies."""
+    halo: int
+    unrounded: bool
+    """Whether the result stays float32, as the next filter would get it."""
+
+    @property
+    def cost(self) -> float:
+        """A rough guess, in plain copies."""
+        taps = sum(stage.window.taps for stage in self.stages if stage.window)
+        return len(self.stages) + taps / _TAPS_PER_COPY
+
+
+@lru_cache(maxsize=16)
+def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
+    """Raises FilterError if the chain does not suit the image."""
+    stages: list[Stage] = []
+    for step in enabled_steps(chain):
+        start, point = _lowered(step, image)
+        if start.window or not stages or not stages[-1].has_room_for(point):
+            stages.append(start)
+        stages[-1] = replace(stages[-1], points=(*stages[-1].points, point))
+    halo = sum(stage.window.halo for stage in stages if stage.window)
+    return Plan(image.format, tuple(stages) or (Stage(),), halo, unrounded)
+
+
+@lru_cache(maxsize=16)
+def _lowered(step: Step, image: ImageInfo) -> tuple[Stage, Point]:
+    """The stage that the step would start, and its formula. A slider changes only one step."""
+    assert not step.unknowns, "a whole-image filter is measured before it is planned"
+    values, changed = step.resolved(image), step.changed_channels(image)
+    lanes = tuple(channel in changed for channel in image.format.lane_channels)
+    with step.named_in_errors():
+        point = Point(step.filter.formula(image, **values), lanes)
+        if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
+            _refuse_split_group(image.format)
+        window = step.filter.window(**values) if step.filter.window else None
+        sweeps = window.sweeps(image) if window else ()
+    if following := step.channels_following_alpha(image):
+        flags = tuple(channel in following for channel in image.format.lane_channels)
+        point = replace(point, following_alpha=flags)
+    if image.format.associated and (most := step.filter.most_cover) is not None:
+        point = replace(point, most_cover=most, has_stored_window=isinstance(window, Average))
+        if not point.has_stored_window and any(0 in sweep.reads for sweep in sweeps):
+            sweeps = (STRAIGHT_COLOUR, *map(_one_later, sweeps))
+    return Stage(window, sweeps), point
+
+
+def _one_later(sweep: Sweep) -> Sweep:
+    return replace(sweep, reads=tuple(n if isinstance(n, Side) else n + 1 for n in sweep.reads))
+
+
+def _refuse_split_group(layout: PixelFormat) -> None:
+    if layout.group not in layout.groups:
+        raise FilterError(
+            "it mixes neighbouring channels, so it can be shown only on channels of one group of "
+            "four, such as 0 to 3"
+        )
+
+
+def check_halo(chain: Chain) -> None:
+    """Refuse a chain that reaches too far. That does not depend on the image."""
+    halo = sum(map(_halo_of, enabled_steps(chain)))
+    if halo > MAX_HALO:
+        raise FilterError(
+            f"the chain reads {halo} pixels around each pixel, and the limit is {MAX_HALO}; "
+            f"use fewer filters or smaller radii"
+        )
+
+
+@lru_cache(maxsize=16)
+def _halo_of(step: Step) -> int:
+    if step.filter.window is None:
+        return 0
+    return step.filter.window(**dict.fromkeys(step.unknowns) | step.resolved(_ANY_IMAGE)).halo

@@ -1,0 +1,149 @@
+"""Choosing an evaluator. A GPU's is made once and kept, because starting one is slow."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache, partial
+from threading import Lock
+from typing import TYPE_CHECKING, TypeVar
+
+from tileloupe.kernels import cpu
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
+from tileloupe.kernels.errors import CompileError, FilterError, GpuError
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+
+if TYPE_CHECKING:
+    from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+    from tileloupe.kernels.gl.evaluator import GlEvaluator
+
+T = TypeVar("T")
+BACKENDS = ("auto", "cuda", "gl", "cpu")
+_FORKED = (
+    "it was started before this process was forked; start processes with "
+    'multiprocessing.get_context("spawn")'
+)
+_starting = Lock()
+_begun: set[str] = set()
+"""The GPU backends that have started, or are starting."""
+_inherited: set[str] = set()
+"""Those that a parent had begun. Neither their threads nor their contexts survive a fork."""
+
+
+def checked_backend(name: str) -> str:
+    if name not in BACKENDS:
+        raise FilterError(f"there is no backend {name!r}; the backends are {', '.join(BACKENDS)}")
+    return name
+
+
+def choose_evaluator(name: str, chain: Chain) -> Evaluator:
+    """`auto` takes CUDA, then GL on real hardware, then the CPU. A named one never falls back."""
+    if checked_backend(name) == "cpu":
+        return cpu.CpuEvaluator()
+    if name != "auto":
+        return cuda_evaluator(0) if name == "cuda" else _gl_evaluator()
+    return next(_best_first(chain))
+
+
+def _best_first(chain: Chain) -> Iterator[Evaluator]:
+    """Those that can run the chain. Raises GpuError if there is none."""
+    needs_gpu, has_cuda = bool(cpu.objection(chain)), False
+    if needs_gpu or not _inherited:
+        with suppress(GpuError):
+            cuda, has_cuda = cuda_evaluator(0), True
+        if has_cuda:
+            yield cuda
+        gl = _gl_evaluator() if needs_gpu and not has_cuda else _started("gl", _start_gl)
+        if not isinstance(gl, str) and (needs_gpu or not gl.renderer.is_software):
+            yield gl
+    if not needs_gpu:
+        yield cpu.CpuEvaluator()
+
+
+def on_best_backend(
+    chain: Chain,
+    work: Callable[[Evaluator], T],
+    on_failure: Callable[[str], object] = lambda _note: None,
+) -> T:
+    """If a GPU gives out, or our own kernel does not compile there, the next backend takes over."""
+    evaluator, failed = choose_evaluator("auto", chain), set[str]()
+    while True:
+        try:
+            with explained_compile_errors(chain):
+                return work(evaluator)
+        except GpuError as error:
+            failed.add(evaluator.name)
+            others = (each for each in _best_first(chain) if each.name not in failed)
+            # A GPU that has given out would do no better through another door.
+            if not isinstance(error, CompileError):
+                others = (each for each in others if not each.is_on_gpu)
+            if not (following := next(others, None)):
+                raise
+            reason = error.summary if isinstance(error, CompileError) else str(error)
+        on_failure(f"{evaluator.name} failed, so the {following.name} backend made it: {reason}")
+        evaluator = following
+
+
+def warn_of_failure(note: str) -> None:
+    warnings.warn(note, stacklevel=5)
+
+
+def cuda_evaluator(ordinal: int) -> "CudaEvaluator":
+    started = _started("cuda", partial(_start_cuda, ordinal))
+    if isinstance(started, str):
+        raise GpuError(f"the cuda backend is unavailable: {started}")
+    if fault := started.device.driver.fault:
+        raise GpuError(f"the cuda backend is unavailable: {fault}")
+    return started
+
+
+def _gl_evaluator() -> "GlEvaluator":
+    started = _started("gl", _start_gl)
+    if isinstance(started, str):
+        raise GpuError(f"the gl backend is unavailable: {started}")
+    return started
+
+
+def _started(name: str, start: Callable[[], T | str]) -> T | str:
+    """The evaluator, or why there is none."""
+    if name in _inherited:
+        return _FORKED
+    with _starting:
+        was_begun = name in _begun
+        _begun.add(name)
+        started = start()
+        if isinstance(started, str) and not was_begun:
+            _begun.remove(name)
+    return started
+
+
+@cache
+def _start_cuda(ordinal: int) -> "CudaEvaluator | str":
+    from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+
+    try:
+        return CudaEvaluator(ordinal)
+    except GpuError as error:
+        return str(error)
+
+
+@cache
+def _start_gl() -> "GlEvaluator | str":
+    try:
+        from tileloupe.kernels.gl.evaluator import GlEvaluator
+
+        return GlEvaluator()
+    except (GpuError, ImportError, OSError, AttributeError) as error:  # The last three: no libGL.
+        return str(error)
+
+
+def _after_fork() -> None:
+    """The parent's evaluators stay cached, since freeing them would call into their drivers."""
+    global _starting
+    _starting = Lock()  # Whichever thread held it is gone.
+    _inherited.update(_begun)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,82 @@
+"""One piece of work for a backend."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from tileloupe.kernels.chain.image_info import ImageInfo
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.compile.plan import Plan, plan_chain
+from tileloupe.tiles.grid import Rect, tiles_touching
+from tileloupe.tiles.pixels import Group, Pixels
+from tileloupe.tiles.source import Source, bounds_of
+
+Content = tuple[object, int, Group]
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    source: Source
+    level: int
+    chain: Chain
+    view: Rect
+    """The whole tiles that are on show, in the level's pixels."""
+    regions: tuple[Rect, ...]
+    """The whole tiles of the view to compute now, merged into rectangles."""
+    group: Group = ()
+    unrounded: bool = False
+    is_one_off: bool = False
+    """Whether no later job will want its source pixels, so that only those it reads are sent."""
+
+    @classmethod
+    def whole(cls, source: Source, chain: Chain, level: int = 0) -> "Job":
+        return cls(source, level, chain, bounds_of(source, level), (bounds_of(source, level),))
+
+    def over(self, view: Rect) -> "Job":
+        return replace(self, view=view, regions=(view,))
+
+    def groups_with(self, channels: Iterable[int]) -> Iterator[tuple["Job", dict[int, int]]]:
+        """The job for each group that has any of these channels, and their places in that group."""
+        left = set(channels)
+        for group in self.source.format.groups:
+            job = self if group == self.group else replace(self, group=group)
+            held = job.image.format.held_channels
+            if places := {channel: place for place, channel in enumerate(held) if channel in left}:
+                left -= places.keys()  # Alpha travels with every group, and counts once.
+                yield job, places
+
+    @cached_property
+    def bounds(self) -> Rect:
+        return bounds_of(self.source, self.level)
+
+    @cached_property
+    def image(self) -> ImageInfo:
+        source = self.source
+        pixel_format = replace(source.format, group=self.group) if self.group else source.format
+        return ImageInfo(pixel_format, source.width, source.height, self.level)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return plan_chain(self.chain, self.image, self.unrounded)
+
+    @cached_property
+    def tile_count(self) -> int:
+        return sum(tiles_touching(region).area for region in self.regions)
+
+    @property
+    def content(self) -> Content:
+        """Equal for two jobs that can use the same GPU memory."""
+        return self.source.stream_id, self.level, self.group
+
+    @property
+    def version(self) -> tuple[int, Chain]:
+        """Equal for two jobs of one content that give the same result."""
+        return self.source.revision, self.chain
+
+    @property
+    def workload(self) -> object:
+        """Equal for two jobs whose times may be compared."""
+        return self.content, self.chain, self.tile_count
+
+    def read_rgba(self, region: Rect) -> Pixels:
+        return self.source.read_rgba(region, self.level, self.image.format)

@@ -1,0 +1,251 @@
+"""Exporting one image."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
+from tileloupe.kernels.evaluate.backends import choose_evaluator, on_best_backend
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.kernels.export.blocks import BlockFilter
+from tileloupe.kernels.export.manifest import pin_entries
+from tileloupe.kernels.export.options import Options, Written
+from tileloupe.kernels.statistics.contrast import extents_of
+from tileloupe.tiles import geo
+from tileloupe.tiles.atomic import atomic_file
+from tileloupe.tiles.background import in_parallel
+from tileloupe.tiles.cancelling import Token
+from tileloupe.tiles.display import Display, needs_stretching
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.image import ImageFile, checked_region
+from tileloupe.tiles.metadata import Metadata
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.paths import SameFiles, exists, is_folder
+from tileloupe.tiles.pixels import PixelFormat, quantize
+from tileloupe.tiles.source import bounds_of
+from tileloupe.tiles.stack import Stack
+from tileloupe.tiles.writers import ExportError, format_for
+from tileloupe.tiles.writers.base import Block, Target, Writer
+from tileloupe.tiles.writers.fitting import Fitted, fit
+from tileloupe.tiles.writers.samples import PAINTED, Tally, file_samples, notes_on
+
+IS_AN_INPUT = "is an input, which is never replaced; name another output"
+_RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
+
+
+def stacks_of(file: ImageFile, options: Options) -> list[Stack]:
+    """A region or a frame is of one series: the first, unless another is named."""
+    is_of_one = options.region or options.as_shown or options.position is not None
+    if options.series is not None or is_of_one:
+        return [file.stack(options.series or 0)]
+    return [file.stack(index) for index in range(len(file.contents.series))]
+
+
+def refuse_replacing(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    if is_folder(output):
+        raise ExportError(f"cannot write {output}: it is a folder")
+    if output in SameFiles(inputs):
+        raise ExportError(f"{output} {IS_AN_INPUT}")
+    if exists(output) and not overwrite:
+        raise ExportError(f"{output} exists; add --overwrite to replace it")
+
+
+def export(
+    stacks: Sequence[Stack],
+    chain: Chain,
+    output: Path,
+    options: Options,
+    token: Token | None = None,
+    memory_share: float = 1,
+) -> Written:
+    """The output appears whole or not at all. Raises TileloupeError, and CancelledError."""
+    pin_entries(output)
+    write = partial(_export, stacks, chain, output, options, token or Token(), memory_share)
+    if options.backend != "auto":
+        return write(choose_evaluator(options.backend, chain))
+    failed: list[str] = []
+    written = on_best_backend(chain, write, failed.append)
+    return replace(written, notes=(*written.notes, *failed))
+
+
+def _export(
+    stacks: Sequence[Stack],
+    chain: Chain,
+    output: Path,
+    options: Options,
+    token: Token,
+    memory_share: float,
+    evaluator: Evaluator,
+) -> Written:
+    kind = format_for(output)
+    kind.check(options.dtype, options.compression)
+    compression = options.compression or next(iter(kind.compressions), "")
+    regions = [_region_of(stack, options) for stack in stacks]
+    wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
+    fitted = fit(wanted, kind, options.dtype, compression, output.name)
+    run = _Run(chain, evaluator, options, token, fitted, memory_share)
+    try:
+        with atomic_file(output, options.overwrite) as unfinished, explained_compile_errors(chain):
+            writer = kind.writer(
+                unfinished, [each.target for each in fitted], compression, output.name
+            )
+            try:
+                for series in range(len(fitted)):
+                    run.write(writer, series, stacks[series], regions[series])
+                writer.finish()
+            finally:
+                with suppress(OSError):  # It could only repeat what has gone wrong already.
+                    writer.close()
+            token.report(1)
+    except OSError as error:
+        raise ExportError(f"cannot write {output}: {error.strerror or error}") from error
+    notes = [note for each in fitted for note in each.notes]
+    layouts = [each.target.format for each in fitted]
+    converted = [a for a, b in zip(layouts, wanted, strict=False) if a.dtype != b.format.dtype]
+    notes += notes_on(run.tally, (converted or layouts)[0], bool(converted))
+    return Written(evaluator.name, tuple(dict.fromkeys(notes)))
+
+
+def _region_of(stack: Stack, options: Options) -> Rect:
+    source = stack.source_at(0)
+    if not 0 <= (options.position or 0) < stack.positions:
+        last = stack.positions - 1
+        raise ExportError(f"{source.name} has no frame {options.position}; its last is {last}")
+    size = source.width, source.height
+    return checked_region(options.region or bounds_of(source), size, source.name)
+
+
+def _target(stack: Stack, region: Rect, options: Options) -> Target:
+    metadata = stack.metadata_of(options.position)
+    metadata = replace(metadata, geo_tags=geo.shifted(metadata.geo_tags, *region[:2]))
+    if any(each.name == "displayWindow" for each in metadata.exr_attributes):
+        metadata = replace(metadata, origin=region.moved(*metadata.origin)[:2])
+    axes = stack.axes if options.position is None else ()
+    if options.as_shown:
+        return Target(region.width, region.height, _RGB8, _as_shown(metadata), axes)
+    channel_axis = stack.channel_axis and min(stack.channel_axis, len(axes))
+    layout = stack.source_at(0).stored_format
+    return Target(region.width, region.height, layout, metadata, axes, channel_axis, stack.has_mask)
+
+
+def _as_shown(found: Metadata) -> Metadata:
+    """A picture has no channels and no values of the image's, but is of the same scene."""
+    has_colour_notes = found.icc_profile or found.png_chunks
+    return replace(
+        found,
+        is_rgb=True,
+        is_linear=False,
+        channel_names=(),
+        channel_notes=(),
+        plane_colours=(),
+        channel_colours=(),
+        channel_tables=(),
+        channel_types=(),
+        value_unit="",
+        calibration="",
+        nodata=None,
+        icc_profile=None,
+        png_chunks=(),
+        geo_tags=geo.without_band_notes(found.geo_tags),
+        dropped=(*found.dropped, "the colour profile") if has_colour_notes else found.dropped,
+    )
+
+
+class _Run:
+    def __init__(
+        self,
+        chain: Chain,
+        evaluator: Evaluator,
+        options: Options,
+        token: Token,
+        fitted: list[Fitted],
+        memory_share: float,
+    ) -> None:
+        self._chain, self._evaluator, self._options = chain, evaluator, options
+        self._token, self._fitted, self._memory_share = token, fitted, memory_share
+        self._done = 0
+        self._total = sum(each.target.bounds.area * each.target.positions for each in fitted)
+        self.tally: Tally = Counter()
+
+    def write(self, writer: Writer, series: int, stack: Stack, region: Rect) -> None:
+        fitted = self._fitted[series]
+        filter_at = partial(self._filter, stack, region, fitted, writer.in_rows)
+        first = filter_at(0)
+        display = self._display(stack, first)
+        has_gaps = stack.has_mask or stack.metadata.nodata is not None
+
+        def blocks() -> Iterator[tuple[BlockFilter, Block]]:
+            for position in range(fitted.target.positions):
+                frame = filter_at(position) if position else first
+                for block in frame.blocks():
+                    yield frame, Block(series, position, block)
+
+        def encode(task: tuple[BlockFilter, Block]) -> tuple[Callable[[], None], int, Tally]:
+            (frame, block), tally = task, Counter[str]()
+            in_source = block.region.moved(region.x, region.y)
+            if display:
+                shown = _shown(frame, in_source, display, tally)
+                stored = file_samples(shown, {}, _RGB8, fitted, tally)
+            else:
+                stored = _samples(frame, in_source, fitted, has_gaps, tally)
+            return writer.encode(block, stored), in_source.area, tally
+
+        with closing(in_parallel(encode, blocks(), first.workers)) as encoded:
+            for write, area, tally in encoded:
+                write()
+                self._done, self.tally = self._done + area, self.tally + tally
+                self._token.report(self._done / self._total)
+
+    def _filter(
+        self, stack: Stack, region: Rect, fitted: Fitted, in_rows: bool, position: int
+    ) -> BlockFilter:
+        source = stack.source_at(self._options.position or position)
+        with self._evaluator.in_use():
+            chain = Measurements(source).measured(self._chain, self._evaluator, 0, self._token)
+        is_converted = fitted.target.format.dtype != source.stored_format.dtype
+        job = replace(
+            Job.whole(source, chain), unrounded=is_converted and not self._options.as_shown
+        )
+        return BlockFilter(job.over(region), self._evaluator, in_rows, self._memory_share)
+
+    def _display(self, stack: Stack, frame: BlockFilter) -> Display | None:
+        if self._options.display or not self._options.as_shown:
+            return self._options.display
+        source = frame.source
+        plain = Display.plain(source.format, stack.metadata)
+        if not needs_stretching(source.stored_format):
+            return plain
+        found = extents_of(source, frame.chain, plain, self._token, evaluator=self._evaluator)
+        return plain.fitted_to([found], source.format)
+
+
+def _shown(frame: BlockFilter, region: Rect, display: Display, tally: Tally) -> Stored:
+    layout = frame.source.format
+    channels = display.channels_read(layout)
+    values = np.array(frame.source.read_channels(region, 0, channels))
+    for channel, result in frame.results(region, channels).items():
+        values[..., channels.index(channel)] = quantize(result, layout)
+    tally[PAINTED] += int(np.count_nonzero(~np.isfinite(values).all(axis=2)))
+    return Stored(display.rgb_of_shown(values, layout))
+
+
+def _samples(
+    frame: BlockFilter, region: Rect, fitted: Fitted, has_gaps: bool, tally: Tally
+) -> Stored:
+    given = frame.source.stored_format
+    if fitted.target.format == given and not has_gaps:
+        if not frame.changed:
+            return frame.source.read_stored(region)
+        if len(frame.changed) == given.channels:
+            result = frame.whole_result(region)
+            return Stored(result if result.dtype == given.dtype else quantize(result, given))
+    results = frame.results(region, frame.changed)
+    return file_samples(frame.source.read_stored(region), results, given, fitted, tally)
