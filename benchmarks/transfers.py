@@ -12,11 +12,11 @@ import numpy as np
 from tileloupe.gui.application import offscreen_context
 from tileloupe.interop import mapped
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.ports import CapturedDepth, Direct, PixelBuffer, Port, ThroughHost
 from tileloupe.interop.timing.frames import Work
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer, Texture
 
 SIZE = 1920, 1080
 _FRAMES = 200
@@ -42,7 +42,7 @@ def moves_to_host(frame) -> int:
 
 
 def measure(engine: Engine, framebuffer: Framebuffer, name: str, ports: list[Port]) -> float:
-    device, touched = engine.devices.require_cuda().device, Target((1, 1), BY_NAME["GL_RGBA8"])
+    device, touched = engine.devices.require_cuda().device, Texture(1, 1, BY_NAME["GL_RGBA8"])
 
     def transfer() -> None:
         sent = {port: shared for port in ports if (shared := port.send())}
@@ -69,8 +69,9 @@ def main() -> None:
         device = engine.devices.require_cuda().device
         print(f"{device.name}, {SIZE[0]}x{SIZE[1]}")
 
-        def targets(*names: str, is_renderbuffer: bool) -> tuple[Framebuffer, list[Target]]:
-            made = [Target(SIZE, BY_NAME[name], is_renderbuffer) for name in names]
+        def targets(*names: str, is_renderbuffer: bool) -> tuple[Framebuffer, list[GlImage]]:
+            kind = Renderbuffer if is_renderbuffer else Texture
+            made = [kind(*SIZE, BY_NAME[name]) for name in names]
             for each in (*made, framebuffer := Framebuffer(made)):
                 stack.callback(each.close)
             return framebuffer, made

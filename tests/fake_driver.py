@@ -8,9 +8,11 @@ from types import SimpleNamespace
 from cuda.bindings import driver as bindings
 from PySide6.QtGui import QOpenGLContext
 
+from tileloupe.interop.gl.state import renderbuffer_storage, texture_storage
 from tileloupe.kernels.gl.api import GL
 
 _ARRAY_FORMATS = {GL.GL_RGBA8: 1, GL.GL_RGBA16: 2, GL.GL_RGBA16F: 0x10, GL.GL_RGBA32F: 0x20}
+_ARRAY_FORMATS[GL.GL_R32F] = 0x20
 _NEEDS_GL = ("cuGraphics", "cuGL")
 
 
@@ -58,7 +60,7 @@ class FakeDriver:
         self.allocations = set()
         self.arrays_move = self._is_busy = False
         self.channels, self.context = 4, 0
-        self._arrays, self._pinned = {}, {}
+        self._arrays, self._pinned, self._renderbuffers = {}, {}, set()
         self._handles = count(0x1000, 0x1000)
 
     def __getattr__(self, name):
@@ -97,10 +99,13 @@ class FakeDriver:
 
     def cuGraphicsGLRegisterImage(self, texture, target, flags):
         assert flags == 4
-        GL.glBindTexture(target, texture)
-        properties = GL.GL_TEXTURE_WIDTH, GL.GL_TEXTURE_HEIGHT, GL.GL_TEXTURE_INTERNAL_FORMAT
-        layout = [int(GL.glGetTexLevelParameteriv(target, 0, each)) for each in properties]
-        self.registered[resource := next(self._handles)] = texture, *layout
+        resource = next(self._handles)
+        if target == GL.GL_RENDERBUFFER:
+            self._renderbuffers.add(resource)
+            storage = renderbuffer_storage(texture)
+        else:
+            storage = texture_storage(texture, likely=target)
+        self.registered[resource] = texture, storage.width, storage.height, storage.format
         return 0, resource
 
     def cuMemAllocHost(self, size):
@@ -120,6 +125,8 @@ class FakeDriver:
 
     def is_alive(self, resource):
         name, *layout = self.registered[resource]
+        if resource in self._renderbuffers:
+            return bool(GL.glIsRenderbuffer(name))
         return bool((GL.glIsTexture if layout else GL.glIsBuffer)(name))
 
     def cuGraphicsMapResources(self, length, address, _stream):
@@ -152,7 +159,8 @@ class FakeDriver:
 
     def cuArrayGetDescriptor(self, array):
         _, width, height, storage = self.registered[self._arrays[array]]
-        layout = {"Width": width, "Height": height, "NumChannels": self.channels}
+        channels = 1 if storage == GL.GL_R32F else self.channels
+        layout = {"Width": width, "Height": height, "NumChannels": channels}
         return 0, SimpleNamespace(**layout, Format=_ARRAY_FORMATS[storage])
 
     def cuSurfObjectCreate(self, _description):

@@ -14,6 +14,8 @@ from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import CpuEvaluator, apply_chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Renderbuffer, Texture
 from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of
 
@@ -33,6 +35,11 @@ def run_frame(engine, strategy, job):
     wait(strategy.compiling(job, tuned=True))
     strategy.prepare(job)
     return engine.timer.run(strategy, job)
+
+
+def gl_image(format_name, size, is_renderbuffer=False, samples=0):
+    storage = BY_NAME[f"GL_{format_name}"]
+    return Renderbuffer(*size, storage, samples) if is_renderbuffer else Texture(*size, storage)
 
 
 def measured_chain(source, filters):

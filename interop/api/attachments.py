@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tileloupe.interop.gl import state as gl_state
-from tileloupe.interop.gl.formats import BY_NAME, Format
 from tileloupe.interop.gl.state import UsageError, number
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.formats import BY_NAME, Format
 from tileloupe.tiles.series import Size
 
 

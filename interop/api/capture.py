@@ -7,8 +7,6 @@ from tileloupe.interop.api import attachments
 from tileloupe.interop.api.attachments import Attachment
 from tileloupe.interop.api.depth_copy import VIEWPORT_ARRAY, DepthCopy, checked_projection
 from tileloupe.interop.api.handles import SharedImage, share_texture
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.gl.state import (
     SavedGlState,
     UsageError,
@@ -18,6 +16,8 @@ from tileloupe.interop.gl.state import (
     require_context,
 )
 from tileloupe.kernels.gl.api import GL, check_errors
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 
@@ -27,23 +27,24 @@ class Captured:
 
     def __init__(self, what: str) -> None:
         self._what = what
-        self._target: Target | None = None
+        self._texture: Texture | None = None
         self._shared: SharedImage | None = None
         self.is_fresh = False
 
     @property
-    def target(self) -> Target:
-        if not (self._target and self.is_fresh):
+    def texture(self) -> Texture:
+        if not (self._texture and self.is_fresh):
             raise UsageError(
                 f"no {self._what} has been captured; call take({self._what}=True) first"
             )
-        return self._target
+        return self._texture
 
     @property
     def shared(self) -> SharedImage:
-        name = self.target.name
+        texture = self.texture
         if not self._shared or self._shared.is_closed:
-            self._shared = share_texture(name)
+            self._shared = share_texture(texture.name)
+            self._shared.registration.protect(texture)
         return self._shared
 
     def check_unmapped(self, doing: str) -> None:
@@ -52,15 +53,15 @@ class Captured:
 
     def fit(self, wanted: Attachment) -> bool:
         """Says whether that took a new texture."""
-        if self._target and (self._target.format, self._target.size) == wanted:
+        if self._texture and (self._texture.format, self._texture.size) == wanted:
             return False
         self.close()
         with SavedGlState() as state:
             state.keep_framebuffers()
             state.unbind_pixel_buffers()
             forget_errors()
-            self._target = Target(wanted.size, wanted.format)
-            _ = self._target.framebuffer
+            self._texture = Texture(*wanted.size, wanted.format)
+            _ = self._texture.framebuffer
         return True
 
     def read(self) -> Pixels:
@@ -71,15 +72,14 @@ class Captured:
             state.pack_tightly()
             state.keep(GL.GL_CLAMP_READ_COLOR, GL.glClampColor, GL.GL_CLAMP_READ_COLOR)
             GL.glClampColor(GL.GL_CLAMP_READ_COLOR, GL.GL_FALSE)
-            return self.target.read()
+            return self.texture.read()
 
     def close(self) -> None:
         if self._shared:
             self._shared.close()
-        # After a fault it may be mapped for good, and so it lasts as long as the context.
-        if self._target and not (self._shared and self._shared.sharing.driver.fault):
-            self._target.close()
-        self._shared = self._target = None
+        if self._texture:
+            self._texture.close()
+        self._shared = self._texture = None
 
 
 class Capture:
@@ -149,8 +149,8 @@ class Capture:
                 self.captured_depth.fit(Attachment(BY_NAME["GL_R32F"], found.size))
                 self.captured_depth.is_fresh = True
                 self._depth_copy = self._depth_copy or DepthCopy(self._extensions)
-                targets = self._blitted_depth.target, self.captured_depth.target
-                self._depth_copy.run(state, *targets, matrix)
+                textures = self._blitted_depth.texture, self.captured_depth.texture
+                self._depth_copy.run(state, *textures, matrix)
 
     def _take_colour(self, framebuffer: int, attachment: int, size: Size | None) -> None:
         buffer = attachments.colour_buffer(framebuffer, attachment)
@@ -213,7 +213,7 @@ def _sized(found: Attachment, size: Size | None, framebuffer: int) -> Attachment
 def _blit(found: Attachment, into: Captured, mask: int) -> None:
     """It resolves several samples too: colours to their mean, and depth to one of them."""
     is_new, into.is_fresh, box = into.fit(found), True, (0, 0, *found.size)
-    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, into.target.framebuffer.name)
+    GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, into.texture.framebuffer.name)
     GL.glBlitFramebuffer(*box, *box, mask, GL.GL_NEAREST)
     GL.glFlush()  # The GPU can be at it while Python goes on.
     if is_new:  # Only then, since asking waits for the driver and takes the caller's errors too.

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.gl.state import (
     SavedGlState,
     UsageError,
@@ -18,6 +17,7 @@ from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.gl.renderer import COMPUTE_VERSION
+from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import divide_up
 from tileloupe.tiles.series import Size
 
@@ -58,7 +58,7 @@ class DepthCopy:
             self._program = Program(code, version=_OLDEST_GLSL)
 
     def run(
-        self, state: SavedGlState, depths: Target, result: Target, projection: NDArray[Any] | None
+        self, state: SavedGlState, depths: Texture, result: Texture, projection: NDArray[Any] | None
     ) -> None:
         """`state` keeps the framebuffers and the active unit's texture already."""
         program, unit = self._program, number(GL.GL_ACTIVE_TEXTURE) - GL.GL_TEXTURE0
@@ -93,7 +93,7 @@ class DepthCopy:
         rows: NDArray[Any] = (np.linalg.inv(projection) @ from_window)[2:]
         return rows
 
-    def _dispatch(self, state: SavedGlState, result: Target) -> None:
+    def _dispatch(self, state: SavedGlState, result: Texture) -> None:
         queries = (getattr(GL, f"GL_IMAGE_BINDING_{fact}") for fact in _IMAGE_BINDING)
         state.callback(GL.glBindImageTexture, 0, *(number_at(q, 0) for q in queries))
         GL.glBindImageTexture(0, result.name, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_R32F)
@@ -101,7 +101,7 @@ class DepthCopy:
         GL.glDispatchCompute(across, up, 1)
         GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
-    def _draw(self, state: SavedGlState, result: Target) -> None:
+    def _draw(self, state: SavedGlState, result: Texture) -> None:
         state.disable(GL.GL_CULL_FACE, GL.GL_COLOR_LOGIC_OP, GL.GL_POLYGON_SMOOTH)
         state.disable(*(GL.GL_CLIP_DISTANCE0 + plane for plane in range(_CLIP_DISTANCES)))
         front, back = np.resize(GL.glGetIntegerv(GL.GL_POLYGON_MODE), 2).tolist()

@@ -16,13 +16,15 @@ from tileloupe.interop.api.registration import (
     device_behind_gl,
     explain_refusal,
 )
-from tileloupe.interop.gl import formats
 from tileloupe.interop.gl import state as gl_state
+from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.interop.gl.state import Storage, UsageError, require_context
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver, started_driver
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl import formats
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.texture import GlImage, Renderbuffer
 
 _KINDS = {"texture": GL.glIsTexture, "renderbuffer": GL.glIsRenderbuffer, "buffer": GL.glIsBuffer}
 # No device, a wrong GL context, an operating system call, unknown: all have been seen to mean it.
@@ -119,6 +121,19 @@ def share_buffer(name: int) -> SharedBuffer:
     sharing = _current_sharing()
     with sharing.device.current(), _refusal_explained():
         return SharedBuffer("buffer", name, sharing, BufferRegistration(sharing, name))
+
+
+def share_own(own: GlImage | Buffer) -> Shared:
+    """Share an object that we have made, so that its registration can protect it after a fault."""
+    shared: Shared
+    if isinstance(own, Buffer):
+        shared = share_buffer(own.name)
+    elif isinstance(own, Renderbuffer):
+        shared = share_renderbuffer(own.name)
+    else:
+        shared = share_texture(own.name)
+    shared.registration.protect(own)
+    return shared
 
 
 def _checked_name(kind: str, given: Any) -> int:

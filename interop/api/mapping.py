@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from tileloupe.interop.api.handles import Shared, SharedBuffer, SharedImage
-from tileloupe.interop.gl.formats import RGBA_OF
 from tileloupe.interop.gl.state import UsageError, require_context
 from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.gl.formats import RGBA_OF
 
 _LEGACY_STREAM = 1
 

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.interop.gl.formats import RGBA_OF, Format
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.formats import Format
+from tileloupe.kernels.gl.objects import GlObject
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.series import Size
 
@@ -87,13 +88,22 @@ class Registration:
         sharing.device.make_current()
         self._resource = self._driver.call(function, *arguments)
         self.resources = np.array([int(self._resource)], np.uint64)
+        self._protected: GlObject | None = None
         sharing.live_registrations += 1
+
+    def protect(self, registered: GlObject) -> None:
+        """Keep the registered object from being deleted if it cannot be unregistered."""
+        self._protected = registered
 
     def close(self) -> None:
         resource, self._resource = self._resource, None
         if resource is not None:
             self._driver.release("cuGraphicsUnregisterResource", resource)
             self._sharing.live_registrations -= 1
+            # After a fault CUDA takes no calls, so the object stays registered and may be mapped.
+            # GL could wait for ever if it were deleted.
+            if self._protected and self._driver.fault:
+                self._protected.abandon()
 
 
 class BufferRegistration(Registration):
@@ -173,5 +183,5 @@ class ImageRegistration(Registration):
 
 class TextureRegistration(ImageRegistration):
     def __init__(self, sharing: Sharing, texture: Texture) -> None:
-        size = texture.width, texture.height
-        super().__init__(sharing, texture.name, GL.GL_TEXTURE_2D, size, RGBA_OF[texture.dtype])
+        super().__init__(sharing, texture.name, GL.GL_TEXTURE_2D, texture.size, texture.format)
+        self.protect(texture)

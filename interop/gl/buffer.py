@@ -5,11 +5,12 @@ from ctypes import c_void_p
 import numpy as np
 
 from tileloupe.kernels.gl.api import GL, gl_checked
+from tileloupe.kernels.gl.objects import GlObject
 from tileloupe.tiles.pixels import Pixels
 
 
-class Buffer:
-    """A GL buffer of float32, with the calls that a `Target` has."""
+class Buffer(GlObject):
+    """A GL buffer of float32, which is written and read by the same calls as a `Texture`."""
 
     def __init__(self, shape: tuple[int, ...], usage: int = GL.GL_DYNAMIC_DRAW) -> None:
         self.shape, self.nbytes = shape, 4 * int(np.prod(shape))
@@ -31,7 +32,5 @@ class Buffer:
         self.read_into(values.ctypes.data)
         return values
 
-    def close(self) -> None:
-        if self.name:
-            GL.glDeleteBuffers(1, [self.name])
-        self.name = 0
+    def _delete(self) -> None:
+        GL.glDeleteBuffers(1, [self.name])

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
 from tileloupe.interop.scenes.mesh import SKY, Mesh
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.scene import HOST, PIXEL_BUFFER, Scene, floats, opaque_bytes, unit
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.pixels import Pixels
 
 AMBIENT, FALLOFF, SHININESS = 0.16, 6.0, 60.0
@@ -48,7 +48,7 @@ class Deferred(Scene):
     def build(self) -> None:
         self._geometry = GeometryMaps(self, in_renderbuffers=self.route == _RENDERBUFFERS)
         self._mesh = self.own(Mesh(self.meshes()))
-        self.output = self.picture = self.own(Target(self.size, BY_NAME["GL_RGBA8"]))
+        self.output = self.picture = self.own(Texture(*self.size, BY_NAME["GL_RGBA8"]))
         self.inputs, self.intermediates = self._geometry.maps, self._geometry.intermediates(reach=3)
 
     def render(self, moment: Moment) -> None:

@@ -1,20 +1,21 @@
 """Positions and normals for every pixel, in float targets so that nothing is clamped."""
 
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.mesh import Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Matrix
 from tileloupe.interop.scenes.scene import Intermediate, Scene
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer, Texture
 
 
 class GeometryMaps:
     """The first map's alpha is 1 where there is a surface, and the second's is its brightness."""
 
     def __init__(self, scene: Scene, in_renderbuffers: bool = False) -> None:
-        self.maps = [
-            scene.own(Target(scene.size, BY_NAME["GL_RGBA32F"], in_renderbuffers)) for _ in range(2)
+        kind = Renderbuffer if in_renderbuffers else Texture
+        self.maps: list[GlImage] = [
+            scene.own(kind(*scene.size, BY_NAME["GL_RGBA32F"])) for _ in range(2)
         ]
-        depth = scene.own(Target(scene.size, BY_NAME["GL_DEPTH_COMPONENT24"], is_renderbuffer=True))
+        depth = scene.own(Renderbuffer(*scene.size, BY_NAME["GL_DEPTH_COMPONENT24"]))
         self.framebuffer = scene.own(Framebuffer([*self.maps, depth]))
         self._program = scene.own(mesh_program("GEOMETRY"))
 

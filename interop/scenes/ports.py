@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from tileloupe.interop import Capture, share_buffer, share_renderbuffer, share_texture
-from tileloupe.interop.api.handles import Shared
+from tileloupe.interop import Capture
+from tileloupe.interop.api.handles import Shared, share_own
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.memory import Staging
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.texture import GlImage, Texture
 
 
 class Plane(NamedTuple):
@@ -39,12 +39,9 @@ class Port(ABC):
 class Direct(Port):
     """Copies: none."""
 
-    def __init__(self, own: Target | Buffer) -> None:
+    def __init__(self, own: GlImage | Buffer) -> None:
         self._is_buffer = isinstance(own, Buffer)
-        if isinstance(own, Buffer):
-            self._shared: Shared = share_buffer(own.name)
-        else:
-            self._shared = (share_renderbuffer if own.is_renderbuffer else share_texture)(own.name)
+        self._shared = share_own(own)
 
     def send(self) -> Shared:
         return self._shared
@@ -76,12 +73,12 @@ class CapturedDepth(Port):
 class PixelBuffer(Port):
     """Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: GlImage) -> None:
         self._target, self._buffer = target, Buffer((target.nbytes // 4,), GL.GL_STREAM_COPY)
         self._shared: Shared | None = None
 
     def send(self) -> Shared:
-        self._shared = self._shared or share_buffer(self._buffer.name)
+        self._shared = self._shared or share_own(self._buffer)
         GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, self._buffer.name)
         self._target.read_into(0)
         GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, 0)
@@ -99,7 +96,7 @@ class PixelBuffer(Port):
 class ThroughHost(Port):
     """Copies: across the bus twice in each direction. It shares nothing."""
 
-    def __init__(self, device: Device, own: Target | Buffer, reads: bool, writes: bool) -> None:
+    def __init__(self, device: Device, own: GlImage | Buffer, reads: bool, writes: bool) -> None:
         self._own, self._reads, self._writes = own, reads, writes
         self._staging = Staging(device)
 
@@ -114,6 +111,7 @@ class ThroughHost(Port):
 
     def bring_back(self) -> None:
         if self._writes:
+            assert isinstance(self._own, Texture | Buffer), "GL cannot upload to a renderbuffer"
             self._staging.bring_to_host(self._own.nbytes)
             self._own.write_from(self._staging.on_host)
 

@@ -7,8 +7,6 @@ from itertools import product
 import numpy as np
 
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
@@ -16,6 +14,8 @@ from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.reflection_search import HALVINGS, LARGEST_MISS, ROUNDS, SEEDS, Search
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene, floats
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Framebuffer, Renderbuffer, Texture
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 
@@ -45,8 +45,8 @@ class Reflections(Scene):
         self.output = reflected = self.own(Buffer((len(self.constants), 4)))
         self._objects, self._mirror = self.own(Mesh(objects, reflected)), self.own(Mesh(mirror))
         self._lit, self._reflected = self.own(mesh_program()), self.own(mesh_program("REFLECTED"))
-        self.picture = self.own(Target(self.size, BY_NAME["GL_RGBA8"]))
-        depth = self.own(Target(self.size, BY_NAME["GL_DEPTH24_STENCIL8"], is_renderbuffer=True))
+        self.picture = self.own(Texture(*self.size, BY_NAME["GL_RGBA8"]))
+        depth = self.own(Renderbuffer(*self.size, BY_NAME["GL_DEPTH24_STENCIL8"]))
         self._framebuffer = self.own(Framebuffer([self.picture, depth]))
         self.inputs, self.intermediates = self._geometry.maps, self._geometry.intermediates(1.25)
 

@@ -120,11 +120,6 @@ class CudaRoute(Route):
         for port in self._ports:
             port.bring_back()
 
-    def close(self) -> None:
-        """After a fault its images may be mapped for good, so they last as long as the context."""
-        if self.name == HOST or not self._backend.device.driver.fault:
-            super().close()
-
 
 class NumpyRoute(Route):
     def _connect(self) -> None:

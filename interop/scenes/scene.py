@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.ports import Direct, PixelBuffer, Port, ThroughHost
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
+from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Texture
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 
@@ -49,9 +49,9 @@ class Scene(ABC):
     """The summary of each CUDA route, the best first."""
     reads_output: ClassVar[bool] = False
 
-    inputs: Sequence[Target]
-    output: Target | Buffer
-    picture: Target
+    inputs: Sequence[GlImage]
+    output: Texture | Buffer
+    picture: Texture
     intermediates: Sequence[Intermediate]
     constants: Pixels = np.zeros(1, np.float32)
     """What the kernel needs in CUDA's memory, and that never changes."""
@@ -81,7 +81,7 @@ class Scene(ABC):
             return [*ports, self.own(ThroughHost(device, self.output, self.reads_output, True))]
         return [*ports, self.own(Direct(self.output))]
 
-    def input_port(self, device: Device, target: Target) -> Port:
+    def input_port(self, device: Device, target: GlImage) -> Port:
         if self.route == HOST:
             return ThroughHost(device, target, reads=True, writes=False)
         return PixelBuffer(target) if self.route == PIXEL_BUFFER else Direct(target)

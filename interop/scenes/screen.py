@@ -1,12 +1,12 @@
 """Drawing scenes' pictures and buffers into the bound framebuffer."""
 
 from tileloupe.interop import Capture
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.scenes.moment import projection
 from tileloupe.interop.scenes.scene import Intermediate
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import Rect
 
 
@@ -16,7 +16,7 @@ class Screen:
     def __init__(self) -> None:
         self._program, self._capture = Program(read_source(__package__, "show.glsl")), Capture()
 
-    def show(self, picture: Target, box: Rect, minus: Target | None = None) -> None:
+    def show(self, picture: Texture, box: Rect, minus: Texture | None = None) -> None:
         if minus:
             GL.glActiveTexture(GL.GL_TEXTURE1)
             minus.bind()
@@ -30,9 +30,9 @@ class Screen:
         else:
             capture.take(framebuffer.name, depth=False, attachment=buffer.attachment)
         captured = capture.captured_depth if buffer.attachment is None else capture.captured_colour
-        self._draw(captured.target, box, (buffer.gain, buffer.offset), False)
+        self._draw(captured.texture, box, (buffer.gain, buffer.offset), False)
 
-    def _draw(self, image: Target, box: Rect, scale: tuple[float, float], differs: bool) -> None:
+    def _draw(self, image: Texture, box: Rect, scale: tuple[float, float], differs: bool) -> None:
         program = self._program
         program.use()
         image.bind()

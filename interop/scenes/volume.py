@@ -8,8 +8,6 @@ import numpy as np
 import scipy  # It loads ndimage on first use, which is not at the start.
 
 from tileloupe.interop import Capture
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Moment
@@ -24,6 +22,8 @@ from tileloupe.interop.scenes.scene import (
     unit,
 )
 from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer
 from tileloupe.tiles.pixels import Pixels
 
 THIN_COLOUR, THICK_COLOUR = np.array([0.15, 0.35, 1.0]), np.array([1.0, 0.75, 0.3])
@@ -60,7 +60,7 @@ class Volume(Scene):
 
     def build(self) -> None:
         colour, depth = (
-            self.own(Target(self.size, BY_NAME[name], is_renderbuffer=True))
+            self.own(Renderbuffer(*self.size, BY_NAME[name]))
             for name in ("GL_RGBA8", "GL_DEPTH24_STENCIL8")
         )
         # The captures are told only its name, as if it were another program's.
@@ -68,7 +68,7 @@ class Volume(Scene):
         self._mesh, self._program = self.own(Mesh(self.meshes())), self.own(mesh_program())
         self._colour = self.own(Capture())
         self._colour.take(self._framebuffer.name, depth=False)
-        self.output = self.picture = self._colour.captured_colour.target
+        self.output = self.picture = self._colour.captured_colour.texture
         self.inputs, self.constants = [depth], self.densities()
         self.intermediates = [
             Intermediate("Meshes", self._framebuffer, 0),
@@ -81,7 +81,7 @@ class Volume(Scene):
             self._mesh.draw(self._program, moment.view_projection(self.size), moment.turntable)
         self._colour.take(self._framebuffer.name, depth=False)
 
-    def input_port(self, device: Device, target: Target) -> Port:
+    def input_port(self, device: Device, target: GlImage) -> Port:
         if self.route == _BLIT:
             return CapturedDepth(self._framebuffer.name)
         return super().input_port(device, target)

@@ -126,11 +126,9 @@ class Strategy(ABC, Generic[R]):
 
     def _drop_all_but(self, contents: Collection[Content]) -> None:
         for content in [each for each in self._held if each not in contents]:
-            self._let_go(self._held.pop(content))
-
-    def _let_go(self, results: R) -> None:
-        results.release_halvings()
-        results.close()
+            results = self._held.pop(content)
+            results.release_halvings()
+            results.close()
 
 
 class GlStrategy(Strategy[R]):
@@ -177,9 +175,3 @@ class SharingStrategy(CudaStrategy[R]):
             self.devices.hand_overs += 1
             yield
             self.devices.clock.enter(Stage.UNMAP)
-
-    def _let_go(self, results: R) -> None:
-        """After a fault they may be mapped for good, so they are left to the GL context's end."""
-        results.release_halvings()
-        if not self.sharing.driver.fault:
-            results.close()

@@ -31,6 +31,7 @@ class BufferedAtlas(Atlas):
             words = self.pitch * slots.height // 4
             self.buffer = stack.enter_context(closing(Buffer((words,), GL.GL_STREAM_COPY)))
             registration = BufferRegistration(sharing, self.buffer.name, discards=True)
+            registration.protect(self.buffer)
             self.registration = stack.enter_context(closing(registration))
             self._owned = stack.pop_all()
 

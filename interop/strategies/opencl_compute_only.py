@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.opencl.backend import ClImage
-from tileloupe.interop.opencl.strategy import ClStrategy
 from tileloupe.interop.render.results import Unshared
 from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.opencl_base import ClStrategy
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.evaluate.job import Job
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.opencl.runtime import hand_over
-from tileloupe.interop.opencl.strategy import ClStrategy, ClTileTextures
 from tileloupe.interop.render.slots import Slots
+from tileloupe.interop.strategies.opencl_base import ClStrategy, ClTileTextures
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL

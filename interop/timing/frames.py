@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tileloupe.interop.devices import Devices
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.interop.strategies.base import Strategy
 from tileloupe.interop.timing.gl_load import GlLoad
 from tileloupe.interop.timing.stages import Stage
@@ -35,7 +34,7 @@ class Work(NamedTuple):
     name: str
     tiles: int
     queue: Callable[[], None]
-    last_texture: Texture | Target | None
+    last_texture: Texture | None
     """GL reads it at the end, to show that it has the GPU back."""
 
 
@@ -122,7 +121,7 @@ class FrameTimer:
         if self.load:
             self.load.queue()
 
-    def _read_one_texel(self, texture: Texture | Target | None) -> None:
+    def _read_one_texel(self, texture: Texture | None) -> None:
         """With nothing queued, glFinish could return before the GPU has passed back to GL."""
         if texture:
             self._touch.use()

@@ -2,8 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Framebuffer, Target
+from tests.support import gl_image
+from tileloupe.kernels.gl.texture import Framebuffer
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def framebuffer(own):
     """Make one of the named formats. Its targets are in `.targets`."""
 
     def framebuffer(*names, size=(40, 30), is_renderbuffer=True, samples=0):
-        targets = [own(Target(size, BY_NAME[f"GL_{n}"], is_renderbuffer, samples)) for n in names]
+        targets = [own(gl_image(n, size, is_renderbuffer, samples)) for n in names]
         made = own(Framebuffer(targets))
         made.targets = targets
         made.draw_into()

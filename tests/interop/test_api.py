@@ -9,7 +9,7 @@ from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.interop.test_capture import POSITION, draw_quad, with_quad
-from tests.support import ROOT, noise, run_python
+from tests.support import ROOT, gl_image, noise, run_python
 from tileloupe import TileloupeError, interop
 from tileloupe.interop import (
     Capture,
@@ -17,11 +17,9 @@ from tileloupe.interop import (
     share_buffer,
     share_renderbuffer,
     share_texture,
-    shared,
 )
+from tileloupe.interop.api import handles as shared
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Target
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.gl.api import GL
 
@@ -36,7 +34,7 @@ def recorder(request, monkeypatch):
 
 @pytest.fixture
 def texture(own):
-    return lambda name="RGBA8", size=(8, 4): own(Target(size, BY_NAME[f"GL_{name}"]))
+    return lambda name="RGBA8", size=(8, 4): own(gl_image(name, size))
 
 
 def test_any_number_are_mapped_in_one_call_and_unmapped_after_an_error(recorder, own, texture):
@@ -123,7 +121,7 @@ def test_a_capture_is_not_taken_while_it_is_mapped(recorder, framebuffer, own):
     ],
 )
 def test_a_format_that_cuda_refuses_is_named(own, name, is_renderbuffer, samples, message):
-    target = own(Target((4, 4), BY_NAME[f"GL_{name}"], is_renderbuffer, samples))
+    target = own(gl_image(name, (4, 4), is_renderbuffer, samples))
     with pytest.raises(TileloupeError, match=message):
         (share_renderbuffer if is_renderbuffer else share_texture)(target.name)
 
@@ -137,7 +135,7 @@ def test_three_channels_are_refused(texture):
 
 def test_a_renderbuffer_passed_as_a_buffer(own):
     # Each kind counts its own names, so some are both.
-    made = (own(Target((1, 1), BY_NAME["GL_RGBA8"], True)).name for _ in range(999))
+    made = (own(gl_image("RGBA8", (1, 1), True)).name for _ in range(999))
     with pytest.raises(
         TileloupeError, match=r"renderbuffer, not a buffer; use .*share_renderbuffer"
     ):
@@ -209,7 +207,7 @@ def test_a_mapped_buffer_is_an_array_without_a_copy(own, library):
 @pytest.mark.parametrize("name", ["R8", "RG16", "RGBA8", "RGBA16F", "R32F", "RGBA32F", "RG32I"])
 @pytest.mark.parametrize("is_renderbuffer", [False, True])
 def test_an_image_is_copied_both_ways(own, library, name, is_renderbuffer):
-    target = own(Target((12, 5), BY_NAME[f"GL_{name}"], is_renderbuffer))
+    target = own(gl_image(name, (12, 5), is_renderbuffer))
     wider = noise(5, 20, target.format.channels, target.format.dtype)
     with mapped(own((share_renderbuffer if is_renderbuffer else share_texture)(target.name))) as (
         image,

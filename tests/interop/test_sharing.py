@@ -11,8 +11,7 @@ from tests.support import filtered, noise, reference, run_frame, run_python
 from tileloupe.interop import Capture, mapped
 from tileloupe.interop.api import handles as shared
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.gl.formats import BY_NAME
-from tileloupe.interop.gl.render_targets import Target
+from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.deferred import Deferred
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import open_route
@@ -21,6 +20,9 @@ from tileloupe.kernels.cuda import compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.formats import BY_NAME
+from tileloupe.kernels.gl.texture import GlImage, Texture
 from tileloupe.tiles.chart import chart_source
 from tileloupe.tiles.source import ArraySource
 
@@ -170,10 +172,46 @@ def test_a_scene_does_not_delete_what_a_fault_has_left_mapped(start, monkeypatch
     assert {fake.is_alive(resource) for resource in fake.mapped} == {True}
 
 
+@pytest.mark.parametrize(
+    ("scene", "name"), [(scene, name) for scene in SCENES.values() for name in scene.routes]
+)
+def test_after_a_fault_a_route_deletes_all_but_what_is_registered(start, monkeypatch, scene, name):
+    engine = start(recorder := Recorder(fake := FakeDriver()))
+    monkeypatch.setattr(shared, "started_driver", lambda: engine.devices.sharing.driver)
+    made, start_image = [], GlImage.__init__
+
+    def noted(image, *arguments):
+        start_image(image, *arguments)
+        exists = GL.glIsTexture if isinstance(image, Texture) else GL.glIsRenderbuffer
+        made.append((exists, image.name))
+
+    monkeypatch.setattr(GlImage, "__init__", noted)
+    route = open_route(scene, name, (9, 9), engine.devices)
+    recorder.failures = {"cuStreamSynchronize": 700}
+    with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"):
+        route.run(Moment(), with_kernel=False)
+    route.close()
+    assert bool(fake.registered) == (name != "host")
+    assert all(map(fake.is_alive, fake.registered))
+    images = [each for each in fake.registered.values() if len(each) > 1]
+    assert sum(bool(exists(number)) for exists, number in made) == len(images) < len(made)
+
+
+def test_after_a_fault_the_host_strategy_deletes_its_atlas(start):
+    engine = start(recorder := Recorder(FakeDriver()))
+    strategy, job = engine.strategies["cuda-host"], Job.whole(ArraySource(noise(9, 9)), ())
+    strategy.prepare(job)
+    atlas, recorder.failures = strategy.results.texture.name, {"cuStreamSynchronize": 700}
+    with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"):
+        strategy.render(job)
+    engine.give_up_cuda("it has faulted")
+    assert not GL.glIsTexture(atlas)
+
+
 def test_a_capture_does_not_delete_what_a_fault_has_left_mapped(start, monkeypatch):
     engine = start(recorder := Recorder(fake := FakeDriver()))
     monkeypatch.setattr(shared, "started_driver", lambda: engine.devices.sharing.driver)
-    with closing(Target((9, 9), BY_NAME["GL_RGBA8"])) as target, Capture() as capture:
+    with closing(Texture(9, 9, BY_NAME["GL_RGBA8"])) as target, Capture() as capture:
         capture.take(target.framebuffer.name, depth=False)
         colour, recorder.failures = capture.colour, {"cuStreamSynchronize": 700}
         with pytest.raises(GpuError, match="ILLEGAL_ADDRESS"), mapped(colour):

@@ -77,11 +77,11 @@ def test_the_kernel(folder, gpu_backend):
 def test_the_interop_page(engine):
     pytest.importorskip("cupy")
     from tileloupe.interop.gl.buffer import Buffer
-    from tileloupe.interop.gl.formats import BY_NAME
-    from tileloupe.interop.gl.render_targets import Framebuffer, Target
     from tileloupe.kernels.gl.api import GL
+    from tileloupe.kernels.gl.formats import BY_NAME
+    from tileloupe.kernels.gl.texture import Framebuffer, Texture
 
-    targets = [Target((8, 4), BY_NAME[name]) for name in ("GL_RGBA8", "GL_DEPTH_COMPONENT32F")]
+    targets = [Texture(8, 4, BY_NAME[name]) for name in ("GL_RGBA8", "GL_DEPTH_COMPONENT32F")]
     (screen := Framebuffer(targets)).draw_into()
     GL.glUseProgram(0)
     GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
