@@ -20,10 +20,8 @@ from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.backends import (
-    checked_backend,
-    choose_evaluator,
-    cuda_evaluator,
-    on_best_backend,
+    evaluator_for_gpu_array,
+    on_backend,
     warn_of_failure,
 )
 from tileloupe.kernels.evaluate.evaluator import Evaluator
@@ -68,7 +66,7 @@ def process(
         evaluator.evaluate_into(job, _strided(exchange.borrow(result, evaluator.device)), changed)
         return result
 
-    result: Array = _on_backend(array, chain, backend, alpha, white, filtered)
+    result: Array = _run_on_array(array, chain, backend, alpha, white, filtered)
     return result
 
 
@@ -87,7 +85,7 @@ def freeze(
     def measured(source: Source, evaluator: Evaluator, _: object) -> Chain:
         return Measurements(source).measured(chain, evaluator)
 
-    steps = _on_backend(array, chain, backend, alpha, white, measured)
+    steps = _run_on_array(array, chain, backend, alpha, white, measured)
     return [format_step(step.frozen()) for step in steps]
 
 
@@ -116,7 +114,7 @@ def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalo
     return recipe.assemble(None, texts, _paths(kernels))
 
 
-def _on_backend(
+def _run_on_array(
     array: Any,
     chain: Chain,
     backend: str,
@@ -131,15 +129,11 @@ def _on_backend(
         _warn_of_shape(source)
 
         def on_host(evaluator: Evaluator) -> T:
-            with evaluator.in_use(), explained_compile_errors(chain):
+            with evaluator.in_use():
                 return work(source, evaluator, None)
 
-        if backend != "auto":
-            return on_host(choose_evaluator(backend, chain))
-        return on_best_backend(chain, on_host, warn_of_failure)
-    if checked_backend(backend) not in ("auto", "cuda"):
-        raise FilterError(f"the {backend} backend cannot read a GPU array; copy it or use cuda")
-    cuda = cuda_evaluator(exchange.ordinal_of(array))
+        return on_backend(backend, chain, on_host, warn_of_failure)
+    cuda = evaluator_for_gpu_array(backend, exchange.ordinal_of(array))
     with cuda.in_use(), explained_compile_errors(chain):
         borrowed = exchange.borrow(array, cuda.device)
         check_shape(borrowed.shape)

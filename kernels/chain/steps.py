@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import ImageInfo
-from tileloupe.kernels.chain.parameters import Parameter
+from tileloupe.kernels.chain.parameters import Parameter, SideFile
 from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.errors import FilterError
 
@@ -115,3 +116,8 @@ def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:
     for step in enabled_steps(chain):
         changed.update(step.changed_channels(image), step.channels_following_alpha(image))
     return sorted(changed)
+
+
+def side_files(chain: Chain) -> list[Path]:
+    """The image files that the chain reads beside its input, such as a flat frame."""
+    return [value.path for step in chain for value in step.values if isinstance(value, SideFile)]

@@ -38,7 +38,7 @@ def checked_backend(name: str) -> str:
 
 
 def choose_evaluator(name: str, chain: Chain) -> Evaluator:
-    """`auto` takes CUDA, then GL on real hardware, then the CPU. A named one never falls back."""
+    """`auto` takes CUDA, then GL on real hardware, then the CPU."""
     if checked_backend(name) == "cpu":
         return cpu.CpuEvaluator()
     if name != "auto":
@@ -61,28 +61,53 @@ def _best_first(chain: Chain) -> Iterator[Evaluator]:
         yield cpu.CpuEvaluator()
 
 
-def on_best_backend(
+def on_backend(
+    name: str,
     chain: Chain,
     work: Callable[[Evaluator], T],
     on_failure: Callable[[str], object] = lambda _note: None,
 ) -> T:
-    """If a GPU gives out, or our own kernel does not compile there, the next backend takes over."""
-    evaluator, failed = choose_evaluator("auto", chain), set[str]()
+    """Run `work` on the named backend, or with `auto` on the best one that succeeds.
+
+    A named backend never falls back. With `auto`, a GPU backend that fails hands the work to the
+    next backend, and `on_failure` gets a note for the user that says so.
+    """
+    evaluator, failed = choose_evaluator(name, chain), set[str]()
     while True:
         try:
             with explained_compile_errors(chain):
                 return work(evaluator)
         except GpuError as error:
             failed.add(evaluator.name)
-            others = (each for each in _best_first(chain) if each.name not in failed)
-            # A GPU that has given out would do no better through another door.
-            if not isinstance(error, CompileError):
-                others = (each for each in others if not each.is_on_gpu)
-            if not (following := next(others, None)):
+            if name != "auto" or not (following := _fallback(chain, failed, error)):
                 raise
             reason = error.summary if isinstance(error, CompileError) else str(error)
         on_failure(f"{evaluator.name} failed, so the {following.name} backend made it: {reason}")
         evaluator = following
+
+
+def on_best_backend(
+    chain: Chain,
+    work: Callable[[Evaluator], T],
+    on_failure: Callable[[str], object] = lambda _note: None,
+) -> T:
+    return on_backend("auto", chain, work, on_failure)
+
+
+def _fallback(chain: Chain, failed: set[str], error: GpuError) -> Evaluator | None:
+    for evaluator in _best_first(chain):
+        # Another compiler may accept a kernel, but any other failure is the GPU's own.
+        may_succeed = isinstance(error, CompileError) or not evaluator.is_on_gpu
+        if may_succeed and evaluator.name not in failed:
+            return evaluator
+    return None
+
+
+def evaluator_for_gpu_array(name: str, ordinal: int) -> "CudaEvaluator":
+    """Only CUDA can read an array that is on a GPU, so nothing can take over if it fails."""
+    if checked_backend(name) not in ("auto", "cuda"):
+        raise FilterError(f"the {name} backend cannot read a GPU array; copy it or use cuda")
+    return cuda_evaluator(ordinal)
 
 
 def warn_of_failure(note: str) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from threading import Lock
 
 from tileloupe.kernels.chain.steps import Chain, Step, enabled_steps
-from tileloupe.kernels.evaluate.backends import on_best_backend, warn_of_failure
+from tileloupe.kernels.evaluate.backends import on_backend, warn_of_failure
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent, check_precision, is_wide
@@ -102,4 +102,4 @@ def measured_alone(source: Source, chain: Chain) -> Chain:
         with evaluator.in_use():
             return Measurements(source).measured(chain, evaluator)
 
-    return on_best_backend(chain, measure, warn_of_failure)
+    return on_backend("auto", chain, measure, warn_of_failure)

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tileloupe.kernels.chain.parameters import SideFile
-from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.steps import Chain, side_files
 from tileloupe.kernels.export.digests import Origin, digest_of_files, digest_of_recipe
 from tileloupe.kernels.export.manifest import DoneList, Entry
 from tileloupe.kernels.export.options import Options, Written
-from tileloupe.kernels.export.single import IS_AN_INPUT, export, refuse_replacing, stacks_of
+from tileloupe.kernels.export.single import export, stacks_of
 from tileloupe.tiles.background import core_count, in_background, in_parallel
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import MIB, Limits
 from tileloupe.tiles.paths import SameFiles, status_of
+from tileloupe.tiles.writers.output_path import OutputIsInputError, refuse_replacing
 
 _MAX_FILES_AT_ONCE = 8
 # One file of this size keeps every core busy by itself, and should have the whole cache.
@@ -59,10 +59,6 @@ OnEnded = Callable[[Outcome], None]
 It may be called for a large output before that too, with an entry that has no digest yet.
 """
 Runner = Callable[[Sequence[Task], Chain, Token, OnTaskProgress, OnEnded], Iterator[Outcome]]
-
-
-def side_files(chain: Chain) -> list[Path]:
-    return [value.path for step in chain for value in step.values if isinstance(value, SideFile)]
 
 
 def run_task(
@@ -183,7 +179,7 @@ def run_batch(
         earlier = done.entry_of(output) if done and skips_done else None
         task = Task(path, output, options, limits, digest, earlier)
         if output in inputs:
-            yield Outcome(task, failure=f"{output} {IS_AN_INPUT}")
+            yield Outcome(task, failure=str(OutputIsInputError(output)))
         else:
             tasks.append(task)
 

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tileloupe.kernels.chain.steps import Chain
-from tileloupe.kernels.chain.user_kernel import explained_compile_errors
-from tileloupe.kernels.evaluate.backends import choose_evaluator, on_best_backend
+from tileloupe.kernels.evaluate.backends import on_backend
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
@@ -28,7 +27,6 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile, checked_region
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.missing import Stored
-from tileloupe.tiles.paths import SameFiles, exists, is_folder
 from tileloupe.tiles.pixels import PixelFormat, quantize
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.stack import Stack
@@ -37,7 +35,6 @@ from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
 from tileloupe.tiles.writers.samples import PAINTED, Tally, file_samples, notes_on
 
-IS_AN_INPUT = "is an input, which is never replaced; name another output"
 _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
 
 
@@ -47,15 +44,6 @@ def stacks_of(file: ImageFile, options: Options) -> list[Stack]:
     if options.series is not None or is_of_one:
         return [file.stack(options.series or 0)]
     return [file.stack(index) for index in range(len(file.contents.series))]
-
-
-def refuse_replacing(output: Path, inputs: Sequence[Path], overwrite: bool) -> None:
-    if is_folder(output):
-        raise ExportError(f"cannot write {output}: it is a folder")
-    if output in SameFiles(inputs):
-        raise ExportError(f"{output} {IS_AN_INPUT}")
-    if exists(output) and not overwrite:
-        raise ExportError(f"{output} exists; add --overwrite to replace it")
 
 
 def export(
@@ -69,10 +57,8 @@ def export(
     """The output appears whole or not at all. Raises TileloupeError, and CancelledError."""
     pin_entries(output)
     write = partial(_export, stacks, chain, output, options, token or Token(), memory_share)
-    if options.backend != "auto":
-        return write(choose_evaluator(options.backend, chain))
     failed: list[str] = []
-    written = on_best_backend(chain, write, failed.append)
+    written = on_backend(options.backend, chain, write, failed.append)
     return replace(written, notes=(*written.notes, *failed))
 
 
@@ -93,7 +79,7 @@ def _export(
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
     run = _Run(chain, evaluator, options, token, fitted, memory_share)
     try:
-        with atomic_file(output, options.overwrite) as unfinished, explained_compile_errors(chain):
+        with atomic_file(output, options.overwrite) as unfinished:
             writer = kind.writer(
                 unfinished, [each.target for each in fitted], compression, output.name
             )

@@ -9,7 +9,8 @@ import typer
 
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.paths import SameFiles, is_folder
+from tileloupe.tiles.paths import is_folder
+from tileloupe.tiles.writers.output_path import OutputIsInputError, refuse_replacing
 
 if TYPE_CHECKING:
     from tileloupe.interop.scenes.scene import Scene
@@ -91,15 +92,18 @@ def chain_from(
     return assemble(recipe, filters or (), kernels or ())
 
 
-def check_output(path: Path, suffixes: Sequence[str], inputs: Sequence[Path]) -> None:
+def check_output(
+    path: Path, suffixes: Sequence[str], inputs: Sequence[Path], overwrite: bool = True
+) -> None:
+    """Check the one file that a command writes. A wrong ending or an input is a wrong call."""
     if path.suffix.lower() not in suffixes:
         raise typer.BadParameter(f"{path} must end in {' or '.join(filter(None, suffixes))}")
-    if is_folder(path):
-        raise TileloupeError(f"cannot write {path}: it is a folder")
     if not is_folder(path.parent):
         raise TileloupeError(f"cannot write {path}: there is no folder {path.parent}")
-    if path in SameFiles(inputs):
-        raise typer.BadParameter(f"that would replace the input {path}; name another file")
+    try:
+        refuse_replacing(path, inputs, overwrite)
+    except OutputIsInputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def checked_strategy(given: str, names: Iterable[str]) -> str:

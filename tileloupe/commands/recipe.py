@@ -7,8 +7,6 @@ import typer
 
 from tileloupe.commands.options import Filters, Kernels, Recipe, chain_from, check_output
 from tileloupe.commands.progress import report
-from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.paths import exists
 
 
 def recipe(
@@ -24,8 +22,8 @@ def recipe(
 ) -> None:
     """Save a chain as a recipe."""
     from tileloupe.kernels.chain.recipe import save
+    from tileloupe.kernels.chain.steps import side_files
     from tileloupe.kernels.evaluate.measurements import measured_alone
-    from tileloupe.kernels.export.batch import side_files
     from tileloupe.tiles.image import first_source
 
     chain, _ = chain_from(filters, recipe, kernels)
@@ -33,9 +31,7 @@ def recipe(
         raise typer.BadParameter("there is no filter to save; give one with -f")
     # The recipe that it starts from is no such input: replacing that is how one is extended.
     inputs = [*filter(None, [freeze_on]), *(kernels or ()), *side_files(chain)]
-    check_output(output, (".toml",), inputs)
-    if exists(output) and not overwrite:
-        raise TileloupeError(f"{output} exists; add --overwrite to replace it")
+    check_output(output, (".toml",), inputs, overwrite)
     if freeze_on:
         chain = tuple(step.frozen() for step in measured_alone(first_source(freeze_on), chain))
         for step in chain:
