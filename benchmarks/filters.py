@@ -6,7 +6,6 @@ Needs an NVIDIA GPU, CuPy and NPP. From the checkout: python -m benchmarks.filte
 import re
 import sys
 from collections.abc import Callable
-from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
@@ -23,6 +22,7 @@ from tileloupe.kernels.cpu import evaluate
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.headless import headless_context
+from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.source import ArraySource
 
@@ -150,7 +150,7 @@ def check(found, expected, tolerance, what):
 
 
 def time_into_memory(backend, job, what):
-    wait(backend.compiling(job, SinkKind.LINEAR, tuned=True))
+    wait_for(backend.compiling(job, SinkKind.LINEAR, tuned=True))
     backend.prepare(job, SinkKind.LINEAR)
     result = cupy.full((SIZE, SIZE, 4), 99, job.source.format.dtype)
     sink = Sink(result.data.ptr, result.strides[0])
@@ -161,7 +161,7 @@ def time_into_memory(backend, job, what):
 
 
 def time_into_texture(atlas, job, expected, what):
-    wait(atlas.compiling(job, tuned=True))
+    wait_for(atlas.compiling(job, tuned=True))
     atlas.prepare(job)
     registration = atlas.results.registration
     with atlas.sharing.mapped(registration.resources):

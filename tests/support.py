@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from concurrent.futures import wait
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.kernels.gl.formats import BY_NAME
 from tileloupe.kernels.gl.texture import Renderbuffer, Texture
+from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of
 
@@ -32,7 +32,7 @@ def noise(height, width, channels=3, dtype="uint8", seed=0):
 
 
 def run_frame(engine, strategy, job):
-    wait(strategy.compiling(job, tuned=True))
+    wait_for(strategy.compiling(job, tuned=True))
     strategy.prepare(job)
     return engine.timer.run(strategy, job)
 

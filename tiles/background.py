@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
 from queue import SimpleQueue
@@ -62,10 +62,11 @@ def finished() -> Future[None]:
 
 def wait_for(futures: Iterable[Future[Any]]) -> None:
     """Wait until all are done, in short turns. On Windows, Ctrl+C cannot end an unlimited wait."""
-    pending = {future for future in futures if not future.done()}
-    while pending:
-        wait(pending, _TURN_S)
-        pending = {future for future in pending if not future.done()}
+    for future in futures:
+        while not future.done():
+            # It wakes as soon as the future is done, and returns the work's error without raising.
+            with suppress(TimeoutError, CancelledError):
+                future.exception(_TURN_S)
 
 
 def result_of(future: Future[T]) -> T:
@@ -94,9 +95,9 @@ def in_parallel(
             ahead.append(Future())
             tasks.put((ahead[-1], item))
             if len(ahead) > workers + workers // 2:
-                yield ahead.popleft().result()
+                yield result_of(ahead.popleft())
         while ahead:
-            yield ahead.popleft().result()
+            yield result_of(ahead.popleft())
     finally:
         for future in ahead:
             future.cancel()

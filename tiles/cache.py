@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from threading import Lock
 
+from tileloupe.tiles.background import result_of
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Channels, Pixels, picked
 from tileloupe.tiles.spill import Spill
@@ -65,7 +66,7 @@ class PixelCache:
             if not (awaited := self._making.get(key)):
                 making = self._making[key] = Future()
         if awaited:
-            return awaited.result()
+            return result_of(awaited)
         try:
             piece = make()
             piece.flags.writeable = False

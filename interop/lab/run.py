@@ -31,7 +31,7 @@ from tileloupe.kernels.errors import reason_for
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.tiles.background import in_background, wait_for
+from tileloupe.tiles.background import in_background, result_of, wait_for
 from tileloupe.tiles.grid import Rect, split_into_tiles
 from tileloupe.tiles.pixels import LANES, Pixels, group_to_rgba
 
@@ -92,7 +92,7 @@ class Lab:
     def _result_of(self, work: "partial[T]") -> Steps[T]:
         future = in_background(work)
         yield self._pause(future)
-        return future.result()
+        return result_of(future)
 
     def _race_on(self, job: Job, share: float) -> Steps[None]:
         _ = job.plan  # A chain that does not suit the image fails the whole run.

@@ -20,7 +20,7 @@ from tileloupe.interop.timing.frames import FrameTime, milliseconds_since
 from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
 from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
 from tileloupe.kernels.errors import reason_for
-from tileloupe.tiles.background import in_background
+from tileloupe.tiles.background import in_background, result_of
 from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.series import Size
 
@@ -118,5 +118,5 @@ class SceneLab:
             partial(scene.reference, scene.read_for_reference(), _MOMENT, step)
         )
         yield self._pause(reference)
-        expected = scene.expected_picture(reference.result(), _MOMENT, step)
+        expected = scene.expected_picture(result_of(reference), _MOMENT, step)
         return Comparison.of(expected, found, PixelFormat.of(found))

@@ -16,7 +16,7 @@ from tileloupe.kernels.filters.cover import alpha_gain, cover_of, uncovered
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.tiles.background import core_count, in_background
+from tileloupe.tiles.background import core_count, in_background, result_of
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 from tileloupe.tiles.pixels import Pixels, quantize
 
@@ -78,7 +78,7 @@ def evaluate(job: Job, region: Rect) -> Pixels:
     rows = max(divide_up(region.height, core_count()), _MIN_BAND_ROWS, 2 * halo)
     bands = split_into_blocks(region, region.width, rows)
     running = [in_background(partial(filtered, band)) for band in bands]
-    return np.concatenate([band.result() for band in running])
+    return np.concatenate([result_of(band) for band in running])
 
 
 class CpuEvaluator(Evaluator):

@@ -80,7 +80,7 @@ class Compiler:
     def has(self, code: str) -> bool:
         """Never one that failed, so that the general kernel goes on in its place."""
         cubin = self._cubins.get(code)
-        return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception())
+        return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception(0))
 
     def forget_oldest(self, keep: Collection[str]) -> list[str]:
         """Returns the codes that it forgot. They are still on disk."""

@@ -8,6 +8,7 @@ from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.cuda.kernel import Kernel
+from tileloupe.tiles.background import result_of
 from tileloupe.tiles.grid import Rect, divide_up
 
 _ENTRY_POINT = b"run"
@@ -41,7 +42,7 @@ class Device(Context):
     def function(self, kernel: Kernel) -> Any:
         """The first call for a kernel waits for the compiler."""
         if kernel.code not in self._functions:
-            driver, cubin = self.driver, self.compiler.request(kernel.code).result()
+            driver, cubin = self.driver, result_of(self.compiler.request(kernel.code))
             self._unload([kernel.code])  # A try that failed halfway.
             module = self._modules[kernel.code] = driver.call("cuModuleLoadData", cubin)
             function = driver.call("cuModuleGetFunction", module, _ENTRY_POINT)

@@ -1,7 +1,6 @@
 """The `cuda` backend with no window, from and to host or device memory."""
 
 from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import wait
 from contextlib import contextmanager
 from threading import Lock
 
@@ -18,6 +17,7 @@ from tileloupe.kernels.evaluate.evaluator import GpuEvaluator, jobs_by_group
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent
 from tileloupe.kernels.evaluate.samples import Samples
+from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source
@@ -69,7 +69,7 @@ class CudaEvaluator(GpuEvaluator):
         # Never whichever kernel happens to be ready: a rerun must give the same bits. Statistics
         # follow a slider, so they take the general ones.
         self.backend.uses_tuned = not job.unrounded
-        wait(self.backend.compiling(job, SinkKind.LINEAR, tuned=True))
+        wait_for(self.backend.compiling(job, SinkKind.LINEAR, tuned=True))
         self.backend.prepare(job, SinkKind.LINEAR)
         shape = job.view.width, job.view.height, self.backend.route[-1][0].output_dtype
         if self._result is None or self._result.shape != shape:

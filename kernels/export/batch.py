@@ -12,7 +12,7 @@ from tileloupe.kernels.export.digests import Origin, digest_of_files, digest_of_
 from tileloupe.kernels.export.manifest import DoneList, Entry
 from tileloupe.kernels.export.options import Options, Written
 from tileloupe.kernels.export.single import export, stacks_of
-from tileloupe.tiles.background import core_count, in_background, in_parallel
+from tileloupe.tiles.background import core_count, in_background, in_parallel, result_of
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import ImageFile
@@ -82,7 +82,7 @@ def run_task(
 
             def report(share: float) -> None:
                 if share == 1:  # An output must not appear long before its origin is known.
-                    digest.result()
+                    result_of(digest)
                 token.report(share)
 
             stacks = stacks_of(file, task.options)
@@ -93,7 +93,7 @@ def run_task(
                 written = replace(written, notes=(*written.notes, note))
             if not task.recipe_digest:
                 return Outcome(task, written)
-            origin, size = Origin(digest.result(), task.recipe_digest), _size_of(task.output)
+            origin, size = Origin(result_of(digest), task.recipe_digest), _size_of(task.output)
             if size > _SLOW_TO_HASH_BYTES:  # A kill meanwhile must not leave the output unlisted.
                 before_slow_digest(Outcome(task, written, entry=Entry(origin, size)))
             return Outcome(task, written, entry=Entry.of_file(task.output, origin))
@@ -108,7 +108,7 @@ def _skipped_or_refused(task: Task, input_digest: Future[str]) -> Outcome | None
     if not task.earlier:
         return None
     reason, origin = "was made from another input or recipe", task.earlier.origin
-    if origin.recipe == task.recipe_digest and origin.input == input_digest.result():
+    if origin.recipe == task.recipe_digest and origin.input == result_of(input_digest):
         if entry := task.earlier.verified(task.output):
             return Outcome(task, entry=entry)
         reason = "has changed since it was made"

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -12,6 +12,7 @@ from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.chain.syntax import format_step, parse_chain
 from tileloupe.kernels.chain.user_kernel import UserFilter, catalog_with
 from tileloupe.kernels.export.batch import OnEnded, OnTaskProgress, Outcome, Task, failed, run_task
+from tileloupe.tiles.background import in_background, result_of
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.paths import exists
@@ -48,11 +49,14 @@ def run_on_cluster(
             ): task
             for number, task in enumerate(tasks)
         }
-        for future in dask.as_completed(list(waiting), loop=client.loop):
+        ended = dask.as_completed(list(waiting), loop=client.loop)
+        while waiting:
+            # Dask's own waits are made in a worker, so that Ctrl+C need not interrupt them.
+            future = result_of(in_background(partial(next, ended)))
             token.check()
             task = waiting.pop(future)
             try:
-                outcome = replace(future.result(), task=task)
+                outcome = replace(result_of(in_background(future.result)), task=task)
             except dask.KilledWorker:
                 outcome = Outcome(task, failure=f"{task.input}: every worker that took it has died")
             except Exception as error:

@@ -18,6 +18,7 @@ from tileloupe.kernels.gl.glx import make_glx_context_current
 from tileloupe.kernels.gl.headless import headless_context
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture
+from tileloupe.tiles.background import result_of
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 
@@ -44,8 +45,8 @@ def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
 def _in_own_thread(make_current: Callable[[], object]) -> tuple[ThreadPoolExecutor, Renderer]:
     """The context stays current for as long as the thread lives, which ends with its executor."""
     thread = ThreadPoolExecutor(1, "gl")
-    thread.submit(make_current).result()
-    return thread, thread.submit(Renderer.current).result()
+    result_of(thread.submit(make_current))
+    return thread, result_of(thread.submit(Renderer.current))
 
 
 def _try_glx() -> None:
@@ -71,7 +72,7 @@ class GlEvaluator(GpuEvaluator):
     def __init__(self) -> None:
         self._lock = Lock()
         self._thread, self.renderer = _best_context()
-        self._backend = self._thread.submit(GlBackend).result()
+        self._backend = result_of(self._thread.submit(GlBackend))
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
@@ -79,10 +80,10 @@ class GlEvaluator(GpuEvaluator):
             try:
                 yield
             finally:
-                self._thread.submit(self._backend.release_images).result()
+                result_of(self._thread.submit(self._backend.release_images))
 
     def evaluate_lanes(self, job: Job) -> Pixels:
-        return self._thread.submit(self._draw, job).result()
+        return result_of(self._thread.submit(self._draw, job))
 
     def _draw(self, job: Job) -> Pixels:
         view, dtype = job.view, portable_passes(job.plan)[-1].output_dtype

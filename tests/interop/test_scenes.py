@@ -1,7 +1,6 @@
 """Every route of every scene, against answers from geometry."""
 
 import json
-from concurrent.futures import wait
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +18,7 @@ from tileloupe.interop.scenes.volume import THICK_COLOUR, Volume
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
+from tileloupe.tiles.background import wait_for
 
 HEAD_ON = Moment(yaw=0, pitch=0, distance=6)
 
@@ -32,7 +32,7 @@ def routes_of(scene):
 def draw(engine, own):
     def draw(scene, name, moment=HEAD_ON, size=(201, 151)):
         route = own(open_route(scene, name, size, engine.devices))
-        wait(route.compiling())
+        wait_for(route.compiling())
         for _ in range(2):  # Nothing of one frame may stay in the next.
             route.frame(engine.timer, moment)
         return route.scene

@@ -1,11 +1,11 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tifffile
 
-from tests.gui.driving import wait_until
 from tests.support import noise, spoil_tile
 from tileloupe.tiles import plane, pyramid_store
 from tileloupe.tiles.cache import PixelCache
@@ -20,6 +20,13 @@ from tileloupe.tiles.sketch import rough_pixels, sketch_level
 from tileloupe.tiles.source import ArraySource, bounds_of
 
 PIXELS = noise(1100, 2100, 1)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def test_the_cache_drops_the_least_recent_and_holds_its_budget():
