@@ -8,6 +8,7 @@ from pathlib import Path
 from tileloupe.tiles.errors import ImageError, cause_of
 from tileloupe.tiles.limits import format_size
 from tileloupe.tiles.readers.raw import CUT_OFF
+from tileloupe.tiles.readers.size_limits import refuse_oversize
 from tileloupe.tiles.series import Contents, Series
 
 ENDINGS = (
@@ -23,8 +24,6 @@ OTHER_ENDINGS = (
     "zfile",
 )
 """These open too, but many are also the endings of files that are no images."""
-MAX_SIDE = 2**24
-MAX_CHANNELS = 1024
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _NPY_SIGNATURE = b"\x93NUMPY"
 _WEBP_ANIMATION_FLAG = 2
@@ -41,7 +40,7 @@ def read_contents(path: Path, decode_limit: int) -> Contents:
         contents = _contents(path, decode_limit)
         try:
             for series in contents.series:
-                _refuse_oversize(series, decode_limit)
+                refuse_oversize(series, decode_limit)
         except BaseException:
             contents.close()
             raise
@@ -81,27 +80,6 @@ def _contents(path: Path, decode_limit: int) -> Contents:
 
     contents = oiio.read(path, signature[:8], decode_limit)
     return tiff.described(path, contents) if signature.startswith(_TIFF_SIGNATURES) else contents
-
-
-def _refuse_oversize(series: Series, limit: int) -> None:
-    (width, height), layout = series.level_sizes[0], series.format
-    if not (0 < min(width, height) <= max(width, height) <= MAX_SIDE):
-        raise ImageError(f"it claims {width}x{height} pixels; a side must be 1 to {MAX_SIDE:,}")
-    if layout.channels > MAX_CHANNELS:
-        raise ImageError(f"it claims {layout.channels} channels, and the limit is {MAX_CHANNELS}")
-    try:
-        chunk_sizes = [series.raster(0, n).chunk_size for n in range(len(series.level_sizes))]
-    except ImageError:  # A missing member of a set, which only reading it should fail on.
-        return
-    refuse_decoding(max(map(math.prod, chunk_sizes)) * layout.pixel_bytes, limit)
-
-
-def refuse_decoding(size: int, limit: int) -> None:
-    if size > limit:
-        raise ImageError(
-            f"it must be decoded in one piece of {format_size(size)}, and the limit is "
-            f"{format_size(limit)}; raise --decode-limit or TILELOUPE_DECODE_LIMIT"
-        )
 
 
 def looks_like_image(path: Path) -> bool:

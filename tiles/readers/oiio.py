@@ -15,10 +15,11 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import Group, PixelFormat, Pixels, picked
-from tileloupe.tiles.readers import jpeg, notes, png, quirks, refuse_decoding
+from tileloupe.tiles.readers import jpeg, notes, png, quirks
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.exr import described
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
+from tileloupe.tiles.readers.size_limits import refuse_decoding
 from tileloupe.tiles.series import Contents, Raster, Series, Size, is_turned, pages
 
 _EXR = "openexr"

@@ -12,8 +12,9 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.readers import notes, refuse_decoding
+from tileloupe.tiles.readers import notes
 from tileloupe.tiles.readers.raw import FileBytes
+from tileloupe.tiles.readers.size_limits import refuse_decoding
 from tileloupe.tiles.series import Raster, Series, Size, pages
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"

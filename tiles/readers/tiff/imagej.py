@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from tifffile import RESUNIT
 
-from tileloupe.tiles.readers import MAX_CHANNELS
+from tileloupe.tiles.readers.size_limits import MAX_CHANNELS
 from tileloupe.tiles.readers.tiff import intensities
 from tileloupe.tiles.readers.tiff.baseline import is_our_own
 from tileloupe.tiles.readers.tiff.colours import shown_through
