@@ -183,7 +183,7 @@ def measure(atlas, case):
     varying_ms, _ = time_into_memory(atlas.backend, job_of(case, False), f"{case.name} with alpha")
     job = job_of(case)
     ours_ms, ours = time_into_memory(atlas.backend, job, case.name)
-    cells = [case.name, len(atlas.backend.route), f"{ours_ms:.3f}", f"{varying_ms:.3f}"]
+    cells = [case.name, len(atlas.backend.passes), f"{ours_ms:.3f}", f"{varying_ms:.3f}"]
     cells.append(f"{time_into_texture(atlas, job, ours, f'{case.name} in a texture'):.3f}")
     image = cupy.asarray(job.source.read(*job.view))
     in_cupy = case.in_cupy and partial(case.in_cupy, image)

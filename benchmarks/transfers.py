@@ -12,8 +12,14 @@ import numpy as np
 from tileloupe.gui.application import offscreen_context
 from tileloupe.interop import mapped
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.scenes.ports import CapturedDepth, Direct, PixelBuffer, Port, ThroughHost
-from tileloupe.interop.timing.frames import Work
+from tileloupe.interop.scenes.ports import (
+    DepthCapturePort,
+    DirectPort,
+    HostPort,
+    PixelBufferPort,
+    Port,
+)
+from tileloupe.interop.timing.frames import TimedWork
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.formats import BY_NAME
 from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer, Texture
@@ -54,7 +60,7 @@ def measure(engine: Engine, framebuffer: Framebuffer, name: str, ports: list[Por
         framebuffer.draw_into()
         GL.glClearDepth(np.random.default_rng().random())
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        return engine.timer.time(Work(name, 0, transfer, touched)).elapsed_ms
+        return engine.timer.time(TimedWork(name, 0, transfer, touched)).elapsed_ms
 
     moves = moves_to_host(frame)
     elapsed_ms = median(frame() for _ in range(_FRAMES))
@@ -77,16 +83,16 @@ def main() -> None:
             return framebuffer, made
 
         drawn, (_, depth) = targets("GL_RGBA8", "GL_DEPTH24_STENCIL8", is_renderbuffer=True)
-        blit_ms = measure(engine, drawn, "depth, Capture", [CapturedDepth(drawn.name)])
-        buffer_ms = measure(engine, drawn, "depth, pixel buffer", [PixelBuffer(depth)])
-        measure(engine, drawn, "depth, host", [ThroughHost(device, depth, True, False)])
+        blit_ms = measure(engine, drawn, "depth, Capture", [DepthCapturePort(drawn.name)])
+        buffer_ms = measure(engine, drawn, "depth, pixel buffer", [PixelBufferPort(depth)])
+        measure(engine, drawn, "depth, host", [HostPort(device, depth, True, False)])
         print(f"Capture is {buffer_ms / blit_ms:.1f} times as fast as the pixel buffer")
         for kind, is_renderbuffer in (("renderbuffers", True), ("textures", False)):
             drawn, maps = targets("GL_RGBA32F", "GL_RGBA32F", is_renderbuffer=is_renderbuffer)
-            measure(engine, drawn, f"two RGBA32F, {kind}", list(map(Direct, maps)))
-        measure(engine, drawn, "two RGBA32F, pixel buffers", list(map(PixelBuffer, maps)))
+            measure(engine, drawn, f"two RGBA32F, {kind}", list(map(DirectPort, maps)))
+        measure(engine, drawn, "two RGBA32F, pixel buffers", list(map(PixelBufferPort, maps)))
         measure(
-            engine, drawn, "two RGBA32F, host", [ThroughHost(device, m, True, False) for m in maps]
+            engine, drawn, "two RGBA32F, host", [HostPort(device, m, True, False) for m in maps]
         )
 
 

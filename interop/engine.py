@@ -14,7 +14,7 @@ from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.timing.frames import FrameTimer
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda.backend import route_of
+from tileloupe.kernels.cuda.backend import with_kernels
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.errors import GpuError
@@ -79,8 +79,8 @@ class Engine:
         if not self.devices.cuda:
             return []
         compiler = self.devices.cuda.device.compiler
-        route = route_of(portable_passes(job.plan), SinkKind.SURFACE)
-        return [compiler.request(kernel.code) for _, kernel in route]
+        passes = with_kernels(portable_passes(job.plan), SinkKind.SURFACE)
+        return [compiler.request(kernel.code) for _, kernel in passes]
 
     def retire(self, name: str, reason: str) -> None:
         """Stop offering a strategy that has failed."""

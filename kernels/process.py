@@ -17,7 +17,7 @@ from tileloupe.kernels.chain.syntax import Catalog, format_step
 from tileloupe.kernels.chain.user_kernel import catalog_with, explained_compile_errors
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
-from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
+from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.backends import (
     evaluator_for_gpu_array,
@@ -56,7 +56,9 @@ def process(
     """
     chain = _parse(filters, kernels)
 
-    def filtered(source: Source, evaluator: Evaluator, borrowed: exchange.Borrowed | None) -> Any:
+    def filtered(
+        source: Source, evaluator: Evaluator, borrowed: exchange.BorrowedArray | None
+    ) -> Any:
         job = Job.whole(source, Measurements(source).measured(chain, evaluator))
         changed = changed_channels(chain, job.image)
         if not borrowed:
@@ -120,7 +122,7 @@ def _run_on_array(
     backend: str,
     alpha: bool | None,
     white: float | None,
-    work: Callable[[Source, Evaluator, exchange.Borrowed | None], T],
+    work: Callable[[Source, Evaluator, exchange.BorrowedArray | None], T],
 ) -> T:
     array = exchange.detached(array)
     if not exchange.is_on_gpu(array):
@@ -163,9 +165,9 @@ def _with_white(pixel_format: PixelFormat, white: float | None) -> PixelFormat:
     return replace(pixel_format, white=float(white))
 
 
-def _strided(borrowed: exchange.Borrowed) -> Strided:
+def _strided(borrowed: exchange.BorrowedArray) -> StridedSamples:
     by_row, by_column, by_channel = (*borrowed.steps, 0)[:3]
-    return Strided(borrowed.address, (by_row, by_column, by_channel))
+    return StridedSamples(borrowed.address, (by_row, by_column, by_channel))
 
 
 def _host_result(array: Any, job: Job, evaluator: Evaluator, changed: list[int]) -> Any:

@@ -86,7 +86,7 @@ class DisplayEditor(QObject):
             self._pick(replace(self.display, composite=tuple(sorted(channels)), alone=None))
 
     def _pick(self, display: Display) -> None:
-        """Automatic contrast is fitted anew, since a channel that comes on show may have none yet."""
+        """Automatic contrast is fitted anew, since a newly shown channel may have none yet."""
         self._edit("the channels", DisplayChoice(display, self._store.session.display.is_automatic))
 
     def _recolour(self, display: Display) -> None:

@@ -24,6 +24,7 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
+from tileloupe.tiles.writers.output_path import refuse_replacing
 
 _OWN_TYPE = "The image's own"
 _FILE_TYPES = ";;".join(f"{k.name} ({' '.join(f'*{s}' for s in k.suffixes)})" for k in FORMATS)
@@ -116,8 +117,6 @@ class ExportDialog(QDialog):
             self.overwrite.setChecked(Path(name).exists())
 
     def _accept_if_possible(self) -> None:
-        from tileloupe.kernels.export.single import refuse_replacing
-
         try:
             format_for(self.output)
             refuse_replacing(self.output, self._inputs, overwrite=True)

@@ -9,12 +9,13 @@ from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.gui.task import LatestTask, Work
-from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.steps import Chain, side_files
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.stack import Stack
+from tileloupe.tiles.writers.output_path import refuse_replacing
 
 
 class Exporter(QObject):
@@ -68,8 +69,7 @@ class Exporter(QObject):
 def _export(
     image: ImageFile | Stack, chain: Chain, output: Path, options: Options, token: Token
 ) -> str:
-    from tileloupe.kernels.export.batch import side_files
-    from tileloupe.kernels.export.single import export, refuse_replacing, stacks_of
+    from tileloupe.kernels.export.single import export, stacks_of
 
     def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> str:
         refuse_replacing(output, [*inputs, *side_files(chain)], options.overwrite)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox
 
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.lab.run import Lab, Races
+from tileloupe.interop.lab.run import Benchmark, Lab
 from tileloupe.interop.lab.scene_run import SceneLab
 from tileloupe.interop.lab.workload import FORMATS, SWEEP, Extent, Workload
 from tileloupe.interop.scenes.scene import Scene
@@ -38,7 +38,7 @@ class LabChoices(ABC):
     has_sweep = False
 
     @abstractmethod
-    def chosen(self) -> Callable[[Engine], Races]: ...
+    def chosen(self) -> Callable[[Engine], Benchmark]: ...
 
 
 class StrategyChoices(LabChoices):
@@ -50,7 +50,7 @@ class StrategyChoices(LabChoices):
         self.format = _box(*map(str.upper, FORMATS))
         self.boxes = [self.extent, self.chain, self.format]
 
-    def chosen(self) -> Callable[[Engine], Races]:
+    def chosen(self) -> Callable[[Engine], Benchmark]:
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
         chain = self._store.session.chain if self.chain.currentIndex() else ()
         dtype = FORMATS[self.format.currentText().lower()]
@@ -62,6 +62,6 @@ class SceneChoices(LabChoices):
     def __init__(self, scene: type[Scene]) -> None:
         self._scene, self.boxes = scene, [_box(*_SCENE_SIZES)]
 
-    def chosen(self) -> Callable[[Engine], Races]:
+    def chosen(self) -> Callable[[Engine], Benchmark]:
         size = _SCENE_SIZES[self.boxes[0].currentText()]
         return lambda engine: SceneLab(engine, self._scene, size)

@@ -10,7 +10,7 @@ from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import Report
-from tileloupe.interop.lab.run import Races
+from tileloupe.interop.lab.run import Benchmark
 from tileloupe.interop.timing.race import Pause, Steps
 from tileloupe.kernels.errors import reason_for
 
@@ -48,7 +48,7 @@ class LabRunner(QObject):
     def is_running(self) -> bool:
         return self._steps is not None
 
-    def start(self, make_lab: Callable[[Engine], Races]) -> None:
+    def start(self, make_lab: Callable[[Engine], Benchmark]) -> None:
         self.cancel()
         self._steps, self._pause, self.report = self._run(make_lab), Pause("", 0), None
         self.ending = Ending.CANCELLED
@@ -63,7 +63,7 @@ class LabRunner(QObject):
                 steps.close()
             self.ended.emit(self.report)
 
-    def _run(self, make_lab: Callable[[Engine], Races]) -> Steps[None]:
+    def _run(self, make_lab: Callable[[Engine], Benchmark]) -> Steps[None]:
         # An engine of its own, so that the view keeps its tiles.
         with closing(self._canvas.new_engine()) as engine:
             lab = make_lab(engine)

@@ -20,7 +20,7 @@ TOP = 44
 
 
 class Overlay(QWidget):
-    """A widget over the canvas. It hides when it has nothing to draw, as Qt blends it each frame."""
+    """A widget over the canvas. It hides when it is empty, since Qt blends it every frame."""
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)

@@ -1,4 +1,4 @@
-"""One picture on the canvas: bringing it up to date a step at a time, and recovering from errors."""
+"""One picture on the canvas: updating it a step at a time, and recovering from errors."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -12,7 +12,7 @@ from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
 from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, stale_tiles
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies import AUTO, STRATEGIES
@@ -63,7 +63,8 @@ class Pane:
     """One picture, with the engine that makes it. The GL context must be current for every call.
 
     Each paint calls `advance` for one bounded step, which never waits for a worker, and then draws
-    what there is. A step plans the layers, has the scheduler choose a job, and has the runner run it.
+    what there is. A step plans the layers, has the scheduler choose a job, and has the runner
+    run it.
     """
 
     def __init__(self, engine: Engine, request: Request) -> None:
@@ -145,7 +146,7 @@ class Pane:
         return self.engine
 
     def advance(self, viewport: Viewport, redoes_all: bool = False) -> Progress:
-        """Take one step, and recover if it fails. `redoes_all` computes every visible tile again."""
+        """Take one step, and recover if it fails. `redoes_all` recomputes every visible tile."""
         was_settled = self.phase is Phase.SETTLED
         try:
             self._begin_step()
@@ -302,11 +303,11 @@ class Pane:
             return self._recover(error).failure
         return ""
 
-    def draw(self, viewport: Viewport, look: Look) -> None:
+    def draw(self, viewport: Viewport, options: DrawOptions) -> None:
         if self.picture:
-            self.picture.draw(self.engine.mosaic, self.visible, viewport, look)
+            self.picture.draw(self.engine.mosaic, self.visible, viewport, options)
 
-    def fill_screen(self, viewport: Viewport, look: Look) -> None:
+    def fill_screen(self, viewport: Viewport, options: DrawOptions) -> None:
         """Clear and draw, as the only pane."""
         mosaic = self.engine.mosaic
         target = mosaic.direct_target()
@@ -315,7 +316,7 @@ class Pane:
             mosaic.clear_around(job.view, viewport.at_level(job.level))
         else:
             mosaic.clear()
-        self.draw(viewport, replace(look, target=target))
+        self.draw(viewport, replace(options, target=target))
 
     def complete_results(self) -> tuple[Results, Job] | None:
         """The results and their job, if every visible tile shows the request."""

@@ -8,7 +8,7 @@ from tileloupe.gui.pipeline.versus import PaneArea, Versus
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.gui.session.comparison import Arrangement
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.tiles.source import Source
 
@@ -73,7 +73,7 @@ class Panes:
         return Wait.first_of(list(filter(None, waits))) if waits and all(waits) else None
 
     def have_drawn(self, source: Source) -> bool:
-        """Whether the first is on this frame, and each has some picture of its own or has failed."""
+        """Whether the first is on this frame, and each has a picture of its own or has failed."""
         return self.first.source is source and all(
             pane.phase is Phase.FAILED or (pane.picture and pane.picture.key.source is pane.source)
             for pane in self
@@ -84,13 +84,15 @@ class Panes:
             return self.versus.areas(width, arranged, is_flicked)
         return (PaneArea(0, width),)
 
-    def draw(self, viewport: Viewport, look: Look, arranged: Arrangement, is_flicked: bool) -> None:
+    def draw(
+        self, viewport: Viewport, options: DrawOptions, arranged: Arrangement, is_flicked: bool
+    ) -> None:
         """Into the bound framebuffer."""
         if self.versus:
             self.first.engine.mosaic.clear()
-            self.versus.draw(viewport, look, arranged, is_flicked)
+            self.versus.draw(viewport, options, arranged, is_flicked)
         else:
-            self.first.fill_screen(viewport, look)
+            self.first.fill_screen(viewport, options)
 
     def close(self) -> None:
         engines = [pane.hand_back_engine() for pane in self]

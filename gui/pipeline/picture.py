@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tileloupe.gui.pipeline.layers import view_job
-from tileloupe.interop.render.mosaic import Look, Mosaic
+from tileloupe.interop.render.mosaic import DrawOptions, Mosaic
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies.base import Strategy
@@ -55,9 +55,11 @@ class Picture:
         """The layers to draw, finest first, down to the first that fills the view."""
         found = []
         for results, job in self._in_view(viewport):
-            part = job.view.clipped(results.ledger.extent)
+            part = job.view.clipped(results.slot_table.extent)
             if part.area:
-                is_whole = part == job.view and bool(results.ledger.current(job.over(part)).all())
+                is_whole = part == job.view and bool(
+                    results.slot_table.current(job.over(part)).all()
+                )
                 halvings = viewport.at_level(job.level).halvings
                 found.append(VisibleLayer(results, job.over(part), halvings, is_whole))
                 if is_whole:
@@ -65,22 +67,24 @@ class Picture:
         return found
 
     def draw(
-        self, mosaic: Mosaic, layers: list[VisibleLayer], viewport: Viewport, look: Look
+        self, mosaic: Mosaic, layers: list[VisibleLayer], viewport: Viewport, options: DrawOptions
     ) -> None:
         with _first_drawn_stays():
-            for results, job, halvings, _ in reversed(layers) if look.target else layers:
-                mosaic.draw(results, job, viewport, look, halvings=halvings)
+            for results, job, halvings, _ in reversed(layers) if options.target else layers:
+                mosaic.draw(results, job, viewport, options, halvings=halvings)
         lost = {region for layer in layers for region in self.lost_in(layer)}
-        mosaic.mark_damage(lost, viewport, look)
+        mosaic.mark_damage(lost, viewport, options)
 
-    def draw_minus(self, other: "Picture", mosaic: Mosaic, viewport: Viewport, look: Look) -> None:
+    def draw_minus(
+        self, other: "Picture", mosaic: Mosaic, viewport: Viewport, options: DrawOptions
+    ) -> None:
         """Draw the difference, wherever both have a result at the same level."""
         others = {layer[1].level: layer for layer in reversed(list(other._in_view(viewport)))}
         with _first_drawn_stays():
             for results, job in self._in_view(viewport):
-                part = job.view.clipped(results.ledger.extent)
+                part = job.view.clipped(results.slot_table.extent)
                 if part.area and (minus := others.get(job.level)):
-                    mosaic.draw(results, job.over(part), viewport, look, minus=minus)
+                    mosaic.draw(results, job.over(part), viewport, options, minus=minus)
 
     def overview(self) -> list[VisibleLayer]:
         """The layer that has the whole image in one tile, if it is there."""
@@ -89,7 +93,7 @@ class Picture:
             for job in self.layers.values()
             if job.level == job.source.levels - 1
             and (results := self.key.strategy.results_of(job.content))
-            and results.ledger.current(job.over(job.bounds)).all()
+            and results.slot_table.current(job.over(job.bounds)).all()
         ][-1:]
 
     def lost_in(self, layer: VisibleLayer) -> list[Rect]:

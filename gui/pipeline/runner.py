@@ -32,7 +32,7 @@ class Receipt(NamedTuple):
 
 
 class JobRunner:
-    """The runner of a pane's jobs. Where it gives no receipt, `awaited` has the blocking futures."""
+    """Runs a pane's jobs. When it gives no receipt, `awaited` holds the futures that block it."""
 
     def __init__(self, timer: FrameTimer) -> None:
         self._timer = timer

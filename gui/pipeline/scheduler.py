@@ -56,7 +56,7 @@ class TileScheduler:
         self._outdated_at: float | None = None
 
     def wait(self, is_idle: bool, awaits_pyramid: bool) -> Wait | None:
-        """What there is to wait for before the next job. `is_idle` says that the last found none."""
+        """What to wait for before the next job. `is_idle` says that the last found none."""
         loader, turn_ends = self.uploader.loader, self.uploader.fed_at + _WORKERS_TURN_S
         is_loading = loader.is_busy
         # Workers rest while a frame is painted, so they get their turn between two.
@@ -147,7 +147,7 @@ class TileScheduler:
             self.note(key, job)
 
     def note(self, key: PictureKey, job: Job) -> None:
-        """Add a layer. The first job under a new key has covered the view, so the old picture goes."""
+        """Add a layer. The first job of a new key covers the view, so the old picture goes."""
         if not (self.picture and self.picture.key == key):
             self.picture = Picture(key)
         self.picture.layers[job.content] = job
@@ -208,7 +208,7 @@ class TileScheduler:
 
 def stale_tiles(strategy: Strategy[Any], job: Job) -> TileMask:
     if results := strategy.results_showing(job):
-        stale: TileMask = ~results.ledger.current(job)
+        stale: TileMask = ~results.slot_table.current(job)
         return stale
     tiles = tiles_touching(job.view)
     return np.ones((tiles.height, tiles.width), bool)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tileloupe.gui.pipeline.pane import Pane, Phase
 from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.interop.render.comparison import Comparison
-from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.kernels.evaluate.job import Job
@@ -55,7 +55,7 @@ class Versus:
         )
 
     def compare_some(self, rechecks: bool) -> None:
-        """Compare one more block of two strategies' results. `rechecks` repeats that at intervals."""
+        """Compare one more block of two strategies' results. `rechecks` repeats it at intervals."""
         first = self.first.complete_results() if self.is_of_strategies else None
         if not (first and (second := self.second.complete_results())):
             self.comparison = self._compared = self._steps = None
@@ -82,7 +82,7 @@ class Versus:
         self._steps, self._next_check = None, monotonic() + _RECHECK_S
 
     def areas(self, width: int, arranged: Arrangement, is_flicked: bool) -> tuple[PaneArea, ...]:
-        """A reference goes on the left, as before goes before after. Strategy B goes on the right."""
+        """A reference goes on the left, since it is the original. Strategy B goes on the right."""
         left, right = not self.is_of_strategies, self.is_of_strategies
         if arranged.layout is Layout.SIDE_BY_SIDE:
             return PaneArea(0, width, 0, left), PaneArea(width, 2 * width, width, right)
@@ -91,22 +91,24 @@ class Versus:
             return PaneArea(0, edge, 0, left), PaneArea(edge, width, 0, right)
         return (PaneArea(0, width, 0, right if is_flicked else left),)
 
-    def draw(self, viewport: Viewport, look: Look, arranged: Arrangement, is_flicked: bool) -> None:
+    def draw(
+        self, viewport: Viewport, options: DrawOptions, arranged: Arrangement, is_flicked: bool
+    ) -> None:
         if arranged.layout is Layout.DIFFERENCE:
-            marked = replace(look, amplification=None)
-            self._draw_difference(viewport, marked if self.is_of_strategies else look)
+            marked = replace(options, amplification=None)
+            self._draw_difference(viewport, marked if self.is_of_strategies else options)
             return
         GL.glEnable(GL.GL_SCISSOR_TEST)
         for left, right, shift, is_second in self.areas(viewport.width, arranged, is_flicked):
             GL.glScissor(left, 0, right - left, viewport.height)
-            (self.second if is_second else self.first).draw(viewport, replace(look, shift=shift))
+            (self.second if is_second else self.first).draw(viewport, replace(options, shift=shift))
         GL.glDisable(GL.GL_SCISSOR_TEST)
 
-    def _draw_difference(self, viewport: Viewport, look: Look) -> None:
+    def _draw_difference(self, viewport: Viewport, options: DrawOptions) -> None:
         panes = self.first, self.second
         first, second = (pane.picture for pane in panes)
         if not (first and second) or any(pane.shows_other_pixels for pane in panes):
             return
         # While a change has reached only one strategy, the two would differ for no reason.
         if not self.is_of_strategies or first.key.chain == second.key.chain:
-            first.draw_minus(second, self.first.engine.mosaic, viewport, look)
+            first.draw_minus(second, self.first.engine.mosaic, viewport, options)

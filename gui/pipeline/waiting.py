@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 
 class Wait(NamedTuple):
-    """It ends when any of the futures is done, or at a time. With neither, only a change ends it."""
+    """A wait for any of some futures, or for a time. With neither, only a change ends it."""
 
     futures: Sequence[Future[Any]] = ()
     until: float | None = None

@@ -11,9 +11,9 @@ from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.gl_view import GlView
 from tileloupe.interop.scenes.moment import Moment
+from tileloupe.interop.scenes.presenter import ScenePresenter
 from tileloupe.interop.scenes.route import Route
 from tileloupe.interop.scenes.scene import Scene
-from tileloupe.interop.scenes.screen import Screen
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.gl.api import GL
@@ -37,7 +37,7 @@ class SceneCanvas(GlView):
         self.runner: SceneRunner | None = None
         self.insets: dict[str, Rect] = {}
         """Where each buffer was drawn, in device pixels from the bottom left."""
-        self._screen: Screen | None = None
+        self._presenter: ScenePresenter | None = None
         self._dragged_from = QPointF()
         self._ticked_at = monotonic()
         self._next_frame = QTimer(self, singleShot=True)
@@ -52,21 +52,21 @@ class SceneCanvas(GlView):
         self.update()
 
     def start(self) -> None:
-        self.runner, self._screen = SceneRunner(self.new_engine(), self.scene), Screen()
+        self.runner, self._presenter = SceneRunner(self.new_engine(), self.scene), ScenePresenter()
 
     def stop(self) -> None:
         self._next_frame.stop()
-        if self._screen and self.runner:
-            self._screen.close()
+        if self._presenter and self.runner:
+            self._presenter.close()
             self.runner.close()
-        self.runner = self._screen = None
+        self.runner = self._presenter = None
 
     def paintGL(self) -> None:
-        if self.runner and self._screen:
+        if self.runner and self._presenter:
             with self.in_turn():
-                self._paint(self.runner, self._screen)
+                self._paint(self.runner, self._presenter)
 
-    def _paint(self, runner: SceneRunner, screen: Screen) -> None:
+    def _paint(self, runner: SceneRunner, presenter: ScenePresenter) -> None:
         (width, height), now = self.device_size, monotonic()
         # A race holds the scene still, so that every route has the same work.
         if self.is_animated and not runner.race:
@@ -80,7 +80,7 @@ class SceneCanvas(GlView):
         runner.engine.mosaic.clear()
         self.insets = {}
         if step.routes:
-            self._draw(screen, step.routes, box)
+            self._draw(presenter, step.routes, box)
         self.finish_painting()
         if step.awaited:
             self._compiled.notify_when_done(step.awaited)
@@ -95,33 +95,33 @@ class SceneCanvas(GlView):
             return self.route == AUTO and not self.rival and step.failure in runner.refused.values()
         return self.is_animated
 
-    def _draw(self, screen: Screen, routes: list[Route], box: Rect) -> None:
+    def _draw(self, presenter: ScenePresenter, routes: list[Route], box: Rect) -> None:
         first, buffers = (
             routes[0].scene,
             {each.name: each for each in routes[0].scene.intermediates},
         )
         if self.shown in buffers:
-            screen.show_buffer(buffers[self.shown], box)
+            presenter.show_buffer(buffers[self.shown], box)
         elif len(routes) > 1 and self.versus_layout is Layout.DIFFERENCE:
-            screen.show(first.picture, box, minus=routes[1].scene.picture)
+            presenter.show(first.picture, box, minus=routes[1].scene.picture)
         else:
-            screen.show(first.picture, box)
+            presenter.show(first.picture, box)
             if len(routes) > 1:
-                self._draw_rival(screen, routes[1].scene, box)
+                self._draw_rival(presenter, routes[1].scene, box)
         width, height = (int(side * _INSET_SHARE) for side in box[2:])
         for place, buffer in enumerate(buffers.values() if self.shown == WITH_BUFFERS else ()):
             inset = Rect(_MARGIN, _MARGIN + place * (height + _MARGIN), width, height)
-            screen.show_buffer(buffer, inset)
+            presenter.show_buffer(buffer, inset)
             self.insets[buffer.name] = inset
 
-    def _draw_rival(self, screen: Screen, scene: Scene, box: Rect) -> None:
+    def _draw_rival(self, presenter: ScenePresenter, scene: Scene, box: Rect) -> None:
         if self.versus_layout is Layout.SIDE_BY_SIDE:
-            screen.show(scene.picture, box.moved(box.width, 0))
+            presenter.show(scene.picture, box.moved(box.width, 0))
             return
         edge = round(box.width * self.wipe_share)
         GL.glEnable(GL.GL_SCISSOR_TEST)
         GL.glScissor(edge, 0, box.width - edge, box.height)
-        screen.show(scene.picture, box)
+        presenter.show(scene.picture, box)
         GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -13,7 +13,6 @@ from tileloupe.tiles.metadata import Coding, Metadata
 from tileloupe.tiles.pixels import PixelFormat
 
 
-
 def migrated(table: DisplayTable, layout: PixelFormat, metadata: Metadata) -> DisplayTable:
     """One that no longer suits its image is returned as it is, for the caller to refuse."""
     coding = metadata.coding

@@ -24,7 +24,7 @@ from tileloupe.gui.task import LatestTask, Notifier
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
 from tileloupe.gui.view.race import ViewRace
 from tileloupe.gui.view.sources import FrameSources
-from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
@@ -68,7 +68,10 @@ class Canvas(GlView):
         self.store, self._gpu_bytes = store, gpu_bytes
         self.panes: Panes | None = None
         self.sources, self._contrast = FrameSources(store, self), Contrast(store.session)
-        self._look, self._screen = Look(self._contrast.display, amplification=FIRST_GAIN), (1, 1)
+        self._options, self._screen = (
+            DrawOptions(self._contrast.display, amplification=FIRST_GAIN),
+            (1, 1),
+        )
         self._race: ViewRace | None = None
         self._is_continuous = self._is_flicked = self._is_reference_refused = False
         self._is_changed, self._changed_at = True, monotonic()
@@ -135,9 +138,9 @@ class Canvas(GlView):
 
     def show_difference_with(self, gain: float, scales_alpha: bool | None) -> None:
         """Both follow from the comparison's figures. None says that those are not known yet."""
-        scales_alpha = self._look.scales_alpha if scales_alpha is None else scales_alpha
-        if (gain, scales_alpha) != (self._look.amplification, self._look.scales_alpha):
-            self._look = replace(self._look, amplification=gain, scales_alpha=scales_alpha)
+        scales_alpha = self._options.scales_alpha if scales_alpha is None else scales_alpha
+        if (gain, scales_alpha) != (self._options.amplification, self._options.scales_alpha):
+            self._options = replace(self._options, amplification=gain, scales_alpha=scales_alpha)
             self.refresh()
 
     def set_continuous(self, is_on: bool) -> None:
@@ -167,8 +170,8 @@ class Canvas(GlView):
     def _follow_session(self) -> None:
         session = self.store.session
         self._contrast.follow_session(session)
-        self._look = replace(
-            self._look, grid=session.shows_grid, marks_clipping=session.marks_clipping
+        self._options = replace(
+            self._options, grid=session.shows_grid, marks_clipping=session.marks_clipping
         )
         if not (session.reference and session.arrangement.layout is Layout.FLICKER):
             self._flicker.stop()
@@ -274,10 +277,10 @@ class Canvas(GlView):
         else:
             self._surveying.cancel()
         # An earlier picture that still stands keeps the channels and contrast that it had.
-        if not panes.first.shows_other_pixels and self._look.display is not contrast.display:
-            self._look = replace(self._look, display=contrast.display)
+        if not panes.first.shows_other_pixels and self._options.display is not contrast.display:
+            self._options = replace(self._options, display=contrast.display)
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        panes.draw(viewport, self._look, self.store.session.arrangement, self._is_flicked)
+        panes.draw(viewport, self._options, self.store.session.arrangement, self._is_flicked)
         if self.times_live_frames or not self.source.is_live:
             self.finish_painting()
 

@@ -22,7 +22,7 @@ from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.series import Size
 
 
-class Captured:
+class CapturedTexture:
     """A texture that follows its source's size and format. CUDA gets it only when asked."""
 
     def __init__(self, what: str) -> None:
@@ -86,8 +86,11 @@ class Capture:
     """It belongs to the context that is current at its first `take`. Only sharing needs CUDA."""
 
     def __init__(self) -> None:
-        self.captured_colour, self.captured_depth = Captured("colour"), Captured("depth")
-        self._blitted_depth = Captured("depth")
+        self.captured_colour, self.captured_depth = (
+            CapturedTexture("colour"),
+            CapturedTexture("depth"),
+        )
+        self._blitted_depth = CapturedTexture("depth")
         self._depth_copy: DepthCopy | None = None
         self._is_closed = False
         self._context: int | None = None
@@ -210,7 +213,7 @@ def _sized(found: Attachment, size: Size | None, framebuffer: int) -> Attachment
     return Attachment(found.format, (width, height))
 
 
-def _blit(found: Attachment, into: Captured, mask: int) -> None:
+def _blit(found: Attachment, into: CapturedTexture, mask: int) -> None:
     """It resolves several samples too: colours to their mean, and depth to one of them."""
     is_new, into.is_fresh, box = into.fit(found), True, (0, 0, *found.size)
     GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, into.texture.framebuffer.name)

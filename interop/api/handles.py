@@ -18,7 +18,7 @@ from tileloupe.interop.api.registration import (
 )
 from tileloupe.interop.gl import state as gl_state
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.gl.state import Storage, UsageError, require_context
+from tileloupe.interop.gl.state import ImageStorage, UsageError, require_context
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver, started_driver
 from tileloupe.kernels.errors import GpuError
@@ -31,7 +31,7 @@ _KINDS = {"texture": GL.glIsTexture, "renderbuffer": GL.glIsRenderbuffer, "buffe
 _ON_ANOTHER_GPU = 100, 219, 304, 999
 
 
-class Shared:
+class SharedObject:
     """Close it before the GL object is deleted or given new storage."""
 
     def __init__(self, kind: str, name: int, sharing: Sharing, registration: Registration) -> None:
@@ -77,11 +77,11 @@ class Shared:
         self.close()
 
 
-class SharedBuffer(Shared):
+class SharedBuffer(SharedObject):
     registration: BufferRegistration
 
 
-class SharedImage(Shared):
+class SharedImage(SharedObject):
     registration: ImageRegistration
 
     @property
@@ -123,9 +123,9 @@ def share_buffer(name: int) -> SharedBuffer:
         return SharedBuffer("buffer", name, sharing, BufferRegistration(sharing, name))
 
 
-def share_own(own: GlImage | Buffer) -> Shared:
+def share_own(own: GlImage | Buffer) -> SharedObject:
     """Share an object that we have made, so that its registration can protect it after a fault."""
-    shared: Shared
+    shared: SharedObject
     if isinstance(own, Buffer):
         shared = share_buffer(own.name)
     elif isinstance(own, Renderbuffer):
@@ -155,7 +155,7 @@ def _checked_name(kind: str, given: Any) -> int:
     )
 
 
-def _share_image(kind: str, name: int, storage: Storage) -> SharedImage:
+def _share_image(kind: str, name: int, storage: ImageStorage) -> SharedImage:
     found, what = formats.BY_STORAGE.get(storage.format), f"{kind} {name}"
     cure = "attach it to a framebuffer, call Capture().take() on that, and map the Capture's"
     if found and found.is_depth:

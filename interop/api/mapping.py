@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from tileloupe.interop.api.handles import Shared, SharedBuffer, SharedImage
+from tileloupe.interop.api.handles import SharedBuffer, SharedImage, SharedObject
 from tileloupe.interop.gl.state import UsageError, require_context
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.gl.formats import RGBA_OF
@@ -19,7 +19,7 @@ _LEGACY_STREAM = 1
 
 
 @contextmanager
-def mapped(*shared: Shared, stream: Any = None) -> Iterator[tuple[Any, ...]]:
+def mapped(*shared: SharedObject, stream: Any = None) -> Iterator[tuple[Any, ...]]:
     """Hand these to CUDA in one driver call, and back to GL in another when the block ends.
 
     Work on `stream` waits for earlier GL work, and the end of the block waits for that stream. By
@@ -42,11 +42,11 @@ def mapped(*shared: Shared, stream: Any = None) -> Iterator[tuple[Any, ...]]:
         yield tuple(views)
 
 
-def _check(shared: Sequence[Shared]) -> None:
+def _check(shared: Sequence[SharedObject]) -> None:
     if not shared:
         require_context("mapped()")
     for place, each in enumerate(shared):
-        if not isinstance(each, Shared):
+        if not isinstance(each, SharedObject):
             raise UsageError(
                 f"mapped() takes what share_texture(), share_renderbuffer() and share_buffer() "
                 f"return, each as an argument of its own, not {each!r}"
@@ -78,10 +78,12 @@ def _stream_handle(stream: Any, ordinal: int) -> int:
         ) from None
 
 
-class _Mapped:
-    def __init__(self, shared: Shared, stream: int) -> None:
+class _MappedObject:
+    def __init__(self, shared: SharedObject, stream: int) -> None:
         self._shared, self._has_ended = shared, False
-        self._lent: list[exchange.Borrowed] = []  # Until the block has waited for their copies.
+        self._lent: list[
+            exchange.BorrowedArray
+        ] = []  # Until the block has waited for their copies.
         self.driver, self.stream = shared.sharing.driver, stream
         self._ordinal = shared.sharing.device.ordinal
 
@@ -99,7 +101,7 @@ class _Mapped:
         return importlib.import_module("cupy").cuda.Device(self._ordinal)
 
 
-class MappedBuffer(_Mapped):
+class MappedBuffer(_MappedObject):
     """Its arrays are the buffer's own memory, and dangle once the block has ended."""
 
     def _memory(self) -> tuple[int, int]:
@@ -137,7 +139,7 @@ class MappedBuffer(_Mapped):
         return SimpleNamespace(__cuda_array_interface__=interface)
 
 
-class MappedImage(_Mapped):
+class MappedImage(_MappedObject):
     """Row 0 is the bottom one, as everywhere in GL."""
 
     def __init__(self, shared: SharedImage, stream: int) -> None:
@@ -197,7 +199,7 @@ class MappedImage(_Mapped):
             setattr(copy, name, value)
         self.driver.call("cuMemcpy2DAsync", copy, self.stream)
 
-    def _borrow(self, array: Any) -> exchange.Borrowed:
+    def _borrow(self, array: Any) -> exchange.BorrowedArray:
         array = exchange.detached(array)
         if not exchange.is_on_gpu(array):
             raise UsageError("this array is not on a GPU; move it by cupy.asarray() or .cuda()")

@@ -43,7 +43,7 @@ class UsageError(GpuError):
     """The sharing API was called wrongly. The message names the right call."""
 
 
-class Storage(NamedTuple):
+class ImageStorage(NamedTuple):
     target: int
     width: int
     height: int
@@ -145,7 +145,7 @@ class SavedGlState(ExitStack[None]):
                 GL.glPixelTransferf(setting, neutral)
 
 
-def renderbuffer_storage(name: int) -> Storage:
+def renderbuffer_storage(name: int) -> ImageStorage:
     with SavedGlState() as state:
         state.keep_renderbuffer()
         GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, name)
@@ -153,10 +153,12 @@ def renderbuffer_storage(name: int) -> Storage:
             ask("glGetRenderbufferParameteriv", GL.GL_RENDERBUFFER, fact)
             for fact in _RENDERBUFFER_FACTS
         )
-    return Storage(GL.GL_RENDERBUFFER, width, height, storage, samples > 0)
+    return ImageStorage(GL.GL_RENDERBUFFER, width, height, storage, samples > 0)
 
 
-def texture_storage(name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D) -> Storage | None:
+def texture_storage(
+    name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D
+) -> ImageStorage | None:
     """Before GL 4.5, the only way to learn a texture's target is to try binding it to each."""
     for target in dict.fromkeys((likely, *_BINDINGS)):
         with SavedGlState() as state:
@@ -175,5 +177,5 @@ def texture_storage(name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D) -
                     GL.GL_TEXTURE_INTERNAL_FORMAT,
                 )
             )
-            return Storage(int(target), width, height, storage, target in MULTISAMPLED)
+            return ImageStorage(int(target), width, height, storage, target in MULTISAMPLED)
     return None

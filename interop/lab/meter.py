@@ -11,7 +11,7 @@ from tileloupe.interop.devices import Devices
 from tileloupe.kernels.gl.api import GL
 
 
-class Meter:
+class CallMeter:
     def __init__(self) -> None:
         self.calls: Counter[str] = Counter()
         """Of the latest frame."""
@@ -39,9 +39,9 @@ class Meter:
 
 
 @contextmanager
-def metered(devices: Devices) -> Iterator[Meter]:
+def metered(devices: Devices) -> Iterator[CallMeter]:
     """The wrappers are in place only inside this block, so timed frames never pay for them."""
-    meter = Meter()
+    meter = CallMeter()
     spied: list[tuple[object, str, str]] = [
         (GL, n, n) for n in list(vars(GL)) if n.startswith("gl")
     ]

@@ -17,7 +17,7 @@ from tileloupe.interop.lab.meter import metered
 from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
 from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.render.comparison import Comparison
-from tileloupe.interop.render.mosaic import Look
+from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies.base import Strategy
 from tileloupe.interop.timing.frames import FrameTime, milliseconds_since, time_compute
@@ -42,7 +42,7 @@ _DETAIL_BUDGET_MS = 100.0
 T = TypeVar("T")
 
 
-class Races(Protocol):
+class Benchmark(Protocol):
     @property
     def report(self) -> Report: ...
 
@@ -231,14 +231,16 @@ class Lab:
         with closing(Texture(width, height, np.dtype(np.uint8))) as target:
             for _ in range(3):
                 yield self._pause()
-                results.ledger.record(job)  # As after a frame, every tile is to be halved again.
+                results.slot_table.record(
+                    job
+                )  # As after a frame, every tile is to be halved again.
                 GL.glFinish()
                 start = perf_counter()
                 self._engine.halver.catch_up(results, job, halvings)
                 target.bind_framebuffer()
                 (mosaic := self._engine.mosaic).clear()
-                look = Look(target=mosaic.direct_target())
-                mosaic.draw(results, job, viewport, look, halvings=halvings)
+                options = DrawOptions(target=mosaic.direct_target())
+                mosaic.draw(results, job, viewport, options, halvings=halvings)
                 GL.glFinish()
                 times_ms.append(milliseconds_since(start))
         return median(times_ms)
@@ -260,7 +262,7 @@ def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
     return expected
 
 
-def run_to_the_end(lab: Races) -> Iterator[Pause]:
+def run_to_the_end(lab: Benchmark) -> Iterator[Pause]:
     for pause in lab.steps():
         yield pause
         wait_for(pause.awaited)

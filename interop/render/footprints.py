@@ -15,16 +15,16 @@ from tileloupe.tiles.grid import TILE_SIZE, Rect
 _ROUNDING = 1e-5
 
 
-class Block(NamedTuple):
+class DrawArea(NamedTuple):
     """A rectangle of tiles that all have results, and the screen pixels to draw from it."""
 
     region: Rect
     screen: Rect
 
 
-def blocks_of(
+def draw_areas(
     regions: Sequence[Rect], halvings: int, image_size: tuple[float, float], viewport: Viewport
-) -> list[Block]:
+) -> list[DrawArea]:
     """`regions` are from `merge_tiles`. The image's size and the viewport count halved texels."""
     scale, screen = 1 << halvings, Rect(0, 0, viewport.width, viewport.height)
 
@@ -34,11 +34,11 @@ def blocks_of(
         top, bottom = _pixels_within(y, bottom, image_size[1], viewport.top, viewport.zoom)
         return Rect.from_edges(left, top, right, bottom).clipped(screen)
 
-    blocks = [Block(region, within(region)) for region in regions]
+    areas = [DrawArea(region, within(region)) for region in regions]
     for seam in _seams(regions):
         row = math.floor(((seam.y + TILE_SIZE) / scale - viewport.top) * viewport.zoom)
-        blocks.append(Block(seam, within(seam).clipped(Rect(0, row, viewport.width, 1))))
-    return [block for block in blocks if block.screen.area]
+        areas.append(DrawArea(seam, within(seam).clipped(Rect(0, row, viewport.width, 1))))
+    return [area for area in areas if area.screen.area]
 
 
 def _pixels_within(

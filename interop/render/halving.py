@@ -46,13 +46,13 @@ class Halver:
         """Halve those tiles of the job's view that have changed. It binds other framebuffers."""
         if not halvings:
             return
-        slots, ledger = results.slots, results.ledger
+        slots, slot_table = results.slots, results.slot_table
         for count in range(len(results.halvings) + 1, halvings + 1):
             texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
-            results.halvings.append(Halving(texture, np.zeros_like(ledger.writes)))
-        places, current = slots.indices_of(job.view), ledger.current(job)
+            results.halvings.append(Halving(texture, np.zeros_like(slot_table.writes)))
+        places, current = slots.indices_of(job.view), slot_table.current(job)
         for count, (texture, writes_seen) in enumerate(results.halvings[:halvings], 1):
-            changed = current & (writes_seen[places] != ledger.writes[places])
+            changed = current & (writes_seen[places] != slot_table.writes[places])
             if not changed.any():
                 continue
             program = self._use(job, results)
@@ -67,7 +67,7 @@ class Halver:
                     self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
             if self._computes:
                 GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
-            writes_seen[places[changed]] = ledger.writes[places[changed]]
+            writes_seen[places[changed]] = slot_table.writes[places[changed]]
 
     def _fill(self, texture: Texture, part: Rect) -> None:
         if self._computes:

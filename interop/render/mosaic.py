@@ -8,7 +8,7 @@ import numpy as np
 
 from tileloupe.interop.gl.state import ask
 from tileloupe.interop.render.comparison import tolerance_for
-from tileloupe.interop.render.footprints import Block, blocks_of
+from tileloupe.interop.render.footprints import DrawArea, draw_areas
 from tileloupe.interop.render.halving import patches_after
 from tileloupe.interop.render.results import Patch, Results
 from tileloupe.interop.render.samplers import UNITS, Samplers
@@ -31,7 +31,7 @@ _MAP_UNIT = 2 * UNITS
 
 
 @dataclass(frozen=True)
-class Look:
+class DrawOptions:
     display: Display | None = None
     """Without one, the tile's first channels from black to white."""
     grid: bool = False
@@ -113,13 +113,13 @@ class Mosaic:
         results: Results,
         job: Job,
         viewport: Viewport,
-        look: Look,
+        options: DrawOptions,
         *,
         halvings: int = 0,
         minus: tuple[Results, Job] | None = None,
     ) -> None:
         """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
-        display = look.display or Display.plain(job.source.format)
+        display = options.display or Display.plain(job.source.format)
         view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
         width, height = (side / (1 << halvings) for side in job.bounds[2:])
         # At a texel to a pixel, a last texel that is cut by the image's edge still needs its share.
@@ -133,49 +133,51 @@ class Mosaic:
         if layout.associated and display.shows_alpha(layout):
             defines.append("IS_ASSOCIATED")
         if minus:
-            program = self._difference(job, minus[1], look, defines)
+            program = self._difference(job, minus[1], options, defines)
         else:
-            defines += ["MARKS_CLIPPING"] * look.marks_clipping
+            defines += ["MARKS_CLIPPING"] * options.marks_clipping
             if any(tables := _tables_of(display, layout)):
                 defines.append("HAS_MAP" if display.map_in_use else "HAS_TABLES")
                 self._bind_tables(tables)
-            if look.target:
+            if options.target:
                 defines.append(_COMPUTES)
-                GL.glBindImageTexture(0, look.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
+                GL.glBindImageTexture(0, options.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
             program = self._use("mosaic.glsl", *defines)
         _set_view(program, view, viewport, (width, height))
-        GL.glUniform1f(program["shift"], look.shift)
-        GL.glUniform1i(program["shows_grid"], look.grid)
+        GL.glUniform1f(program["shift"], options.shift)
+        GL.glUniform1i(program["shows_grid"], options.grid)
         GL.glUniform1i(program["tile_side"], TILE_SIZE >> halvings)
         if self._displays.get(program) != (display, layout):
             self._displays[program] = display, layout
             _set_display(program, display, layout, uses_tables=not minus)
-        current = results.ledger.current(job)
+        current = results.slot_table.current(job)
         if minus:
-            current = current & minus[0].ledger.current(minus[1].over(job.view))
+            current = current & minus[0].slot_table.current(minus[1].over(job.view))
         regions = merge_tiles(current, tiles_touching(job.view), job.bounds)
         if minifies:
-            blocks = blocks_of(regions, halvings, (width, height), viewport)
+            areas = draw_areas(regions, halvings, (width, height), viewport)
         else:
             screen = Rect(0, 0, viewport.width, viewport.height)
-            blocks = [Block(region, screen) for region in regions]
-        for block in blocks:
-            readable = reduced(block.region, halvings)
+            areas = [DrawArea(region, screen) for region in regions]
+        for area in areas:
+            readable = reduced(area.region, halvings)
             x, y, across, down = readable.moved(-view.x, -view.y)
             GL.glUniform4i(program["readable"], x, y, x + across - 1, y + down - 1)
-            for patches in _patches_of(block.region, results, halvings, others):
+            for patches in _patches_of(area.region, results, halvings, others):
                 for side, patch in zip(samplers, patches, strict=True):
                     side.bind(program, patch, readable)
                 region = patches[0].region
                 GL.glUniform4i(program["region"], *region.moved(-view.x, -view.y))
                 box = viewport.screen_region(region)
                 if minifies:  # The shader's rounding decides whose a pixel on the border is.
-                    box = box.grown(1, 1).clipped(block.screen)
-                _fill(program, box.moved(look.shift, 0), viewport.height)
+                    box = box.grown(1, 1).clipped(area.screen)
+                _fill(program, box.moved(options.shift, 0), viewport.height)
         if program.is_compute:
             GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
 
-    def mark_damage(self, regions: Collection[Rect], viewport: Viewport, look: Look) -> None:
+    def mark_damage(
+        self, regions: Collection[Rect], viewport: Viewport, options: DrawOptions
+    ) -> None:
         if not regions:
             return
         program = self._use("damage.glsl")
@@ -184,7 +186,7 @@ class Mosaic:
             box = viewport.screen_region(region)
             if box.area:
                 box = box.grown(*(max(_LEAST_MARK - side, 0) // 2 for side in box[2:]))
-                program.cover(box.x + look.shift, viewport.height - box.bottom, *box[2:])
+                program.cover(box.x + options.shift, viewport.height - box.bottom, *box[2:])
 
     def _bind_tables(self, tables: tuple[bytes, ...]) -> None:
         GL.glActiveTexture(GL.GL_TEXTURE0 + _MAP_UNIT)
@@ -196,14 +198,16 @@ class Mosaic:
         self._map_texture.bind()
         GL.glActiveTexture(GL.GL_TEXTURE0)
 
-    def _difference(self, job: Job, other: Job, look: Look, defines: list[str]) -> Program:
-        defines = defines + ["AMPLIFIES"] * bool(look.amplification)
+    def _difference(
+        self, job: Job, other: Job, options: DrawOptions, defines: list[str]
+    ) -> Program:
+        defines = defines + ["AMPLIFIES"] * bool(options.amplification)
         program = self._use("mosaic.glsl", "DIFFERENCE", *defines)
         own, others = job.image.format, other.image.format
         GL.glUniform2f(program["scales"], full_scale(own.tile_dtype), full_scale(others.tile_dtype))
         GL.glUniform1f(program["tolerance"], tolerance_for(own, own.white))
-        GL.glUniform1f(program["amplification"], look.amplification or 1)
-        is_scaled = look.scales_alpha and own.has_alpha and others.has_alpha
+        GL.glUniform1f(program["amplification"], options.amplification or 1)
+        is_scaled = options.scales_alpha and own.has_alpha and others.has_alpha
         GL.glUniform1f(program["other_opacity"], own.white / others.white if is_scaled else 1)
         for name, layout in (("divided", own), ("other_divided", others)):
             divided = layout.associated or () if own.associated != others.associated else ()
@@ -248,7 +252,7 @@ def _set_view(
 
 
 def _tables_of(display: Display, layout: PixelFormat) -> tuple[bytes, ...]:
-    """The colour map, or else the look-up table of each lane that has one."""
+    """The colour map, or else the options-up table of each lane that has one."""
     if colour_map := display.map_in_use:
         return (colour_map.table,)
     lanes = {lane: c for c, lane in layout.channel_lanes.items() if c in display.channels}

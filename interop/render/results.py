@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.interop.render.slots import Ledger, Slots
+from tileloupe.interop.render.slots import Slots, SlotTable
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles
 from tileloupe.tiles.pixels import LANES, Pixels
@@ -31,14 +31,14 @@ class Patch(NamedTuple):
 class Halving(NamedTuple):
     texture: Texture
     writes_seen: NDArray[np.int64]
-    """The ledger's count for each slot, when it was last halved."""
+    """The slot_table's count for each slot, when it was last halved."""
 
 
 class Results(ABC):
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         self.slots = slots
         self.dtype = dtype
-        self.ledger = Ledger(slots)
+        self.slot_table = SlotTable(slots)
         self.halvings: list[Halving] = []
 
     @abstractmethod
@@ -124,13 +124,13 @@ class Readable(Protocol):
     def close(self) -> None: ...
 
 
-Image = TypeVar("Image", bound=Readable)
+UnsharedImage = TypeVar("UnsharedImage", bound=Readable)
 
 
-class Unshared(Results, Generic[Image]):
+class UnsharedResults(Results, Generic[UnsharedImage]):
     """A baseline's results, in an image that GL never sees."""
 
-    def __init__(self, slots: Slots, dtype: np.dtype[Any], image: Image) -> None:
+    def __init__(self, slots: Slots, dtype: np.dtype[Any], image: UnsharedImage) -> None:
         super().__init__(slots, dtype)
         self.image = image
 

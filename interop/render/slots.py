@@ -46,7 +46,7 @@ class Slots(NamedTuple):
         return _indices(self, region)
 
 
-class Ledger:
+class SlotTable:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)

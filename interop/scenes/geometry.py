@@ -1,7 +1,7 @@
 """Positions and normals for every pixel, in float targets so that nothing is clamped."""
 
 from tileloupe.interop.scenes.mesh import Mesh, drawing_in_depth, mesh_program
-from tileloupe.interop.scenes.moment import Matrix
+from tileloupe.interop.scenes.moment import Transform
 from tileloupe.interop.scenes.scene import Intermediate, Scene
 from tileloupe.kernels.gl.formats import BY_NAME
 from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer, Texture
@@ -25,7 +25,9 @@ class GeometryMaps:
             Intermediate("Normals", self.framebuffer, 1, 0.5, 0.5),
         ]
 
-    def render(self, mesh: Mesh, view_projection: Matrix, model: Matrix | None = None) -> None:
+    def render(
+        self, mesh: Mesh, view_projection: Transform, model: Transform | None = None
+    ) -> None:
         self.framebuffer.draw_into()
         with drawing_in_depth((0, 0, 0, 0)):
             mesh.draw(self._program, view_projection, model)

@@ -7,7 +7,7 @@ from ctypes import c_void_p
 import numpy as np
 
 from tileloupe.interop.gl.buffer import Buffer
-from tileloupe.interop.scenes.moment import Matrix
+from tileloupe.interop.scenes.moment import Transform
 from tileloupe.interop.scenes.shapes import Shape
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL, as_buffer
@@ -31,7 +31,9 @@ class Mesh:
             GL.glBindBuffer(GL.GL_ARRAY_BUFFER, reflected.name)
             _attribute(3, 4, 0, 0)
 
-    def draw(self, program: Program, view_projection: Matrix, model: Matrix | None = None) -> None:
+    def draw(
+        self, program: Program, view_projection: Transform, model: Transform | None = None
+    ) -> None:
         program.use()
         matrices = {
             "view_projection": view_projection,

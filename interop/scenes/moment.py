@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tileloupe.tiles.series import Size
 
-Matrix = NDArray[np.float64]
+Transform = NDArray[np.float64]
 
 NEAR, FAR = 0.5, 60.0
 _FIELD_OF_VIEW = math.radians(40)
@@ -34,7 +34,7 @@ class Moment:
         towards = math.sin(self.yaw) * level, math.sin(self.pitch), math.cos(self.yaw) * level
         return np.array([self.distance * along for along in towards])
 
-    def view_projection(self, size: Size) -> Matrix:
+    def view_projection(self, size: Size) -> Transform:
         back = self.eye / self.distance
         right = np.array([math.cos(self.yaw), 0, -math.sin(self.yaw)])
         view = np.eye(4)
@@ -42,13 +42,13 @@ class Moment:
         return projection(size) @ view
 
     @property
-    def turntable(self) -> Matrix:
+    def turntable(self) -> Transform:
         """What turns the scene's objects about the upright axis."""
         cos, sin = math.cos(0.4 * self.seconds), math.sin(0.4 * self.seconds)
         return np.array([[cos, 0, sin, 0], [0, 1, 0, 0], [-sin, 0, cos, 0], [0, 0, 0, 1]])
 
 
-def projection(size: Size) -> Matrix:
+def projection(size: Size) -> Transform:
     focal = 1 / math.tan(_FIELD_OF_VIEW / 2)
     matrix = np.diag([focal * size[1] / size[0], focal, (FAR + NEAR) / (NEAR - FAR), 0])
     matrix[2, 3], matrix[3, 2] = 2 * FAR * NEAR / (NEAR - FAR), -1

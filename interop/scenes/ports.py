@@ -4,15 +4,15 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from tileloupe.interop import Capture
-from tileloupe.interop.api.handles import Shared, share_own
+from tileloupe.interop.api.handles import SharedObject, share_own
 from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.memory import Staging
+from tileloupe.kernels.cuda.memory import StagingBuffer
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import GlImage, Texture
 
 
-class Plane(NamedTuple):
+class PlaneHandle(NamedTuple):
     """Mirrors `Plane` in plane.cu. One of the two is 0."""
 
     surface: int = 0
@@ -20,12 +20,12 @@ class Plane(NamedTuple):
 
 
 class Port(ABC):
-    def send(self) -> Shared | None:
+    def send(self) -> SharedObject | None:
         """Start whatever copy comes before the kernel, and give what is to be mapped."""
         return None
 
     @abstractmethod
-    def plane(self, view: Any) -> Plane:
+    def plane(self, view: Any) -> PlaneHandle:
         """`view` is what mapping gave, if anything was mapped."""
 
     def bring_back(self) -> None:
@@ -36,56 +36,56 @@ class Port(ABC):
     def close(self) -> None: ...
 
 
-class Direct(Port):
+class DirectPort(Port):
     """Copies: none."""
 
     def __init__(self, own: GlImage | Buffer) -> None:
         self._is_buffer = isinstance(own, Buffer)
         self._shared = share_own(own)
 
-    def send(self) -> Shared:
+    def send(self) -> SharedObject:
         return self._shared
 
-    def plane(self, view: Any) -> Plane:
-        return Plane(address=view.address) if self._is_buffer else Plane(view.surface)
+    def plane(self, view: Any) -> PlaneHandle:
+        return PlaneHandle(address=view.address) if self._is_buffer else PlaneHandle(view.surface)
 
     def close(self) -> None:
         self._shared.close()
 
 
-class CapturedDepth(Port):
+class DepthCapturePort(Port):
     """Copies: two on the GPU, by a blit and by a shader into R32F."""
 
     def __init__(self, framebuffer: int) -> None:
         self._framebuffer, self._capture = framebuffer, Capture()
 
-    def send(self) -> Shared:
+    def send(self) -> SharedObject:
         self._capture.take(self._framebuffer, colour=False)
         return self._capture.depth
 
-    def plane(self, view: Any) -> Plane:
-        return Plane(view.surface)
+    def plane(self, view: Any) -> PlaneHandle:
+        return PlaneHandle(view.surface)
 
     def close(self) -> None:
         self._capture.close()
 
 
-class PixelBuffer(Port):
+class PixelBufferPort(Port):
     """Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host."""
 
     def __init__(self, target: GlImage) -> None:
         self._target, self._buffer = target, Buffer((target.nbytes // 4,), GL.GL_STREAM_COPY)
-        self._shared: Shared | None = None
+        self._shared: SharedObject | None = None
 
-    def send(self) -> Shared:
+    def send(self) -> SharedObject:
         self._shared = self._shared or share_own(self._buffer)
         GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, self._buffer.name)
         self._target.read_into(0)
         GL.glBindBuffer(GL.GL_PIXEL_PACK_BUFFER, 0)
         return self._shared
 
-    def plane(self, view: Any) -> Plane:
-        return Plane(address=view.address)
+    def plane(self, view: Any) -> PlaneHandle:
+        return PlaneHandle(address=view.address)
 
     def close(self) -> None:
         if self._shared:
@@ -93,12 +93,12 @@ class PixelBuffer(Port):
         self._buffer.close()
 
 
-class ThroughHost(Port):
+class HostPort(Port):
     """Copies: across the bus twice in each direction. It shares nothing."""
 
     def __init__(self, device: Device, own: GlImage | Buffer, reads: bool, writes: bool) -> None:
         self._own, self._reads, self._writes = own, reads, writes
-        self._staging = Staging(device)
+        self._staging = StagingBuffer(device)
 
     def send(self) -> None:
         self._staging.reserve(self._own.nbytes)
@@ -106,8 +106,8 @@ class ThroughHost(Port):
             self._own.read_into(self._staging.on_host)
             self._staging.send_to_device(self._own.nbytes)
 
-    def plane(self, view: Any) -> Plane:
-        return Plane(address=self._staging.on_device)
+    def plane(self, view: Any) -> PlaneHandle:
+        return PlaneHandle(address=self._staging.on_device)
 
     def bring_back(self) -> None:
         if self._writes:

@@ -20,7 +20,7 @@ _NUDGE = 0.5
 
 
 @dataclass(frozen=True)
-class Search:
+class ReflectionSearch:
     positions: Pixels
     normals: Pixels
     eye: Pixels

@@ -11,7 +11,13 @@ from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.geometry import GeometryMaps
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Moment
-from tileloupe.interop.scenes.reflection_search import HALVINGS, LARGEST_MISS, ROUNDS, SEEDS, Search
+from tileloupe.interop.scenes.reflection_search import (
+    HALVINGS,
+    LARGEST_MISS,
+    ROUNDS,
+    SEEDS,
+    ReflectionSearch,
+)
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene, floats
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.formats import BY_NAME
@@ -89,7 +95,9 @@ class Reflections(Scene):
 
     def reference(self, read: Sequence[Pixels], moment: Moment, step: int = 1) -> Pixels:
         vertices = self.constants @ moment.turntable[:3, :3].T
-        return Search(read[0], read[1], moment.eye).images(vertices, *self._covered(moment))
+        return ReflectionSearch(read[0], read[1], moment.eye).images(
+            vertices, *self._covered(moment)
+        )
 
     def expected_picture(self, reference: Pixels, moment: Moment, step: int) -> Pixels:
         self.output.write_from(reference.ctypes.data)

@@ -13,7 +13,7 @@ from tileloupe.interop import mapped
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene
-from tileloupe.interop.timing.frames import FrameTime, FrameTimer, Work
+from tileloupe.interop.timing.frames import FrameTime, FrameTimer, TimedWork
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.device import Launcher
 from tileloupe.kernels.cuda.memory import DeviceBuffer
@@ -71,9 +71,11 @@ class Route(ABC):
     def run(self, moment: Moment, with_kernel: bool = True) -> None:
         """Everything between the scene's `render` and its `finish`."""
 
-    def work(self, moment: Moment, with_kernel: bool = True) -> Work:
+    def work(self, moment: Moment, with_kernel: bool = True) -> TimedWork:
         tiles = tiles_touching(Rect(0, 0, *self.scene.size)).area
-        return Work(self.name, tiles, partial(self.run, moment, with_kernel), self.scene.picture)
+        return TimedWork(
+            self.name, tiles, partial(self.run, moment, with_kernel), self.scene.picture
+        )
 
     def frame(self, timer: FrameTimer, moment: Moment) -> FrameTime:
         """Make the scene's picture. GL's own drawing is no part of the time."""

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.interop.scenes.moment import Moment
-from tileloupe.interop.scenes.ports import Direct, PixelBuffer, Port, ThroughHost
+from tileloupe.interop.scenes.ports import DirectPort, HostPort, PixelBufferPort, Port
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
@@ -78,13 +78,13 @@ class Scene(ABC):
         """One for each input, and then the output's."""
         ports = [self.own(self.input_port(device, target)) for target in self.inputs]
         if self.route == HOST:
-            return [*ports, self.own(ThroughHost(device, self.output, self.reads_output, True))]
-        return [*ports, self.own(Direct(self.output))]
+            return [*ports, self.own(HostPort(device, self.output, self.reads_output, True))]
+        return [*ports, self.own(DirectPort(self.output))]
 
     def input_port(self, device: Device, target: GlImage) -> Port:
         if self.route == HOST:
-            return ThroughHost(device, target, reads=True, writes=False)
-        return PixelBuffer(target) if self.route == PIXEL_BUFFER else Direct(target)
+            return HostPort(device, target, reads=True, writes=False)
+        return PixelBufferPort(target) if self.route == PIXEL_BUFFER else DirectPort(target)
 
     @classmethod
     def kernel(cls) -> Kernel:

@@ -11,7 +11,7 @@ from tileloupe.interop import Capture
 from tileloupe.interop.scenes import shapes
 from tileloupe.interop.scenes.mesh import SKY, Mesh, drawing_in_depth, mesh_program
 from tileloupe.interop.scenes.moment import Moment
-from tileloupe.interop.scenes.ports import CapturedDepth, Port
+from tileloupe.interop.scenes.ports import DepthCapturePort, Port
 from tileloupe.interop.scenes.scene import (
     HOST,
     PIXEL_BUFFER,
@@ -83,7 +83,7 @@ class Volume(Scene):
 
     def input_port(self, device: Device, target: GlImage) -> Port:
         if self.route == _BLIT:
-            return CapturedDepth(self._framebuffer.name)
+            return DepthCapturePort(self._framebuffer.name)
         return super().input_port(device, target)
 
     def arguments(self, moment: Moment) -> bytes:

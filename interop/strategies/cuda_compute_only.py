@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.interop.render.results import Unshared
+from tileloupe.interop.render.results import UnsharedResults
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import CudaStrategy
 from tileloupe.interop.timing.stages import Stage
@@ -16,14 +16,14 @@ from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.evaluate.job import Job
 
 
-class CudaComputeOnly(CudaStrategy[Unshared[DeviceImage]]):
+class CudaComputeOnly(CudaStrategy[UnsharedResults[DeviceImage]]):
     name = "cuda-compute-only"
     summary = "The CUDA kernels alone, with nothing shared"
     sink = SinkKind.LINEAR
     displays = False
 
-    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Unshared[DeviceImage]:
-        return Unshared(
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> UnsharedResults[DeviceImage]:
+        return UnsharedResults(
             slots, dtype, DeviceImage(self.backend.device, slots.width, slots.height, dtype)
         )
 

@@ -15,7 +15,7 @@ from tileloupe.interop.strategies.base import CudaStrategy
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
-from tileloupe.kernels.cuda.memory import Staging
+from tileloupe.kernels.cuda.memory import StagingBuffer
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.pixels import LANES
 
@@ -23,7 +23,7 @@ from tileloupe.tiles.pixels import LANES
 class StagedAtlas(Atlas):
     def __init__(self, device: Device, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
-        self.staging = Staging(device)
+        self.staging = StagingBuffer(device)
 
     def close(self) -> None:
         self.staging.close()

@@ -61,6 +61,6 @@ class ClStrategy(Strategy[R]):
 
     def prepare(self, job: Job) -> None:
         super().prepare(job)
-        if len(job.plan.stages) > 1:
+        if len(job.plan.fusions) > 1:
             raise FilterError("OpenCL runs one pass, and these point filters are too many for it")
         self.backend.prepare(job)

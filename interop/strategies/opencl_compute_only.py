@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 
 from tileloupe.interop.opencl.backend import ClImage
-from tileloupe.interop.render.results import Unshared
+from tileloupe.interop.render.results import UnsharedResults
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.opencl_base import ClStrategy
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.evaluate.job import Job
 
 
-class OpenClComputeOnly(ClStrategy[Unshared[ClImage]]):
+class OpenClComputeOnly(ClStrategy[UnsharedResults[ClImage]]):
     name = "opencl-compute-only"
     summary = "The OpenCL kernel alone, with nothing shared"
     displays = shares = False
 
-    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> Unshared[ClImage]:
-        return Unshared(slots, dtype, ClImage(self.backend, slots.width, slots.height, dtype))
+    def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> UnsharedResults[ClImage]:
+        return UnsharedResults(
+            slots, dtype, ClImage(self.backend, slots.width, slots.height, dtype)
+        )
 
     def render(self, job: Job) -> None:
         self.devices.clock.enter(Stage.KERNELS)

@@ -28,7 +28,7 @@ class FrameTime:
     maps: int
 
 
-class Work(NamedTuple):
+class TimedWork(NamedTuple):
     """Anything that can be timed as a frame."""
 
     name: str
@@ -65,15 +65,15 @@ class FrameTimer:
     def run(self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None) -> FrameTime:
         compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
         frame = self.time(_work_of(strategy, job))
-        strategy.results.ledger.record(job)
+        strategy.results.slot_table.record(job)
         return replace(frame, elapsed_ms=compute_ms + frame.elapsed_ms)
 
     def run_untimed(self, strategy: Strategy[Any], job: Job) -> None:
         """It does not wait for GL, and is not for host strategies."""
         strategy.render(job)
-        strategy.results.ledger.record(job)
+        strategy.results.slot_table.record(job)
 
-    def time(self, work: Work) -> FrameTime:
+    def time(self, work: TimedWork) -> FrameTime:
         maps_before = self._devices.hand_overs
         with gl_checked(f"running {work.name}"):
             self._get_ready()
@@ -92,7 +92,7 @@ class FrameTimer:
         times_ms[Stage.KERNELS] += compute_ms if strategy.computes_on_host else 0
         return times_ms
 
-    def split_work(self, work: Work) -> dict[Stage, float]:
+    def split_work(self, work: TimedWork) -> dict[Stage, float]:
         """A frame with a wait after every stage, so its sum is no frame time."""
         self._get_ready()
         self._devices.clock.begin_split()
@@ -134,8 +134,8 @@ class FrameTimer:
         self._touched.close()
 
 
-def _work_of(strategy: Strategy[Any], job: Job) -> Work:
-    return Work(
+def _work_of(strategy: Strategy[Any], job: Job) -> TimedWork:
+    return TimedWork(
         strategy.name, job.tile_count, partial(strategy.render, job), _last_texture(strategy, job)
     )
 

@@ -60,8 +60,8 @@ class Filter:
     """Takes float32 samples and their Excerpt. It shares no arithmetic with the GPU backends."""
     scope: Scope = Scope.COLOUR
     most_cover: float | None = 1
-    """How far light may raise an associated alpha; see filters/cover.py. With None, the filter is given
-    the stored samples."""
+    """How far light may raise an associated alpha; see filters/cover.py. With None, the filter is
+    given the stored samples."""
     measure: Callable[..., Mapping[str, object]] | None = None
     """Takes the Samples of the filter's whole input, and returns the values named in `finds`."""
     finds: tuple[str, ...] = ()

@@ -8,7 +8,7 @@ from tileloupe.tiles.source import Source
 
 
 @dataclass(frozen=True)
-class Side:
+class SideImage:
     """A float32 image, with the main image's channels, that a sweep reads beside its input."""
 
     source: Source
@@ -24,7 +24,7 @@ class Sweep:
     """The name of a file in shaders/; empty where the code comes from elsewhere."""
     reach: tuple[int, int]
     """How far it reads across and down."""
-    reads: tuple[int | Side, ...] = (0,)
+    reads: tuple[int | SideImage, ...] = (0,)
     """0 is the filter's input, and n is the output of the window's nth sweep."""
     table: tuple[float, ...] = ()
     table_capacity: int = 1

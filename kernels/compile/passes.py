@@ -1,4 +1,4 @@
-"""From stages to passes: single launches or draws, each with its buffers and its margin."""
+"""From fusions to passes: single launches or draws, each with its buffers and its margin."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.compile.neighbourhoods import Side, Sweep
-from tileloupe.kernels.compile.plan import Plan, Point
+from tileloupe.kernels.compile.neighbourhoods import SideImage, Sweep
+from tileloupe.kernels.compile.plan import Plan, PointOp
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import PixelFormat
 
-Buffer = int | Side
+BufferId = int | SideImage
 SOURCE = 0
 """The buffer that holds the image. Higher numbers are float32 scratch."""
 SCRATCH_DTYPE = np.dtype(np.float32)
@@ -25,9 +25,9 @@ PLANE_COUNT = 4
 class Pass:
     format: PixelFormat
     sweep: Sweep | None
-    points: tuple[Point, ...]
-    inputs: tuple[Buffer, ...]
-    """First the stage's input, which gives `v`, then those that the sweep reads."""
+    points: tuple[PointOp, ...]
+    inputs: tuple[BufferId, ...]
+    """First the fusion's input, which gives `v`, then those that the sweep reads."""
     output: int | None
     """A scratch buffer, or None for the last pass, which writes to the sink."""
     is_final: bool
@@ -54,32 +54,32 @@ class _Node:
     """A pass before buffers are assigned. Plane 0 is the source, and node n writes plane n + 1."""
 
     sweep: Sweep | None
-    points: tuple[Point, ...]
-    planes: tuple[Buffer, ...]
+    points: tuple[PointOp, ...]
+    planes: tuple[BufferId, ...]
 
 
 @lru_cache(maxsize=16)
 def portable_passes(plan: Plan) -> tuple[Pass, ...]:
     """The passes that run on every GPU backend, for any parameter values."""
-    return lower(plan, [stage.sweeps for stage in plan.stages])
+    return lower(plan, [fusion.sweeps for fusion in plan.fusions])
 
 
-def lower(plan: Plan, sweeps_by_stage: Sequence[Sequence[Sweep]]) -> tuple[Pass, ...]:
+def lower(plan: Plan, sweeps_by_fusion: Sequence[Sequence[Sweep]]) -> tuple[Pass, ...]:
     nodes: list[_Node] = []
-    for stage, sweeps in zip(plan.stages, sweeps_by_stage, strict=True):
+    for fusion, sweeps in zip(plan.fusions, sweeps_by_fusion, strict=True):
         first = len(nodes)
         for number, sweep in enumerate(sweeps, 1):
-            reads = (read if isinstance(read, Side) else first + read for read in sweep.reads)
-            nodes.append(_Node(sweep, stage.points * (number == len(sweeps)), (first, *reads)))
+            reads = (read if isinstance(read, SideImage) else first + read for read in sweep.reads)
+            nodes.append(_Node(sweep, fusion.points * (number == len(sweeps)), (first, *reads)))
         if not sweeps:
-            nodes.append(_Node(None, stage.points, (first,)))
+            nodes.append(_Node(None, fusion.points, (first,)))
     margins, buffers = _margins(nodes), _buffers(nodes)
     return tuple(
         Pass(
             plan.format,
             node.sweep,
             node.points,
-            tuple(read if isinstance(read, Side) else buffers[read] for read in node.planes),
+            tuple(read if isinstance(read, SideImage) else buffers[read] for read in node.planes),
             buffers[plane] if plane < len(nodes) else None,
             plane == len(nodes) and not plan.unrounded,
             margins[plane],
@@ -92,7 +92,7 @@ def _margins(nodes: Sequence[_Node]) -> list[tuple[int, int]]:
     margins = [(0, 0)] * (len(nodes) + 1)
     for plane, node in reversed(list(enumerate(nodes, 1))):
         for position, read in enumerate(node.planes):
-            if not isinstance(read, Side):
+            if not isinstance(read, SideImage):
                 across, down = node.sweep.reach if node.sweep and position else (0, 0)
                 margins[read] = (
                     max(margins[read][0], margins[plane][0] + across),

@@ -1,4 +1,4 @@
-"""From a chain to its stages: each window, fused with the point expressions that follow it."""
+"""From a chain to its fusions: each window, fused with the point expressions that follow it."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -8,7 +8,7 @@ import numpy as np
 from tileloupe.kernels.chain.declaration import Formula
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.steps import Chain, Step, enabled_steps
-from tileloupe.kernels.compile.neighbourhoods import Average, Neighbourhood, Side, Sweep
+from tileloupe.kernels.compile.neighbourhoods import Average, Neighbourhood, SideImage, Sweep
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.pixels import PixelFormat
 
@@ -22,7 +22,7 @@ _ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
 
 
 @dataclass(frozen=True)
-class Point:
+class PointOp:
     formula: Formula
     lanes: tuple[bool, ...]
     """Which of the four lanes take the formula's value."""
@@ -35,12 +35,12 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Stage:
+class Fusion:
     window: Neighbourhood | None = None
     sweeps: tuple[Sweep, ...] = ()
-    points: tuple[Point, ...] = ()
+    points: tuple[PointOp, ...] = ()
 
-    def has_room_for(self, point: Point) -> bool:
+    def has_room_for(self, point: PointOp) -> bool:
         table = self.sweeps[-1].table_capacity if self.sweeps else 0
         constants = sum(len(each.formula.constants) for each in (*self.points, point))
         return len(self.points) < _MAX_FUSED and table + constants <= MAX_VALUES
@@ -49,8 +49,8 @@ class Stage:
 @dataclass(frozen=True, eq=False)
 class Plan:
     format: PixelFormat
-    stages: tuple[Stage, ...]
-    """Never empty: the empty chain is one stage that copies."""
+    fusions: tuple[Fusion, ...]
+    """Never empty: the empty chain is one fusion that copies."""
     halo: int
     unrounded: bool
     """Whether the result stays float32, as the next filter would get it."""
@@ -58,31 +58,31 @@ class Plan:
     @property
     def cost(self) -> float:
         """A rough guess, in plain copies."""
-        taps = sum(stage.window.taps for stage in self.stages if stage.window)
-        return len(self.stages) + taps / _TAPS_PER_COPY
+        taps = sum(fusion.window.taps for fusion in self.fusions if fusion.window)
+        return len(self.fusions) + taps / _TAPS_PER_COPY
 
 
 @lru_cache(maxsize=16)
 def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
     """Raises FilterError if the chain does not suit the image."""
-    stages: list[Stage] = []
+    fusions: list[Fusion] = []
     for step in enabled_steps(chain):
         start, point = _lowered(step, image)
-        if start.window or not stages or not stages[-1].has_room_for(point):
-            stages.append(start)
-        stages[-1] = replace(stages[-1], points=(*stages[-1].points, point))
-    halo = sum(stage.window.halo for stage in stages if stage.window)
-    return Plan(image.format, tuple(stages) or (Stage(),), halo, unrounded)
+        if start.window or not fusions or not fusions[-1].has_room_for(point):
+            fusions.append(start)
+        fusions[-1] = replace(fusions[-1], points=(*fusions[-1].points, point))
+    halo = sum(fusion.window.halo for fusion in fusions if fusion.window)
+    return Plan(image.format, tuple(fusions) or (Fusion(),), halo, unrounded)
 
 
 @lru_cache(maxsize=16)
-def _lowered(step: Step, image: ImageInfo) -> tuple[Stage, Point]:
-    """The stage that the step would start, and its formula. A slider changes only one step."""
+def _lowered(step: Step, image: ImageInfo) -> tuple[Fusion, PointOp]:
+    """The fusion that the step would start, and its formula. A slider changes only one step."""
     assert not step.unknowns, "a whole-image filter is measured before it is planned"
     values, changed = step.resolved(image), step.changed_channels(image)
     lanes = tuple(channel in changed for channel in image.format.lane_channels)
     with step.named_in_errors():
-        point = Point(step.filter.formula(image, **values), lanes)
+        point = PointOp(step.filter.formula(image, **values), lanes)
         if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
             _refuse_split_group(image.format)
         window = step.filter.window(**values) if step.filter.window else None
@@ -94,11 +94,13 @@ def _lowered(step: Step, image: ImageInfo) -> tuple[Stage, Point]:
         point = replace(point, most_cover=most, has_stored_window=isinstance(window, Average))
         if not point.has_stored_window and any(0 in sweep.reads for sweep in sweeps):
             sweeps = (STRAIGHT_COLOUR, *map(_one_later, sweeps))
-    return Stage(window, sweeps), point
+    return Fusion(window, sweeps), point
 
 
 def _one_later(sweep: Sweep) -> Sweep:
-    return replace(sweep, reads=tuple(n if isinstance(n, Side) else n + 1 for n in sweep.reads))
+    return replace(
+        sweep, reads=tuple(n if isinstance(n, SideImage) else n + 1 for n in sweep.reads)
+    )
 
 
 def _refuse_split_group(layout: PixelFormat) -> None:

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from tileloupe.kernels.chain.image_info import Excerpt
-from tileloupe.kernels.chain.steps import Chain, enabled_steps
-from tileloupe.kernels.chain.steps import Step
-from tileloupe.kernels.filters.cover import alpha_gain, cover_of, uncovered
+from tileloupe.kernels.chain.steps import Chain, Step, enabled_steps
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.filters.cover import alpha_gain, cover_of, uncovered
 from tileloupe.tiles.background import core_count, in_background, result_of
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 from tileloupe.tiles.pixels import Pixels, quantize

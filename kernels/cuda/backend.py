@@ -7,7 +7,7 @@ from functools import partial
 from tileloupe.kernels.compile.passes import (
     PLANE_COUNT,
     SCRATCH_DTYPE,
-    Buffer,
+    BufferId,
     Pass,
     portable_passes,
 )
@@ -20,7 +20,7 @@ from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.tiles.grid import Rect
 
-Route = list[tuple[Pass, Kernel]]
+KernelPasses = list[tuple[Pass, Kernel]]
 
 # These mirror `Arguments` in arguments.cu.
 _TARGET_AND_REGION = struct.Struct("Qq4i4i")
@@ -31,19 +31,19 @@ def _packed_plane(address: int, pitch: int, held: Rect) -> bytes:
     return _PLANE.pack(address, pitch, held.x, held.y, held.right - 1, held.bottom - 1)
 
 
-def route_of(passes: tuple[Pass, ...], sink: SinkKind) -> Route:
+def with_kernels(passes: tuple[Pass, ...], sink: SinkKind) -> KernelPasses:
     return [(p, kernel_for(p, sink if p.output is None else SinkKind.LINEAR)) for p in passes]
 
 
-def _codes_of(route: Route) -> list[str]:
-    return [kernel.code for _, kernel in route]
+def _codes_of(passes: KernelPasses) -> list[str]:
+    return [kernel.code for _, kernel in passes]
 
 
-class BoundPass:
+class CudaBoundPass:
     """A pass whose inputs are queued or resident, until the next use of the backend."""
 
     def __init__(
-        self, device: Device, each: Pass, kernel: Kernel, planes: dict[Buffer, bytes]
+        self, device: Device, each: Pass, kernel: Kernel, planes: dict[BufferId, bytes]
     ) -> None:
         inputs = ([planes[buffer] for buffer in each.inputs] * PLANE_COUNT)[:PLANE_COUNT]
         self._tail = b"".join(inputs) + kernel.values
@@ -61,62 +61,62 @@ class CudaBackend:
         self.residents = Residents(partial(DeviceImage, device))
         self.stopwatch = CudaStopwatch(device)
         self.uses_tuned = True
-        self.route: Route = []
+        self.passes: KernelPasses = []
         """The passes of the job that was prepared last."""
         self._scratch: dict[int, DeviceBuffer] = {}
 
     def compiling(self, job: Job, sink: SinkKind, tuned: bool) -> list[Future[bytes]]:
-        """Start compiling, and return what the first usable route, or the tuned one, waits for."""
-        route = self._tuned_route(job, sink)
-        route = route if tuned else self._usable_route(route, job, sink)
-        cubins = [self.device.compiler.request(kernel.code) for _, kernel in route]
+        """Start compiling, and return what the first usable passes, or the tuned one, waits for."""
+        passes = self._tuned_passes(job, sink)
+        passes = passes if tuned else self._usable_passes(passes, job, sink)
+        cubins = [self.device.compiler.request(kernel.code) for _, kernel in passes]
         return [cubin for cubin in cubins if not cubin.done()]
 
     def prepare(self, job: Job, sink: SinkKind) -> None:
         """Upload, compile and allocate, so that `begin` only launches."""
         self.device.make_current()
-        tuned, codes_before = self._tuned_route(job, sink), _codes_of(self.route)
-        self.route = self._usable_route(tuned, job, sink)
-        if _codes_of(self.route) != codes_before:
-            self.device.forget_oldest(keep=_codes_of(self.route + tuned))
+        tuned, codes_before = self._tuned_passes(job, sink), _codes_of(self.passes)
+        self.passes = self._usable_passes(tuned, job, sink)
+        if _codes_of(self.passes) != codes_before:
+            self.device.forget_oldest(keep=_codes_of(self.passes + tuned))
         self.residents.load(job)
-        for each, kernel in self.route:
+        for each, kernel in self.passes:
             self.device.function(kernel)
             if each.output is not None:
                 covered = [each.region_for(region, job.bounds) for region in job.regions]
                 size = max(pitch_for(r.width, SCRATCH_DTYPE) * r.height for r in covered)
                 self._reserve(each.output, size)
 
-    def begin(self, job: Job, region: Rect) -> BoundPass:
+    def begin(self, job: Job, region: Rect) -> CudaBoundPass:
         """Launch all passes but the last, which the caller aims at its own sink."""
         planes = {
             buffer: _packed_plane(image.address, image.pitch, held)
             for buffer, (image, held) in self.residents.planes().items()
         }
-        for each, kernel in self.route[:-1]:
+        for each, kernel in self.passes[:-1]:
             assert each.output is not None
             covered = each.region_for(region, job.bounds)
             address, pitch = (
                 self._scratch[each.output].address,
                 pitch_for(covered.width, SCRATCH_DTYPE),
             )
-            BoundPass(self.device, each, kernel, planes).launch(covered, Sink(address, pitch))
+            CudaBoundPass(self.device, each, kernel, planes).launch(covered, Sink(address, pitch))
             planes[each.output] = _packed_plane(address, pitch, covered)
-        return BoundPass(self.device, *self.route[-1], planes)
+        return CudaBoundPass(self.device, *self.passes[-1], planes)
 
-    def _tuned_route(self, job: Job, sink: SinkKind) -> Route:
+    def _tuned_passes(self, job: Job, sink: SinkKind) -> KernelPasses:
         if not self.uses_tuned:
-            return route_of(portable_passes(job.plan), sink)
-        return route_of(tuned_passes(job.plan, self.device.max_shared_bytes), sink)
+            return with_kernels(portable_passes(job.plan), sink)
+        return with_kernels(tuned_passes(job.plan, self.device.max_shared_bytes), sink)
 
-    def _usable_route(self, tuned: Route, job: Job, sink: SinkKind) -> Route:
+    def _usable_passes(self, tuned: KernelPasses, job: Job, sink: SinkKind) -> KernelPasses:
         compiler = self.device.compiler
         if all(compiler.has(kernel.code) for _, kernel in tuned):
             return tuned
-        general = route_of(portable_passes(job.plan), sink)
+        general = with_kernels(portable_passes(job.plan), sink)
         for _, kernel in general:
             compiler.request(kernel.code)
-        compiler.wish_for(_codes_of(tuned))
+        compiler.prefetch(_codes_of(tuned))
         return general
 
     def _reserve(self, buffer: int, size: int) -> None:

@@ -57,25 +57,25 @@ class Compiler:
             )
         self._cache = CubinCache(f"{self.version} {self._options}")
         self._workers = ThreadPoolExecutor(min(core_count(), 8), THREAD_NAME)
-        # A worker of their own, so that wishes never hold up a request.
-        self._wish_worker = ThreadPoolExecutor(1, THREAD_NAME)
+        # A worker of their own, so that prefetches never hold up a request.
+        self._prefetch_worker = ThreadPoolExecutor(1, THREAD_NAME)
         self._cubins = OrderedDict[str, Future[bytes]]()
-        self._wishes: set[str] = set()
+        self._prefetched: set[str] = set()
 
     def request(self, code: str) -> Future[bytes]:
-        self._withdraw_wishes(self._wishes & {code})
+        self._cancel_prefetches(self._prefetched & {code})
         if code not in self._cubins:
             self._cubins[code] = self._workers.submit(self._cubin_of, code)
         self._cubins.move_to_end(code)
         return self._cubins[code]
 
-    def wish_for(self, codes: Collection[str]) -> None:
-        """Compile these when there is time, in place of earlier wishes that have not started."""
-        self._withdraw_wishes(self._wishes.difference(codes))
+    def prefetch(self, codes: Collection[str]) -> None:
+        """Compile these when there is time, in place of earlier prefetches that have not started."""
+        self._cancel_prefetches(self._prefetched.difference(codes))
         for code in codes:
             if code not in self._cubins:
-                self._cubins[code] = self._wish_worker.submit(self._cubin_of, code)
-                self._wishes.add(code)
+                self._cubins[code] = self._prefetch_worker.submit(self._cubin_of, code)
+                self._prefetched.add(code)
 
     def has(self, code: str) -> bool:
         """Never one that failed, so that the general kernel goes on in its place."""
@@ -87,11 +87,11 @@ class Compiler:
         spare = [code for code, cubin in self._cubins.items() if cubin.done() and code not in keep]
         for code in (forgotten := spare[:-_SPARE_CUBINS]):
             del self._cubins[code]
-            self._wishes.discard(code)
+            self._prefetched.discard(code)
         return forgotten
 
-    def _withdraw_wishes(self, codes: set[str]) -> None:
-        self._wishes -= codes
+    def _cancel_prefetches(self, codes: set[str]) -> None:
+        self._prefetched -= codes
         for code in codes:
             if self._cubins[code].cancel():
                 del self._cubins[code]
@@ -121,5 +121,5 @@ class Compiler:
             nvrtc.nvrtcDestroyProgram(program)
 
     def close(self) -> None:
-        for workers in (self._workers, self._wish_worker):
+        for workers in (self._workers, self._prefetch_worker):
             workers.shutdown(wait=False, cancel_futures=True)

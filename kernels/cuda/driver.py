@@ -31,12 +31,12 @@ class CudaError(GpuError):
 
 
 @dataclass
-class _Health:
+class _FaultState:
     fault: tuple[str, int, str] | None = None
     listeners: set[Callable[[CudaError], None]] = field(default_factory=set)
 
 
-_HEALTH = WeakKeyDictionary[object, _Health]()
+_FAULT_STATES = WeakKeyDictionary[object, _FaultState]()
 
 
 class Driver:
@@ -50,24 +50,24 @@ class Driver:
                 raise NoDriverError("cuda-bindings is not installed on this platform") from error
             api = driver
         self.api: Any = api
-        self._health = _HEALTH.setdefault(api, _Health())
-        self.fault_listeners = self._health.listeners
+        self._state = _FAULT_STATES.setdefault(api, _FaultState())
+        self.fault_listeners = self._state.listeners
         """They hear of the fault in whichever thread meets it, before anything is cleaned up."""
 
     @property
     def fault(self) -> CudaError | None:
         """The first error that no later call can outlive. From then on, none is made."""
-        return CudaError(*self._health.fault) if self._health.fault else None
+        return CudaError(*self._state.fault) if self._state.fault else None
 
     def call(self, function: str, *arguments: object) -> Any:
         """Return the function's one output, a list of them if it has several, or None."""
-        if self._health.fault:
-            raise CudaError(*self._health.fault)
+        if self._state.fault:
+            raise CudaError(*self._state.fault)
         status, *outputs = getattr(self.api, function)(*arguments)
         if status:
             failure = function, int(status), getattr(status, "name", "a CUDA error")
-            if status in _STICKY and not self._health.fault:
-                self._health.fault = failure
+            if status in _STICKY and not self._state.fault:
+                self._state.fault = failure
                 for listener in self.fault_listeners.copy():
                     listener(CudaError(*failure))
             raise CudaError(*failure)
@@ -75,7 +75,7 @@ class Driver:
 
     def release(self, function: str, *arguments: object) -> None:
         """For clean-up, which must go on even when the context has failed."""
-        if not self._health.fault:
+        if not self._state.fault:
             getattr(self.api, function)(*arguments)
 
     def start(self) -> None:

@@ -9,7 +9,7 @@ from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.kernels.cuda.extent import extents_of
-from tileloupe.kernels.cuda.foreign import DeviceSource, Strided, scatter
+from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples, scatter
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.cuda.reductions import DeviceSamples
@@ -44,7 +44,7 @@ class CudaEvaluator(GpuEvaluator):
                 self._release_result()
                 self.backend.release_images()
 
-    def evaluate_into(self, job: Job, output: Strided, changed: Collection[int]) -> None:
+    def evaluate_into(self, job: Job, output: StridedSamples, changed: Collection[int]) -> None:
         for group, result in self._results(job, Token()):
             scatter(self.device, group, result.address, result.pitch, output, changed)
 
@@ -71,7 +71,7 @@ class CudaEvaluator(GpuEvaluator):
         self.backend.uses_tuned = not job.unrounded
         wait_for(self.backend.compiling(job, SinkKind.LINEAR, tuned=True))
         self.backend.prepare(job, SinkKind.LINEAR)
-        shape = job.view.width, job.view.height, self.backend.route[-1][0].output_dtype
+        shape = job.view.width, job.view.height, self.backend.passes[-1][0].output_dtype
         if self._result is None or self._result.shape != shape:
             self._release_result()
             self._result = DeviceImage(self.device, *shape)

@@ -48,7 +48,7 @@ def span_of(
 
 
 @dataclass(frozen=True)
-class Borrowed:
+class BorrowedArray:
     address: int
     shape: tuple[int, ...]
     steps: tuple[int, ...]
@@ -100,7 +100,7 @@ def ordinal_of(array: Any) -> int:
     return int(driver.call("cuPointerGetAttribute", attribute, address)) if address else 0
 
 
-def borrow(array: Any, device: OnStream) -> Borrowed:
+def borrow(array: Any, device: OnStream) -> BorrowedArray:
     """Describe the array, and make the device's stream wait for whatever is still writing it."""
     borrowed = (
         _by_dlpack(array, device) if _has_cuda_dlpack(array) else _by_interface(array, device)
@@ -116,7 +116,7 @@ def _contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int
     return tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
-def _by_dlpack(array: Any, device: OnStream) -> Borrowed:
+def _by_dlpack(array: Any, device: OnStream) -> BorrowedArray:
     # The capsule is never consumed, so its own destructor hands the memory back.
     capsule = array.__dlpack__(stream=int(device.stream))
     tensor = _DlTensor.from_address(_capsule_pointer(capsule, b"dltensor"))
@@ -130,7 +130,7 @@ def _by_dlpack(array: Any, device: OnStream) -> Borrowed:
         # Wrapped to 64 bits, since a negative stride may have been divided as an unsigned number.
         strides = tensor.strides[: tensor.ndim]
         steps = tuple(ctypes.c_int64(stride * dtype.itemsize).value for stride in strides)
-    return Borrowed(tensor.data + tensor.byte_offset, shape, steps, dtype, capsule)
+    return BorrowedArray(tensor.data + tensor.byte_offset, shape, steps, dtype, capsule)
 
 
 def producer_stream(interface: dict[str, Any]) -> int | None:
@@ -141,7 +141,7 @@ def producer_stream(interface: dict[str, Any]) -> int | None:
     return interface.get("stream") if interface.get("version", 3) >= 3 else 1
 
 
-def _by_interface(array: Any, device: OnStream) -> Borrowed:
+def _by_interface(array: Any, device: OnStream) -> BorrowedArray:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ImageError("masked GPU arrays are not supported; mark missing samples with NaN")
@@ -155,7 +155,7 @@ def _by_interface(array: Any, device: OnStream) -> Borrowed:
             driver.release("cuEventDestroy", event)
     dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
     steps = tuple(interface.get("strides") or _contiguous_steps(shape, dtype))
-    return Borrowed(interface["data"][0], shape, steps, dtype, array)
+    return BorrowedArray(interface["data"][0], shape, steps, dtype, array)
 
 
 class DeviceArray:
@@ -181,7 +181,7 @@ def library_of(array: object) -> str:
     return next((name for name in names if name in ("cupy", "torch")), "")
 
 
-def empty_like(array: Any, borrowed: Borrowed, device: Device) -> Any:
+def empty_like(array: Any, borrowed: BorrowedArray, device: Device) -> Any:
     if library_of(array) == "torch":
         return array.new_empty(borrowed.shape)
     if library_of(array) == "cupy":

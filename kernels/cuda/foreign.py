@@ -23,7 +23,7 @@ _FLOAT_TYPES = {2: "Half", 4: "float", 8: "double"}
 
 
 @dataclass(frozen=True)
-class Strided:
+class StridedSamples:
     """Samples in device memory. Steps are in bytes, by row, column and channel."""
 
     address: int
@@ -34,7 +34,12 @@ class DeviceSource(Source):
     levels, name, is_on_gpu = 1, "GPU array", True
 
     def __init__(
-        self, samples: Strided, width: int, height: int, pixel_format: PixelFormat, ordinal: int
+        self,
+        samples: StridedSamples,
+        width: int,
+        height: int,
+        pixel_format: PixelFormat,
+        ordinal: int,
     ) -> None:
         self.ordinal = ordinal
         self.samples, self.format = samples, pixel_format
@@ -59,11 +64,16 @@ def moving_kernel(dtype: np.dtype[Any], tile_dtype: np.dtype[Any]) -> Kernel:
 def gather(device: Device, job: Job, region: Rect, address: int, pitch: int) -> None:
     """Lay a region of the job's DeviceSource out as RGBA at `address`."""
     channels = job.image.format.lane_channels
-    _move(device, job, region, (address, pitch), Strided(0, (0, 0, 0)), channels, ())
+    _move(device, job, region, (address, pitch), StridedSamples(0, (0, 0, 0)), channels, ())
 
 
 def scatter(
-    device: Device, job: Job, address: int, pitch: int, output: Strided, changed: Collection[int]
+    device: Device,
+    job: Job,
+    address: int,
+    pitch: int,
+    output: StridedSamples,
+    changed: Collection[int],
 ) -> None:
     """Write the job's view from the RGBA at `address`; its other channels come from the source."""
     by_lane = {lane: channel for channel, lane in job.image.format.channel_lanes.items()}
@@ -77,7 +87,7 @@ def _move(
     job: Job,
     region: Rect,
     rgba: tuple[int, int],
-    output: Strided,
+    output: StridedSamples,
     channels: tuple[int | None, ...],
     changed: Collection[int],
 ) -> None:

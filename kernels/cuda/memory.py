@@ -93,7 +93,7 @@ class DeviceImage(DeviceBuffer):
         return copy
 
 
-class Staging:
+class StagingBuffer:
     """Device memory, and as much pinned host memory to bring it to."""
 
     def __init__(self, device: Device) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError
-from tileloupe.kernels.cuda.exchange import Borrowed, span_of
-from tileloupe.kernels.cuda.foreign import DeviceSource, Strided
+from tileloupe.kernels.cuda.exchange import BorrowedArray, span_of
+from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import PixelFormat, Pixels
@@ -17,7 +17,12 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 class Snapshot(DeviceSource):
     def __init__(
-        self, context: Context, samples: Strided, width: int, height: int, layout: PixelFormat
+        self,
+        context: Context,
+        samples: StridedSamples,
+        width: int,
+        height: int,
+        layout: PixelFormat,
     ) -> None:
         super().__init__(samples, width, height, layout, context.ordinal)
         self._context = context
@@ -54,7 +59,7 @@ class Snapshots:
         self._spare: deque[DeviceBuffer] = deque()
         weakref.finalize(self, _close, context, self._spare).atexit = False
 
-    def take(self, array: Borrowed, layout: PixelFormat) -> Snapshot:
+    def take(self, array: BorrowedArray, layout: PixelFormat) -> Snapshot:
         """`array` is shaped (height, width, channels). The context must be current."""
         (start, size), context = span_of(array.shape, array.steps, array.dtype), self.context
         buffer = self._buffer_of(size)
@@ -66,7 +71,7 @@ class Snapshots:
             buffer.close()
             raise
         (height, width, _), (by_row, by_column, by_channel) = array.shape, array.steps
-        samples = Strided(buffer.address - start, (by_row, by_column, by_channel))
+        samples = StridedSamples(buffer.address - start, (by_row, by_column, by_channel))
         snapshot = Snapshot(context, samples, width, height, layout)
         weakref.finalize(snapshot, self._keep_spare, buffer)
         return snapshot

@@ -9,7 +9,7 @@ from tileloupe.kernels.chain.steps import Chain, changed_channels, enabled_steps
 from tileloupe.kernels.evaluate.backends import on_best_backend
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.evaluate.patches import Patches, filter_group, side_for
+from tileloupe.kernels.evaluate.squares import SquareCache, filter_group, side_for
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.missing import Gaps, Stored, with_nan
 from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels, quantize
@@ -62,16 +62,16 @@ class FilteredSource(Source):
 
     def _results(self, region: Rect, channels: Sequence[int]) -> dict[int, Pixels]:
         changed = [channel for channel in channels if channel in self._changed]
-        return self._patches.read(region, changed) if changed else {}
+        return self._square_cache.read(region, changed) if changed else {}
 
     @cached_property
     def _changed(self) -> list[int]:
         return changed_channels(self.chain, self._job.image)
 
     @cached_property
-    def _patches(self) -> Patches:
+    def _square_cache(self) -> SquareCache:
         side = self._side or min(side_for(self._job.plan.halo), _LARGEST_SIDE)
-        return Patches(self._job, side, self._filter)
+        return SquareCache(self._job, side, self._filter)
 
     def _filter(self, job: Job, square: Rect) -> Pixels:
         if self._evaluator:

@@ -12,8 +12,8 @@ from tileloupe.kernels.evaluate.backends import on_backend, warn_of_failure
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent, check_precision, is_wide
-from tileloupe.tiles.cancelling import Token
 from tileloupe.kernels.filters.cover import STRAIGHTEN
+from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.source import Source
 
 _CACHED_STEPS = 32

@@ -7,8 +7,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.compile.neighbourhoods import Side
-from tileloupe.kernels.compile.passes import SOURCE, Buffer
+from tileloupe.kernels.compile.neighbourhoods import SideImage
+from tileloupe.kernels.compile.passes import SOURCE, BufferId
 from tileloupe.kernels.evaluate.job import Content, Job
 from tileloupe.tiles.grid import (
     Rect,
@@ -25,7 +25,7 @@ _ALIGNMENT = 32
 _MOST_PIXELS_SENT_AT_ONCE = 2**22
 
 
-class Storage(Protocol):
+class GpuImage(Protocol):
     """RGBA pixels on the GPU. Rectangles count from its own corner."""
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
@@ -38,7 +38,7 @@ class Storage(Protocol):
     def close(self) -> None: ...
 
 
-S = TypeVar("S", bound=Storage)
+S = TypeVar("S", bound=GpuImage)
 Allocate = Callable[[int, int, np.dtype[Any]], S]
 
 
@@ -58,11 +58,11 @@ def tiles_read(job: Job, region: Rect, halo: int) -> Rect:
     return tiles_touching(region.grown(reach, reach).clipped(job.bounds))
 
 
-def jobs_read_by(job: Job) -> dict[Buffer, Job]:
+def jobs_read_by(job: Job) -> dict[BufferId, Job]:
     """The job itself, and one like it for each side image."""
-    reads = {read for stage in job.plan.stages for each in stage.sweeps for read in each.reads}
-    jobs: dict[Buffer, Job] = {SOURCE: job}
-    for side in (read for read in reads if isinstance(read, Side)):
+    reads = {read for fusion in job.plan.fusions for each in fusion.sweeps for read in each.reads}
+    jobs: dict[BufferId, Job] = {SOURCE: job}
+    for side in (read for read in reads if isinstance(read, SideImage)):
         wanted = Job.whole(side.source, ()) if side.is_table else job
         jobs[side] = replace(wanted, source=side.source, group=job.group)
     return jobs
@@ -167,7 +167,7 @@ class Residents(Generic[S]):
     def __init__(self, allocate: Allocate[S]) -> None:
         self._allocate = allocate
         self._held: dict[Content, ResidentSource[S]] = {}
-        self._latest: dict[Buffer, ResidentSource[S]] = {}
+        self._latest: dict[BufferId, ResidentSource[S]] = {}
         self._kept: Collection[Content] = ()
         self.uploaded_tiles = 0
 
@@ -196,7 +196,7 @@ class Residents(Generic[S]):
         self.of(job).put(job, halo, tile, rgba)
         self.uploaded_tiles += 1
 
-    def planes(self) -> dict[Buffer, tuple[S, Rect]]:
+    def planes(self) -> dict[BufferId, tuple[S, Rect]]:
         return {buffer: (each.storage, each.region) for buffer, each in self._latest.items()}
 
     def _drop_all_but(self, contents: Collection[Content]) -> None:

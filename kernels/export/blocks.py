@@ -8,7 +8,7 @@ import numpy as np
 from tileloupe.kernels.chain.steps import changed_channels
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.evaluate.patches import LARGEST_SIDE, Patches, filter_group, side_for
+from tileloupe.kernels.evaluate.squares import LARGEST_SIDE, SquareCache, filter_group, side_for
 from tileloupe.tiles.background import core_count
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
 from tileloupe.tiles.limits import MIB
@@ -33,10 +33,10 @@ class BlockFilter:
         self._side = LARGEST_SIDE
         while self._side > TILE_SIZE and self._side**2 * self._pixel_bytes > _BLOCK_BYTES:
             self._side //= 2
-        side, self._patches = side_for(job.plan.halo), None
+        side, self._square_cache = side_for(job.plan.halo), None
         if side > TILE_SIZE and next(iter(self.blocks())).height < min(side, job.view.height):
             is_banded = in_rows or bool(job.source.band_rows)
-            self._patches = Patches(job, side, self._filter, is_banded, memory_share)
+            self._square_cache = SquareCache(job, side, self._filter, is_banded, memory_share)
         # Pixels exist about four times: decoded, laid out, filtered and converted.
         of_group = (max(side, self._side) + 2 * job.plan.halo) ** 2 * LANES * sample_bytes
         each = 4 * max(of_group, self._side**2 * self._pixel_bytes)
@@ -53,8 +53,8 @@ class BlockFilter:
     def results(self, region: Rect, channels: Sequence[int]) -> dict[int, Pixels]:
         """A plane for each of these channels that the chain changes."""
         channels = [channel for channel in channels if channel in self.changed]
-        if self._patches:
-            return self._patches.read(region, channels)
+        if self._square_cache:
+            return self._square_cache.read(region, channels)
         planes: dict[int, Pixels] = {}
         for group, places in self._job.groups_with(channels):
             pixels = self._filter(group, region)
@@ -64,7 +64,7 @@ class BlockFilter:
     def whole_result(self, region: Rect) -> Pixels:
         """All channels, for a chain that changes them all."""
         channels = self.source.format.channels
-        if channels <= LANES and not self._patches:
+        if channels <= LANES and not self._square_cache:
             return self._filter(self._job, region)
         planes = self.results(region, range(channels))
         return np.dstack([planes[channel] for channel in range(channels)])

@@ -45,7 +45,7 @@ def run_on_cluster(
     with client:
         waiting = {
             client.submit(
-                _Errand(_for_worker(task), recipe), key=f"tileloupe-{batch}-{number}"
+                _RemoteTask(_for_worker(task), recipe), key=f"tileloupe-{batch}-{number}"
             ): task
             for number, task in enumerate(tasks)
         }
@@ -76,7 +76,7 @@ def _for_worker(task: Task) -> Task:
     )
 
 
-class _Errand:
+class _RemoteTask:
     def __init__(self, task: Task, recipe: tuple[str, tuple[str, ...], tuple[Path, ...]]) -> None:
         self._task, self._recipe = task, recipe
 

@@ -77,7 +77,7 @@ def _export(
     regions = [_region_of(stack, options) for stack in stacks]
     wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
-    run = _Run(chain, evaluator, options, token, fitted, memory_share)
+    run = _ExportRun(chain, evaluator, options, token, fitted, memory_share)
     try:
         with atomic_file(output, options.overwrite) as unfinished:
             writer = kind.writer(
@@ -145,7 +145,7 @@ def _as_shown(found: Metadata) -> Metadata:
     )
 
 
-class _Run:
+class _ExportRun:
     def __init__(
         self,
         chain: Chain,

@@ -7,7 +7,7 @@ import numpy as np
 from tileloupe.kernels.chain.declaration import Filter, Formula
 from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.chain.parameters import Number
-from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, Side, Sweep
+from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, SideImage, Sweep
 from tileloupe.kernels.evaluate.samples import Binning, Samples
 from tileloupe.kernels.filters.references import ndimage
 from tileloupe.tiles.pixels import Pixels
@@ -21,7 +21,7 @@ class _Curves:
     binning: Binning
     shares: Pixels
     """From 0 to 1 at each bin's edge, shaped (rows, columns, edges, channels)."""
-    side: Side
+    side: SideImage
 
 
 def _find_curves(samples: Samples, cells: int, limit: float, **_: object) -> dict[str, _Curves]:
@@ -35,11 +35,11 @@ def _find_curves(samples: Samples, cells: int, limit: float, **_: object) -> dic
     shares += (1 - shares.sum(axis=2, keepdims=True)) / _BINS
     edges = np.pad(shares.cumsum(axis=2), ((0, 0), (0, 0), (1, 0), (0, 0))).astype(np.float32)
     table = ArraySource(edges.reshape(-1, *edges.shape[2:]), has_alpha=image.format.has_alpha)
-    return {"curves": _Curves(binning, edges, Side(table, is_table=True))}
+    return {"curves": _Curves(binning, edges, SideImage(table, is_table=True))}
 
 
 @dataclass(frozen=True)
-class _LookUp(Neighbourhood):
+class _CurveLookUp(Neighbourhood):
     curves: _Curves
 
     @property
@@ -84,7 +84,7 @@ CLAHE = Filter(
         Number("cells", 8, "Cells along each side of the image", 1, 32, is_whole=True),
         Number("limit", 2, "The tallest that a bin counts, in mean heights", 0, 64),
     ),
-    window=lambda curves, **_: _LookUp(curves),
+    window=lambda curves, **_: _CurveLookUp(curves),
     formula=lambda image, **_: Formula("black + (white - black) * window"),
     reference=_equalise,
     measure=_find_curves,

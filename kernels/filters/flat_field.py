@@ -9,7 +9,7 @@ import numpy as np
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.chain.parameters import File, SideFile
-from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, Side, Sweep
+from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, SideImage, Sweep
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Channels, PixelFormat, Pixels
@@ -18,7 +18,7 @@ from tileloupe.tiles.source import Source, blocks_of, bounds_of
 _MEAN_BLOCK_SIZE = 1024
 
 
-class _Frame(Source):
+class _CalibrationFrame(Source):
     """A calibration file as float32 with the image's channels, or a constant in its place."""
 
     def __init__(self, file: SideFile | None, image: ImageInfo, absent: float) -> None:
@@ -55,14 +55,14 @@ class _Frame(Source):
 @dataclass(frozen=True)
 class _Calibration:
     response: "_Response"
-    dark: _Frame
+    dark: _CalibrationFrame
     means: Pixels
 
 
-class _Response(_Frame):
+class _Response(_CalibrationFrame):
     """flat - dark, which is 1 where there is no flat."""
 
-    def __init__(self, flat: SideFile | None, dark: _Frame, image: ImageInfo) -> None:
+    def __init__(self, flat: SideFile | None, dark: _CalibrationFrame, image: ImageInfo) -> None:
         super().__init__(flat, image, absent=1)
         self._dark = dark
 
@@ -79,7 +79,7 @@ def _calibration(
     flat: SideFile | None, dark: SideFile | None, pixel_format: PixelFormat, size: tuple[int, int]
 ) -> _Calibration:
     image = ImageInfo(pixel_format, *size)
-    dark_frame = _Frame(dark, image, absent=0)
+    dark_frame = _CalibrationFrame(dark, image, absent=0)
     response = _Response(flat, dark_frame, image)
     if not flat:
         return _Calibration(response, dark_frame, np.ones(pixel_format.channels))
@@ -115,7 +115,7 @@ class _Correction(Neighbourhood):
     def sweeps(self, image: ImageInfo) -> tuple[Sweep, ...]:
         calibration = _calibration_for(self.flat, self.dark, image)
         means = tuple(float(calibration.means[c or 0]) for c in image.format.lane_channels)
-        reads = 0, Side(calibration.response), Side(calibration.dark)
+        reads = 0, SideImage(calibration.response), SideImage(calibration.dark)
         return (Sweep("flat_field", (1, 1), reads, means, LANES),)
 
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tileloupe.kernels.chain.image_info import ImageInfo
-from tileloupe.kernels.chain.image_info import Excerpt
+from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.filters.cover import cover_of, uncovered
 from tileloupe.tiles.pixels import Pixels
 

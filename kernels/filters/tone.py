@@ -5,11 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from tileloupe.kernels.chain.declaration import Filter, Formula
+from tileloupe.kernels.chain.declaration import AFFINE_COVER, Filter, Formula
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import Curve, Intensity, Number, Percent
 from tileloupe.kernels.chain.parameters.tables import Rows
-from tileloupe.kernels.chain.declaration import AFFINE_COVER
 from tileloupe.tiles.pixels import Pixels
 
 _STEEPEST_SLOPE = 3e38

@@ -10,7 +10,7 @@ from tileloupe.kernels.compile import shaders
 from tileloupe.kernels.compile.passes import (
     PLANE_COUNT,
     SCRATCH_DTYPE,
-    Buffer,
+    BufferId,
     Pass,
     portable_passes,
 )
@@ -57,7 +57,7 @@ def shader_code(each: Pass, mode: Mode) -> str:
     )
 
 
-class BoundPass:
+class GlBoundPass:
     """A pass whose program and inputs are bound, until the next use of the backend."""
 
     def __init__(self, program: Program, each: Pass, mode: Mode) -> None:
@@ -121,7 +121,7 @@ class GlBackend:
             if each.output is not None:
                 self._reserve(each.output, [each.region_for(r, job.bounds) for r in job.regions])
 
-    def begin(self, job: Job, region: Rect, mode: Mode = Mode.FRAGMENT) -> BoundPass:
+    def begin(self, job: Job, region: Rect, mode: Mode = Mode.FRAGMENT) -> GlBoundPass:
         """Draw all passes but the last, which the caller aims at its own textures."""
         *earlier, last = portable_passes(job.plan)
         planes = self.residents.planes()
@@ -135,8 +135,8 @@ class GlBackend:
         return self._bind(last, planes, mode)
 
     def _bind(
-        self, each: Pass, planes: dict[Buffer, tuple[Texture, Rect]], mode: Mode
-    ) -> BoundPass:
+        self, each: Pass, planes: dict[BufferId, tuple[Texture, Rect]], mode: Mode
+    ) -> GlBoundPass:
         program = self._program(each, mode)
         program.use()
         # In reverse, so that unit 0 is left active for everyone else.
@@ -154,7 +154,7 @@ class GlBackend:
             GL.glUniform1i(program["radius"], max(each.sweep.reach))
         if each.sweep and each.sweep.table:
             _set_floats(program["table"], each.sweep.table)
-        return BoundPass(program, each, mode)
+        return GlBoundPass(program, each, mode)
 
     def _program(self, each: Pass, mode: Mode) -> Program:
         code = shader_code(each, mode)

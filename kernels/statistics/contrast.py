@@ -10,7 +10,7 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.filtered import FilteredSource
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.evaluate.patches import LARGEST_SIDE
+from tileloupe.kernels.evaluate.squares import LARGEST_SIDE
 from tileloupe.tiles.background import core_count, in_parallel
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import Display, Range

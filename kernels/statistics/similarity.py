@@ -59,7 +59,7 @@ class Sums:
         )
 
 
-class _Parts(NamedTuple):
+class _ChannelSums(NamedTuple):
     """The sums of the colour channels, and of alpha in the two ways that it can be compared."""
 
     colour: Sums = Sums()
@@ -67,8 +67,8 @@ class _Parts(NamedTuple):
     opacity: Sums = Sums()
     """Empty unless both images have alpha, and opaque is another value in each."""
 
-    def plus(self, other: "_Parts") -> "_Parts":
-        return _Parts(*(own + more for own, more in zip(self, other, strict=True)))
+    def plus(self, other: "_ChannelSums") -> "_ChannelSums":
+        return _ChannelSums(*(own + more for own, more in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,7 @@ def compare(
             banded = min(pair, key=lambda source: source.band_rows or math.inf)
             yield from ((*pair, block) for block in blocks_of(banded, area, _BLOCK_SIDE))
 
-    parts, done, token = _Parts(), 0, token or Token()
+    parts, done, token = _ChannelSums(), 0, token or Token()
     for more, block in in_parallel(
         lambda task: (_block_sums(*task, area, data_range), task[2]),
         tasks(),
@@ -185,7 +185,7 @@ def _kind_of(source: Source, shape: list[int]) -> str:
 @np.errstate(over="ignore", invalid="ignore")
 def _block_sums(
     first: Source, second: Source, block: Rect, area: Rect, data_range: DataRange
-) -> _Parts:
+) -> _ChannelSums:
     padded = block.grown(_REACH, _REACH).clipped(area)
     own, centres = block.slices_in(padded), block.clipped(area.grown(-_REACH, -_REACH))
 
@@ -206,12 +206,12 @@ def _block_sums(
         pair = _straight(pair[0], layouts[0]), _straight(pair[1], layouts[1])
     sums = [sums_of(*pair[0].channel(c), *pair[1].channel(c)) for c in range(layouts[0].channels)]
     if not _opaque_differs(*layouts):
-        return _Parts(sum(sums, Sums()))
+        return _ChannelSums(sum(sums, Sums()))
     (a, a_gaps), (b, b_gaps) = (each.channel(-1) for each in pair)
     a, b = _opacity(a, layouts[0], data_range), _opacity(b, layouts[1], data_range)
     # Scaling has made floats of both, which says nothing about the images' own.
     opacity = replace(sums_of(a, a_gaps, b, b_gaps), highest_float=-math.inf)
-    return _Parts(sum(sums[:-1], Sums()), sums[-1], opacity)
+    return _ChannelSums(sum(sums[:-1], Sums()), sums[-1], opacity)
 
 
 def _straight(stored: Stored, layout: PixelFormat) -> Stored:

@@ -173,7 +173,8 @@ np.testing.assert_array_equal(picture(window), pixels[124:276, 49:351])
 hover(window.canvas, 200, 100)
 samples = ", ".join(map(str, pixels[274, 349]))
 wait_until(lambda: "source" in window.status_bar.probe.text())
-assert window.status_bar.probe.text() == f"x 349, y 274: source {samples}", window.status_bar.probe.text()
+probed = window.status_bar.probe.text()
+assert probed == f"x 349, y 274: source {samples}", probed
 window.close()
 """
 

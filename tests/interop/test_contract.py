@@ -108,7 +108,7 @@ def test_a_pan_computes_only_new_tiles_and_wraps_around_the_slots(engine, strate
         tiles = Rect(x, y, 2, 2)
         view = pixels_of(tiles, bounds)
         results = strategy.results_for(Job(source, 0, chain, view, ()))
-        stale = ~results.ledger.current(Job(source, 0, chain, view, ()))
+        stale = ~results.slot_table.current(Job(source, 0, chain, view, ()))
         job = Job(source, 0, chain, view, merge_tiles(stale, tiles, bounds))
         computed.append(run_frame(engine, strategy, job).tiles)
         assert_agrees(strategy.results.read(view), expected[view.slices_in(bounds)])

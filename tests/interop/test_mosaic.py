@@ -8,7 +8,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from tests.support import noise, run_frame
-from tileloupe.interop.render.mosaic import BACKGROUND, Look
+from tileloupe.interop.render.mosaic import BACKGROUND, DrawOptions
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.evaluate.job import Job
@@ -38,8 +38,8 @@ def draw(request, engine, own, monkeypatch):
         engine.halver.catch_up(results, job, halvings)
         screen.bind_framebuffer()
         engine.mosaic.clear(GL.GL_COLOR_BUFFER_BIT)
-        look = Look(amplification=amplification, target=screen.name if computes else 0)
-        engine.mosaic.draw(results, job, viewport, look, halvings=halvings, minus=minus)
+        options = DrawOptions(amplification=amplification, target=screen.name if computes else 0)
+        engine.mosaic.draw(results, job, viewport, options, halvings=halvings, minus=minus)
         return screen.read(Rect(0, 0, screen.width, screen.height))[::-1, :, :3].astype(float)
 
     return draw

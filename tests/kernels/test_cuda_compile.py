@@ -10,7 +10,7 @@ import pytest
 from tests.support import measured_chain, noise
 from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda import cubin_cache
-from tileloupe.kernels.cuda.backend import route_of
+from tileloupe.kernels.cuda.backend import with_kernels
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.extent import extent_kernel
 from tileloupe.kernels.cuda.foreign import moving_kernel
@@ -38,7 +38,7 @@ def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True, tuned=False, as
     source.format = replace(source.format, associated=associated)
     plan = Job.whole(source, measured_chain(source, filters)).plan
     passes = tuned_passes(plan, H100_SHARED_BYTES) if tuned else portable_passes(plan)
-    return [kernel.code for _, kernel in route_of(passes, sink)]
+    return [kernel.code for _, kernel in with_kernels(passes, sink)]
 
 
 def assert_compile(compiler, sources):
@@ -134,14 +134,14 @@ def test_unsharp_and_levels_are_one_tuned_launch():
 def test_a_gpu_with_little_shared_memory_keeps_the_general_kernels():
     source = ArraySource(noise(2, 2))
     plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64"])).plan
-    assert [each.sweep for each in tuned_passes(plan, 64 * 1024)] == list(plan.stages[0].sweeps)
+    assert [each.sweep for each in tuned_passes(plan, 64 * 1024)] == list(plan.fusions[0].sweeps)
 
 
 def test_a_tuned_kernel_whose_arguments_would_not_fit_keeps_the_general_one():
     points = ",".join(f"[{8 * n},{7 * n}]" for n in range(32))
     source, filters = ArraySource(noise(2, 2)), [f"curves:points=[{points}]"] * 5
     plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64", *filters])).plan
-    route = route_of(tuned_passes(plan, H100_SHARED_BYTES), SinkKind.SURFACE)
+    route = with_kernels(tuned_passes(plan, H100_SHARED_BYTES), SinkKind.SURFACE)
     before_values = 48 + 4 * 32
     assert before_values + max(len(kernel.values) for _, kernel in route) <= 4096
 

@@ -8,7 +8,7 @@ from tests.support import ROOT, assert_agrees, noise
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.chain.user_kernel import KernelError, explained_compile_errors, load_kernel
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda.backend import route_of
+from tileloupe.kernels.cuda.backend import with_kernels
 from tileloupe.kernels.cuda.compiler import Compiler, nvrtc_version
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.evaluate.job import Job
@@ -60,7 +60,7 @@ def write(tmp_path):
 def compile_for_cuda(path):
     chain = (Step.with_defaults(load_kernel(path)),)
     plan = Job.whole(ArraySource(noise(1, 1)), chain).plan
-    ((_, kernel),) = route_of(portable_passes(plan), SinkKind.SURFACE)
+    ((_, kernel),) = with_kernels(portable_passes(plan), SinkKind.SURFACE)
     with closing(Compiler(90, 13000)) as compiler, explained_compile_errors(chain):
         return compiler.request(kernel.code).result()
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tileloupe.interop.engine import Engine
-    from tileloupe.interop.lab.run import Races
+    from tileloupe.interop.lab.run import Benchmark
     from tileloupe.interop.lab.workload import Workload
 
 _MOST_GL_WORK_MS = 1000
@@ -109,7 +109,7 @@ def bench(
         raise TileloupeError(f"no strategy could run: {next(iter(report.refusals))}")
 
 
-def _strategy_lab(workload: "Workload", given: list[str]) -> "Callable[[Engine], Races]":
+def _strategy_lab(workload: "Workload", given: list[str]) -> "Callable[[Engine], Benchmark]":
     from tileloupe.interop.lab.run import Lab
     from tileloupe.interop.strategies import AUTO, STRATEGIES
 
@@ -122,7 +122,7 @@ def _strategy_lab(workload: "Workload", given: list[str]) -> "Callable[[Engine],
     return make_lab
 
 
-def _scene_lab(name: str, size: object, given: list[str]) -> "Callable[[Engine], Races]":
+def _scene_lab(name: str, size: object, given: list[str]) -> "Callable[[Engine], Benchmark]":
     from tileloupe.interop.lab.scene_run import DEFAULT_SIZE, SceneLab
     from tileloupe.interop.scenes.route import best_route, refusals, summaries
     from tileloupe.interop.strategies import AUTO

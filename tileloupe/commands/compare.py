@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tileloupe.commands.options import DecodeLimit, Region, limits_from, region_from
+from tileloupe.commands.options import DecodeLimit, RegionText, limits_from, region_from
 from tileloupe.commands.progress import progress_line, report
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
@@ -19,7 +19,7 @@ def compare(
     threshold: Annotated[
         float | None, typer.Option(metavar="N", help="Fail if any sample differs by more.")
     ] = None,
-    region: Region = None,
+    region: RegionText = None,
     white: Annotated[
         float | None, typer.Option(metavar="N", help="For PSNR and SSIM, such as 4095 for 12 bits.")
     ] = None,

@@ -36,7 +36,9 @@ Kernels = Annotated[
     list[Path] | None,
     typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
 ]
-Region = Annotated[str | None, typer.Option(metavar="X,Y,W,H", help="Only this part, in pixels.")]
+RegionText = Annotated[
+    str | None, typer.Option(metavar="X,Y,W,H", help="Only this part, in pixels.")
+]
 SceneName = Annotated[
     str | None,
     typer.Option("--scene", metavar="NAME", help="volume, deferred or reflections, for no image."),

@@ -14,7 +14,7 @@ from tileloupe.commands.options import (
     HostCache,
     Kernels,
     Recipe,
-    Region,
+    RegionText,
     chain_from,
     checked_choice,
     limits_from,
@@ -52,7 +52,7 @@ def run(
     compression: Annotated[
         str | None, _option("NAME", "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none.")
     ] = None,
-    region: Region = None,
+    region: RegionText = None,
     series: Annotated[int | None, _option("N", "Only this series, counted from 0.")] = None,
     frame: Annotated[int | None, _option("N", "Only this frame, with all its channels.")] = None,
     as_shown: Annotated[

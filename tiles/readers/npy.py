@@ -17,7 +17,7 @@ from tileloupe.tiles.series import Contents, Raster, Series
 _MOST_GUESSED_CHANNELS = 16
 
 
-class _Frame(Raster):
+class _NpyRaster(Raster):
     def __init__(
         self, file: FileBytes, offset: int, dtype: np.dtype[Any], shape: list[int], steps: list[int]
     ) -> None:
@@ -53,7 +53,7 @@ def read(path: Path) -> Contents:
     def raster(frame: int, _level: int) -> Raster:
         place = np.unravel_index(frame, shape[:-3])
         offset = start + sum(int(index) * step for index, step in zip(place, steps, strict=False))
-        return _Frame(file, offset, dtype, shape[-3:], steps[-3:])
+        return _NpyRaster(file, offset, dtype, shape[-3:], steps[-3:])
 
     held_as = np.uint8 if dtype.kind == "b" else dtype.newbyteorder("=")
     series = Series(

@@ -27,7 +27,7 @@ _OF_TIMING = b"NETSCAPE2.0", b"ANIMEXTS1.0"
 _XMP = b"XMP DataXMP"
 
 
-class _Frame(Raster):
+class _PillowRaster(Raster):
     def __init__(self, picture: ImageFile, lock: Lock, index: int, mode: str) -> None:
         self._picture, self._lock, self._index, self._mode = picture, lock, index, mode
         self.size = self.chunk_size = picture.size
@@ -72,7 +72,7 @@ def _contents(kind: str, picture: ImageFile, frames: int, mode: str) -> Contents
     series = Series(
         format=PixelFormat.of_type(np.uint8, len(mode)),
         level_sizes=(picture.size,),
-        raster=lambda frame, _level: _Frame(picture, lock, frame, mode),
+        raster=lambda frame, _level: _PillowRaster(picture, lock, frame, mode),
         axes=pages(frames, "T"),
         metadata=with_info(found, picture),
     )

@@ -13,7 +13,7 @@ _LETTERS = {name[0]: channel for name, channel in _NAMED.items()}
 
 
 @dataclass(frozen=True)
-class Channels(Parameter):
+class ChannelChoice(Parameter):
     @property
     def expects(self) -> str:
         return "all, numbers from 0 such as [0,2], or names such as red, alpha or rg"
@@ -65,5 +65,5 @@ class Switch(Parameter):
         return text in ("true", "yes", "on", "1")
 
 
-CHANNELS = Channels("channels", None, "The channels to change; the others pass through")
+CHANNELS = ChannelChoice("channels", None, "The channels to change; the others pass through")
 ENABLED = Switch("enabled", True, "False bypasses the filter")

@@ -34,13 +34,13 @@ def _read_rows(given: object, read_cell: Callable[[str], object]) -> Rows:
 
 
 @dataclass(frozen=True)
-class _Table(Parameter):
+class _RowsParameter(Parameter):
     def plain(self, value: Rows) -> list[list[float | str]]:
         return [list(map(plain_number, row)) for row in value]
 
 
 @dataclass(frozen=True)
-class Matrix(_Table):
+class Matrix(_RowsParameter):
     MAX_SIDE = 31
 
     @property
@@ -56,7 +56,7 @@ class Matrix(_Table):
 
 
 @dataclass(frozen=True)
-class Curve(_Table):
+class Curve(_RowsParameter):
     MAX_POINTS = 32
 
     @property

@@ -12,7 +12,7 @@ from importlib.resources import files
 import numpy as np
 
 from tileloupe.kernels.compile.passes import SOURCE, Pass
-from tileloupe.kernels.compile.plan import Point
+from tileloupe.kernels.compile.plan import PointOp
 from tileloupe.tiles.pixels import LANES
 
 _DOUBLE_LITERAL = re.compile(
@@ -97,7 +97,7 @@ def point_statements(each: Pass) -> list[str]:
     return blocks
 
 
-def _assignments(point: Point) -> list[str]:
+def _assignments(point: PointOp) -> list[str]:
     result, lanes = f"vec4({point.formula.expression})", _bvec4(point.lanes)
     if point.most_cover is None and not point.following_alpha:
         return [f"v = changed(v, {result}, {lanes});"]

@@ -5,8 +5,7 @@ from functools import lru_cache
 
 from tileloupe.kernels.compile.neighbourhoods import Average, Extremes, Median, Sweep
 from tileloupe.kernels.compile.passes import Pass, lower
-from tileloupe.kernels.compile.plan import MAX_VALUES, Plan, Stage
-from tileloupe.kernels.compile.plan import STRAIGHT_COLOUR
+from tileloupe.kernels.compile.plan import MAX_VALUES, STRAIGHT_COLOUR, Fusion, Plan
 from tileloupe.tiles.pixels import LANES, PixelFormat
 
 _MAX_SLIDING_RADIUS = 64
@@ -27,27 +26,27 @@ class TunedSweep(Sweep):
 
 @lru_cache(maxsize=16)
 def tuned_passes(plan: Plan, max_shared_bytes: int) -> tuple[Pass, ...]:
-    """A stage with no tuned kernel for its window and this GPU keeps its portable sweeps."""
+    """A fusion with no tuned kernel for its window and this GPU keeps its portable sweeps."""
     chosen = []
-    for index, stage in enumerate(plan.stages):
+    for index, fusion in enumerate(plan.fusions):
         is_packed = index == 0 and plan.format.tile_dtype.kind == "u"
-        tuned = _tuned_sweeps(stage, plan.format, is_packed)
-        constants = sum(len(point.formula.constants) for point in stage.points)
+        tuned = _tuned_sweeps(fusion, plan.format, is_packed)
+        constants = sum(len(point.formula.constants) for point in fusion.points)
         fits = tuned and all(
             sweep.shared_bytes <= max_shared_bytes
             and sweep.table_capacity + constants <= MAX_VALUES
             for sweep in tuned
         )
-        chosen.append(tuned if fits else stage.sweeps)
+        chosen.append(tuned if fits else fusion.sweeps)
     return lower(plan, chosen)
 
 
 def _tuned_sweeps(
-    stage: Stage, pixel_format: PixelFormat, is_packed: bool
+    fusion: Fusion, pixel_format: PixelFormat, is_packed: bool
 ) -> tuple[TunedSweep, ...]:
     """`is_packed` says that the input is 8 or 16 bits, which compare two to a register."""
-    window = stage.window
-    if STRAIGHT_COLOUR in stage.sweeps:  # These kernels read the stage's input themselves.
+    window = fusion.window
+    if STRAIGHT_COLOUR in fusion.sweeps:  # These kernels read the fusion's input themselves.
         return ()
     if isinstance(window, Average) and window.halo:
         return _average(window, pixel_format)

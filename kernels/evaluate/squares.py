@@ -28,7 +28,7 @@ def side_for(halo: int) -> int:
     return side
 
 
-class _Fetched(Source):
+class _PrefetchedSource(Source):
     """A job's pixels, already decoded and laid out, so that the GPU never waits for a codec."""
 
     def __init__(self, job: Job) -> None:
@@ -50,12 +50,12 @@ def filter_group(evaluator: Evaluator, job: Job, region: Rect) -> Pixels:
     job = replace(job, is_one_off=True).over(region)
     if evaluator.is_on_gpu:
         job = job.over(aligned(region, job.bounds))
-        job = replace(job, source=_Fetched(job))
+        job = replace(job, source=_PrefetchedSource(job))
     with evaluator.in_use():
         return evaluator.evaluate_group(job)[region.slices_in(job.view)]
 
 
-class Patches:
+class SquareCache:
     """Each square of the job's view is filtered once, however it is read. Any thread may read."""
 
     def __init__(

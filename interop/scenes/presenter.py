@@ -10,7 +10,7 @@ from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import Rect
 
 
-class Screen:
+class ScenePresenter:
     """Boxes count from the bottom left, as GL does."""
 
     def __init__(self) -> None:
