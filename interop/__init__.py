@@ -1,4 +1,10 @@
-"""Whatever CUDA and OpenGL share. The names in `__all__` work in anyone's current GL context."""
+"""Getting CUDA's results to OpenGL, and timing the ways of doing so.
+
+`api` is the public sharing API, whose names in `__all__` work in any program's current GL context.
+`strategies` bring filtered tiles into textures, which `render` holds and draws. `timing` and `lab`
+measure them and the `scenes`. `gl` and `opencl` support these, and an `Engine` owns all of it for
+one GL context.
+"""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING

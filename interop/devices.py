@@ -19,14 +19,14 @@ from tileloupe.tiles.limits import GIB, MIB, share_of_memory
 
 
 class Devices:
-    """GL, and as much of CUDA, sharing and OpenCL as this machine has."""
+    """The backends of one GL context: GL, and whichever of CUDA, sharing and OpenCL work."""
 
     def __init__(self, driver: Driver | None = None) -> None:
         self.renderer = Renderer.current()
         self.gl = GlBackend()
         self.clock = StageClock(self.drain)
         self.hand_overs = 0
-        """Every map or acquire so far."""
+        """How many maps (CUDA) and acquires (OpenCL) have been made so far."""
         self.cuda: CudaBackend | None = None
         self.sharing: Sharing | None = None
         self.opencl: ClRuntime | None = None
@@ -81,6 +81,7 @@ class Devices:
         return self.opencl
 
     def drain(self) -> None:
+        """Wait until every API has finished its queued work."""
         GL.glFinish()
         if self.cuda and not self.cuda.device.driver.fault:  # GL's own frames go on.
             self.cuda.device.wait()
@@ -89,7 +90,7 @@ class Devices:
 
     @cached_property
     def default_budget(self) -> int:
-        """For a view's tiles. A software renderer's memory is the host's."""
+        """The bytes that a view's tiles may take. A software renderer's memory is the host's."""
         if self.renderer.is_software:
             return share_of_memory(8, 768 * MIB)
         return self.cuda.device.total_bytes // 3 if self.cuda else share_of_memory(8, GIB)

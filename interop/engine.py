@@ -25,7 +25,10 @@ _MAX_SOFTWARE_COST = 24
 
 
 class Engine:
-    """Make it, use it and close it with the same GL context current."""
+    """The owner of everything that lives in one GL context: devices, strategies and programs.
+
+    Make it, use it and close it with the same GL context current.
+    """
 
     def __init__(self, driver: Driver | None = None) -> None:
         self.strategies: dict[str, Strategy[Any]] = {}
@@ -45,7 +48,7 @@ class Engine:
             self._owned = stack.pop_all()
 
     def find(self, name: str) -> Strategy[Any] | None:
-        """`auto` takes the best that runs. A named strategy never falls back."""
+        """The named strategy, or for `auto` the best that runs. None if it cannot run."""
         candidates = AUTO_ORDER if name == AUTO else (name,)
         return next((self.strategies[n] for n in candidates if n in self.strategies), None)
 
@@ -62,14 +65,14 @@ class Engine:
         raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
 
     def _would_freeze(self, job: Job) -> bool:
-        """Software GL cannot be interrupted within a tile, whereas `cpu` runs in a worker."""
+        """Whether the job is too heavy for software GL, which blocks the window for each tile."""
         is_gl = isinstance(self.find(AUTO), GlStrategy) and self.devices.renderer.is_software
         cpu = self.strategies.get(Cpu.name)
         is_heavy = is_gl and job.plan.cost > _MAX_SOFTWARE_COST
         return bool(is_heavy and cpu and not cpu.objection(job.chain))
 
     def reasons_against(self, chain: Chain) -> dict[str, str]:
-        """For each strategy that cannot run here, or cannot run this chain."""
+        """The reason for each strategy that cannot run here, or cannot run this chain."""
         objections = {name: each.objection(chain) for name, each in self.strategies.items()}
         return self.unavailable | {name: reason for name, reason in objections.items() if reason}
 

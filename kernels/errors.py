@@ -16,6 +16,8 @@ class GpuError(TileloupeError):
 
 
 class OutOfMemoryError(GpuError):
+    """OpenGL has run out of memory."""
+
     is_out_of_memory = True
 
 
@@ -24,6 +26,8 @@ class NoDriverError(GpuError):
 
 
 class CompileError(GpuError):
+    """A kernel or shader did not compile. It carries the code and the compiler's log."""
+
     def __init__(self, language: str, log: str, code: str) -> None:
         super().__init__(f"a {language} kernel did not compile: {log}")
         self.language, self.log, self.code = language, log, code
@@ -39,7 +43,7 @@ class CompileError(GpuError):
 
 
 def reason_for(error: BaseException) -> str:
-    """In words for the user. What is a fault of ours is logged with its traceback too."""
+    """Put an error into words for the user. An unexpected one is also logged with its traceback."""
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     if isinstance(error, CompileError):

@@ -42,7 +42,10 @@ def host_source(array: Any, axes: str | None, copies: bool) -> ArraySource:
 
 
 class LiveFeed:
-    """Any thread may `put`. Each frame is a source of its own that never changes, so none tears."""
+    """A mailbox that holds the newest frame of a stream.
+
+    Any thread may `put`. Each frame is a source of its own that never changes, so no picture tears.
+    """
 
     def __init__(self, axes: str | None) -> None:
         self.axes = axes
@@ -54,7 +57,7 @@ class LiveFeed:
         self._stream_id = object()
 
     def put(self, array: Any) -> bool:
-        """It has its own copy on return. Says whether the feed was empty."""
+        """Copy an array in as the newest frame, and return whether the feed was empty."""
         with self._putting:
             frame = self.copy_of(array)
             with self._swapping:

@@ -96,7 +96,7 @@ def gpu_probe(request):
 
 
 def strategies(names):
-    return [pytest.param(n, marks=[pytest.mark.gpu] * n.startswith("cuda")) for n in names]
+    return [pytest.param(n, marks=[pytest.mark.gpu] if n.startswith("cuda") else []) for n in names]
 
 
 def probed(request, engine):

@@ -77,7 +77,7 @@ class FakeDriver:
             "cuGraphicsResourceGetMappedPointer": [0x1000, 0],
         }
         gives_handle = name.endswith(("Retain", "Create", "LoadData", "GetFunction"))
-        return lambda *_: (0, *outputs.get(name, [next(self._handles)] * gives_handle))
+        return lambda *_: (0, *outputs.get(name, [next(self._handles)] if gives_handle else []))
 
     def cuDeviceGetAttribute(self, attribute, _device):
         return 0, {"MAJOR": 9, "MINOR": 0, "OPTIN": 227 * 1024}[attribute.name.rpartition("_")[2]]

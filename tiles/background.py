@@ -25,7 +25,7 @@ def core_count() -> int:
 
 
 def share_heaps() -> None:
-    """For our own program only, before its workers start.
+    """Limit glibc to two heaps. Call it in our own program only, before its workers start.
 
     glibc gives threads up to eight heaps a core, and each keeps up to 64 MiB that is free.
     """
@@ -35,7 +35,7 @@ def share_heaps() -> None:
 
 
 def start_worker(work: Callable[[], object]) -> None:
-    """A daemon thread. An executor's threads would be waited for at exit."""
+    """Run work in a daemon thread. An executor's threads would be waited for at exit."""
     threading.Thread(target=work, name=THREAD_NAME, daemon=True).start()
 
 

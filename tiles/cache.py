@@ -17,7 +17,9 @@ _SPILLED_BANDS = 2
 
 
 class PixelCache:
-    """Drops what was used longest ago. Threads that want the same piece share one decode.
+    """A cache of decoded pieces within a budget, which drops what was used longest ago.
+
+    Threads that want the same piece share one decode.
 
     A file that can only be decoded whole would push everything else out, and then be decoded again
     for each tile. So the latest few such pieces are held beside the budget, under their own limit.
@@ -39,7 +41,10 @@ class PixelCache:
         self._lock = Lock()
 
     def get(self, key: Hashable, make: Callable[[], Pixels]) -> Pixels:
-        """The result is read-only, since other callers get the same array."""
+        """The cached piece, or else a new one.
+
+        It is read-only, since other callers get the same array.
+        """
         piece = self._piece(key, make, band=1)
         assert piece is not None
         return piece
@@ -55,7 +60,7 @@ class PixelCache:
                 return spilled
 
     def _piece(self, key: Hashable, make: Callable[[], Pixels], band: int) -> Pixels | None:
-        """None for one that is on disk."""
+        """The piece, made if need be, or None if it is on disk."""
         with self._lock:
             for pieces in (self._pieces, self._oversize):
                 if key in pieces:

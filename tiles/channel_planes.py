@@ -12,6 +12,8 @@ from tileloupe.tiles.source import Damage, Source
 
 
 class ChannelPlanes(Source):
+    """A source whose channels are each read from a source of their own."""
+
     def __init__(self, planes: Sequence[Source]) -> None:
         first = planes[0]
         self.planes, self.name, self.levels = planes, first.name, first.levels

@@ -27,6 +27,8 @@ COLOURS: dict[str, Colour] = {
 
 
 class ColourMap(NamedTuple):
+    """A named table of colours, for showing one channel."""
+
     name: str
     table: bytes
     """256 colours of three bytes."""
@@ -42,6 +44,8 @@ OWN_MAP = ColourMap("own colours", b"")
 
 @dataclass(frozen=True)
 class Display:
+    """The settings that turn samples into screen colours: channels, ranges and colours."""
+
     composite: tuple[int, ...]
     """The channels whose colours are added up."""
     ranges: tuple[Range, ...]
@@ -90,7 +94,7 @@ class Display:
         return OWN_MAP._replace(table=table or ramp_to(self.colours[self.alone]))
 
     def table_of(self, channel: int) -> bytes:
-        """In a composite. It is empty for a channel that has a plain colour."""
+        """A channel's look-up table in a composite. It is empty for one that has a plain colour."""
         return self.tables[channel] if self.tables and self.alone is None else b""
 
     def with_colour(self, channel: int, colour: Colour) -> "Display":
@@ -102,7 +106,7 @@ class Display:
         return self.colours[channel] if self.alone is None else WHITE
 
     def between(self, low: float, high: float, channels: tuple[int, ...] = ()) -> "Display":
-        """For these channels, or else for all on show."""
+        """A copy with this range for the given channels, or else for all on show."""
         return self._with_ranges(dict.fromkeys(channels or self.channels, (low, high)))
 
     def _with_ranges(self, changed: Mapping[int, Range]) -> "Display":
@@ -114,7 +118,7 @@ class Display:
         layout: PixelFormat,
         earlier: Mapping[int, Range] | None = None,
     ) -> "Display":
-        """Span several findings for each channel, and its `earlier` range."""
+        """A copy in which each shown channel's range spans its `extents` and `earlier` range."""
         shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
         ranges = {}
         for channel in self.channels:
@@ -134,7 +138,10 @@ class Display:
         return (low, high) if low < high else (min(low, 0), max(high, 0))
 
     def shows_alpha(self, layout: PixelFormat) -> bool:
-        """Depth, or another layer's colour, is opaque beside an alpha that is not its own."""
+        """Whether alpha applies to what is shown.
+
+        It does not to depth, or to another layer's colour.
+        """
         own = layout.associated
         return layout.has_alpha and (own is None or not set(own).isdisjoint(self.channels))
 
@@ -193,12 +200,12 @@ def ramp_to(colour: Colour) -> bytes:
 
 
 def most_shown(layout: PixelFormat) -> int:
-    """A composite is drawn from one tile."""
+    """The most channels that a composite can have, since it is drawn from one tile."""
     return LANES - layout.has_alpha
 
 
 def _stated_colours(metadata: Metadata, count: int) -> tuple[Colour, ...]:
-    """Files that know no better give all the same."""
+    """The file's channel colours, unless they are only a default that is the same for all."""
     colours = metadata.channel_colours
     if len(colours) != count or metadata.is_rgb:
         return ()
@@ -211,5 +218,5 @@ def srgb_encoded(light: Pixels) -> Pixels:
 
 
 def needs_stretching(stored: PixelFormat) -> bool:
-    """8-bit images are shown as they are."""
+    """Whether an image gets automatic contrast. 8-bit images are shown as they are."""
     return stored.dtype != np.uint8

@@ -23,6 +23,8 @@ _ALPHAS = ("a", "alpha")
 
 
 class Layers(NamedTuple):
+    """The order of an EXR's channels, and which of them its alpha belongs to."""
+
     order: Group
     """The place among the given names of each of our channels."""
     has_alpha: bool

@@ -28,7 +28,7 @@ def first_image_in(folder: Path) -> Path:
 
 
 def neighbour_of(path: Path, steps: int) -> Path:
-    """It wraps around. The file itself need not exist any more."""
+    """The image some steps on in the folder, wrapping around. The file itself need not exist."""
     images = _images_in(path.parent)
     ordered = sorted(images | {path}, key=_as_people_sort)
     if len(ordered) == 1:

@@ -20,7 +20,10 @@ _PIXELS_WORTH_THREADS = 2**22
 
 
 class Frame:
-    """Levels are the file's own here, and regions are upright."""
+    """One frame of a file, which joins decoded chunks into upright regions.
+
+    Its levels are numbered as the file stores them.
+    """
 
     def __init__(
         self, path: Path, series: Series, index: int, cache_: PixelCache, tolerant: bool = False
@@ -104,7 +107,11 @@ class Frame:
     def _give_up(self, chunk: Rect, level: int, error: Exception) -> None:
         series = self.series
         region = as_upright(chunk, series.upright_size(level), series.orientation)
-        places = [f"frame {self.index}"] * (series.frames > 1) + [f"level {level}"] * (level > 0)
+        places = []
+        if series.frames > 1:
+            places.append(f"frame {self.index}")
+        if level > 0:
+            places.append(f"level {level}")
         if chunk[2:] != series.level_sizes[level]:
             places.append(f"at x {region.x}, y {region.y}")
         where = f" ({', '.join(places)})" if places else ""

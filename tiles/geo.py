@@ -84,7 +84,7 @@ def _unit_of_size(metres: float, other_name: str) -> str:
 
 
 def shifted(tags: Tags, x: int, y: int) -> Tags:
-    """For the part of the image that starts at pixel (x, y)."""
+    """The tags for the part of the image that starts at pixel (x, y)."""
     if not (x or y):
         return tags
     scale = next((tag.value for tag in tags if tag.code == _SCALE), None)
@@ -119,7 +119,7 @@ def band_names(tags: Tags, bands: int) -> tuple[str, ...]:
 
 
 def without_statistics(tags: Tags) -> Tags:
-    """A filter would make them untrue, as a new layout would the notes on the old one."""
+    """Remove GDAL's statistics and layout notes, which a filtered copy would make untrue."""
     notes = _notes(tags)
     for note in list(notes):
         is_of_layout = note.get("domain") or note.text == "Palette"

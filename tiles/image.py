@@ -29,7 +29,10 @@ from tileloupe.tiles.stack import Stack
 
 
 class ImageFile:
-    """Every series of a file, and the cache that they share. Raises ImageError."""
+    """An open file: its series and the cache that they share.
+
+    Opening one raises ImageError on failure.
+    """
 
     def __init__(self, path: Path, limits: Limits | None = None) -> None:
         self.path, self.limits = path, limits or Limits.from_environment()
@@ -62,12 +65,15 @@ class ImageFile:
 
 
 def identity_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
-    """It changes when any of the files does."""
+    """A value that changes when any of the files does."""
     return [(each.resolve(), each.stat().st_size, each.stat().st_mtime_ns) for each in paths]
 
 
 def open_to_view(path: Path, limits: Limits) -> ImageFile:
-    """A frame that is one piece is decoded now: if that fails, there is nothing to show."""
+    """Open a file, or a folder's first image.
+
+    A frame that is one piece is decoded now, because there is nothing to show if that fails.
+    """
     path = first_image_in(path) if is_folder(path) else path
     file = ImageFile(path, limits)
     series = file.series(0)

@@ -19,7 +19,10 @@ def share_of_memory(divisor: int, at_most: int) -> int:
 
 @dataclass(frozen=True)
 class Limits:
-    """In bytes. Each has a variable, such as TILELOUPE_HOST_CACHE."""
+    """The memory and disk that images may take, in bytes.
+
+    Each has an environment variable, such as TILELOUPE_HOST_CACHE.
+    """
 
     host_cache: int = field(default_factory=lambda: share_of_memory(16, 256 * MIB))
     gpu_cache: int | None = None

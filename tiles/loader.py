@@ -47,21 +47,27 @@ class TileLoader(Generic[Key]):
             return self._next_arrival if self.is_busy and not self._arrived else finished()
 
     def want(self, reads: Mapping[Key, Callable[[], Pixels]]) -> None:
-        """Most urgent first. Whatever was asked for earlier and is not among these is dropped."""
+        """Set the tiles to read, most urgent first.
+
+        Any that were asked for earlier and are not among these are dropped.
+        """
         with self._lock:
             self._wanted = reads
             self._arrived = {key: each for key, each in self._arrived.items() if key in reads}
             under_way = self._running | self._arrived.keys()
             self._waiting = [key for key in reversed(list(reads)) if key not in under_way]
-            hired = min(self._room, len(self._waiting))
-            self._room -= hired
-        for _ in range(hired):
+            new_workers = min(self._room, len(self._waiting))
+            self._room -= new_workers
+        for _ in range(new_workers):
             start_worker(self._work)
         self._announce()
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """Each GL call gives up the interpreter's lock, which busy workers are slow to return."""
+        """Start no reads in this block.
+
+        Each GL call gives up the interpreter's lock, which busy workers are slow to return.
+        """
         self._may_work.clear()
         try:
             yield

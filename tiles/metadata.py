@@ -9,12 +9,16 @@ Colour = tuple[int, int, int]
 
 
 class Axis(NamedTuple):
+    """One dimension along which a series has several frames."""
+
     name: str
     """Z, T or C where the file says so, and I for plain pages."""
     size: int
 
 
 class PixelSize(NamedTuple):
+    """The width and height of one pixel in the world."""
+
     x: float
     y: float
     unit: str
@@ -63,10 +67,13 @@ class Coding(NamedTuple):
 
 @dataclass(frozen=True)
 class Metadata:
-    """An export reports each of these that its writer does not say it keeps."""
+    """Everything that a file says about a series, other than its pixels.
+
+    An export reports each field that its writer does not say it keeps.
+    """
 
     name: str = ""
-    """The series' own."""
+    """The name of the series."""
     channel_names: tuple[str, ...] = ()
     channel_notes: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """OME's dyes and wavelengths: an attribute's name, and its value for each channel."""
@@ -106,7 +113,7 @@ class Metadata:
     """Those that say what its colours mean: each one's kind and content."""
     exr_attributes: tuple[Attribute, ...] = ()
     origin: tuple[int, int] = (0, 0)
-    """Of an EXR's data window."""
+    """The corner of an EXR's data window."""
     channel_types: tuple[str, ...] = ()
     """As an EXR stores each channel. The image's own type holds them all."""
     dropped: tuple[str, ...] = ()

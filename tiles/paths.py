@@ -24,7 +24,7 @@ def status_of(path: Path) -> os.stat_result | None:
 
 
 class SameFiles:
-    """Contains a path that leads to one of these files, by whatever name or link."""
+    """A set of files, which contains any path that leads to one by whatever name or link."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self._inodes = set(map(_inode_of, paths)) - {None}

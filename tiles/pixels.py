@@ -22,6 +22,8 @@ LANES = 4
 
 @dataclass(frozen=True)
 class PixelFormat:
+    """The type and channels of an image's samples, and the values of black and white."""
+
     dtype: np.dtype[Any]
     channels: int
     has_alpha: bool
@@ -127,7 +129,7 @@ def limits_in(floats: np.dtype[Any], integers: np.dtype[Any]) -> tuple[float, fl
 
 
 def picked(pixels: Pixels, channels: Channels) -> Pixels:
-    """A view, where the channels are neighbours."""
+    """Some channels of the pixels. The result is a view if the channels are neighbours."""
     if channels is None:
         return pixels
     first, stop = channels[0], channels[0] + len(channels)

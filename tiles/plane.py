@@ -18,7 +18,10 @@ _SMALL_PIXELS = 4096 * 4096
 
 
 class Plane(Source):
-    """A level comes from the file, from a pyramid that was built for it, or from the one before."""
+    """One stored frame as a source that has every pyramid level.
+
+    A level comes from the file, from a pyramid that was built for it, or by halving the one before.
+    """
 
     def __init__(self, frame: Frame) -> None:
         series = frame.series
@@ -32,7 +35,7 @@ class Plane(Source):
         self.file_levels = self._file_levels()
         """For each of our levels that is read from the file, the file's level."""
         self.slow_levels = [level for level in range(self.levels) if self._is_slow(level)]
-        """Those that wait for a pyramid."""
+        """The levels that are too slow to show until a pyramid has been built."""
 
     def _file_levels(self) -> dict[int, int]:
         series, chosen = self.frame.series, {0: 0}

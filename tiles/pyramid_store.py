@@ -32,6 +32,8 @@ def size_from(first: int, source: Source) -> int:
 
 
 class PyramidStore(ABC):
+    """A place for the tiles of a built pyramid, from level `first` on."""
+
     def __init__(self, first: int) -> None:
         self.first = first
 
@@ -43,6 +45,8 @@ class PyramidStore(ABC):
 
 
 class PyramidInMemory(PyramidStore):
+    """A pyramid in host memory, for when the disk cache cannot take it."""
+
     def __init__(self, first: int) -> None:
         super().__init__(first)
         self._tiles: dict[tuple[int, Rect], Pixels] = {}
@@ -55,7 +59,10 @@ class PyramidInMemory(PyramidStore):
 
 
 class PyramidFile(PyramidStore):
-    """Raw tiles at fixed places, each with a checksum. Two programs may write one at once."""
+    """A pyramid in the disk cache: raw tiles at fixed places, each with a checksum.
+
+    Two programs may write the same one at once.
+    """
 
     def __init__(self, first: int, source: Source, identity: object) -> None:
         super().__init__(first)
@@ -84,7 +91,8 @@ class PyramidFile(PyramidStore):
         others = []
         for path in self.path.parent.glob("*.pyramid"):
             with suppress(FileNotFoundError):
-                others += [(path.stat(), path)] * (path != self.path)
+                if path != self.path:
+                    others.append((path.stat(), path))
         total = self._size + sum(status.st_size for status, _ in others)
         for status, path in sorted(others, key=lambda each: each[0].st_mtime_ns):
             if total > cap:

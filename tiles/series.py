@@ -69,6 +69,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Contents:
+    """What a reader has found in a file: the format's name and the series."""
+
     kind: str
     series: list[Series]
     close: Callable[[], None] = lambda: None

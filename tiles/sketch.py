@@ -18,7 +18,7 @@ def sketch_level(source: Source) -> int:
 
 
 class Sketch(Source):
-    """It has the image's size, but only its coarsest levels."""
+    """A rough stand-in for a source. It has the image's size, but only its coarsest levels."""
 
     def __init__(self, of: Source, pixels: Pixels) -> None:
         self.name, self.format, self.levels = of.name, of.format, of.levels

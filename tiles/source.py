@@ -17,8 +17,10 @@ _MOST_PIXELS_REDUCED_AT_ONCE = 2**22
 
 
 class Damage(NamedTuple):
+    """A part of an image that could not be decoded, and the reason."""
+
     region: Rect
-    """At full resolution."""
+    """The damaged area, in full-resolution pixels."""
     reason: str
 
 
@@ -34,7 +36,7 @@ class Source(ABC):
     levels: int
     format: PixelFormat
     revision = 0
-    """It tells the frames of one stream apart."""
+    """The number of this frame in its live stream."""
     _stream_id: object = None
     band_rows: int | None = None
     """Where a read decodes whole rows, how many of them stay cached."""
@@ -42,7 +44,7 @@ class Source(ABC):
 
     @property
     def stream_id(self) -> object:
-        """The same for the frames of a live stream, which take over each other's GPU memory."""
+        """A key that the frames of a live stream share, so that they reuse the same GPU memory."""
         return self._stream_id or self
 
     @property
@@ -50,7 +52,7 @@ class Source(ABC):
         return self._stream_id is not None
 
     def make_live(self, stream_id: object, revision: int) -> None:
-        """A live frame is shown whole, in one go, and so has no coarser level."""
+        """Make this a frame of a live stream. It is then shown whole, and has no coarser level."""
         self._stream_id, self.revision, self.levels = stream_id, revision, 1
 
     @abstractmethod
@@ -64,7 +66,10 @@ class Source(ABC):
 
     @property
     def stored_format(self) -> PixelFormat:
-        """It differs from `format` for integers with nodata or a mask, which have no NaN."""
+        """The file's own format.
+
+        It differs from `format` for integers with nodata or a mask, which have no NaN.
+        """
         return self.format
 
     def read_stored(self, region: Rect, channels: Channels = None) -> Stored:

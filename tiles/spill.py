@@ -23,10 +23,11 @@ class _Place(NamedTuple):
 
 
 class Spill:
-    """A ring, in which the newest piece overwrites the oldest. Any thread may use it.
+    """A ring buffer on disk, in which the newest piece overwrites the oldest.
 
-    A piece is stored in columns of a tile's width and a tile's channels, so that reading a narrow
-    part of a very wide strip, or a few of many channels, costs no more than that part.
+    Any thread may use it. A piece is stored in columns of a tile's width and a tile's channels, so
+    that reading a narrow part of a very wide strip, or a few of many channels, costs no more than
+    that part.
     """
 
     def __init__(self, limit: int) -> None:

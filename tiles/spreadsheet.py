@@ -4,4 +4,4 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def never_a_formula(text: str) -> str:
-    return "'" * text.lstrip(" ").startswith(_FORMULA_STARTS) + text
+    return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text

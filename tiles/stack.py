@@ -14,7 +14,10 @@ from tileloupe.tiles.source import Source
 
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Channel planes are not positions. They are the channels of each position's source."""
+    """A series as a sequence of sources, one for each position along its axes.
+
+    Channel planes are not positions. They are the channels of each position's source.
+    """
 
     source_at: Callable[[int], Source]
     metadata: Metadata
@@ -58,7 +61,7 @@ class Stack:
 
 
 def _of_samples(series: Series) -> Metadata:
-    """What is said of whole planes of several samples must not be taken for the samples'."""
+    """The series' metadata, with names and colours of whole planes kept apart from the samples'."""
     found, samples = series.metadata, series.format.channels
     planes = dict(series.axes).get(CHANNEL_AXIS, 1)
     if samples > 1 and len(found.channel_names) == planes:

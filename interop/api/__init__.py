@@ -1,1 +1,1 @@
-"""Sharing GL objects with CUDA: registering, mapping and capturing them."""
+"""The public sharing API: registering GL objects with CUDA, mapping them and capturing frames."""

@@ -10,8 +10,10 @@ from tileloupe.tiles.series import Size
 
 
 class Attachment(NamedTuple):
+    """The format and size of one of a framebuffer's images."""
+
     format: Format
-    """One that a blit from the attachment can fill without loss."""
+    """A format that a blit from the attachment can fill without loss."""
     size: Size
 
 
@@ -43,15 +45,20 @@ def depth_of(framebuffer: int, known: KnownTargets) -> Attachment:
     # A blit of depth needs the very same format, and that includes a stencil packed with it.
     stencil = place if framebuffer else GL.GL_STENCIL
     has_stencil = _kind_at(stencil) and _ask(stencil, GL.GL_FRAMEBUFFER_ATTACHMENT_STENCIL_SIZE)
-    depth = f"{bits}{'F' * _is_float(place)}"
-    names = [f"GL_DEPTH{depth}_STENCIL8"] * bool(has_stencil) + [f"GL_DEPTH_COMPONENT{depth}"]
+    depth = f"{bits}F" if _is_float(place) else f"{bits}"
+    names = [f"GL_DEPTH_COMPONENT{depth}"]
+    if has_stencil:
+        names.insert(0, f"GL_DEPTH{depth}_STENCIL8")
     if not (found := next(filter(None, map(BY_NAME.get, names)), None)):
         raise UsageError(f"framebuffer {framebuffer} has depth of {depth} bits; use 16, 24 or 32F")
     return Attachment(found, _size_at(place, known))
 
 
 def colour_buffer(framebuffer: int, attachment: int) -> int:
-    """As glReadBuffer takes it. Of the default framebuffer, the back one if there is one."""
+    """An attachment's name for glReadBuffer.
+
+    The default framebuffer gives its back buffer if it has one.
+    """
     count = number(GL.GL_MAX_COLOR_ATTACHMENTS) if framebuffer else 1
     if not 0 <= attachment < count:
         raise UsageError(f"attachment= is {attachment}, and counts from 0 to {count - 1} here")

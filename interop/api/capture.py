@@ -23,7 +23,10 @@ from tileloupe.tiles.series import Size
 
 
 class CapturedTexture:
-    """A texture that follows its source's size and format. CUDA gets it only when asked."""
+    """A texture that holds one captured image, and follows its size and format.
+
+    It is registered with CUDA only when `shared` is first asked for.
+    """
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -52,7 +55,7 @@ class CapturedTexture:
             self._shared.check_unmapped(doing)
 
     def fit(self, wanted: Attachment) -> bool:
-        """Says whether that took a new texture."""
+        """Give the texture this format and size, and return whether that took a new one."""
         if self._texture and (self._texture.format, self._texture.size) == wanted:
             return False
         self.close()
@@ -83,13 +86,15 @@ class CapturedTexture:
 
 
 class Capture:
-    """It belongs to the context that is current at its first `take`. Only sharing needs CUDA."""
+    """A copy of a framebuffer's colour and depth, in textures that CUDA can share.
+
+    It belongs to the GL context that is current at its first `take`. Taking and reading need no
+    CUDA.
+    """
 
     def __init__(self) -> None:
-        self.captured_colour, self.captured_depth = (
-            CapturedTexture("colour"),
-            CapturedTexture("depth"),
-        )
+        self.captured_colour = CapturedTexture("colour")
+        self.captured_depth = CapturedTexture("depth")
         self._blitted_depth = CapturedTexture("depth")
         self._depth_copy: DepthCopy | None = None
         self._is_closed = False
@@ -214,7 +219,7 @@ def _sized(found: Attachment, size: Size | None, framebuffer: int) -> Attachment
 
 
 def _blit(found: Attachment, into: CapturedTexture, mask: int) -> None:
-    """It resolves several samples too: colours to their mean, and depth to one of them."""
+    """Copy an attachment. Multisampled colour becomes its mean, and depth one of its samples."""
     is_new, into.is_fresh, box = into.fit(found), True, (0, 0, *found.size)
     GL.glBindFramebuffer(GL.GL_DRAW_FRAMEBUFFER, into.texture.framebuffer.name)
     GL.glBlitFramebuffer(*box, *box, mask, GL.GL_NEAREST)

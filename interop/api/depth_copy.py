@@ -1,4 +1,4 @@
-"""From a depth texture to R32F, in whatever state someone else's context is in."""
+"""Copying a depth texture into an R32F texture, which CUDA can share."""
 
 from typing import Any
 
@@ -29,7 +29,7 @@ _ALPHA_TEST, _POLYGON_STIPPLE = 0x0BC0, 0x0B42
 
 
 def checked_projection(given: Any) -> NDArray[np.float64]:
-    """As in mathematics, or transposed as GL stores it. The last row tells which."""
+    """The projection as in mathematics. Its last row tells whether it was given transposed."""
     try:
         matrix = np.array(given, np.float64).reshape(4, 4)
     except (TypeError, ValueError):
@@ -47,6 +47,8 @@ def has_compute_shaders() -> bool:
 
 
 class DepthCopy:
+    """The shader that copies depth, whatever state the caller's context is in."""
+
     def __init__(self, extensions: set[bytes]) -> None:
         self._has_clip_control = b"GL_ARB_clip_control" in extensions
         self._has_viewport_array = VIEWPORT_ARRAY in extensions
@@ -60,7 +62,10 @@ class DepthCopy:
     def run(
         self, state: SavedGlState, depths: Texture, result: Texture, projection: NDArray[Any] | None
     ) -> None:
-        """`state` keeps the framebuffers and the active unit's texture already."""
+        """Copy `depths` into `result`.
+
+        `state` must already keep the framebuffers and the active texture.
+        """
         program, unit = self._program, number(GL.GL_ACTIVE_TEXTURE) - GL.GL_TEXTURE0
         theirs = number(GL.GL_CURRENT_PROGRAM)
         if theirs and ask("glGetProgramiv", theirs, GL.GL_DELETE_STATUS):

@@ -32,7 +32,10 @@ _ON_ANOTHER_GPU = 100, 219, 304, 999
 
 
 class SharedObject:
-    """Close it before the GL object is deleted or given new storage."""
+    """A handle to a GL object that is registered with CUDA, for `mapped` to take.
+
+    Close it before the GL object is deleted or given new storage.
+    """
 
     def __init__(self, kind: str, name: int, sharing: Sharing, registration: Registration) -> None:
         self.name, self._kind = name, kind
@@ -78,10 +81,14 @@ class SharedObject:
 
 
 class SharedBuffer(SharedObject):
+    """The handle of a buffer object."""
+
     registration: BufferRegistration
 
 
 class SharedImage(SharedObject):
+    """The handle of a texture or a renderbuffer."""
+
     registration: ImageRegistration
 
     @property
@@ -96,7 +103,7 @@ class SharedImage(SharedObject):
 
 
 def share_texture(name: int) -> SharedImage:
-    """Level 0 of a 2D or rectangle texture in the current context."""
+    """Register level 0 of a 2D or rectangle texture of the current context with CUDA."""
     name = _checked_name("texture", name)
     storage = gl_state.texture_storage(name)
     flat_targets = GL.GL_TEXTURE_2D, GL.GL_TEXTURE_RECTANGLE
@@ -106,12 +113,13 @@ def share_texture(name: int) -> SharedImage:
 
 
 def share_renderbuffer(name: int) -> SharedImage:
+    """Register a renderbuffer of the current context with CUDA."""
     name = _checked_name("renderbuffer", name)
     return _share_image("renderbuffer", name, gl_state.renderbuffer_storage(name))
 
 
 def share_buffer(name: int) -> SharedBuffer:
-    """A vertex, pixel or any other buffer object in the current context."""
+    """Register a vertex, pixel or any other buffer of the current context with CUDA."""
     name = _checked_name("buffer", name)
     with gl_state.SavedGlState() as state:
         state.keep(GL.GL_ARRAY_BUFFER_BINDING, GL.glBindBuffer, GL.GL_ARRAY_BUFFER)
@@ -196,5 +204,5 @@ def _current_sharing() -> Sharing:
 
 @cache
 def _sharing_on(driver: Driver, ordinal: int) -> Sharing:
-    """Kept for the life of the process, as CuPy and PyTorch keep the context."""
+    """One for each device, kept for the life of the process as CuPy and PyTorch keep theirs."""
     return Sharing(Context.on(driver, ordinal))

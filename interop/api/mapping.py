@@ -79,11 +79,12 @@ def _stream_handle(stream: Any, ordinal: int) -> int:
 
 
 class _MappedObject:
+    """CUDA's view of a shared object, which is valid only inside one `mapped` block."""
+
     def __init__(self, shared: SharedObject, stream: int) -> None:
         self._shared, self._has_ended = shared, False
-        self._lent: list[
-            exchange.BorrowedArray
-        ] = []  # Until the block has waited for their copies.
+        # Kept alive until the block has waited for the copies to and from them.
+        self._lent: list[exchange.BorrowedArray] = []
         self.driver, self.stream = shared.sharing.driver, stream
         self._ordinal = shared.sharing.device.ordinal
 
@@ -102,7 +103,10 @@ class _MappedObject:
 
 
 class MappedBuffer(_MappedObject):
-    """Its arrays are the buffer's own memory, and dangle once the block has ended."""
+    """A buffer while it is mapped.
+
+    Its arrays are views of the buffer's own memory, and must not be used once the block has ended.
+    """
 
     def _memory(self) -> tuple[int, int]:
         self._check_mapped()
@@ -140,7 +144,10 @@ class MappedBuffer(_MappedObject):
 
 
 class MappedImage(_MappedObject):
-    """Row 0 is the bottom one, as everywhere in GL."""
+    """A texture or renderbuffer while it is mapped.
+
+    Row 0 is the bottom one, as everywhere in GL.
+    """
 
     def __init__(self, shared: SharedImage, stream: int) -> None:
         super().__init__(shared, stream)

@@ -50,12 +50,17 @@ def device_behind_gl(driver: Driver) -> Any:
 
 
 class Sharing:
+    """A CUDA context on the GPU that GL uses, in which GL objects are registered and mapped."""
+
     def __init__(self, device: Context) -> None:
         self.device, self.driver = device, device.driver
         self.live_registrations = 0
 
     def probe(self) -> None:
-        """Raises CudaError. Some systems name a device, and refuse only at registration."""
+        """Raise CudaError if sharing fails.
+
+        Some systems name a device, and refuse only at registration.
+        """
         with closing(Texture(1, 1, np.dtype(np.uint8))) as texture:
             TextureRegistration(self, texture).close()
 
@@ -73,7 +78,7 @@ class Sharing:
         try:
             yield
         finally:
-            # Or a fault would first show as a GL call that never returns, too late to save work.
+            # Without this wait, a fault would first show as a GL call that never returns.
             try:
                 self.driver.call("cuStreamSynchronize", stream)
             finally:  # Ctrl+C often comes in that wait. After a fault, no call is made.
@@ -81,7 +86,11 @@ class Sharing:
 
 
 class Registration:
-    """One GL object's standing with CUDA. Close it before the object."""
+    """The registration of one GL object with CUDA. Close it before the object.
+
+    This is the only place that knows what to do after a CUDA fault: the object cannot be
+    unregistered then, so `close` makes sure that a protected object is never deleted.
+    """
 
     def __init__(self, sharing: Sharing, function: str, *arguments: int) -> None:
         self._sharing, self._driver = sharing, sharing.driver
@@ -107,9 +116,12 @@ class Registration:
 
 
 class BufferRegistration(Registration):
+    """The registration of a buffer, which CUDA sees as linear memory."""
+
     def __init__(self, sharing: Sharing, buffer: int, discards: bool = False) -> None:
-        """It `discards` if kernels rewrite all that GL will read, after every map."""
-        super().__init__(sharing, "cuGraphicsGLRegisterBuffer", buffer, _WRITE_DISCARD * discards)
+        """Set `discards` if, after every map, kernels rewrite all that GL will read."""
+        flags = _WRITE_DISCARD if discards else 0
+        super().__init__(sharing, "cuGraphicsGLRegisterBuffer", buffer, flags)
 
     def memory(self) -> tuple[int, int]:
         """The address and the size. Ask after every map: the buffer may have moved."""
@@ -118,7 +130,10 @@ class BufferRegistration(Registration):
 
 
 class ImageRegistration(Registration):
-    """Ask for its array, surface or texture object after every map: the array may have moved."""
+    """The registration of a texture or renderbuffer, which CUDA sees as an array.
+
+    Ask for its array, surface or texture object after every map, since the array may have moved.
+    """
 
     def __init__(
         self, sharing: Sharing, name: int, target: int, size: Size, layout: Format
@@ -182,6 +197,8 @@ class ImageRegistration(Registration):
 
 
 class TextureRegistration(ImageRegistration):
+    """The registration of one of our own textures."""
+
     def __init__(self, sharing: Sharing, texture: Texture) -> None:
         super().__init__(sharing, texture.name, GL.GL_TEXTURE_2D, texture.size, texture.format)
         self.protect(texture)

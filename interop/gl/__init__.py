@@ -1,1 +1,1 @@
-"""The GL objects and state that the sharing API, the scenes and the clock are built from."""
+"""GL buffers, and saving and querying the state of a context that another program owns."""

@@ -44,6 +44,8 @@ class UsageError(GpuError):
 
 
 class ImageStorage(NamedTuple):
+    """The target, size and format of a texture or renderbuffer, as GL reports them."""
+
     target: int
     width: int
     height: int
@@ -98,7 +100,7 @@ def forget_errors() -> None:
 
 
 class SavedGlState(ExitStack[None]):
-    """Whatever is set through it goes back when its block ends."""
+    """A `with` block that restores whatever GL state is kept or changed through it."""
 
     def keep(self, query: int, restore: Callable[..., Any], *leading: int) -> None:
         self.callback(restore, *leading, number(query))
@@ -119,13 +121,13 @@ class SavedGlState(ExitStack[None]):
             self.callback(GL.glEnable, switch)
 
     def disable_first(self, switch: int) -> None:
-        """For the first draw buffer or viewport, since each may have a setting of its own."""
+        """Disable a switch for the first draw buffer or viewport only, since each has its own."""
         if GL.glIsEnabledi(switch, 0):
             GL.glDisablei(switch, 0)
             self.callback(GL.glEnablei, switch, 0)
 
     def unbind_pixel_buffers(self) -> None:
-        """With one bound, a host address would be taken for an offset into it."""
+        """Unbind both, since GL would take a host address for an offset into a bound one."""
         for target, query in (
             (GL.GL_PIXEL_PACK_BUFFER, GL.GL_PIXEL_PACK_BUFFER_BINDING),
             (GL.GL_PIXEL_UNPACK_BUFFER, GL.GL_PIXEL_UNPACK_BUFFER_BINDING),
@@ -159,7 +161,7 @@ def renderbuffer_storage(name: int) -> ImageStorage:
 def texture_storage(
     name: int, level: int = 0, likely: int = GL.GL_TEXTURE_2D
 ) -> ImageStorage | None:
-    """Before GL 4.5, the only way to learn a texture's target is to try binding it to each."""
+    """Describe a texture. Before GL 4.5, its target is found only by trying to bind it to each."""
     for target in dict.fromkeys((likely, *_BINDINGS)):
         with SavedGlState() as state:
             state.keep_texture(target)

@@ -1,1 +1,1 @@
-"""The offscreen race: its workloads, its measurements, and what is made of them."""
+"""The offscreen benchmark and its reports, and the doctor, which says what runs on a machine."""

@@ -28,7 +28,10 @@ _WIDTH, _ROW = 860, 24
 
 
 def stage_shares(result: RaceResult) -> dict[Stage, float]:
-    """Shares, because the strategies' times are up to a thousand times apart."""
+    """Each stage's share of a frame.
+
+    Times would not fit one chart, being up to a thousand times apart.
+    """
     total_ms = sum(result.stages_ms.get(stage, 0) for stage in FRAME_STAGES) or 1
     return {stage: result.stages_ms.get(stage, 0) / total_ms for stage in FRAME_STAGES}
 

@@ -25,6 +25,8 @@ _RUNS = "runs"
 
 @dataclass
 class Diagnosis:
+    """The doctor's findings about a machine and each strategy on it."""
+
     machine: dict[str, str] = field(default_factory=dict)
     strategies: dict[str, str] = field(default_factory=dict)
     """For each, "runs" or the cause and the cure."""
@@ -37,7 +39,8 @@ class Diagnosis:
     def __str__(self) -> str:
         facts = [f"{name.replace('_', ' '):<23}{value}" for name, value in self.machine.items()]
         trials = [f"{name:<23}{outcome}" for name, outcome in self.strategies.items()]
-        trials += [f"{'auto':<23}takes {self.auto}"] * bool(self.auto)
+        if self.auto:
+            trials.append(f"{'auto':<23}takes {self.auto}")
         return "\n\n".join("\n".join(part) for part in (facts, trials, self.warnings) if part)
 
 
@@ -53,7 +56,7 @@ def diagnose(
     driver: Driver | None = None,
     displays: int | None = None,
 ) -> Diagnosis:
-    """`context` makes a GL context current. Nothing is raised."""
+    """Examine the machine without ever raising. `context` makes a GL context current."""
     found = Diagnosis()
     gpus: list[str] = []
 

@@ -12,9 +12,11 @@ from tileloupe.kernels.gl.api import GL
 
 
 class CallMeter:
+    """A counter of a frame's driver calls, and of the time that it spends inside them."""
+
     def __init__(self) -> None:
         self.calls: Counter[str] = Counter()
-        """Of the latest frame."""
+        """How often the latest frame called each function."""
         self._in_calls_s = 0.0
         self._thread = threading.get_ident()
 
@@ -25,7 +27,7 @@ class CallMeter:
         return (perf_counter() - start - self._in_calls_s) * 1000
 
     def wrapped(self, function: Callable[..., Any], name: str = "") -> Callable[..., Any]:
-        """With no name, the function's first argument is the name."""
+        """Wrap a function so that it is counted under `name`, or else under its first argument."""
 
         def metered(*arguments: Any) -> Any:
             start = perf_counter()
@@ -40,7 +42,7 @@ class CallMeter:
 
 @contextmanager
 def metered(devices: Devices) -> Iterator[CallMeter]:
-    """The wrappers are in place only inside this block, so timed frames never pay for them."""
+    """Count driver calls inside this block only, so that timed frames never pay for it."""
     meter = CallMeter()
     spied: list[tuple[object, str, str]] = [
         (GL, n, n) for n in list(vars(GL)) if n.startswith("gl")

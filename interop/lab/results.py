@@ -17,11 +17,13 @@ _CLASSIC_TILES = 64
 
 @dataclass(frozen=True)
 class RaceResult:
+    """The measurements of one strategy or route at one size."""
+
     strategy: str
     tiles: int
     summary: Summary
     comparison: Comparison | None = None
-    """With the `cpu` backend, or None if the pixels were not compared."""
+    """How its pixels differ from the `cpu` backend's, or None if they were not compared."""
     stages_ms: Mapping[Stage, float] = field(default_factory=dict)
     calls: Mapping[str, int] = field(default_factory=dict)
     python_ms: float | None = None
@@ -33,6 +35,8 @@ class RaceResult:
 
 @dataclass(frozen=True)
 class Unavailable:
+    """A strategy or route that could not be measured, and the reason."""
+
     strategy: str
     reason: str
 
@@ -42,6 +46,8 @@ Result = RaceResult | Unavailable
 
 @dataclass(frozen=True)
 class Report:
+    """Everything that one run of the lab measured, with the machine and the workload."""
+
     machine: Mapping[str, str | None]
     image: str
     filters: Sequence[str]
@@ -69,7 +75,7 @@ class Report:
 
     @property
     def headline(self) -> list[RaceResult]:
-        """The results for the contested tile count that is nearest to the classic 64."""
+        """The results at the tile count nearest to 64 at which several strategies ran."""
         if self.scene:
             return self.measured
         racers = Counter(result.tiles for result in self.measured)
@@ -86,12 +92,13 @@ class Report:
 
     @property
     def refusals(self) -> dict[str, list[str]]:
-        """The strategies behind each reason."""
+        """The strategies that could not run, grouped by their reason."""
         by_reason: dict[str, list[str]] = {}
         for result in self.results:
             if isinstance(result, Unavailable):
                 names = by_reason.setdefault(result.reason, [])
-                names += [result.strategy] * (result.strategy not in names)
+                if result.strategy not in names:
+                    names.append(result.strategy)
         return by_reason
 
 

@@ -43,6 +43,8 @@ T = TypeVar("T")
 
 
 class Benchmark(Protocol):
+    """A `Lab` or a `SceneLab`: something that runs in steps and fills a report."""
+
     @property
     def report(self) -> Report: ...
 
@@ -50,7 +52,10 @@ class Benchmark(Protocol):
 
 
 class Lab:
-    """The engine's GL context must be current for every step, and to abandon them."""
+    """A benchmark of strategies on one workload, which times them and checks their pixels.
+
+    The engine's GL context must be current for every step, and when the steps are abandoned.
+    """
 
     def __init__(
         self, engine: Engine, workload: Workload, names: Sequence[str], longest_frame_ms: float = 0
@@ -128,7 +133,7 @@ class Lab:
         self._results += finished
 
     def _have_room(self, names: Sequence[str], job: Job) -> bool:
-        """Whether all can keep their results between turns."""
+        """Whether the GPU has room for all these strategies to keep their results between turns."""
         copies = sum(self._engine.strategies[name].result_copies for name in names)
         each_bytes = job.view.area * LANES * job.source.format.tile_dtype.itemsize
         return copies * each_bytes <= self._engine.devices.default_budget
@@ -162,7 +167,7 @@ class Lab:
     def _timed_frame(
         self, strategy: Strategy[Any], job: Job, is_crowded: bool = False
     ) -> Steps[FrameTime]:
-        """With `is_crowded`, the other strategies give up their results first."""
+        """Time one frame. With `is_crowded`, the other strategies free their results first."""
         if is_crowded:
             self._engine.release_results(keep=strategy)
         try:
@@ -173,7 +178,7 @@ class Lab:
             raise
 
     def _get_ready(self, strategy: Strategy[Any], job: Job) -> Steps[float | None]:
-        """Give the time of the frame's host part, if it has one."""
+        """Compile and prepare a frame. Run its host part, if it has one, and return that time."""
         yield self._pause(*strategy.compiling(job, tuned=True))
         with explained_compile_errors(job.chain):
             strategy.prepare(job)
@@ -231,9 +236,8 @@ class Lab:
         with closing(Texture(width, height, np.dtype(np.uint8))) as target:
             for _ in range(3):
                 yield self._pause()
-                results.slot_table.record(
-                    job
-                )  # As after a frame, every tile is to be halved again.
+                # As after a frame, every tile is to be halved again.
+                results.slot_table.record(job)
                 GL.glFinish()
                 start = perf_counter()
                 self._engine.halver.catch_up(results, job, halvings)

@@ -31,7 +31,10 @@ _SPLITS, _TRANSFERS = 5, 21
 
 
 class SceneLab:
-    """The engine's GL context must be current for every step, and to abandon them."""
+    """A benchmark of one scene's routes, which times them and checks their pixels.
+
+    The engine's GL context must be current for every step, and when the steps are abandoned.
+    """
 
     def __init__(
         self, engine: Engine, scene: type[Scene], size: Size, names: Sequence[str] = ()
@@ -39,7 +42,10 @@ class SceneLab:
         """With no names, every CUDA route races, and NumPy runs only if none of them can."""
         self._engine, self._scene, self._size = engine, scene, size
         refused = refusals(scene, engine.devices)
-        names = names or [*scene.routes, *[NUMPY] * (len(refused) == len(scene.routes))]
+        if not names:
+            names = list(scene.routes)
+            if len(refused) == len(scene.routes):
+                names.append(NUMPY)
         self._results: list[Result] = [Unavailable(n, refused[n]) for n in names if n in refused]
         self._runners = [name for name in names if name not in refused]
         self._doing, self._share = "", 0.0

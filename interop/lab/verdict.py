@@ -50,8 +50,11 @@ def verdict(report: Report) -> list[str]:
     best = ranked[0]
     ties = [other.strategy for other in ranked[1:] if is_tie(best, other)]
     slower = [other for other in ranked[1:] if other.strategy not in ties]
-    rivals = [f"ties with {', '.join(ties)}"] * bool(ties) + [_against(best, o) for o in slower[:1]]
-    cost = f"{format_ms(best.summary.median_ms)} ms for {best.tiles} tile{'s' * (best.tiles != 1)}"
+    rivals = [f"ties with {', '.join(ties)}"] if ties else []
+    if slower:
+        rivals.append(_against(best, slower[0]))
+    tiles = "1 tile" if best.tiles == 1 else f"{best.tiles} tiles"
+    cost = f"{format_ms(best.summary.median_ms)} ms for {tiles}"
     lines.append(
         f"Use {best.strategy} here: {cost}." + (f" It {', and '.join(rivals)}." if rivals else "")
     )

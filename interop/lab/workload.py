@@ -21,6 +21,8 @@ Extent = int | tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Workload:
+    """The image, the chain and the sizes that the lab races strategies on."""
+
     source: Source
     chain: Chain = ()
     extents: tuple[Extent, ...] = (None,)
@@ -29,7 +31,7 @@ class Workload:
     """GL work to have in flight as each frame starts."""
 
     def job(self, extent: Extent) -> Job:
-        """The image is repeated or cropped to the extent. This may take a while."""
+        """Make the job for one extent by repeating or cropping the image. This may take a while."""
         own_tiles = tiles_touching(bounds_of(self.source)).area
         if extent is None:
             extent = (

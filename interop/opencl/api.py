@@ -12,6 +12,8 @@ _MOST = 16
 
 
 class ClDevice(NamedTuple):
+    """An OpenCL device and its platform."""
+
     platform: c_void_p
     handle: c_void_p
     name: str
@@ -23,6 +25,8 @@ def sizes(*values: int) -> "ctypes.Array[c_size_t]":
 
 
 class OpenCl:
+    """The OpenCL loader, with calls that raise GpuError on failure."""
+
     def __init__(self) -> None:
         try:
             self._library = ctypes.CDLL("libOpenCL.so.1")
@@ -34,7 +38,7 @@ class OpenCl:
             raise GpuError(f"{function} failed with OpenCL error {status}")
 
     def create(self, function: str, *arguments: Any) -> c_void_p:
-        """For functions that return an object, and their status through a last argument."""
+        """Call a function that returns an object and gives its status through a last argument."""
         status, create = c_int32(), getattr(self._library, function)
         create.restype = c_void_p
         handle = create(*arguments, byref(status))

@@ -32,6 +32,8 @@ def point_kernel_code(each: Pass) -> str:
 
 
 class ClImage:
+    """An RGBA image in OpenCL's memory."""
+
     def __init__(self, backend: "ClBackend", width: int, height: int, dtype: np.dtype[Any]) -> None:
         self._call, self._backend, self._dtype = backend.api.call, backend, dtype
         layout = (c_uint32 * 2)(_RGBA, _CHANNEL_TYPES[dtype.name])
@@ -68,6 +70,8 @@ class ClImage:
 
 
 class ClBackend:
+    """An OpenCL context and queue that run the copy and the point filters."""
+
     def __init__(self, api: OpenCl, device: ClDevice, gl_properties: Sequence[int] = ()) -> None:
         self.api, self.device = api, device
         self.residents = Residents(partial(ClImage, self))

@@ -28,13 +28,16 @@ def hand_over(backend: ClBackend, function: str, images: "ctypes.Array[c_void_p]
 
 
 class ClRuntime:
-    """Raises GpuError if there is no OpenCL device."""
+    """The machine's OpenCL devices and the backends started on them.
+
+    Making one raises GpuError if there is no device.
+    """
 
     def __init__(self) -> None:
         self.api = OpenCl()
         self.devices = self.api.devices()
         self.started: dict[bool, ClBackend] = {}
-        """By whether it shares with GL."""
+        """The backends that have been started, by whether they share with GL."""
 
     def check_may_share(self) -> None:
         if not self.devices[0].is_gpu:

@@ -19,6 +19,8 @@ def tolerance_for(pixel_format: PixelFormat, largest: float) -> float:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A count of the pixels in which two results differ, and by how much."""
+
     pixels: int = 0
     differing: int = 0
     max_difference: float = 0

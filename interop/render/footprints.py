@@ -25,7 +25,10 @@ class DrawArea(NamedTuple):
 def draw_areas(
     regions: Sequence[Rect], halvings: int, image_size: tuple[float, float], viewport: Viewport
 ) -> list[DrawArea]:
-    """`regions` are from `merge_tiles`. The image's size and the viewport count halved texels."""
+    """Cut a layer into the areas to draw.
+
+    `regions` come from `merge_tiles`. The image's size and the viewport count halved texels.
+    """
     scale, screen = 1 << halvings, Rect(0, 0, viewport.width, viewport.height)
 
     def within(region: Rect) -> Rect:

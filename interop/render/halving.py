@@ -19,7 +19,10 @@ MAX_HALVINGS = TILE_SIZE.bit_length() - 1
 
 
 def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Patch]:
-    """`region` counts whole texels, and the patches' regions count halved ones."""
+    """The patches of a region after some halvings.
+
+    `region` counts full-size texels, and the patches' regions count halved ones.
+    """
     if not halvings:
         return results.patches(region)
     texture = results.halvings[halvings - 1].texture
@@ -37,9 +40,11 @@ def _extent(patch: Patch, bounds: Rect, halvings: int) -> tuple[float, float]:
 
 
 class Halver:
+    """The program that reduces result tiles by halves, for a zoomed-out view."""
+
     def __init__(self, renderer: Renderer) -> None:
         self._computes = renderer.prefers_compute
-        defines = f"#define GROUP_SIDE {GROUP_SIDE}\n" * self._computes
+        defines = f"#define GROUP_SIDE {GROUP_SIDE}\n" if self._computes else ""
         self._program = Program(defines + read_source(__package__, "halve.glsl"), self._computes)
 
     def catch_up(self, results: Results, job: Job, halvings: int) -> None:
@@ -84,7 +89,8 @@ class Halver:
         program.use()
         layout, scale = job.source.format, full_scale(results.dtype)
         GL.glUniform1i(program["has_alpha"], layout.has_straight_alpha)
-        GL.glUniform2f(program["scale"], layout.black / scale, scale * (results.dtype.kind != "f"))
+        steps = 0 if results.dtype.kind == "f" else scale
+        GL.glUniform2f(program["scale"], layout.black / scale, steps)
         return program
 
     def close(self) -> None:

@@ -23,7 +23,7 @@ const vec4 MISSING_MARKER = vec4(1.0, 0.0, 1.0, 1.0);
 const vec3 GRID_COLOUR = vec3(1.0, 0.82, 0.1);
 const vec4 TOO_BRIGHT = vec4(1.0, 0.0, 0.0, 1.0), TOO_DARK = vec4(0.0, 0.3, 1.0, 1.0);
 
-// From an atlas in `a`, or from two by two tiles. See interop/samplers.py.
+// From an atlas in `a`, or from two by two tiles. See samplers.py.
 vec4 fetch(sampler2D a, sampler2D b, sampler2D c, sampler2D d, ivec4 sizes, ivec2 texel) {
 #ifdef MINIFIES
     texel -= sizes.zw * ivec2(greaterThanEqual(texel, sizes.zw));

@@ -32,22 +32,27 @@ _MAP_UNIT = 2 * UNITS
 
 @dataclass(frozen=True)
 class DrawOptions:
+    """The settings with which the mosaic draws results."""
+
     display: Display | None = None
-    """Without one, the tile's first channels from black to white."""
+    """None shows the tile's first channels from black to white."""
     grid: bool = False
     shift: int = 0
-    """Device pixels to the right."""
+    """How far the picture is moved to the right, in device pixels."""
     marks_clipping: bool = False
     amplification: float | None = None
-    """Of a difference. Without one, it is marked by whether it is within the tolerance."""
+    """The gain for a difference. None marks the pixels that are beyond the tolerance instead."""
     scales_alpha: bool = False
     """Whether a difference takes alpha as opacity, and not by value."""
     target: int = 0
-    """From `Mosaic.direct_target`. Writing into that heeds neither depth nor scissors."""
+    """A texture from `Mosaic.direct_target` to write into, ignoring depth and scissors; or 0."""
 
 
 class Mosaic:
-    """The programs that put results on the screen."""
+    """The renderer that draws result tiles on the screen as one picture.
+
+    It applies the display's ranges and colours, and averages over each pixel when zoomed out.
+    """
 
     def __init__(self, renderer: Renderer) -> None:
         self._is_software = renderer.is_software
@@ -56,17 +61,22 @@ class Mosaic:
         self._tables: tuple[bytes, ...] = ()
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
         self._map_texture = Texture(_MAP_COLOURS, LANES, np.dtype(np.uint8))
-        for defines in ([], self._minifying()):  # Now, and not in the middle of the first zoom.
-            self._use("mosaic.glsl", *defines, *[_COMPUTES] * self._computes)
+        for defines in ([], self._minifying()):  # Compile now, or the first zoom would stall.
+            if self._computes:
+                defines.append(_COMPUTES)
+            self._use("mosaic.glsl", *defines)
 
     def _minifying(self, has_tile_textures: bool = False) -> list[str]:
-        """On a GPU one program serves every strategy, so that all round alike."""
+        """The defines for zooming out. On a GPU all strategies share them, so they round alike."""
         if has_tile_textures or not self._is_software:
             return ["MINIFIES", "CROSSES_TEXTURES"]
         return ["MINIFIES"]
 
     def _use(self, file: str, *defines: str) -> Program:
-        """A program for each case, since software GL pays for a branch that it does not take."""
+        """Bind the program for these defines.
+
+        Each case has its own, since software GL pays even for a branch that it does not take.
+        """
         if (file, *defines) not in self._programs:
             lines = "".join(f"#define {define}\n" for define in defines)
             code = lines + read_source(__package__, file)
@@ -81,7 +91,7 @@ class Mosaic:
         GL.glClear(buffers)
 
     def clear_around(self, region: Rect, viewport: Viewport) -> None:
-        """For a direct target that is about to get all of `region`. A full clear is slow."""
+        """Clear only what lies outside a region that is about to be drawn. A full clear is slow."""
         width, height = viewport.width, viewport.height
         inner = viewport.screen_region(region).grown(-1, -1)  # Its rim may be covered only in part.
         GL.glEnable(GL.GL_SCISSOR_TEST)
@@ -128,14 +138,16 @@ class Mosaic:
         if others := minus[0] if minus else None:
             samplers.append(Samplers(others, halvings, minifies, is_second_side=True))
         defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
-        defines += ["IS_LINEAR"] * display.is_linear
+        if display.is_linear:
+            defines.append("IS_LINEAR")
         layout = job.image.format
         if layout.associated and display.shows_alpha(layout):
             defines.append("IS_ASSOCIATED")
         if minus:
             program = self._difference(job, minus[1], options, defines)
         else:
-            defines += ["MARKS_CLIPPING"] * options.marks_clipping
+            if options.marks_clipping:
+                defines.append("MARKS_CLIPPING")
             if any(tables := _tables_of(display, layout)):
                 defines.append("HAS_MAP" if display.map_in_use else "HAS_TABLES")
                 self._bind_tables(tables)
@@ -169,7 +181,7 @@ class Mosaic:
                 region = patches[0].region
                 GL.glUniform4i(program["region"], *region.moved(-view.x, -view.y))
                 box = viewport.screen_region(region)
-                if minifies:  # The shader's rounding decides whose a pixel on the border is.
+                if minifies:  # The shader decides which patch draws a pixel on the border.
                     box = box.grown(1, 1).clipped(area.screen)
                 _fill(program, box.moved(options.shift, 0), viewport.height)
         if program.is_compute:
@@ -201,7 +213,8 @@ class Mosaic:
     def _difference(
         self, job: Job, other: Job, options: DrawOptions, defines: list[str]
     ) -> Program:
-        defines = defines + ["AMPLIFIES"] * bool(options.amplification)
+        if options.amplification:
+            defines = [*defines, "AMPLIFIES"]
         program = self._use("mosaic.glsl", "DIFFERENCE", *defines)
         own, others = job.image.format, other.image.format
         GL.glUniform2f(program["scales"], full_scale(own.tile_dtype), full_scale(others.tile_dtype))
@@ -222,7 +235,7 @@ class Mosaic:
 
 
 def _joined(regions: Iterable[Rect]) -> list[Rect]:
-    """Neighbours in a row as one. A file that has vanished fails tile by tile."""
+    """Join regions that are neighbours in a row. A file that has vanished fails tile by tile."""
     rows: list[Rect] = []
     for region in sorted(regions, key=lambda each: (each.y, each.height, each.x)):
         if rows and rows[-1][1::2] == region[1::2] and region.x <= rows[-1].right:
@@ -252,7 +265,7 @@ def _set_view(
 
 
 def _tables_of(display: Display, layout: PixelFormat) -> tuple[bytes, ...]:
-    """The colour map, or else the options-up table of each lane that has one."""
+    """The colour map, or else the look-up table of each lane that has one."""
     if colour_map := display.map_in_use:
         return (colour_map.table,)
     lanes = {lane: c for c, lane in layout.channel_lanes.items() if c in display.channels}

@@ -11,6 +11,8 @@ from tileloupe.kernels.errors import GpuError
 
 
 class SharedAtlas(Atlas):
+    """An atlas that is registered with CUDA."""
+
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         try:
@@ -25,6 +27,8 @@ class SharedAtlas(Atlas):
 
 
 class SharedTileTextures(TileTextures):
+    """A texture for each tile, each registered with CUDA."""
+
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self._sharing = sharing

@@ -29,12 +29,16 @@ class Patch(NamedTuple):
 
 
 class Halving(NamedTuple):
+    """The results at one reduced size."""
+
     texture: Texture
     writes_seen: NDArray[np.int64]
-    """The slot_table's count for each slot, when it was last halved."""
+    """For each slot, its count in `SlotTable.writes` when it was last halved."""
 
 
 class Results(ABC):
+    """The filtered tiles of one image level, in GPU memory that is divided into slots."""
+
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         self.slots = slots
         self.dtype = dtype
@@ -64,6 +68,8 @@ class Results(ABC):
 
 
 class Atlas(Results):
+    """Results in one large texture."""
+
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self.texture = Texture(slots.width, slots.height, dtype)
@@ -76,7 +82,7 @@ class Atlas(Results):
         return (Patch(piece, self.texture, x, y) for piece, x, y in self.slots.pieces(region))
 
     def offset_of(self, x: int, y: int) -> int:
-        """In bytes, within a copy of the atlas that has no padding."""
+        """A texel's offset in bytes, within a copy of the atlas that has no padding."""
         return y * self.pitch + x * LANES * self.dtype.itemsize
 
     def close(self) -> None:
@@ -84,6 +90,8 @@ class Atlas(Results):
 
 
 class TileTextures(Results):
+    """Results in a texture for each slot, made when the slot is first used."""
+
     def __init__(self, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self._textures: dict[int, Texture] = {}
@@ -99,7 +107,7 @@ class TileTextures(Results):
         self._textures[slot] = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
 
     def texture_at(self, column: int, row: int) -> Texture:
-        """That of a reserved tile, by its place in the image."""
+        """The texture of a reserved tile, by the tile's place in the image."""
         columns, rows = self.slots
         return self._textures[row % rows * columns + column % columns]
 

@@ -16,6 +16,8 @@ from tileloupe.tiles.grid import TILE_SIZE, Rect, TileMask, tiles_touching
 
 
 class Slots(NamedTuple):
+    """A grid of places for result tiles, around which the image wraps."""
+
     columns: int
     rows: int
 
@@ -47,6 +49,8 @@ class Slots(NamedTuple):
 
 
 class SlotTable:
+    """The record of which tile each slot holds, and of the chain that made it."""
+
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)

@@ -8,7 +8,11 @@ from tileloupe.kernels.gl.texture import Framebuffer, GlImage, Renderbuffer, Tex
 
 
 class GeometryMaps:
-    """The first map's alpha is 1 where there is a surface, and the second's is its brightness."""
+    """Two float images of a scene's positions and normals.
+
+    The first one's alpha is 1 where there is a surface, and the second one's is the surface's
+    brightness.
+    """
 
     def __init__(self, scene: Scene, in_renderbuffers: bool = False) -> None:
         kind = Renderbuffer if in_renderbuffers else Texture

@@ -17,6 +17,8 @@ SKY = 0.09, 0.1, 0.13
 
 
 class Mesh:
+    """A shape in GL's buffers, ready to draw."""
+
     def __init__(self, shape: Shape, reflected: Buffer | None = None) -> None:
         self._count, self._array = shape.triangles.size, int(GL.glGenVertexArrays(1))
         self._buffers = [int(name) for name in GL.glGenBuffers(2)]

@@ -18,6 +18,8 @@ _DISTANCES = 2.5, 20.0
 
 @dataclass(frozen=True)
 class Moment:
+    """A time in a scene's animation, and the camera's place at that time."""
+
     seconds: float = 0
     yaw: float = 0.5
     pitch: float = 0.35

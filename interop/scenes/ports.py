@@ -13,23 +13,31 @@ from tileloupe.kernels.gl.texture import GlImage, Texture
 
 
 class PlaneHandle(NamedTuple):
-    """Mirrors `Plane` in plane.cu. One of the two is 0."""
+    """Where a kernel finds an image: a surface or an address, with the other 0.
+
+    It mirrors `Plane` in plane.cu.
+    """
 
     surface: int = 0
     address: int = 0
 
 
 class Port(ABC):
+    """One way of bringing a GL image or buffer to a kernel, and its result back."""
+
     def send(self) -> SharedObject | None:
         """Start whatever copy comes before the kernel, and give what is to be mapped."""
         return None
 
     @abstractmethod
     def plane(self, view: Any) -> PlaneHandle:
-        """`view` is what mapping gave, if anything was mapped."""
+        """Say where the kernel finds the data.
+
+        `view` is what mapping gave, if anything was mapped.
+        """
 
     def bring_back(self) -> None:
-        """Nothing, unless the kernel's result is not yet where GL needs it."""
+        """Copy the kernel's result to GL, if it is not there already."""
         return
 
     @abstractmethod
@@ -37,7 +45,7 @@ class Port(ABC):
 
 
 class DirectPort(Port):
-    """Copies: none."""
+    """Maps the GL object itself. Copies: none."""
 
     def __init__(self, own: GlImage | Buffer) -> None:
         self._is_buffer = isinstance(own, Buffer)
@@ -54,7 +62,7 @@ class DirectPort(Port):
 
 
 class DepthCapturePort(Port):
-    """Copies: two on the GPU, by a blit and by a shader into R32F."""
+    """Maps a capture of the depth. Copies: two on the GPU, by a blit and by a shader into R32F."""
 
     def __init__(self, framebuffer: int) -> None:
         self._framebuffer, self._capture = framebuffer, Capture()
@@ -71,7 +79,10 @@ class DepthCapturePort(Port):
 
 
 class PixelBufferPort(Port):
-    """Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host."""
+    """Maps a pixel buffer that the image is read into.
+
+    Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host.
+    """
 
     def __init__(self, target: GlImage) -> None:
         self._target, self._buffer = target, Buffer((target.nbytes // 4,), GL.GL_STREAM_COPY)
@@ -94,7 +105,7 @@ class PixelBufferPort(Port):
 
 
 class HostPort(Port):
-    """Copies: across the bus twice in each direction. It shares nothing."""
+    """Goes through host memory, and shares nothing. Copies: across the bus twice each way."""
 
     def __init__(self, device: Device, own: GlImage | Buffer, reads: bool, writes: bool) -> None:
         self._own, self._reads, self._writes = own, reads, writes

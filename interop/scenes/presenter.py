@@ -11,7 +11,7 @@ from tileloupe.tiles.grid import Rect
 
 
 class ScenePresenter:
-    """Boxes count from the bottom left, as GL does."""
+    """The program that shows a scene's images. Boxes count from the bottom left, as in GL."""
 
     def __init__(self) -> None:
         self._program, self._capture = Program(read_source(__package__, "show.glsl")), Capture()

@@ -21,6 +21,8 @@ _NUDGE = 0.5
 
 @dataclass(frozen=True)
 class ReflectionSearch:
+    """The search for reflections in one mirror, given its maps and the eye."""
+
     positions: Pixels
     normals: Pixels
     eye: Pixels

@@ -50,7 +50,10 @@ def reduced_size(size: Size) -> Size:
 
 
 class Route(ABC):
-    """Its GL context must be current to make it, use it and close it."""
+    """A scene together with one way of getting its data to its kernel and back.
+
+    Its GL context must be current to make it, use it and close it.
+    """
 
     def __init__(self, scene: Scene, devices: Devices) -> None:
         self.name, self.scene, self._devices = scene.route, scene, devices
@@ -89,6 +92,8 @@ class Route(ABC):
 
 
 class CudaRoute(Route):
+    """A route that runs the CUDA kernel, with a port for each input and for the output."""
+
     def _connect(self) -> None:
         self._backend, scene = self._devices.require_cuda(), self.scene
         device, self._kernel = self._backend.device, scene.kernel()
@@ -124,6 +129,8 @@ class CudaRoute(Route):
 
 
 class NumpyRoute(Route):
+    """A route that runs the kernel's NumPy reference, for a machine without CUDA."""
+
     def _connect(self) -> None:
         """Nothing is shared."""
 

@@ -41,7 +41,10 @@ class Intermediate(NamedTuple):
 
 
 class Scene(ABC):
-    """A frame is `render` in GL, a kernel from `inputs` to `output`, and `finish` in GL."""
+    """An animation that GL and CUDA draw together.
+
+    A frame is `render` in GL, then a kernel from `inputs` to `output`, and then `finish` in GL.
+    """
 
     name: ClassVar[str]
     summary: ClassVar[str]
@@ -64,6 +67,7 @@ class Scene(ABC):
     def build(self) -> None: ...
 
     def own(self, thing: Owned) -> Owned:
+        """Have something closed with the scene, before whatever was owned earlier."""
         self._owned.callback(thing.close)
         return thing
 
@@ -71,11 +75,11 @@ class Scene(ABC):
     def render(self, moment: Moment) -> None: ...
 
     def finish(self, moment: Moment) -> None:
-        """Nothing, where the kernel's output is the picture."""
+        """Draw the picture from the kernel's output, unless that output is the picture."""
         return
 
     def ports(self, device: Device) -> list[Port]:
-        """One for each input, and then the output's."""
+        """Make a port for each input, and then one for the output."""
         ports = [self.own(self.input_port(device, target)) for target in self.inputs]
         if self.route == HOST:
             return [*ports, self.own(HostPort(device, self.output, self.reads_output, True))]
@@ -97,7 +101,7 @@ class Scene(ABC):
 
     @abstractmethod
     def arguments(self, moment: Moment) -> bytes:
-        """The kernel's own, which follow its planes, the constants' address and the size."""
+        """The kernel's own arguments, after its planes, the constants' address and the size."""
 
     @abstractmethod
     def reference(self, read: Sequence[Pixels], moment: Moment, step: int = 1) -> Pixels:
@@ -107,7 +111,10 @@ class Scene(ABC):
         """
 
     def read_for_reference(self) -> list[Pixels]:
-        return [each.read() for each in (*self.inputs, *[self.output] * self.reads_output)]
+        read = [each.read() for each in self.inputs]
+        if self.reads_output:
+            read.append(self.output.read())
+        return read
 
     def expected_picture(self, reference: Pixels, moment: Moment, step: int) -> Pixels:
         return reference

@@ -21,6 +21,8 @@ _COLOURS = (
 
 
 class Shape(NamedTuple):
+    """A triangle mesh in host memory."""
+
     vertices: NDArray[np.float32]
     """Position, normal and colour, shaped (count, 9)."""
     triangles: NDArray[np.uint32]
@@ -50,7 +52,7 @@ def sphere(centre: Triple, radius: float, colour: Triple, steps: int) -> Shape:
 
 
 def ring(centre: Triple, radius: float, thickness: float, colour: Triple, steps: int) -> Shape:
-    """It stands upright."""
+    """A torus that stands upright."""
 
     def at(u: Floats, v: Floats) -> tuple[Floats, Floats]:
         middle, normals = (_direction(math.tau * u, math.tau * w)[:, [0, 2, 1]] for w in (0 * v, v))

@@ -40,7 +40,7 @@ class Strategy(ABC, Generic[R]):
     displays: ClassVar[bool] = True
     """False for a baseline, which only races."""
     result_copies: ClassVar[int] = 1
-    """How many times over its results take GPU memory."""
+    """How many copies of the results it keeps in GPU memory."""
 
     def __init__(self, devices: Devices) -> None:
         self.devices = devices
@@ -50,14 +50,14 @@ class Strategy(ABC, Generic[R]):
 
     @property
     def residents(self) -> Residents[Any] | None:
-        """Where it reads source tiles, unless that is the host."""
+        """The GPU memory that it reads source tiles from, or None if it reads them on the host."""
         return None
 
     @abstractmethod
     def allocate(self, slots: Slots, dtype: np.dtype[Any]) -> R: ...
 
     def objection(self, chain: Chain) -> str:
-        """Why it cannot run this chain, if so."""
+        """The reason why it cannot run this chain, or nothing if it can."""
         return ""
 
     def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
@@ -81,7 +81,7 @@ class Strategy(ABC, Generic[R]):
 
     @property
     def results(self) -> R:
-        """Those of the job that was prepared last."""
+        """The results of the job that was prepared last."""
         assert self._latest is not None, "prepare() comes first"
         return self._held[self._latest]
 
@@ -116,7 +116,7 @@ class Strategy(ABC, Generic[R]):
         )
 
     def keep_only(self, contents: Collection[Content]) -> None:
-        """Results of these stay until further notice. Others go when the next image needs room."""
+        """Keep the results of these contents, and free all others."""
         self._kept = contents
         self._drop_all_but(contents)
 
@@ -132,6 +132,8 @@ class Strategy(ABC, Generic[R]):
 
 
 class GlStrategy(Strategy[R]):
+    """A strategy whose kernels are GL shaders."""
+
     mode: ClassVar[Mode] = Mode.FRAGMENT
 
     @property
@@ -144,6 +146,8 @@ class GlStrategy(Strategy[R]):
 
 
 class CudaStrategy(Strategy[R]):
+    """A strategy whose kernels run in CUDA."""
+
     sink: ClassVar[SinkKind]
 
     def __init__(self, devices: Devices) -> None:
@@ -164,6 +168,8 @@ class CudaStrategy(Strategy[R]):
 
 
 class SharingStrategy(CudaStrategy[R]):
+    """A CUDA strategy whose kernels write into mapped GL objects."""
+
     def __init__(self, devices: Devices) -> None:
         self.sharing = devices.require_sharing()
         super().__init__(devices)

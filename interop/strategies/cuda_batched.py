@@ -21,7 +21,7 @@ from tileloupe.kernels.evaluate.job import Job
 
 
 class TabledTileTextures(SharedTileTextures):
-    """Keeps every slot's surface object in a table in device memory."""
+    """A texture for each tile, with a table of their surface objects in device memory."""
 
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(sharing, slots, dtype)

@@ -21,6 +21,8 @@ from tileloupe.tiles.pixels import LANES
 
 
 class StagedAtlas(Atlas):
+    """An atlas, with the device and pinned host memory that its pixels pass through."""
+
     def __init__(self, device: Device, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self.staging = StagingBuffer(device)

@@ -22,7 +22,7 @@ from tileloupe.kernels.gl.api import GL
 
 
 class BufferedAtlas(Atlas):
-    """The buffer has the atlas's size and layout."""
+    """An atlas, with a registered pixel buffer of the same size and layout."""
 
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)

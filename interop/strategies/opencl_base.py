@@ -18,6 +18,8 @@ from tileloupe.kernels.evaluate.resident import Residents
 
 
 class ClTileTextures(TileTextures):
+    """A texture for each tile, each with the OpenCL image that shares it."""
+
     def __init__(self, backend: ClBackend, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
         self._backend = backend
@@ -38,6 +40,8 @@ class ClTileTextures(TileTextures):
 
 
 class ClStrategy(Strategy[R]):
+    """A strategy whose kernel runs in OpenCL."""
+
     shares: ClassVar[bool] = True
 
     def __init__(self, devices: Devices) -> None:

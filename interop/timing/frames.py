@@ -22,6 +22,8 @@ from tileloupe.tiles.grid import TILE_SIZE, Rect
 
 @dataclass(frozen=True)
 class FrameTime:
+    """The measurement of one frame."""
+
     strategy: str
     tiles: int
     elapsed_ms: float
@@ -50,7 +52,7 @@ def time_compute(strategy: Strategy[Any], job: Job) -> float:
 
 
 class FrameTimer:
-    """Times from an idle GPU until the results are complete and GL has read one of them.
+    """The clock that times a frame, from an idle GPU until GL has read one of the results.
 
     A strategy's job must be prepared. Give `compute_ms` if the frame's host part has run elsewhere.
     """
@@ -69,7 +71,7 @@ class FrameTimer:
         return replace(frame, elapsed_ms=compute_ms + frame.elapsed_ms)
 
     def run_untimed(self, strategy: Strategy[Any], job: Job) -> None:
-        """It does not wait for GL, and is not for host strategies."""
+        """Queue a frame without waiting for GL. The strategy must not compute on the host."""
         strategy.render(job)
         strategy.results.slot_table.record(job)
 
@@ -93,7 +95,10 @@ class FrameTimer:
         return times_ms
 
     def split_work(self, work: TimedWork) -> dict[Stage, float]:
-        """A frame with a wait after every stage, so its sum is no frame time."""
+        """Time each stage of a frame.
+
+        It waits after each, so the sum is more than a frame's time.
+        """
         self._get_ready()
         self._devices.clock.begin_split()
         try:
@@ -122,7 +127,7 @@ class FrameTimer:
             self.load.queue()
 
     def _read_one_texel(self, texture: Texture | None) -> None:
-        """With nothing queued, glFinish could return before the GPU has passed back to GL."""
+        """Make GL use the texture, or glFinish could return before GL has the GPU back."""
         if texture:
             self._touch.use()
             texture.bind()

@@ -15,6 +15,8 @@ _CALIBRATIONS = 5
 
 
 class GlLoad:
+    """A draw that is calibrated to keep GL busy for a given time."""
+
     def __init__(self, wanted_ms: float) -> None:
         self._program = Program(read_source(__package__, "load.glsl"))
         self._target = Texture(_SIDE, _SIDE, np.dtype(np.uint8))

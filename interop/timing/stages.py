@@ -7,8 +7,10 @@ from typing import Protocol
 
 
 class Stage(StrEnum):
+    """A part of a frame that is timed on its own."""
+
     WAITING = "waiting"
-    """For GL work that was queued before the frame."""
+    """Waiting for GL work that was queued before the frame."""
     CAPTURE = "capture"
     """Copying what GL has drawn to where CUDA can have it, in a scene."""
     MAP = "map"
@@ -38,7 +40,10 @@ class Stopwatch(Protocol):
 
 
 class StageClock:
-    """Strategies tell it where each stage begins. It does nothing unless a frame is being split."""
+    """The clock that splits a frame into stages.
+
+    Strategies tell it where each stage begins, and it does nothing unless a frame is being split.
+    """
 
     def __init__(self, drain: Callable[[], None]) -> None:
         self._drain = drain

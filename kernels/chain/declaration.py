@@ -47,7 +47,10 @@ class Scope(Enum):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Filter:
-    """Each function takes the resolved parameters as keywords, after the arguments named here."""
+    """The declaration of a filter: its name, its parameters, and how each backend computes it.
+
+    Each function takes the resolved parameters as keywords, after the arguments named here.
+    """
 
     name: str
     summary: str
@@ -55,9 +58,10 @@ class Filter:
     window: Callable[..., Neighbourhood] | None = None
     """The neighbourhood to read, which sets the halo."""
     formula: Callable[..., Formula] = lambda _image, **_values: Formula("window")
-    """Takes an ImageInfo."""
+    """The GPU's expression for one pixel. It takes an ImageInfo."""
     reference: Callable[..., Pixels] | None
-    """Takes float32 samples and their Excerpt. It shares no arithmetic with the GPU backends."""
+    """The filter in NumPy, which shares no arithmetic with the GPU backends. It takes float32
+    samples and their Excerpt."""
     scope: Scope = Scope.COLOUR
     most_cover: float | None = 1
     """How far light may raise an associated alpha; see filters/cover.py. With None, the filter is
@@ -65,4 +69,5 @@ class Filter:
     measure: Callable[..., Mapping[str, object]] | None = None
     """Takes the Samples of the filter's whole input, and returns the values named in `finds`."""
     finds: tuple[str, ...] = ()
-    """Those that are parameters too can be frozen, and are found only while they are None."""
+    """The values that `measure` gives. One that is also a parameter is measured only while it is
+    None, and can be frozen."""

@@ -8,6 +8,8 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 @dataclass(frozen=True)
 class ImageInfo:
+    """The format and size of the image that a filter runs on, and the pyramid level."""
+
     format: PixelFormat
     width: int
     height: int

@@ -44,7 +44,7 @@ class RecipeError(TileloupeError):
 def assemble(
     recipe: Path | None, filters: Sequence[str], kernels: Iterable[Path]
 ) -> tuple[Chain, Catalog]:
-    """The filters follow the recipe. With neither, the chain is the kernels themselves."""
+    """Make a chain of a recipe followed by filters. With neither, the chain is the kernels."""
     catalog = catalog_with(kernels)
     if not (recipe or filters):
         filters = [declared.name for declared in own_filters(catalog)]
@@ -99,7 +99,7 @@ def tables_of(chain: Chain, folder: Path) -> list[dict[str, object]]:
 
 
 def save(path: Path, chain: Chain, more: Mapping[str, Any] | None = None) -> None:
-    """`more` has a workspace's own tables."""
+    """Write a recipe. `more` has the further tables of a workspace."""
     parts = [f"version = {VERSION}\n"]
     for name, tables in {"filter": tables_of(chain, path.resolve().parent), **(more or {})}.items():
         parts += _sections(name, tables)
@@ -134,7 +134,10 @@ def _parse(text: str) -> dict[str, Any]:
 
 
 def _toml(plain: object) -> str:
-    """A matrix gets a line for each row, where the library would give one to each number."""
+    """A value as TOML.
+
+    A matrix gets a line for each row, and not the library's one for each number.
+    """
     if not isinstance(plain, list):
         return tomli_w.dumps({"v": plain}).removeprefix("v = ").rstrip("\n")
     if plain and isinstance(plain[0], list):

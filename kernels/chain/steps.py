@@ -14,7 +14,7 @@ from tileloupe.kernels.errors import FilterError
 
 
 def spelling_key(name: str) -> str:
-    """Equal for names that differ in letter case, or in a space, hyphen or underscore."""
+    """A key that is equal for names that differ only in case, spaces, hyphens or underscores."""
     return "".join(name.lower().replace("_", " ").replace("-", " ").split())
 
 
@@ -24,6 +24,8 @@ def all_parameters(declared: Filter) -> tuple[Parameter, ...]:
 
 @dataclass(frozen=True)
 class Step:
+    """One filter with a value for each of its parameters. A chain is a tuple of steps."""
+
     filter: Filter
     values: tuple[Any, ...]
     """One for each of `all_parameters`, in their order."""
@@ -43,7 +45,10 @@ class Step:
         return bool(self.values[-1])
 
     def updated(self, changes: Mapping[str, object]) -> "Step":
-        """Raises FilterError, listing what is valid, for an unknown name or a wrong value."""
+        """A copy with these values.
+
+        An unknown name or a wrong value raises FilterError, which lists what is valid.
+        """
         settings, seen = self.settings, set()
         by_key = {spelling_key(parameter.name): parameter for parameter in settings}
         with self.named_in_errors():
@@ -111,7 +116,10 @@ def enabled_steps(chain: Chain) -> Chain:
 
 
 def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:
-    """The others keep their samples, which float32 might round."""
+    """The channels that the chain changes.
+
+    The others must bypass float32, which might round them.
+    """
     changed: set[int] = set()
     for step in enabled_steps(chain):
         changed.update(step.changed_channels(image), step.channels_following_alpha(image))

@@ -47,7 +47,10 @@ def parse_step(text: str, catalog: Catalog = FILTERS) -> Step:
 
 
 def settings_to_write(step: Step) -> dict[Parameter, Any]:
-    """Defaults too, so that changing one later cannot change a stored chain."""
+    """The values to store.
+
+    Defaults are among them, so that a new default cannot change a stored chain.
+    """
     return {
         parameter: value
         for parameter, value in step.settings.items()

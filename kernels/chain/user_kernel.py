@@ -44,6 +44,8 @@ class KernelError(TileloupeError):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UserFilter(Filter):
+    """A filter that was loaded from a user's GLSL file."""
+
     path: Path
     text: str
 
@@ -64,7 +66,7 @@ class _UserWindow(Neighbourhood):
 
 
 def load_kernel(path: Path) -> UserFilter:
-    """Raises KernelError. Nothing is compiled until the filter is used."""
+    """Read a user's filter, or raise KernelError. Nothing is compiled until the filter is used."""
     try:
         text = read_typed_text(path)
         name = _filter_name(path)

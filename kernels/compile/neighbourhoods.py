@@ -36,6 +36,8 @@ class Sweep:
 
 
 class Neighbourhood(ABC):
+    """The pixels around each pixel that a filter reads, and the sweeps that combine them."""
+
     @property
     @abstractmethod
     def halo(self) -> int: ...

@@ -23,6 +23,8 @@ PLANE_COUNT = 4
 
 @dataclass(frozen=True, eq=False)
 class Pass:
+    """One kernel launch or draw: a sweep, the point operations after it, and its buffers."""
+
     format: PixelFormat
     sweep: Sweep | None
     points: tuple[PointOp, ...]
@@ -65,12 +67,14 @@ def portable_passes(plan: Plan) -> tuple[Pass, ...]:
 
 
 def lower(plan: Plan, sweeps_by_fusion: Sequence[Sequence[Sweep]]) -> tuple[Pass, ...]:
+    """Turn a plan into passes, given the sweeps that a backend has chosen for each fusion."""
     nodes: list[_Node] = []
     for fusion, sweeps in zip(plan.fusions, sweeps_by_fusion, strict=True):
         first = len(nodes)
         for number, sweep in enumerate(sweeps, 1):
             reads = (read if isinstance(read, SideImage) else first + read for read in sweep.reads)
-            nodes.append(_Node(sweep, fusion.points * (number == len(sweeps)), (first, *reads)))
+            points = fusion.points if number == len(sweeps) else ()
+            nodes.append(_Node(sweep, points, (first, *reads)))
         if not sweeps:
             nodes.append(_Node(None, fusion.points, (first,)))
     margins, buffers = _margins(nodes), _buffers(nodes)

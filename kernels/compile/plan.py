@@ -1,4 +1,4 @@
-"""From a chain to its fusions: each window, fused with the point expressions that follow it."""
+"""Planning a chain: cutting it into fusions, each a neighbourhood and the formulas after it."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -23,6 +23,8 @@ _ANY_IMAGE = ImageInfo(PixelFormat(np.dtype(np.uint8), 1, False, 0, 255), 1, 1)
 
 @dataclass(frozen=True)
 class PointOp:
+    """A step's formula, and the lanes that it applies to."""
+
     formula: Formula
     lanes: tuple[bool, ...]
     """Which of the four lanes take the formula's value."""
@@ -36,6 +38,8 @@ class PointOp:
 
 @dataclass(frozen=True)
 class Fusion:
+    """Steps that are computed together: at most one neighbourhood, then point operations."""
+
     window: Neighbourhood | None = None
     sweeps: tuple[Sweep, ...] = ()
     points: tuple[PointOp, ...] = ()
@@ -48,6 +52,8 @@ class Fusion:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """A chain resolved for one image and cut into fusions. It is the same for every backend."""
+
     format: PixelFormat
     fusions: tuple[Fusion, ...]
     """Never empty: the empty chain is one fusion that copies."""
@@ -57,14 +63,14 @@ class Plan:
 
     @property
     def cost(self) -> float:
-        """A rough guess, in plain copies."""
+        """A rough guess at the time that it takes, as a multiple of a plain copy's."""
         taps = sum(fusion.window.taps for fusion in self.fusions if fusion.window)
         return len(self.fusions) + taps / _TAPS_PER_COPY
 
 
 @lru_cache(maxsize=16)
 def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
-    """Raises FilterError if the chain does not suit the image."""
+    """Plan a chain for an image. Raises FilterError if the chain does not suit it."""
     fusions: list[Fusion] = []
     for step in enabled_steps(chain):
         start, point = _lowered(step, image)
@@ -77,7 +83,10 @@ def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
 
 @lru_cache(maxsize=16)
 def _lowered(step: Step, image: ImageInfo) -> tuple[Fusion, PointOp]:
-    """The fusion that the step would start, and its formula. A slider changes only one step."""
+    """The fusion that the step would start, and its point operation.
+
+    It is cached because a slider changes only one step.
+    """
     assert not step.unknowns, "a whole-image filter is measured before it is planned"
     values, changed = step.resolved(image), step.changed_channels(image)
     lanes = tuple(channel in changed for channel in image.format.lane_channels)

@@ -81,7 +81,10 @@ def evaluate(job: Job, region: Rect) -> Pixels:
 
 
 class CpuEvaluator(Evaluator):
-    """Each caller has its own. Were one shared, the window's probe would wait behind an export."""
+    """The evaluator that runs each filter's NumPy reference.
+
+    Each caller has its own. If one were shared, the window's probe would wait behind an export.
+    """
 
     name = "cpu"
     block_size = 1024
@@ -91,7 +94,10 @@ class CpuEvaluator(Evaluator):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """A caller's threads take turns: one job has every core, and more only take memory."""
+        """Let a caller's threads take turns.
+
+        One job uses every core, so more at once would only take memory.
+        """
         with self._lock:
             yield
 

@@ -40,7 +40,7 @@ def _codes_of(passes: KernelPasses) -> list[str]:
 
 
 class CudaBoundPass:
-    """A pass whose inputs are queued or resident, until the next use of the backend."""
+    """A pass with its inputs ready, which can be launched until the backend is next used."""
 
     def __init__(
         self, device: Device, each: Pass, kernel: Kernel, planes: dict[BufferId, bytes]
@@ -54,7 +54,11 @@ class CudaBoundPass:
 
 
 class CudaBackend:
-    """General kernels serve any values at once. Tuned ones take over when they have compiled."""
+    """The backend that runs a job's passes as CUDA kernels, and owns the memory for them.
+
+    General kernels serve any parameter values at once. Tuned ones take over when they have
+    compiled.
+    """
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -66,7 +70,10 @@ class CudaBackend:
         self._scratch: dict[int, DeviceBuffer] = {}
 
     def compiling(self, job: Job, sink: SinkKind, tuned: bool) -> list[Future[bytes]]:
-        """Start compiling, and return what the first usable passes, or the tuned one, waits for."""
+        """Start compiling, and return what a launch would wait for.
+
+        That is the first usable kernels, or with `tuned` the fastest ones.
+        """
         passes = self._tuned_passes(job, sink)
         passes = passes if tuned else self._usable_passes(passes, job, sink)
         cubins = [self.device.compiler.request(kernel.code) for _, kernel in passes]

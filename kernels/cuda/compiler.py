@@ -30,7 +30,10 @@ def nvrtc_version() -> str:
 
 
 class Compiler:
-    """Makes cubins. PTX from an NVRTC that is newer than the driver would not load."""
+    """NVRTC for one GPU, with worker threads and a cache.
+
+    It makes cubins, because PTX from an NVRTC that is newer than the driver would not load.
+    """
 
     def __init__(self, architecture: int, driver_version: int) -> None:
         # CUDA 13 dropped everything before Turing.
@@ -70,7 +73,7 @@ class Compiler:
         return self._cubins[code]
 
     def prefetch(self, codes: Collection[str]) -> None:
-        """Compile these when there is time, in place of earlier prefetches that have not started."""
+        """Compile these when there is time, in place of earlier prefetches that have not begun."""
         self._cancel_prefetches(self._prefetched.difference(codes))
         for code in codes:
             if code not in self._cubins:
@@ -78,12 +81,12 @@ class Compiler:
                 self._prefetched.add(code)
 
     def has(self, code: str) -> bool:
-        """Never one that failed, so that the general kernel goes on in its place."""
+        """Whether the code has compiled. If it failed, the general kernel goes on in its place."""
         cubin = self._cubins.get(code)
         return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception(0))
 
     def forget_oldest(self, keep: Collection[str]) -> list[str]:
-        """Returns the codes that it forgot. They are still on disk."""
+        """Drop the oldest cubins from memory, and return their codes. They stay on disk."""
         spare = [code for code, cubin in self._cubins.items() if cubin.done() and code not in keep]
         for code in (forgotten := spare[:-_SPARE_CUBINS]):
             del self._cubins[code]

@@ -8,6 +8,8 @@ from tileloupe.kernels.cuda.driver import CudaError, Driver
 
 
 class OnStream(Protocol):
+    """Anything that has a CUDA driver and a stream to queue work on."""
+
     @property
     def driver(self) -> Driver: ...
 
@@ -16,6 +18,8 @@ class OnStream(Protocol):
 
 
 class Context:
+    """A device's primary CUDA context, and our one stream on it."""
+
     def __init__(self, driver: Driver, handle: Any) -> None:
         self.driver, self.ordinal = driver, int(handle)
         self.name = device_name(driver, handle)
@@ -32,7 +36,7 @@ class Context:
 
     @classmethod
     def on(cls, driver: Driver, ordinal: int) -> Self:
-        """The caller's own context stays current."""
+        """Open a device's context, leaving the caller's own context current."""
         with callers_context_kept(driver):
             return cls(driver, driver.call("cuDeviceGet", ordinal))
 
@@ -46,7 +50,7 @@ class Context:
             yield
 
     def current_for_release(self) -> AbstractContextManager[None]:
-        """Clean-up goes on after a fault, when no context can be made current."""
+        """Like `current`, but it does nothing after a fault, so that clean-up can go on."""
         return nullcontext() if self.driver.fault else self.current()
 
     @property
@@ -59,7 +63,10 @@ class Context:
         self._has_queued_work = True
 
     def wait(self) -> None:
-        """An idle stream costs no call, so a failed CUDA cannot fail GL's frames."""
+        """Wait for the stream.
+
+        An idle one costs no call, so a failed CUDA cannot fail GL's frames.
+        """
         if self._has_queued_work:
             self._has_queued_work = False
             self.driver.call("cuStreamSynchronize", self._stream)
@@ -79,7 +86,7 @@ def device_name(driver: Driver, handle: Any) -> str:
 
 @contextmanager
 def callers_context_kept(driver: Driver, even_if_none: bool = True) -> Iterator[None]:
-    """CuPy and PyTorch take the thread's current context for their current device."""
+    """Restore the current context afterwards. CuPy and PyTorch take it for their current device."""
     context = driver.call("cuCtxGetCurrent")
     try:
         yield

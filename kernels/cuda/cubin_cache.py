@@ -12,6 +12,8 @@ _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
 class CubinCache:
+    """A folder of compiled kernels, named by a hash of their code and the compiler's settings."""
+
     def __init__(self, compiler_identity: str) -> None:
         self.folder = platformdirs.user_cache_path("tileloupe") / "cubins"
         self._identity = compiler_identity

@@ -16,6 +16,8 @@ _MAX_ARGUMENT_BYTES = 4096
 
 
 class Device(Context):
+    """A CUDA context that can compile and load kernels."""
+
     def __init__(self, driver: Driver, handle: Any) -> None:
         self.driver_version: int = driver.call("cuDriverGetVersion")
         self.total_bytes: int = driver.call("cuDeviceTotalMem", handle)
@@ -40,7 +42,7 @@ class Device(Context):
         self._owned.callback(lambda: self._unload(list(self._modules)))
 
     def function(self, kernel: Kernel) -> Any:
-        """The first call for a kernel waits for the compiler."""
+        """The kernel's loaded function. The first call for a kernel waits for the compiler."""
         if kernel.code not in self._functions:
             driver, cubin = self.driver, result_of(self.compiler.request(kernel.code))
             self._unload([kernel.code])  # A try that failed halfway.
@@ -52,7 +54,7 @@ class Device(Context):
         return self._functions[kernel.code]
 
     def forget_oldest(self, keep: Collection[str]) -> None:
-        """Or a long session would hold a kernel for every chain that it has ever had."""
+        """Unload old kernels, or a long session would hold one for every chain that it has had."""
         if forgotten := self.compiler.forget_oldest(keep):
             self.wait()
             self._unload(forgotten)

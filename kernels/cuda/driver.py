@@ -15,6 +15,8 @@ _STICKY = frozenset({700, 702, 710, *range(714, 720)})
 
 
 class CudaError(GpuError):
+    """A call into the CUDA driver has failed."""
+
     def __init__(self, function: str, code: int, name: str) -> None:
         cure = ""
         if code == _OUT_OF_MEMORY:
@@ -74,7 +76,7 @@ class Driver:
         return outputs if len(outputs) > 1 else next(iter(outputs), None)
 
     def release(self, function: str, *arguments: object) -> None:
-        """For clean-up, which must go on even when the context has failed."""
+        """Make a clean-up call. It never raises, and is skipped after a fault."""
         if not self._state.fault:
             getattr(self.api, function)(*arguments)
 
@@ -95,7 +97,7 @@ class Driver:
 
 @cache
 def started_driver() -> Driver:
-    """The real one. Raises GpuError."""
+    """The real driver, initialised. Raises GpuError."""
     driver = Driver()
     driver.start()
     return driver

@@ -24,6 +24,8 @@ from tileloupe.tiles.source import Source
 
 
 class CudaEvaluator(GpuEvaluator):
+    """The evaluator that runs chains with CUDA on one device."""
+
     name = "cuda"
     block_size = 8192
 

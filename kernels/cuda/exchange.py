@@ -49,6 +49,8 @@ def span_of(
 
 @dataclass(frozen=True)
 class BorrowedArray:
+    """The address and layout of another library's GPU array."""
+
     address: int
     shape: tuple[int, ...]
     steps: tuple[int, ...]
@@ -68,7 +70,7 @@ def _has_cuda_dlpack(array: Any) -> bool:
 
 
 def detached(array: Any) -> Any:
-    """A tensor that requires a gradient refuses to hand over its memory."""
+    """The array without any PyTorch gradient, which would keep it from handing over its memory."""
     return array.detach() if library_of(array) == "torch" else array
 
 
@@ -82,7 +84,7 @@ def as_numpy(array: Any) -> Any:
 
 
 def compact(array: Any) -> Any:
-    """A slice of a volume lies among much else. Its library packs it, if it is one that we know."""
+    """A packed copy of an array whose samples lie far apart, if CuPy or PyTorch can make one."""
     if library_of(array) == "torch":
         return array.contiguous()
     return array.copy() if library_of(array) == "cupy" else array
@@ -159,7 +161,7 @@ def _by_interface(array: Any, device: OnStream) -> BorrowedArray:
 
 
 class DeviceArray:
-    """The result for an array of a library whose own arrays we cannot make."""
+    """A GPU array that we return when the input's library is neither CuPy nor PyTorch."""
 
     def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = shape, dtype
@@ -176,7 +178,7 @@ def _free(device: Device, address: int) -> None:
 
 
 def library_of(array: object) -> str:
-    """The first of the array's classes that belongs to CuPy or PyTorch decides."""
+    """The library that an array or any of its base classes comes from: "cupy", "torch" or ""."""
     names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
     return next((name for name in names if name in ("cupy", "torch")), "")
 

@@ -31,6 +31,8 @@ class StridedSamples:
 
 
 class DeviceSource(Source):
+    """A source whose pixels are in device memory."""
+
     levels, name, is_on_gpu = 1, "GPU array", True
 
     def __init__(

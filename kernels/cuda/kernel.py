@@ -18,7 +18,7 @@ _ROLES = ("Centre", "First", "Second", "Third", "Output")
 
 
 class SinkKind(Enum):
-    """Each value names a struct in sinks.cu."""
+    """The kind of memory that a pass writes into. Each value names a struct in sinks.cu."""
 
     LINEAR = "LinearSink"
     SURFACE = "SurfaceSink"
@@ -39,6 +39,8 @@ class Sink(NamedTuple):
 
 @dataclass(frozen=True)
 class Kernel:
+    """CUDA source code, with its launch shape and the values for its arguments."""
+
     code: str
     threads: tuple[int, int]
     block_pixels: tuple[int, int]
@@ -91,7 +93,10 @@ def _body(each: Pass) -> Kernel:
 
 
 def _changed_lanes(each: Pass) -> int:
-    """As bits. A sweep with no points feeds another, which may want any lane."""
+    """The lanes that a pass changes, as bits.
+
+    A sweep with no points feeds another, which may want any lane.
+    """
     flags = [
         any(point.lanes[lane] for point in each.points) or not each.points for lane in range(4)
     ]

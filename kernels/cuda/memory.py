@@ -19,6 +19,8 @@ def pitch_for(width: int, dtype: np.dtype[Any]) -> int:
 
 
 class DeviceBuffer:
+    """A block of linear device memory."""
+
     def __init__(self, device: Context, size: int) -> None:
         self._device = device
         self.size = size

@@ -1,4 +1,4 @@
-// The reductions behind statistics/samples.py, over float32 RGBA.
+// The reductions behind evaluate/samples.py, over float32 RGBA.
 
 enum Mode { EXTENT, EVEN_BINS, UPPER_KEY_HALF, LOWER_KEY_HALF };
 

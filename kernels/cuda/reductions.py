@@ -26,6 +26,8 @@ def reducing_kernel() -> Kernel:
 
 
 class DeviceSamples(Samples):
+    """Samples that are counted by a CUDA kernel, without leaving the GPU."""
+
     def __init__(
         self,
         device: Device,

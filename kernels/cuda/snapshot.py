@@ -16,6 +16,8 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 
 class Snapshot(DeviceSource):
+    """A copy of one frame of another library's GPU array, as a source."""
+
     def __init__(
         self,
         context: Context,
@@ -28,7 +30,7 @@ class Snapshot(DeviceSource):
         self._context = context
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        """For the probe, an export, or a strategy that is not CUDA's."""
+        """Download a region, for the probe, an export, or a strategy that does not use CUDA."""
         (by_row, by_column, by_channel), channels = self.samples.steps, self.format.channels
         first = self.samples.address + y * by_row + x * by_column
         if abs(by_channel) <= abs(by_row):
@@ -49,9 +51,10 @@ class Snapshot(DeviceSource):
 
 
 class Snapshots:
-    """A snapshot's memory is used again once nothing refers to it, so a stream takes only a few.
+    """A pool of device memory for snapshots, so that a stream of frames needs only a few.
 
-    It owns the context, and gives everything back once it and all its snapshots are dropped.
+    A snapshot's memory is used again once nothing refers to it. The pool owns the context, and
+    frees everything once it and all its snapshots are dropped.
     """
 
     def __init__(self, context: Context) -> None:

@@ -4,6 +4,8 @@ from tileloupe.kernels.cuda.device import Device
 
 
 class CudaStopwatch:
+    """A clock on the CUDA stream."""
+
     def __init__(self, device: Device) -> None:
         self._device, self._call = device, device.driver.call
         self._events = [self._call("cuEventCreate", 0) for _ in range(2)]

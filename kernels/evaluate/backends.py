@@ -1,4 +1,7 @@
-"""Choosing an evaluator. A GPU's is made once and kept, because starting one is slow."""
+"""Choosing a backend, and what follows when it fails.
+
+A GPU's evaluator is made once and kept, because starting one is slow.
+"""
 
 import os
 import warnings
@@ -28,7 +31,7 @@ _starting = Lock()
 _begun: set[str] = set()
 """The GPU backends that have started, or are starting."""
 _inherited: set[str] = set()
-"""Those that a parent had begun. Neither their threads nor their contexts survive a fork."""
+"""The backends that a parent process had begun. Their threads and contexts die in a fork."""
 
 
 def checked_backend(name: str) -> str:
@@ -38,7 +41,7 @@ def checked_backend(name: str) -> str:
 
 
 def choose_evaluator(name: str, chain: Chain) -> Evaluator:
-    """`auto` takes CUDA, then GL on real hardware, then the CPU."""
+    """The named backend's evaluator. `auto` takes CUDA, then GL on real hardware, then the CPU."""
     if checked_backend(name) == "cpu":
         return cpu.CpuEvaluator()
     if name != "auto":
@@ -47,7 +50,7 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
 
 
 def _best_first(chain: Chain) -> Iterator[Evaluator]:
-    """Those that can run the chain. Raises GpuError if there is none."""
+    """The evaluators that can run the chain, the best first. Raises GpuError if there is none."""
     needs_gpu, has_cuda = bool(cpu.objection(chain)), False
     if needs_gpu or not _inherited:
         with suppress(GpuError):
@@ -164,7 +167,10 @@ def _start_gl() -> "GlEvaluator | str":
 
 
 def _after_fork() -> None:
-    """The parent's evaluators stay cached, since freeing them would call into their drivers."""
+    """Mark the parent's backends as unusable.
+
+    They stay cached, since freeing them would call into their drivers.
+    """
     global _starting
     _starting = Lock()  # Whichever thread held it is gone.
     _inherited.update(_begun)

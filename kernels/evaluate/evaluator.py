@@ -22,13 +22,18 @@ _SCANNED_SIDE = 1024
 
 
 class Evaluator(ABC):
+    """A backend as it is used without a window: it takes a job and returns the pixels."""
+
     name: ClassVar[str]
     block_size: ClassVar[int]
     is_on_gpu: ClassVar[bool] = False
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """Waits for its turn. Other calls go inside it. Afterwards the evaluator holds no image."""
+        """Have the evaluator to oneself.
+
+        Other calls go inside this block, and afterwards the evaluator holds no image.
+        """
         yield
 
     @abstractmethod
@@ -36,11 +41,11 @@ class Evaluator(ABC):
         """The channels that the job's group holds, over its view, in host memory."""
 
     def evaluate(self, job: Job) -> Pixels:
-        """All channels."""
+        """All channels of the job's view, in host memory."""
         return joined_groups(job, self.evaluate_group)
 
     def evaluate_in_turn(self, job: Job) -> Pixels:
-        """For one of several threads, outside `in_use`."""
+        """Like `evaluate`, but it enters `in_use` itself, so several threads may call it."""
         with self.in_use():
             return self.evaluate(job)
 
@@ -49,7 +54,7 @@ class Evaluator(ABC):
             yield replace(job.over(block), is_one_off=True)
 
     def extents(self, source: Source, token: Token) -> dict[int, Extent]:
-        """Of the source's own samples, for each channel that has any."""
+        """The least and greatest unfiltered sample of each channel that has any."""
         found: dict[int, Extent] = {}
         side = _SCANNED_SIDE if source.format.channels <= LANES else TILE_SIZE
         for block in blocks_of(source, bounds_of(source), side):
@@ -108,6 +113,8 @@ def joined_groups(job: Job, evaluate_group: Callable[[Job], Pixels]) -> Pixels:
 
 
 class GpuEvaluator(Evaluator):
+    """An evaluator that computes four lanes at a time on a GPU."""
+
     is_on_gpu = True
 
     @abstractmethod

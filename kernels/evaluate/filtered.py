@@ -20,7 +20,10 @@ _LARGEST_SIDE = 2 * TILE_SIZE
 
 
 class FilteredSource(Source):
-    """Full resolution only. Damage, and whatever a filter draws from it, is missing."""
+    """A source that gives a chain's result, at full resolution only.
+
+    Damaged pixels, and all that a filter computes from them, read as missing.
+    """
 
     def __init__(
         self, source: Source, chain: Chain, evaluator: Evaluator | None = None, side: int = 0

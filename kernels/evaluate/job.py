@@ -16,6 +16,8 @@ Content = tuple[object, int, Group]
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """A request to a backend: run this chain over these regions of one level of a source."""
+
     source: Source
     level: int
     chain: Chain
@@ -65,17 +67,17 @@ class Job:
 
     @property
     def content(self) -> Content:
-        """Equal for two jobs that can use the same GPU memory."""
+        """A key that is equal for two jobs that can use the same GPU memory."""
         return self.source.stream_id, self.level, self.group
 
     @property
     def version(self) -> tuple[int, Chain]:
-        """Equal for two jobs of one content that give the same result."""
+        """A key that is equal for two jobs of one content that give the same result."""
         return self.source.revision, self.chain
 
     @property
     def workload(self) -> object:
-        """Equal for two jobs whose times may be compared."""
+        """A key that is equal for two jobs whose times may be compared."""
         return self.content, self.chain, self.tile_count
 
     def read_rgba(self, region: Rect) -> Pixels:

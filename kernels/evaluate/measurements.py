@@ -24,7 +24,10 @@ def needs_measuring(chain: Chain) -> bool:
 
 
 class Measurements:
-    """What has been found in one source, under the chain before each filter."""
+    """A cache of what whole-image filters have measured in one source.
+
+    Each entry is kept under the part of the chain that comes before its filter.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source
@@ -36,7 +39,10 @@ class Measurements:
         return needs_measuring(chain) or self._needs_extents(chain)
 
     def _needs_extents(self, chain: Chain) -> bool:
-        """A live frame must be shown before any worker could have read it."""
+        """Whether precision must be checked.
+
+        A live frame is not, since it is shown before any worker could read it.
+        """
         is_at_risk = is_wide(self.source.stored_format) and not self.source.is_live
         return is_at_risk and bool(enabled_steps(chain))
 
@@ -61,7 +67,7 @@ class Measurements:
         level: int = 0,
         token: Token | None = None,
     ) -> Chain:
-        """Measure what is not cached."""
+        """The chain with all its measurements, making those that are not cached."""
         token = token or Token()
 
         def measure(before: Chain, step: Step) -> Step:

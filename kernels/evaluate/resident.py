@@ -69,9 +69,10 @@ def jobs_read_by(job: Job) -> dict[BufferId, Job]:
 
 
 class ResidentSource(Generic[S]):
-    """One rectangle around the view, so that kernels read across tile borders with no look-up.
+    """The part of one source that is in GPU memory: a single rectangle around the view.
 
-    When the view leaves it, what still overlaps is copied on the GPU: a pan uploads new tiles only.
+    Kernels can thus read across tile borders with no look-up. When the view leaves the rectangle,
+    what still overlaps is copied on the GPU, so a pan uploads new tiles only.
     """
 
     def __init__(self, allocate: Allocate[S]) -> None:
@@ -87,7 +88,7 @@ class ResidentSource(Generic[S]):
         return self._storage
 
     def expect(self, revision: int) -> None:
-        """Another frame of the same stream keeps the memory, but none of the pixels."""
+        """Mark all tiles as missing if this is a new frame of the stream. The memory is kept."""
         if revision != self._revision:
             self._revision = revision
             self._loaded.fill(False)
@@ -162,7 +163,7 @@ class ResidentSource(Generic[S]):
 
 
 class Residents(Generic[S]):
-    """Everything that the latest job reads, and whatever else its owner has asked to keep."""
+    """A backend's resident sources: those that the latest job reads, and any it is told to keep."""
 
     def __init__(self, allocate: Allocate[S]) -> None:
         self._allocate = allocate
@@ -190,7 +191,8 @@ class Residents(Generic[S]):
         self._latest = {buffer: self.of(each) for buffer, each in jobs.items()}
         for buffer, each in jobs.items():
             sent = self._latest[buffer].load(each, job.plan.halo)
-            self.uploaded_tiles += sent * (buffer == SOURCE)
+            if buffer == SOURCE:
+                self.uploaded_tiles += sent
 
     def put(self, job: Job, halo: int, tile: Rect, rgba: Pixels) -> None:
         self.of(job).put(job, halo, tile, rgba)

@@ -53,7 +53,10 @@ class KeyBinning:
 
 
 class Samples(ABC):
-    """Missing samples are left out of everything. Pooled figures cover the chosen channels."""
+    """The input of a whole-image filter, as far as the filter can ask about it.
+
+    Missing samples are left out of everything. Pooled figures cover the chosen channels.
+    """
 
     def __init__(self, image: ImageInfo, channels: Sequence[int]) -> None:
         self.image = image
@@ -87,6 +90,8 @@ class Samples(ABC):
 
 
 class HostSamples(Samples):
+    """Samples that are counted with NumPy."""
+
     def __init__(
         self,
         image: ImageInfo,

@@ -46,7 +46,7 @@ class _PrefetchedSource(Source):
 
 
 def filter_group(evaluator: Evaluator, job: Job, region: Rect) -> Pixels:
-    """The channels of the job's group, for one of several threads."""
+    """Filter one region of the job's group of channels. Several threads may call it at once."""
     job = replace(job, is_one_off=True).over(region)
     if evaluator.is_on_gpu:
         job = job.over(aligned(region, job.bounds))
@@ -56,7 +56,10 @@ def filter_group(evaluator: Evaluator, job: Job, region: Rect) -> Pixels:
 
 
 class SquareCache:
-    """Each square of the job's view is filtered once, however it is read. Any thread may read."""
+    """A cache of a job's result, which is filtered in squares as they are read.
+
+    Each square is filtered once, however it is read. Any thread may read.
+    """
 
     def __init__(
         self,

@@ -1,1 +1,1 @@
-"""Writing filtered images to files, one or many."""
+"""Writing filtered images to files: one image, a batch, or a batch on a cluster."""

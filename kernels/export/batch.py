@@ -31,7 +31,7 @@ _STOPPING_S = 1
 
 @dataclass(frozen=True)
 class Task:
-    """Plain data, so that it can travel to another machine."""
+    """The export of one file. It is plain data, so that it can travel to another machine."""
 
     input: Path
     output: Path
@@ -45,6 +45,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Outcome:
+    """How a task ended: written, failed, or skipped if it is neither."""
+
     task: Task
     written: Written | None = None
     failure: str = ""
@@ -131,7 +133,7 @@ def run_here(
     on_progress: OnTaskProgress,
     on_ended: OnEnded,
 ) -> Iterator[Outcome]:
-    """Several files at once, so that one's decoding overlaps another's filtering and encoding."""
+    """Run tasks in this process, several at once, so that decoding and encoding overlap."""
     is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
     at_once = min(len(tasks), 2 if is_large else max(core_count() // 2, 2), _MAX_FILES_AT_ONCE)
     running, under_way = token.child(), set[Future[None]]()

@@ -21,7 +21,11 @@ _BAND_BYTES = 128 * MIB
 
 
 class BlockFilter:
-    """A block has all channels, so it shrinks as they grow in number. What is filtered does not."""
+    """One frame of an export, filtered in the blocks that its writer takes.
+
+    A block has all channels, so it is smaller when there are more. The squares that are filtered at
+    once keep their size.
+    """
 
     def __init__(self, job: Job, evaluator: Evaluator, in_rows: bool, memory_share: float) -> None:
         """The job's view is the part to write. `in_rows` says that its writer needs them so."""
@@ -71,5 +75,5 @@ class BlockFilter:
 
 
 def _z_order(block: Rect) -> int:
-    """Neighbours stay close in time, so the pyramid's unfinished tiles stay few at any width."""
+    """A block's place in Z-order, which keeps few pyramid tiles unfinished at any width."""
     return int(f"{block.y:b}", 4) << 1 | int(f"{block.x:b}", 4)

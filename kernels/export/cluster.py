@@ -28,7 +28,7 @@ def run_on_cluster(
     _on_progress: OnTaskProgress,
     on_ended: OnEnded,
 ) -> Iterator[Outcome]:
-    """A worker that dies has its files taken over by the others."""
+    """Run tasks on a Dask cluster. If a worker dies, the others take over its files."""
     try:
         import distributed
     except ImportError as error:
@@ -77,6 +77,8 @@ def _for_worker(task: Task) -> Task:
 
 
 class _RemoteTask:
+    """A task and its written chain, as a callable that Dask can send to a worker."""
+
     def __init__(self, task: Task, recipe: tuple[str, tuple[str, ...], tuple[Path, ...]]) -> None:
         self._task, self._recipe = task, recipe
 
@@ -86,5 +88,5 @@ class _RemoteTask:
 
 @lru_cache(maxsize=2)
 def _chain(_batch: str, filters: tuple[str, ...], kernels: tuple[Path, ...]) -> Chain:
-    """Once for each batch, since the files that a chain names may change between them."""
+    """Parse a chain once for each batch, since the files that it names may change in between."""
     return parse_chain(filters, catalog_with(kernels))

@@ -18,7 +18,10 @@ from tileloupe.kernels.export.options import Options
 
 @dataclass(frozen=True)
 class Origin:
-    """Digests of content, so that neither a copy nor a changed date counts as a change."""
+    """The digests of the input and the recipe that an output was made from.
+
+    They are of content, so that neither a copy nor a changed date counts as a change.
+    """
 
     input: str
     recipe: str

@@ -24,7 +24,7 @@ _MATCHES_NO_FILE = ""
 
 @dataclass(frozen=True)
 class Entry:
-    """One output as it was written."""
+    """The done list's record of one output, as it was written."""
 
     origin: Origin
     size: int
@@ -33,7 +33,7 @@ class Entry:
 
     @classmethod
     def of_file(cls, output: Path, origin: Origin) -> "Entry":
-        """Reads all of the file. Raises OSError."""
+        """Make an entry by reading the whole file. Raises OSError."""
         with output.open("rb") as file:
             return cls(
                 origin,
@@ -52,7 +52,10 @@ class Entry:
 
 
 class DoneList:
-    """The list in one folder, for any thread. A line that is torn or unknown costs only a rerun."""
+    """The done list of one folder.
+
+    Any thread may use it, and a line that is torn or unknown costs only a rerun.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = resolved(folder)
@@ -63,7 +66,7 @@ class DoneList:
         self._read_new_lines()
 
     def entry_of(self, output: Path) -> Entry | None:
-        """None unless the file still has the listed size. The file is not read."""
+        """The output's entry, if the file still has the listed size. The file is not read."""
         entry, status = self._entries.get(self._name(output)), status_of(output)
         return entry if entry and status and status.st_size == entry.size else None
 
@@ -95,7 +98,7 @@ class DoneList:
         return place.as_posix()
 
     def _read_new_lines(self) -> None:
-        """From the last known line on, since a long batch asks once for each of its outputs."""
+        """Read on from the last known line, since a long batch asks once for each output."""
         try:
             with self.path.open("rb") as file:
                 file.seek(self._last_line_start)

@@ -15,20 +15,25 @@ from tileloupe.tiles.writers import format_named
 
 @dataclass
 class Pairing:
+    """The inputs of a batch, each with its output, and what to tell the user about them."""
+
     pairs: list[tuple[Path, Path]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
 def is_pattern(word: Path) -> bool:
-    """A file that exists is that file, whatever brackets its name has."""
+    """Whether a word is a glob pattern. The name of an existing file never is."""
     return not exists(word) and any(character in str(word) for character in "*?[")
 
 
 def pair_up(
     words: Sequence[Path], folder: Path, suffix: str | None, is_output: Callable[[Path], bool]
 ) -> Pairing:
-    """Outputs keep the inputs' names, and their folders below the one that all share."""
+    """Name each input's output.
+
+    It keeps the input's name, and its folders below the one that all inputs share.
+    """
     pairing, inputs = Pairing(), dict[Path, Path]()
     for word in words:
         found = _expand(word, folder, pairing)
@@ -56,7 +61,7 @@ def pair_up(
 
 
 def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
-    """In other runs' output folders. One that is named outright is meant as an input."""
+    """The files that are other runs' outputs. A folder that is named outright is meant as input."""
     folders = {folder for path in found for folder in path.parents if root in folder.parents}
     lists = [DoneList(folder) for folder in folders if exists(folder / FILE_NAME)]
     return {path for path in found if any(each.has_output(path) for each in lists)}
@@ -78,13 +83,18 @@ def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
         hint = f"; for those in its subfolders, write '{word}/**'" if is_folder(word) else ""
         pairing.failures.append(f"there is no image in {word}{hint}")
     elif others := sorted(path.name for path in set(files) - set(images)):
-        names = ", ".join(others[:3]) + ", ..." * (len(others) > 3)
+        names = ", ".join(others[:3])
+        if len(others) > 3:
+            names += ", ..."
         pairing.remarks.append(f"left out of {word}, as they are no images: {names}")
     return images
 
 
 def _matches(pattern: Path, folder: Path) -> list[Path]:
-    """A pattern that reaches into the output folder from above leaves that folder out."""
+    """The pattern's matches.
+
+    One that reaches into the output folder from above leaves that folder out.
+    """
     start = _fixed_part(pattern)  # It is taken literally, whatever brackets its name has.
     names = glob.glob(str(pattern.relative_to(start)), root_dir=start, recursive=True)  # noqa: PTH207
     found = [start / name for name in names]
@@ -98,7 +108,10 @@ def _fixed_part(word: Path) -> Path:
 
 
 def _shared_root(words: Sequence[Path], places: list[Path]) -> Path:
-    """From the patterns too, so that an output's name does not depend on what else matches."""
+    """The folder that all inputs share.
+
+    Patterns count too, so that an output's name does not depend on what else matches.
+    """
     starts = [os.path.abspath(_fixed_part(word)) for word in words if is_pattern(word)]  # noqa: PTH100
     return Path(os.path.commonpath([*starts, *(place.parent for place in places)]))
 
@@ -115,7 +128,7 @@ def _renamed(name: Path, suffix: str | None) -> Path:
 
 
 def _key(name: Path) -> str:
-    """Some file systems take names that differ in letter case for one."""
+    """A name without its letter case, which some file systems ignore."""
     return str(name).casefold()
 
 

@@ -8,21 +8,25 @@ from tileloupe.tiles.grid import Rect
 
 @dataclass(frozen=True)
 class Options:
+    """The settings of an export, other than its chain."""
+
     backend: str = "auto"
     dtype: str | None = None
     compression: str | None = None
     region: Rect | None = None
     series: int | None = None
     position: int | None = None
-    """Only this frame, with all its channel planes."""
+    """The one frame to write, with all its channel planes. None writes every frame."""
     as_shown: bool = False
     display: Display | None = None
-    """What `as_shown` goes by. Without it, what the window would choose."""
+    """The display that `as_shown` applies. None takes the one that the window would choose."""
     overwrite: bool = False
 
 
 @dataclass(frozen=True)
 class Written:
+    """The report on an output that has been written."""
+
     backend: str
     notes: tuple[str, ...]
     """What the format could not hold, and what was clipped."""

@@ -39,7 +39,10 @@ _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
 
 
 def stacks_of(file: ImageFile, options: Options) -> list[Stack]:
-    """A region or a frame is of one series: the first, unless another is named."""
+    """The series to export.
+
+    With a region, a frame or `as_shown`, that is only the named one or the first.
+    """
     is_of_one = options.region or options.as_shown or options.position is not None
     if options.series is not None or is_of_one:
         return [file.stack(options.series or 0)]
@@ -54,7 +57,10 @@ def export(
     token: Token | None = None,
     memory_share: float = 1,
 ) -> Written:
-    """The output appears whole or not at all. Raises TileloupeError, and CancelledError."""
+    """Filter stacks into one file, which appears whole or not at all.
+
+    Raises TileloupeError, and CancelledError.
+    """
     pin_entries(output)
     write = partial(_export, stacks, chain, output, options, token or Token(), memory_share)
     failed: list[str] = []
@@ -123,7 +129,7 @@ def _target(stack: Stack, region: Rect, options: Options) -> Target:
 
 
 def _as_shown(found: Metadata) -> Metadata:
-    """A picture has no channels and no values of the image's, but is of the same scene."""
+    """The metadata for an 8-bit picture of the image, with nothing on channels or values."""
     has_colour_notes = found.icc_profile or found.png_chunks
     return replace(
         found,
@@ -146,6 +152,8 @@ def _as_shown(found: Metadata) -> Metadata:
 
 
 class _ExportRun:
+    """One export in progress, which filters and encodes blocks and counts what is done."""
+
     def __init__(
         self,
         chain: Chain,

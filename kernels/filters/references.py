@@ -12,7 +12,10 @@ from tileloupe.tiles.pixels import Pixels
 
 
 def ndimage() -> Any:
-    """SciPy loads on first use, which a window on a GPU never comes to."""
+    """Import scipy.ndimage on first use.
+
+    It is slow to load, and a window on a GPU never needs it.
+    """
     from scipy import ndimage
 
     return ndimage
@@ -23,7 +26,7 @@ def square(radius: int) -> tuple[int, int, int]:
 
 
 def known_and_weights(v: Pixels, image: ImageInfo) -> tuple[Pixels, Pixels]:
-    """Missing samples count for nothing, and colour counts by its alpha."""
+    """The samples with 0 for missing ones, and their weights: 0 if missing, alpha for colour."""
     present = np.isfinite(v)
     known, weights = np.where(present, v, 0), present.astype(np.float32)
     if image.format.has_straight_alpha:

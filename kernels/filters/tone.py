@@ -21,7 +21,10 @@ def _slope(run: float) -> float:
 
 
 def _changes_nothing(image: ImageInfo, low: float, high: float, gamma: float) -> bool:
-    """Then nothing is measured from black, beside which a wide type's small samples vanish."""
+    """Whether the levels are the identity.
+
+    Measuring from black would then only lose a wide type's small samples.
+    """
     return (low, high, gamma) == (image.black, image.white, 1)
 
 
@@ -58,7 +61,10 @@ LEVELS = Filter(
 
 
 def _sum_of_ends(image: ImageInfo) -> float:
-    """A signed type's is -1, though no float is int64's very end."""
+    """Black plus white.
+
+    For a signed type that is -1, though float rounding makes it 0 for int64.
+    """
     return image.black + image.white or -1
 
 

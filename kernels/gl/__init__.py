@@ -1,1 +1,1 @@
-"""The `gl` backend: fragment shaders, on whichever OpenGL 4.1 context is current."""
+"""The `gl` backend, and the textures, programs and contexts that all our OpenGL code uses."""

@@ -28,6 +28,8 @@ _GROUP_SIZE = 32, 8
 
 
 class Mode(Enum):
+    """The kind of shader that a pass runs as."""
+
     FRAGMENT = auto()
     WRAPPING_FRAGMENT = auto()
     """For a target that the region may wrap around. Testing for that costs every pixel a little."""
@@ -58,7 +60,7 @@ def shader_code(each: Pass, mode: Mode) -> str:
 
 
 class GlBoundPass:
-    """A pass whose program and inputs are bound, until the next use of the backend."""
+    """A pass with its program and inputs bound, to be drawn before the backend is next used."""
 
     def __init__(self, program: Program, each: Pass, mode: Mode) -> None:
         self._program, self._pass, self._mode = program, each, mode
@@ -99,6 +101,8 @@ class GlBoundPass:
 
 
 class GlBackend:
+    """The backend that runs a job's passes as shaders, and owns the textures for them."""
+
     def __init__(self) -> None:
         self.residents = Residents(Texture)
         self._scratch: dict[int, Texture] = {}

@@ -26,7 +26,7 @@ _IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _
 
 
 def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
-    """From EGL, unless GLX alone has one, or alone has real hardware."""
+    """Make a context by EGL, unless only GLX can make one, or only GLX has real hardware."""
     has_display = bool(os.environ.get("DISPLAY"))
     try:
         egl = _in_own_thread(headless_context)
@@ -50,7 +50,10 @@ def _in_own_thread(make_current: Callable[[], object]) -> tuple[ThreadPoolExecut
 
 
 def _try_glx() -> None:
-    """Xlib's own handler ends the process when a display refuses, as a remote one often does."""
+    """Make a GLX context with X errors ignored.
+
+    Xlib's own handler ends the process when a display refuses, as a remote one often does.
+    """
     try:
         set_handler = ctypes.CDLL("libX11.so.6").XSetErrorHandler
     except OSError as error:
@@ -64,7 +67,10 @@ def _try_glx() -> None:
 
 
 class GlEvaluator(GpuEvaluator):
-    """Its context lives in a thread of its own, so a caller's current context is left alone."""
+    """The evaluator that runs chains with OpenGL.
+
+    Its context lives in a thread of its own, so a caller's current context is left alone.
+    """
 
     name = "gl"
     block_size = 2048

@@ -8,13 +8,15 @@ from tileloupe.kernels.gl.api import GL
 
 
 class Format(NamedTuple):
+    """One of GL's sized storage formats."""
+
     name: str
     channels: int
     dtype: np.dtype[Any]
-    """Of a sample that is read back."""
+    """The type of a sample that is read back."""
     layout: int
     sample_type: int
-    """The last two are what glTexImage2D takes."""
+    """With `layout`, the `format` and `type` arguments of glTexImage2D."""
 
     @property
     def storage(self) -> int:
@@ -50,7 +52,7 @@ _COLOURS = [
         f"GL_{lanes}{suffix}",
         len(lanes),
         np.dtype(dtype),
-        getattr(GL, f"GL_{layout}{'_INTEGER' * suffix.endswith('I')}"),
+        getattr(GL, f"GL_{layout}_INTEGER" if suffix.endswith("I") else f"GL_{layout}"),
         sample_type,
     )
     for lanes, layout in (("R", "RED"), ("RG", "RG"), ("RGBA", "RGBA"))

@@ -25,7 +25,7 @@ def _call(library: str, name: str, *arguments: Any) -> c_void_p:
 
 
 def make_glx_context_current() -> None:
-    """For the rest of the calling thread's life, on a connection of its own to DISPLAY."""
+    """Give the calling thread a context for life, on a new connection to DISPLAY."""
     display, gl = _call("libX11.so.6", "XOpenDisplay", None), "libGL.so.1"
     screen = ctypes.CDLL("libX11.so.6").XDefaultScreen(display)
     wanted = (c_int * 3)(_DRAWABLE_TYPE, _PBUFFER_BIT, 0)

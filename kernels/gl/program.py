@@ -11,6 +11,8 @@ GROUP_SIDE = 16
 
 
 class Program:
+    """A linked GL program."""
+
     def __init__(
         self, code: str, is_compute: bool = False, *, vertex_code: str = "", version: int = 410
     ) -> None:
@@ -57,7 +59,7 @@ class Program:
         self.draw()
 
     def dispatch(self, width: int, height: int) -> None:
-        """For a compute shader with groups of GROUP_SIDE squared."""
+        """Run a compute shader, whose groups are GROUP_SIDE squared, over this many pixels."""
         GL.glDispatchCompute(divide_up(width, GROUP_SIDE), divide_up(height, GROUP_SIDE), 1)
 
     def draw(self) -> None:

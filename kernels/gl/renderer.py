@@ -12,6 +12,8 @@ _SOFTWARE_NAMES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic ren
 
 @dataclass(frozen=True)
 class Renderer:
+    """The name, version and limits of the GL implementation behind a context."""
+
     name: str
     version: str
     max_texture_size: int
@@ -34,7 +36,7 @@ class Renderer:
 
     @property
     def prefers_compute(self) -> bool:
-        """A data-centre GPU has few units for fragments, and many for compute."""
+        """Whether to draw by compute shaders. A data-centre GPU has few units for fragments."""
         return self.has_compute_shaders and not self.is_software
 
 

@@ -7,6 +7,8 @@ from tileloupe.kernels.gl.api import GL
 
 
 class GlStopwatch:
+    """A clock on GL's command queue."""
+
     def __init__(self) -> None:
         self._query = int(GL.glGenQueries(1)[0])
 

@@ -1,1 +1,1 @@
-"""What whole-image filters measure, and how a chain gets its measurements."""
+"""Figures about images for the user: histograms, contrast, regions and similarity."""

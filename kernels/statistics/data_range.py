@@ -11,6 +11,8 @@ _LEAST_SPAN = 1e-50
 
 
 class DataRange(NamedTuple):
+    """The black and the white that two images are compared between."""
+
     black: float
     white: float
     name: str

@@ -20,6 +20,8 @@ MOST_TILES_UNASKED = 1024
 
 @dataclass(frozen=True)
 class Histogram:
+    """The counts of an image's samples in 65,536 even bins, for each channel."""
+
     first: float
     step: float
     """Bin n holds the values from first + n * step. Up to 16 bits, that is one value."""
@@ -69,7 +71,10 @@ class Histogram:
 def histograms(
     source: Source, channels: Sequence[int], counts_all: bool, token: Token
 ) -> Iterator[Histogram]:
-    """A quick one of a few tiles, and then the last: of all, or of an even spread of very many."""
+    """Yield a quick histogram of a few tiles, then the final one.
+
+    That counts every tile, or an even spread of a very large image.
+    """
     bounds = bounds_of(source)
     tiles = tiles_touching(bounds).area
     if tiles > 4 * _GLANCE_TILES:

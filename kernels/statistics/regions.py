@@ -48,7 +48,7 @@ class Region:
 
 
 class Figures(NamedTuple):
-    """Of one channel, without its missing samples."""
+    """The count, mean, spread and extremes of one channel, without its missing samples."""
 
     pixels: int = 0
     mean: float = 0
@@ -81,11 +81,13 @@ class Figures(NamedTuple):
 
     @property
     def deviation(self) -> float:
-        """The sample's, with n - 1."""
+        """The sample standard deviation, with n - 1."""
         return math.sqrt(self.squares / max(self.pixels - 1, 1))
 
 
 class Profile(NamedTuple):
+    """The samples along a line."""
+
     shares: NDArray[np.float64]
     """How far along the line each step is, from 0 to 1."""
     points: NDArray[np.int64]
@@ -94,6 +96,8 @@ class Profile(NamedTuple):
 
 
 class RegionFigures(NamedTuple):
+    """The measurements of one region."""
+
     region: Region
     figures: dict[int, Figures]
     covered: Region
@@ -102,7 +106,7 @@ class RegionFigures(NamedTuple):
 
 
 def measure(source: Source, region: Region, channels: Sequence[int], token: Token) -> RegionFigures:
-    """What lies outside the image is left out."""
+    """Measure a region's channels. What lies outside the image is left out."""
     figures = dict.fromkeys(channels, Figures())
 
     def add(stored: Stored) -> None:

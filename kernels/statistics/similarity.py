@@ -31,6 +31,8 @@ _EXACT_STEP = 2**11
 
 @dataclass(frozen=True)
 class Sums:
+    """The running totals of a comparison, which add up from block to block."""
+
     samples: int = 0
     """Those that both images have."""
     missing_in_one: int = 0
@@ -73,6 +75,8 @@ class _ChannelSums(NamedTuple):
 
 @dataclass(frozen=True)
 class Similarity:
+    """The result of comparing two images: their largest difference, MAE, PSNR and SSIM."""
+
     sums: Sums
     range: DataRange
     mixes_types: bool = False

@@ -24,7 +24,9 @@ HEAD_ON = Moment(yaw=0, pitch=0, distance=6)
 
 
 def routes_of(scene):
-    marked = [pytest.param(n, marks=[pytest.mark.gpu] * (n != NUMPY)) for n in summaries(scene)]
+    marked = [
+        pytest.param(n, marks=[] if n == NUMPY else [pytest.mark.gpu]) for n in summaries(scene)
+    ]
     return pytest.mark.parametrize("route", marked)
 
 

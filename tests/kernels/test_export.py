@@ -184,7 +184,7 @@ def test_another_type_keeps_the_values_and_counts_the_clipped(
 ):
     image = run(np.array([[0, 101, 300, 65535]], np.uint16), "a.tif", *filters, dtype=dtype)
     assert (image.dtype, whole(image).ravel().tolist()) == (dtype, expected)
-    assert run.notes == f"{clipped} samples were clipped to fit {dtype}" * bool(clipped)
+    assert run.notes == (f"{clipped} samples were clipped to fit {dtype}" if clipped else "")
 
 
 def test_what_a_format_cannot_hold_is_said(run):

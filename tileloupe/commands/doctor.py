@@ -20,9 +20,9 @@ def doctor(
 
 
 def _context() -> AbstractContextManager[object]:
-    """What the window would get, even if EGL has a better one.
+    """The GL context that the window would get, even if EGL has a better one.
 
-    Never Qt's own, which ends the process when it cannot start.
+    It is never made by Qt, which ends the process when it cannot start.
     """
     from tileloupe.kernels.gl.glx import make_glx_context_current
     from tileloupe.kernels.gl.headless import headless_context

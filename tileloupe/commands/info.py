@@ -78,7 +78,7 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
     curve = facts["unapplied_calibration"]
     return {
         "size": f"{facts['width']}x{facts['height']}",
-        "channels": listed(facts["channels"], ["the last is alpha"] * facts["alpha"]),
+        "channels": listed(facts["channels"], ["the last is alpha"] if facts["alpha"] else []),
         "type": f"{facts['dtype']}, white {facts['white']:.10g}",
         "frames": listed(facts["frames"], [f"{a['name']} {a['size']}" for a in facts["axes"]]),
         "levels": listed(facts["levels"], sizes),
@@ -104,5 +104,5 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
 
 
 def _printable(text: str) -> str:
-    """A name in a file must not steer the terminal."""
+    """Replace control characters, so that a name in a file cannot steer the terminal."""
     return "".join(character if character.isprintable() else "?" for character in text)

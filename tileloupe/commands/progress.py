@@ -29,7 +29,7 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 
 
 class BatchReport:
-    """A bar on a terminal, a line for each failure and note, and a sum at the end."""
+    """A batch's terminal output: a bar, a line for each failure and note, and a sum at the end."""
 
     def __init__(self, pairing: "Pairing") -> None:
         from rich.console import Console
@@ -86,7 +86,9 @@ class BatchReport:
         is_one_failure = self._counts.total() == self._counts["failed"] <= 1
         if error_type is None and not is_one_failure:
             counts = ", ".join(f"{n} {kind}" for kind, n in sorted(self._counts.items())[::-1] if n)
-            print(counts + f" (on {', '.join(sorted(self._backends))})" * bool(self._backends))
+            if self._backends:
+                counts += f" (on {', '.join(sorted(self._backends))})"
+            print(counts)
 
 
 def report(message: str) -> None:

@@ -129,7 +129,7 @@ def _names_one_file(inputs: list[Path], output: Path) -> bool:
 
 
 def _check_format(file: Path | None, suffix: str | None, options: "Options") -> None:
-    """What would fail for every input is a wrong call, and is said once."""
+    """Refuse a format that would fail for every input, once and as a wrong call."""
     if not (file or suffix):
         return
     asked = Path(f"any{suffix}")

@@ -1,15 +1,13 @@
-"""Finding out what a file holds. The content decides the format, not the name."""
+"""A reader for each file format. A file's content chooses among them, and not its name."""
 
-import math
 import re
 from io import BytesIO
 from pathlib import Path
 
 from tileloupe.tiles.errors import ImageError, cause_of
-from tileloupe.tiles.limits import format_size
 from tileloupe.tiles.readers.raw import CUT_OFF
 from tileloupe.tiles.readers.size_limits import refuse_oversize
-from tileloupe.tiles.series import Contents, Series
+from tileloupe.tiles.series import Contents
 
 ENDINGS = (
     *("png", "apng", "jpg", "jpeg", "webp", "gif", "bmp", "pnm", "pbm", "pgm", "ppm", "pfm"),

@@ -44,6 +44,8 @@ class Target:
 
 
 class Block(NamedTuple):
+    """A region of one frame that is handed to a writer."""
+
     series: int
     position: int
     region: Rect
@@ -51,6 +53,8 @@ class Block(NamedTuple):
 
 
 class Writer(ABC):
+    """The encoder of one file format, which takes an image block by block."""
+
     in_rows: ClassVar[bool]
     """Whether blocks must come row by row. Series and positions always come in their order."""
 

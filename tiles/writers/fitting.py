@@ -23,6 +23,8 @@ _SRGB_LABEL = b"sRGB", b"\0"
 
 @dataclass(frozen=True)
 class Fitted:
+    """A series as a format can hold it, with the conversions needed and notes for the user."""
+
     target: Target
     channels: tuple[int | None, ...]
     """The source's channel for each of the file's; None is a black one."""

@@ -12,6 +12,8 @@ _QUOTED_LENGTH = 60
 
 @dataclass(frozen=True)
 class Parameter(ABC):
+    """A setting of a filter: its name, its default, and how its values are read and written."""
+
     name: str
     default: Any
     help: str

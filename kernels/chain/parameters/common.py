@@ -14,6 +14,8 @@ _LETTERS = {name[0]: channel for name, channel in _NAMED.items()}
 
 @dataclass(frozen=True)
 class ChannelChoice(Parameter):
+    """A parameter that chooses some of the image's channels."""
+
     @property
     def expects(self) -> str:
         return "all, numbers from 0 such as [0,2], or names such as red, alpha or rg"
@@ -54,6 +56,8 @@ class ChannelChoice(Parameter):
 
 @dataclass(frozen=True)
 class Switch(Parameter):
+    """A parameter that is true or false."""
+
     @property
     def expects(self) -> str:
         return "true or false"

@@ -16,13 +16,18 @@ from tileloupe.tiles.source import Source
 
 @dataclass(frozen=True)
 class SideFile:
+    """An image file that a filter reads beside its input, such as a flat frame."""
+
     path: Path
     source: Source
 
 
 @dataclass(frozen=True)
 class File(Parameter):
-    """It is opened when it is set, so that a bad one is reported then. Empty text means none."""
+    """A parameter that names an image file, or none by empty text.
+
+    The file is opened when the parameter is set, so that a bad one is reported then.
+    """
 
     @property
     def expects(self) -> str:
@@ -62,7 +67,7 @@ def _version_of(paths: Iterable[Path]) -> Hashable:
 
 @lru_cache(maxsize=4)
 def _kept_open(path: Path, _version: Hashable, limits: Limits) -> tuple[ImageFile, Source]:
-    """An unchanged file is the same source, so whatever is cached under that is found again."""
+    """Open each version of a file once, so that what is cached for its source is found again."""
     file = ImageFile(path, limits)
     return file, file.stack().source_at(0)
 

@@ -17,7 +17,7 @@ class Percent:
 
 
 def read_number(given: object) -> float | None:
-    """None unless it is a number that float32 can hold."""
+    """The number that is given, or None unless it is one that float32 can hold."""
     try:
         number = float(str(given))
     except ValueError:
@@ -47,6 +47,8 @@ def in_image_units(value: float | Percent, image: ImageInfo, origin: float) -> f
 
 @dataclass(frozen=True)
 class Number(Parameter):
+    """A parameter that is a number within a range. One in pixels shrinks with the pyramid level."""
+
     minimum: float
     maximum: float
     unit: str = ""
@@ -82,7 +84,10 @@ def radius_parameter(default: int, maximum: int) -> Number:
 
 @dataclass(frozen=True)
 class Intensity(Parameter):
-    """In the image's own units, or a percentage. With a default of None it may be left to find."""
+    """A parameter that is a sample value, in the image's own units or as a percentage.
+
+    If its default is None, it may be left for the filter to measure.
+    """
 
     is_difference: bool = False
     """A difference counts its percentage from 0, not from black."""

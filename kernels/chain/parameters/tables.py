@@ -41,6 +41,8 @@ class _RowsParameter(Parameter):
 
 @dataclass(frozen=True)
 class Matrix(_RowsParameter):
+    """A parameter that is a matrix of weights."""
+
     MAX_SIDE = 31
 
     @property
@@ -57,6 +59,8 @@ class Matrix(_RowsParameter):
 
 @dataclass(frozen=True)
 class Curve(_RowsParameter):
+    """A parameter that is a list of points, each an input and an output intensity."""
+
     MAX_POINTS = 32
 
     @property

@@ -58,7 +58,10 @@ def defines_of(each: Pass) -> str:
 
 
 def _lanes_that_may_overflow(each: Pass) -> list[bool]:
-    """Clamping costs as much as a small filter, so a lane that is known to fit goes without."""
+    """The lanes to clamp.
+
+    Clamping costs as much as a small filter, so a lane that is known to fit goes without.
+    """
     if any(buffer != SOURCE for buffer in each.inputs) or each.format.tile_dtype.kind == "f":
         return [True] * LANES
     fits = "window" if each.sweep and each.sweep.keeps_range else None
@@ -81,7 +84,10 @@ def portable_code(each: Pass) -> str:
 
 @lru_cache(maxsize=64)
 def with_float_literals(code: str) -> str:
-    """In C a literal without a suffix is a double, which most GPUs are very slow at."""
+    """Add the suffix `f`.
+
+    In C a literal without it is a double, which most GPUs are very slow at.
+    """
     return _DOUBLE_LITERAL.sub(r"\1f", code)
 
 

@@ -17,6 +17,8 @@ _STRIP_THREADS = (12, 128), (40, 256), (64, 384), (128, 512), (256, 768)
 
 @dataclass(frozen=True, kw_only=True)
 class TunedSweep(Sweep):
+    """A sweep that has a CUDA kernel of its own, with that kernel's files and launch shape."""
+
     keeps_range: bool = True
     files: tuple[str, ...]
     threads: tuple[int, int]
@@ -26,7 +28,10 @@ class TunedSweep(Sweep):
 
 @lru_cache(maxsize=16)
 def tuned_passes(plan: Plan, max_shared_bytes: int) -> tuple[Pass, ...]:
-    """A fusion with no tuned kernel for its window and this GPU keeps its portable sweeps."""
+    """The fastest passes for a plan.
+
+    A fusion with no tuned kernel for this GPU keeps its portable sweeps.
+    """
     chosen = []
     for index, fusion in enumerate(plan.fusions):
         is_packed = index == 0 and plan.format.tile_dtype.kind == "u"

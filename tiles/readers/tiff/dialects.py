@@ -29,6 +29,8 @@ def _from_xml(read: Callable[[Element, list[Findings]], None]) -> Reader:
 
 
 class Dialect(NamedTuple):
+    """A kind of TIFF that one program or instrument writes, and the reader of its notes."""
+
     flag: str
     """tifffile's name for it."""
     read: Reader

@@ -24,7 +24,10 @@ _MOST_LISTED = 8
 
 
 class Findings:
-    """The dialects write into it in turn. The first to state a field has the last word on it."""
+    """The metadata that has been read of one series so far.
+
+    The dialects write into it in turn, and the first to state a field decides it.
+    """
 
     def __init__(self, file: TiffFile, path: Path, pyramid: Pyramid) -> None:
         self.file, self.path, self.pyramid = file, path, pyramid

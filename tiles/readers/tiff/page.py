@@ -165,6 +165,8 @@ class Conversion:
 
 
 class PageRaster(Raster):
+    """One TIFF page as a raster, whose chunks are its tiles or a few of its strips."""
+
     def __init__(
         self,
         file: FileBytes,

@@ -28,6 +28,8 @@ _ARRANGED = (
 
 @dataclass(frozen=True)
 class Level:
+    """The pages that hold one pyramid level of all of a series' frames."""
+
     keyframe: TiffPage
     pages: Sequence[Any]
     """A page for each frame, or None for one that is missing."""
@@ -48,6 +50,8 @@ class Level:
 
 @dataclass(frozen=True)
 class Pyramid:
+    """The pages of one series, by level."""
+
     levels: list[Level]
     axes: tuple[Axis, ...]
     masks: list[Level] = field(default_factory=list)
@@ -57,6 +61,8 @@ class Pyramid:
 
 
 class Structure(NamedTuple):
+    """A TIFF's pages, sorted into series."""
+
     pyramids: list[Pyramid]
     left_out: tuple[str, ...]
     """Phrases for the pictures that belong to none of them."""
