@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
+from importlib import import_module
 from uuid import uuid4
 
 import pytest
@@ -87,12 +88,34 @@ def engine(offscreen):
     engine.release_images()
 
 
+def skip_unless_gpu_is_required(request, reason):
+    (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
+
+
+def gpu_library(request, name):
+    try:
+        return import_module(name)
+    except ImportError as error:
+        reason = f"{name} cannot be imported: {error}"
+    return skip_unless_gpu_is_required(request, reason)
+
+
+@pytest.fixture
+def cupy(request):
+    return gpu_library(request, "cupy")
+
+
+@pytest.fixture
+def torch(request):
+    return gpu_library(request, "torch")
+
+
 @pytest.fixture(autouse=True)
 def gpu_probe(request):
     if request.node.get_closest_marker("gpu"):
         reason = request.getfixturevalue("engine").unavailable.get("cuda-atlas")
         if reason:
-            (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
+            skip_unless_gpu_is_required(request, reason)
 
 
 def strategies(names):
@@ -104,7 +127,7 @@ def probed(request, engine):
     if request.param.startswith(("opencl", "gl-compute")) and (
         reason := engine.unavailable.get(request.param)
     ):
-        (pytest.fail if request.config.getoption("--require-gpu") else pytest.skip)(reason)
+        skip_unless_gpu_is_required(request, reason)
     return request.param
 
 

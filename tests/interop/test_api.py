@@ -176,7 +176,7 @@ def test_the_api_needs_no_qt_and_is_documented():
 
 @pytest.fixture(params=["cupy", "torch"])
 def library(request):
-    return pytest.importorskip(request.param)
+    return request.getfixturevalue(request.param)
 
 
 def on_gpu(library, array):
@@ -225,8 +225,10 @@ extern "C" __global__ void run(cudaTextureObject_t from, cudaSurfaceObject_t to)
 
 
 @pytest.mark.gpu
-def test_a_position_passes_a_texture_object_and_a_surface_bit_for_bit(framebuffer, own, texture):
-    cupy, drawn = pytest.importorskip("cupy"), framebuffer("RGBA32F")
+def test_a_position_passes_a_texture_object_and_a_surface_bit_for_bit(
+    framebuffer, own, texture, cupy
+):
+    drawn = framebuffer("RGBA32F")
     draw_quad(colour=POSITION)
     result = texture("RGBA32F", (40, 30))
     handles = own(share_renderbuffer(drawn.targets[0].name)), own(share_texture(result.name))
@@ -256,8 +258,8 @@ def test_an_array_that_does_not_fit_is_explained(own, texture, library):
 
 
 @pytest.mark.gpu
-def test_gl_waits_for_slow_work_on_the_current_stream(own):
-    torch, buffer = pytest.importorskip("torch"), own(Buffer((4,)))
+def test_gl_waits_for_slow_work_on_the_current_stream(own, torch):
+    buffer = own(Buffer((4,)))
     handle = own(share_buffer(buffer.name))
     with torch.cuda.stream(torch.cuda.Stream()), mapped(handle) as (view,):
         tensor = view.as_torch("float32")
@@ -274,7 +276,7 @@ def test_gl_waits_for_slow_work_on_the_current_stream(own):
         ("tensor_to_texture", "torch", "-1.5\n-0.5\n"),
     ],
 )
-def test_the_examples_run(name, needs, output):
-    pytest.importorskip(needs)
+def test_the_examples_run(request, name, needs, output):
+    request.getfixturevalue(needs)
     process = run_python(ROOT / "examples" / f"{name}.py")
     assert (process.returncode, process.stdout) == (0, output), process.stderr

@@ -248,8 +248,7 @@ def test_the_default_framebuffer_of_another_programs_window(samples, version):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("depth", STEPS)
-def test_cuda_reads_the_quad_and_nothing_moves_to_the_host(framebuffer, own, depth):
-    pytest.importorskip("cupy")
+def test_cuda_reads_the_quad_and_nothing_moves_to_the_host(framebuffer, own, depth, cupy):
     drawn, capture, found = framebuffer("RGBA8", depth), own(Capture()), []
 
     def frame():

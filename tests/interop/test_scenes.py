@@ -87,9 +87,9 @@ def test_a_light_falls_off_by_distance_and_angle(draw, route):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("route", Deferred.routes)
-def test_a_position_arrives_bit_for_bit(engine, own, route):
+def test_a_position_arrives_bit_for_bit(engine, own, route, cupy):
     position, device = np.array([-1.5, 0.001, 1000, 1], np.float32), engine.devices.cuda.device
-    cupy, scene = pytest.importorskip("cupy"), own(Deferred((8, 4), route))
+    scene = own(Deferred((8, 4), route))
     scene.build()
     scene.inputs[0].framebuffer.draw_into()
     GL.glClearBufferfv(GL.GL_COLOR, 0, position)

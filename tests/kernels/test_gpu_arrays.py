@@ -14,16 +14,6 @@ CHAIN = ["gaussian:sigma=1", "auto-levels:channels=0"]
 PAUSE = 'extern "C" __global__ void pause() { for (int i = 0; i < 100; ++i) __nanosleep(1000000); }'
 
 
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
-@pytest.fixture
-def torch():
-    return pytest.importorskip("torch")
-
-
 @pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i4", "u8", "f2", "f4", "f8"])
 def test_cupy_with_any_type_and_strides_gives_what_numpy_gives(cupy, dtype):
     pixels = noise(6, 300, 70, dtype)

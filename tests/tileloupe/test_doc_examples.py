@@ -74,8 +74,7 @@ def test_the_kernel(folder, gpu_backend):
 
 
 @pytest.mark.gpu
-def test_the_interop_page(engine):
-    pytest.importorskip("cupy")
+def test_the_interop_page(engine, cupy):
     from tileloupe.interop.gl.buffer import Buffer
     from tileloupe.kernels.gl.api import GL
     from tileloupe.kernels.gl.formats import BY_NAME
