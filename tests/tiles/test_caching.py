@@ -1,6 +1,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -95,10 +96,10 @@ def built(path, **limits):
     file = ImageFile(path, Limits(**limits))
     source = file.stack(tolerant=True).source_at(0)
     assert source.stand_in(2) is None
-    build = PyramidBuild(file, source)
-    list(build.run(Token()))
+    build, shares = PyramidBuild(file, source), [0]
+    list(build.run(Token(shares.append)))
     file.cache.clear()
-    return source, build
+    return source, SimpleNamespace(share_done=shares[-1], remark=build.remark)
 
 
 def assert_levels_are_right(source):
