@@ -8,6 +8,7 @@ from tileloupe.interop.api.registration import Sharing, TextureRegistration
 from tileloupe.interop.render.results import Atlas, TileTextures
 from tileloupe.interop.render.slots import Slots
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.texture import Texture
 
 
 class SharedAtlas(Atlas):
@@ -36,13 +37,8 @@ class SharedTileTextures(TileTextures):
         self.registrations: dict[int, TextureRegistration] = {}
         self.resources = np.zeros(slots.columns * slots.rows, np.uint64)
 
-    def _allocate(self, slot: int) -> None:
-        super()._allocate(slot)
-        try:
-            self.registrations[slot] = TextureRegistration(self._sharing, self._textures[slot])
-        except GpuError:
-            self._textures.pop(slot).close()
-            raise
+    def _share(self, slot: int, texture: Texture) -> None:
+        self.registrations[slot] = TextureRegistration(self._sharing, texture)
         self.resources[slot] = self.registrations[slot].resources[0]
 
     def close(self) -> None:

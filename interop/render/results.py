@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tileloupe.interop.render.slots import Slots, SlotTable
+from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles
 from tileloupe.tiles.pixels import LANES, Pixels
@@ -104,7 +105,16 @@ class TileTextures(Results):
                 self._allocate(slot)
 
     def _allocate(self, slot: int) -> None:
-        self._textures[slot] = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
+        texture = Texture(TILE_SIZE, TILE_SIZE, self.dtype)
+        try:
+            self._share(slot, texture)
+        except GpuError:
+            texture.close()
+            raise
+        self._textures[slot] = texture
+
+    def _share(self, slot: int, texture: Texture) -> None:
+        """A subclass registers each new texture here with the API that will write into it."""
 
     def texture_at(self, column: int, row: int) -> Texture:
         """The texture of a reserved tile, by the tile's place in the image."""

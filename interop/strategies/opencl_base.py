@@ -12,9 +12,10 @@ from tileloupe.interop.render.results import TileTextures
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import R, Strategy
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
-from tileloupe.kernels.errors import FilterError, GpuError
+from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import Residents
+from tileloupe.kernels.gl.texture import Texture
 
 
 class ClTileTextures(TileTextures):
@@ -25,13 +26,8 @@ class ClTileTextures(TileTextures):
         self._backend = backend
         self.images: dict[int, c_void_p] = {}
 
-    def _allocate(self, slot: int) -> None:
-        super()._allocate(slot)
-        try:
-            self.images[slot] = shared_image(self._backend, self._textures[slot])
-        except GpuError:
-            self._textures.pop(slot).close()
-            raise
+    def _share(self, slot: int, texture: Texture) -> None:
+        self.images[slot] = shared_image(self._backend, texture)
 
     def close(self) -> None:
         while self.images:
