@@ -65,12 +65,14 @@ class _ThemeFollower(QObject):
 
 
 def plain_plot(left_label: str, bottom_label: str) -> Any:
-    """Deaf to the mouse."""
-    widget = pg.PlotWidget()
+    """An empty chart that ignores the mouse."""
+    widget = pg.PlotWidget(enableMenu=False)
     widget.setMinimumSize(200, 110)
     plot = widget.getPlotItem()
     plot.showGrid(y=bool(left_label), alpha=0.15)
-    plot.setMenuEnabled(False)
+    # pyqtgraph gives these no parent. The collector would destroy them, perhaps in a worker.
+    plot.ctrlMenu.setParent(widget, plot.ctrlMenu.windowFlags())
+    plot.stateGroup.setParent(widget)
     plot.setMouseEnabled(False, False)
     plot.hideButtons()
     for side, label in (("left", left_label), ("bottom", bottom_label)):

@@ -23,7 +23,7 @@ LIBRARIES = ["numpy", *(pytest.param(name, marks=pytest.mark.gpu) for name in ("
 
 @pytest.fixture(params=LIBRARIES)
 def convert(request):
-    library = pytest.importorskip(request.param)
+    library = np if request.param == "numpy" else request.getfixturevalue(request.param)
     if request.param == "torch":
         return lambda array: library.from_numpy(np.ascontiguousarray(array)).cuda()
     return library.array
@@ -123,8 +123,8 @@ def counted(function, calls):
 
 
 @pytest.mark.gpu
-def test_a_gpu_array_reaches_the_screen_without_the_host(show, monkeypatch):
-    cupy, pixels = pytest.importorskip("cupy"), noise(64, 140)
+def test_a_gpu_array_reaches_the_screen_without_the_host(show, cupy, monkeypatch):
+    pixels = noise(64, 140)
     monkeypatch.setattr(Snapshot, "read", None)
     viewer, window = show(cupy.zeros((64, 70, 3), "u1"))
     viewer.update(cupy.asarray(pixels)[::-1, ::2])

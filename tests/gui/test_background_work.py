@@ -1,0 +1,170 @@
+"""How workers reach the window, and why they never destroy one of its objects."""
+
+import gc
+import threading
+from contextlib import contextmanager
+
+import pytest
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsLayoutItem
+from shiboken6 import Shiboken
+
+import tileloupe
+from tests.gui.driving import action_named, idle_for, settle, wait_until
+from tests.gui.test_long_run import Walker, write_files
+from tests.support import noise
+from tileloupe.gui.dock import LateChart
+from tileloupe.gui.lab import lab_choices
+from tileloupe.gui.task import LatestTask
+from tileloupe.interop.scenes import SCENES
+from tileloupe.tiles.errors import TileloupeError
+
+
+@pytest.fixture
+def task(qtbot):
+    """Its `heard` lists what it has sent, all of which must arrive on the window's thread."""
+
+    def note(kind):
+        def on_signal(*carried):
+            assert threading.current_thread() is threading.main_thread()
+            task.heard.append((kind, *carried))
+
+        getattr(task, kind).connect(on_signal)
+
+    owner = QObject()
+    task = LatestTask(owner)
+    task.heard = []
+    for kind in ("answered", "progressed", "failed", "finished"):
+        note(kind)
+    yield task
+    if Shiboken.isValid(task):
+        task.cancel()
+    Shiboken.delete(owner)
+
+
+def until_cancelled(token):
+    while True:
+        token.check()
+        threading.Event().wait(0.001)
+
+
+def test_only_the_latest_request_is_carried_out(task):
+    ran = []
+    task.ask("endless", until_cancelled)
+    for key in ("passed over", "latest", "latest"):
+        task.ask(key, lambda _token, key=key: ran.append(key) or key)
+    wait_until(lambda: task.is_done)
+    assert ran == ["latest"]
+    assert task.heard == [("answered", "latest"), ("finished",)]
+
+
+def test_progress_and_interim_answers_arrive_before_the_end(task):
+    may_end = threading.Event()
+
+    def work(token):
+        token.report(0.5)
+        yield "rough"
+        may_end.wait(60)
+        yield "exact"
+
+    task.start(work)
+    wait_until(lambda: len(task.heard) == 2)
+    assert (task.heard, task.is_done) == ([("progressed", 0.5), ("answered", "rough")], False)
+    may_end.set()
+    wait_until(lambda: task.is_done)
+    assert task.heard[-2:] == [("answered", "exact"), ("finished",)]
+
+
+def test_a_failure_arrives_as_its_cause(task):
+    def work(_token):
+        raise TileloupeError("the disk is gone")
+
+    task.start(work)
+    wait_until(lambda: task.is_done)
+    assert task.heard == [("failed", "the disk is gone"), ("finished",)]
+
+
+@pytest.mark.parametrize("end", [LatestTask.cancel, Shiboken.delete])
+def test_no_answer_arrives_once_the_task_is_cancelled_or_deleted(task, end):
+    may_end, has_ended = threading.Event(), threading.Event()
+    task.start(lambda _token: may_end.wait(60) and has_ended.set())
+    end(task)
+    may_end.set()
+    wait_until(has_ended.is_set)
+    idle_for(0.1)
+    assert set(task.heard) <= {("finished",)}
+
+
+@contextmanager
+def qt_objects_left_to_the_collector():
+    """Gives a list of the types of those that a collection, in any thread, would have destroyed."""
+    found = []
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        yield found
+        for _ in range(2):
+            QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+            QApplication.processEvents()
+        gc.collect()
+        kinds = QObject, QGraphicsItem, QGraphicsLayoutItem
+        wrappers = [each for each in gc.garbage if issubclass(type(each), kinds)]
+        owned = [each for each in wrappers if Shiboken.isValid(each) and Shiboken.ownedByPython(each)]
+        found += sorted({type(each).__name__ for each in owned})
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+
+
+def test_a_parentless_object_in_a_cycle_is_left_to_the_collector(qtbot):
+    with qt_objects_left_to_the_collector() as found:
+        orphan = QObject()
+        orphan.itself = orphan
+        del orphan
+    assert found == ["QObject"]
+
+
+def use_everything(window, files, monkeypatch):
+    for late in window.findChildren(LateChart):
+        late.chart.widget.show()
+    walker = Walker(window, files)
+    walker.walk(80)
+    walker.go_home()
+    lab = window.chart_dock.lab
+    monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
+    window.chart_dock.run_lab()
+    wait_until(lambda: lab.report)
+    lab.reported.emit(lab.report)  # This time it replaces the charts' items.
+    for text in ("Doctor…", "Pixel size…", "Export…", "Apply to folder…"):
+        action_named(window, text).trigger()
+    window.show_scene(SCENES["deferred"])
+    idle_for(0.3)
+    for other in QApplication.topLevelWidgets():
+        if other is not window and other.isVisible():
+            other.close()
+    settle(window)
+
+
+def test_no_qt_object_is_ever_left_to_the_collector(qtbot, tmp_path, monkeypatch):
+    """It runs in whichever thread allocates, and a worker that destroys one can deadlock."""
+    files = write_files(tmp_path)
+    with qt_objects_left_to_the_collector() as found:
+        viewer = tileloupe.show(files[0], block=False)
+        settle(viewer._window)
+        use_everything(viewer._window, files, monkeypatch)
+        viewer.update(noise(64, 64))
+        viewer.close()
+        del viewer
+    assert found == []
+    assert gc.isenabled()
+
+
+def test_a_dropped_image_widget_is_not_left_to_the_collector(qtbot):
+    with qt_objects_left_to_the_collector() as found:
+        widget = tileloupe.ImageWidget()
+        widget.set_image(noise(64, 64))
+        widget.show()
+        wait_until(lambda: widget._canvas.is_settled)
+        widget.close()
+        widget = None
+    assert found == []
