@@ -30,7 +30,7 @@ class Panel(QWidget):
 
 
 class LateChart(QWidget, Generic[Chart]):
-    """It makes its chart on first use, so that a closed dock does not load pyqtgraph."""
+    """A place for a chart that is made on first use, so that a closed dock loads no pyqtgraph."""
 
     def __init__(self, make: Callable[[], Chart]) -> None:
         super().__init__()
@@ -47,6 +47,8 @@ class LateChart(QWidget, Generic[Chart]):
 
 
 class Dock(QDockWidget):
+    """The base of the window's docks."""
+
     recoloured = Signal()
     """The theme has changed."""
 

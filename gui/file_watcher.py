@@ -9,7 +9,7 @@ from tileloupe.tiles.image import identity_of
 
 
 class FileWatcher(QObject):
-    """It tells of a change once the file has held still between two looks, and so is complete.
+    """A watch on some files. It reports a change once the file has stopped changing.
 
     It asks the file system at intervals, the only thing in the window that does. The system's own
     notices miss what another machine writes to a network drive, as instruments do.

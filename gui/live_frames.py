@@ -29,7 +29,7 @@ def blank() -> Source:
 
 
 class LiveFrames:
-    """It puts a feed's newest frame into the session, as fast as the canvas draws them."""
+    """The link that puts a feed's newest frame into the session, as fast as the canvas draws."""
 
     def __init__(self, feed: LiveFeed, canvas: Canvas) -> None:
         self.feed, self._store, self._status = feed, canvas.store, canvas.status

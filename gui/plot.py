@@ -14,6 +14,8 @@ from tileloupe.tiles.pixels import Pixels
 
 
 class _Pyqtgraph:
+    """A stand-in for the pyqtgraph module that imports it on first use."""
+
     def __getattr__(self, name: str) -> Any:
         return getattr(import_module("pyqtgraph"), name)
 
@@ -42,6 +44,8 @@ def curve_colour(colour: Colour) -> QColor:
 
 
 class _ThemeFollower(QObject):
+    """The event filter that recolours a chart when the theme changes."""
+
     def __init__(self, widget: Any) -> None:
         super().__init__(widget)
         self._widget = widget

@@ -100,6 +100,8 @@ class WindowProgram(ABC):
 
 
 class ImageProgram(WindowProgram):
+    """The main window as a program."""
+
     _window: MainWindow
 
     def __init__(self, session: Session, limits: Limits, remembers: bool) -> None:
@@ -147,6 +149,8 @@ class ImageProgram(WindowProgram):
 
 
 class SceneProgram(WindowProgram):
+    """A scene's window as a program."""
+
     _window: SceneWindow
 
     def __init__(self, scene: type[Scene], route: str) -> None:

@@ -12,6 +12,8 @@ from tileloupe.gui.text import plain_label, plain_tooltip
 
 
 class StatusBar(QStatusBar):
+    """The status bar: the pixel under the cursor, work under way, the image and the strategy."""
+
     def __init__(self, status: Watched[Status]) -> None:
         super().__init__()
         self._status = status

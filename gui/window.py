@@ -55,7 +55,7 @@ from tileloupe.tiles.limits import Limits
 
 
 class MainWindow(QMainWindow):
-    """The window of one session. Each of its parts gets the store, and none gets the window's."""
+    """The window of one session. Its parts get the store, and reach no other part through it."""
 
     closed = Signal()
 

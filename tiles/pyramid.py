@@ -70,7 +70,7 @@ def _column_sums(rows: Pixels) -> Pixels:
 
 
 class TileAssembler:
-    """Turns pieces of one level, in any order, into whole tiles of it and of all coarser ones."""
+    """A builder of whole tiles, at one level and all coarser ones, from pieces in any order."""
 
     def __init__(self, bounds: Rect, pixel_format: PixelFormat) -> None:
         self._bounds, self._format = bounds, pixel_format

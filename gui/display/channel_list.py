@@ -24,6 +24,8 @@ def _swatch(colour: Colour) -> QIcon:
 
 
 class ChannelList(QTreeWidget):
+    """The list of channels, with each one's tick, colour and limits."""
+
     def __init__(self, editor: DisplayEditor) -> None:
         super().__init__(columnCount=2)
         self.setStyleSheet(f"QTreeWidget{TICK_BOX_STYLE}")

@@ -23,7 +23,7 @@ _LEAST_PLOT_HEIGHT = 150
 
 
 class DisplayDock(Dock):
-    """The view of the display on show, over a histogram of the result."""
+    """The dock that shows and edits the display, over a histogram of the result."""
 
     def __init__(self, store: SessionStore, status: Watched[Status], editor: DisplayEditor) -> None:
         super().__init__("Display")

@@ -17,7 +17,7 @@ from tileloupe.tiles.metadata import Colour
 
 
 class DisplayEditor(QObject):
-    """The commands that change the display. Each starts from the ranges that are on show."""
+    """The commands that change the display. Each starts from the limits now on screen."""
 
     refused = Signal(str)
 

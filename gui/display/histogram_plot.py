@@ -15,6 +15,8 @@ _LIMIT_COLOUR = "#e8a317"
 
 
 class HistogramPlot(QObject):
+    """The histogram's chart: a curve for each channel, and two limits to drag."""
+
     dragged = Signal(float, float, object)
     """Carries the limits, and an object that is the same throughout one drag."""
 

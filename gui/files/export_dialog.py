@@ -31,6 +31,8 @@ _FILE_TYPES = ";;".join(f"{k.name} ({' '.join(f'*{s}' for s in k.suffixes)})" fo
 
 
 class ExportDialog(QDialog):
+    """The dialog that asks what to export, and where."""
+
     def __init__(
         self, parent: QWidget, cursor: ImageCursor, in_view: Rect, display: Display | None
     ) -> None:

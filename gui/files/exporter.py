@@ -19,7 +19,7 @@ from tileloupe.tiles.writers.output_path import refuse_replacing
 
 
 class Exporter(QObject):
-    """It runs one export at a time, and tells of its progress and its end."""
+    """The window's export worker. It runs one export at a time, and reports its progress."""
 
     advanced = Signal(str, float)
     ended = Signal(str)

@@ -17,7 +17,7 @@ from tileloupe.tiles.limits import Limits
 
 
 class Exports(QObject):
-    """It asks what to export, and hands that to the exporter with the session's chain."""
+    """The export commands. Each asks what to write, and starts the exporter on it."""
 
     refused = Signal(str)
     offered = Signal(str, object)

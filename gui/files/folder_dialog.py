@@ -27,6 +27,8 @@ from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES
 
 
 class FolderDialog(QDialog):
+    """The dialog that asks which folder the chain is to be applied to."""
+
     def __init__(self, parent: QWidget, folder: Path, chain: Chain, limits: Limits) -> None:
         super().__init__(parent)
         self.setWindowTitle("Apply to folder")

@@ -19,7 +19,7 @@ _WATCH_MS = 500
 
 
 class Opener(QObject):
-    """It opens the file that was asked for last, and reloads the one that it is told to watch."""
+    """The worker that opens the file asked for last, and reloads it when it changes."""
 
     opened = Signal(object, bool)
     """Carries the ImageFile, and whether it follows on from the one before, as a reload does."""

@@ -24,7 +24,7 @@ _CACHE_SHARE = 0.5
 
 
 class Playback(QObject):
-    """The player. It leaves a frame only once that is complete, so none is coarse or dropped."""
+    """The player of a stack. It waits for each frame to be complete, and so drops none."""
 
     def __init__(self, store: SessionStore, status: Watched[Status], parent: QObject) -> None:
         super().__init__(parent)

@@ -14,7 +14,7 @@ from tileloupe.kernels.chain.parameters import File, Intensity, Number, Paramete
 
 
 class Control(QWidget):
-    """A text field. It reports what was asked for, and shows what it is then given."""
+    """The text field for one parameter. It reports each entry, and shows the value it is given."""
 
     asked = Signal(str)
 
@@ -41,7 +41,7 @@ class Control(QWidget):
 
 
 class _Slider(QSlider):
-    """It takes the wheel only once clicked, so that scrolling the dock changes no value."""
+    """A slider that takes the wheel only once clicked, so that scrolling changes no value."""
 
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Horizontal)
@@ -55,6 +55,8 @@ class _Slider(QSlider):
 
 
 class SliderControl(Control):
+    """The control for a number: a slider beside the text field."""
+
     def __init__(self, parameter: Number | Intensity) -> None:
         super().__init__(parameter)
         self._scale = SliderScale(parameter)
@@ -82,6 +84,8 @@ class SliderControl(Control):
 
 
 class FileControl(Control):
+    """The control for a file name: the text field with a button to browse."""
+
     def __init__(self, parameter: File) -> None:
         super().__init__(parameter)
         self.field.setPlaceholderText("none")

@@ -26,7 +26,7 @@ StartCompiling = Callable[[Chain], Sequence[Future[bytes]]]
 
 
 class KernelFiles(QObject):
-    """It keeps the session's catalog at the last version of each file that has compiled."""
+    """The user's kernel files. The catalog gets the last version of each that has compiled."""
 
     failed = Signal(str)
     lasting_error_changed = Signal(str)

@@ -11,7 +11,7 @@ _MOST_WHOLE_STEPS = 64
 
 
 class SliderScale:
-    """An intensity's slider runs in percent."""
+    """The map between a slider's positions and a parameter's values. Intensities go in percent."""
 
     def __init__(self, parameter: Number | Intensity) -> None:
         self._parameter = parameter

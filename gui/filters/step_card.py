@@ -15,6 +15,8 @@ from tileloupe.kernels.chain.steps import Step
 
 
 class StepCard(QFrame):
+    """The card for one step of the chain, with its controls."""
+
     edited = Signal(str, str)
     """Carries a parameter's name and the text of its new value."""
 

@@ -14,6 +14,8 @@ _LAB_HEIGHT = 340
 
 
 class ChartDock(Dock):
+    """The dock with the timeline, the stage bars and the sweep."""
+
     def __init__(self, canvas: GlView, choices: LabChoices) -> None:
         super().__init__("Frame times")
         self.timeline = Timeline()

@@ -10,6 +10,8 @@ from tileloupe.interop.lab.doctor import diagnose
 
 
 class DoctorDialog(QDialog):
+    """The dialog that shows the doctor's findings."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas.window())
         self.setWindowTitle("Doctor")

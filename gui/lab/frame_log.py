@@ -7,6 +7,8 @@ from tileloupe.interop.timing.race import Summary
 
 
 class FrameLog:
+    """The recent frame times, from which the timeline's chart and table are drawn."""
+
     def __init__(self, capacity: int = 1000) -> None:
         self.recent: deque[FrameTime] = deque(maxlen=capacity)
         self.total = 0

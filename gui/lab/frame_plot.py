@@ -8,6 +8,8 @@ from tileloupe.interop.lab.charts import STRATEGY_COLOURS
 
 
 class FramePlot:
+    """The chart of frame times over frame number, on a log axis."""
+
     def __init__(self) -> None:
         self.widget = plain_plot("ms", "frame")
         plot = self.widget.getPlotItem()

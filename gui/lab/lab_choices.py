@@ -42,6 +42,8 @@ class LabChoices(ABC):
 
 
 class StrategyChoices(LabChoices):
+    """The lab's choices for a race of strategies."""
+
     has_sweep = True
 
     def __init__(self, store: SessionStore) -> None:
@@ -59,6 +61,8 @@ class StrategyChoices(LabChoices):
 
 
 class SceneChoices(LabChoices):
+    """The lab's choices for a race of a scene's routes."""
+
     def __init__(self, scene: type[Scene]) -> None:
         self._scene, self.boxes = scene, [_box(*_SCENE_SIZES)]
 

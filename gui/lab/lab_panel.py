@@ -27,6 +27,8 @@ _REPORT_TYPES = "Web page (*.html);;JSON (*.json);;CSV (*.csv)"
 
 
 class LabPanel(QWidget):
+    """The controls of the offscreen race, and its verdict."""
+
     reported = Signal(object)
     busy = Signal(bool)
     failed = Signal(str)

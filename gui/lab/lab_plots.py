@@ -15,6 +15,8 @@ def _key(colour: str) -> str:
 
 
 class StagePlot:
+    """The chart with a bar for each strategy, split into the stages of its frame."""
+
     def __init__(self) -> None:
         self.widget = plain_plot("", "share of the frame, %")
         self.bars: dict[Stage, Any] = {}
@@ -55,6 +57,8 @@ class StagePlot:
 
 
 class SweepPlot:
+    """The chart of each strategy's frame time over the number of tiles."""
+
     def __init__(self) -> None:
         self.widget = plain_plot("ms", "tiles")
         plot = self.widget.getPlotItem()

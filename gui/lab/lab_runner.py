@@ -16,13 +16,15 @@ from tileloupe.kernels.errors import reason_for
 
 
 class Ending(StrEnum):
+    """How a run of the lab has ended."""
+
     FINISHED = "Finished"
     CANCELLED = "Cancelled"
     FAILED = "Failed"
 
 
 class LabRunner(QObject):
-    """It takes one step of a lab in each turn of the event loop, so the window stays alive."""
+    """The lab inside a window. It takes one step in each turn of the event loop."""
 
     progressed = Signal(object)
     """Carries a Pause."""

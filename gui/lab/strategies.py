@@ -15,7 +15,7 @@ from tileloupe.interop.timing.frames import FrameTime
 
 
 class StrategyControls(QObject):
-    """It joins the strategy menus to the session, and the chart dock to the canvas's frames."""
+    """The strategy menus, joined to the session, and the chart dock, joined to the canvas."""
 
     def __init__(self, canvas: Canvas, chart: ChartDock, parent: QWidget) -> None:
         super().__init__(parent)

@@ -17,6 +17,8 @@ _REASON_LENGTH = 70
 
 
 class StrategyMenu(QMenu):
+    """A menu of strategies or routes, in which those that cannot run are greyed out."""
+
     chosen = Signal(str)
 
     def __init__(

@@ -26,6 +26,8 @@ _HEADINGS = ("strategy", "median ms", "p95 ms", "frames")
 
 
 class Timeline(QWidget):
+    """The live chart of frame times, with its table and its two switches."""
+
     visibility_changed = Signal(bool)
 
     def __init__(self) -> None:

@@ -17,6 +17,8 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class FiguresTable(QTreeWidget):
+    """The table of each region's figures, with a row for each channel."""
+
     def __init__(self, editor: RegionEditor) -> None:
         super().__init__()
         self.setRootIsDecorated(False)

@@ -26,6 +26,8 @@ def ask_for_pixel_size(store: SessionStore, parent: QWidget) -> "PixelSizeDialog
 
 
 class PixelSizeDialog(QDialog):
+    """The dialog that asks for a pixel size to use in place of the file's."""
+
     def __init__(self, parent: QWidget, known: PixelSize | None) -> None:
         super().__init__(parent)
         self.setWindowTitle("Pixel size")

@@ -11,6 +11,8 @@ from tileloupe.tiles.metadata import PixelSize
 
 
 class ProfilePlot:
+    """The chart of the samples along a line."""
+
     def __init__(self) -> None:
         self.widget = plain_plot("value", "")
         self.curves = Curves(self.widget)

@@ -30,7 +30,7 @@ _TOOLS = {
 
 
 class RegionEditor(QObject):
-    """It holds the tool in hand, and turns each change of the regions into an undo step."""
+    """The region tools and commands. Each change of the regions is an undo step."""
 
     tool_taken = Signal()
     """The user is about to measure."""

@@ -16,6 +16,8 @@ _LENGTH, _WIDTH, _MARKS = 180, 14, 5
 
 
 class ColourBar(Overlay):
+    """The overlay that shows which value each colour of a colour map stands for."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self._display: Display | None = None

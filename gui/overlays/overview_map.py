@@ -21,6 +21,8 @@ _SIDE, _LEAST_SIDE, _LEAST_MARK = 170, 24, 5
 
 
 class OverviewMap(Overlay):
+    """A small map of the whole image with the view marked. A click or a drag moves the view."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents, False)

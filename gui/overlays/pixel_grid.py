@@ -25,6 +25,8 @@ _Values = dict[Source, tuple[Rect, Stored]]
 
 
 class PixelGrid(Overlay):
+    """The overlay that, at high zoom, draws each pixel's border and values."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.reading = LatestTask(self)

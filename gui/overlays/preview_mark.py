@@ -10,6 +10,8 @@ _MARGIN = 8
 
 
 class PreviewMark(QLabel):
+    """The label that says when the picture is only a preview of the exported result."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas, textFormat=Qt.TextFormat.PlainText)
         self._canvas = canvas

@@ -44,6 +44,8 @@ def outline_of(canvas: Canvas, area: PaneArea, region: Region) -> QPainterPath:
 
 
 class RegionLayer(Overlay):
+    """The overlay that draws the rectangles and lines."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.watch(of_session=lambda session: (session.regions, session.pixel_size))

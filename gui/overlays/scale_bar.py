@@ -13,6 +13,8 @@ _LONGEST, _THICKNESS = 160, 4
 
 
 class ScaleBar(Overlay):
+    """The overlay with a bar of a round physical length."""
+
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.text, self.length = "", 0.0

@@ -22,6 +22,8 @@ _BOTTOM_ROW = 48
 
 
 class Divider(QWidget):
+    """The line of a wipe, which the user drags."""
+
     dragged_to = Signal(float)
     """Carries a share of the canvas's width."""
 

@@ -50,7 +50,7 @@ class Survey:
 
 
 class Contrast:
-    """The display on show: the session's, with the ranges that automatic contrast finds.
+    """The display on screen: the session's, with the limits that automatic contrast finds.
 
     They are found anew when filters come or go, and widen for each new frame. If they followed the
     filters' values too, a slider such as gain would seem to do nothing. A glance at the picture

@@ -25,7 +25,7 @@ class _Measuring(NamedTuple):
 
 
 class Measurer:
-    """It fills in a chain's statistics: from the coarsest level for a preview, then from all."""
+    """The source of a chain's whole-image statistics: first from the coarsest level, then exact."""
 
     def __init__(self, source: Source) -> None:
         self._measurements = Measurements(source)

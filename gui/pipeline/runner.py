@@ -32,7 +32,7 @@ class Receipt(NamedTuple):
 
 
 class JobRunner:
-    """Runs a pane's jobs. When it gives no receipt, `awaited` holds the futures that block it."""
+    """The runner of a pane's jobs. If it gives no receipt, `awaited` holds what blocks it."""
 
     def __init__(self, timer: FrameTimer) -> None:
         self._timer = timer

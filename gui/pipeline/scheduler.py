@@ -36,11 +36,11 @@ _LONGEST_FREEZE_MS = 4000
 
 
 class WholeViewError(FilterError):
-    """Every visible tile cannot be computed in one frame."""
+    """The visible tiles are too many to compute in one frame."""
 
 
 class TileScheduler:
-    """It chooses a pane's next job, keeps that job's sources coming, and records what is done."""
+    """The chooser of a pane's next job. It has that job's tiles loaded, and records its result."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

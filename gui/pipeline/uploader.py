@@ -49,7 +49,7 @@ def ready_tiles(residents: Residents[Any] | None, job: Job) -> TileMask:
 
 
 class TileUploader:
-    """It has workers decode the tiles that jobs lack, and uploads those that have arrived."""
+    """The supply of source tiles: workers decode them, and it uploads those that have arrived."""
 
     def __init__(self) -> None:
         self.loader = TileLoader[_Request]()

@@ -26,6 +26,8 @@ _INSET_SHARE, _MARGIN = 0.2, 8
 
 
 class SceneCanvas(GlView):
+    """The GL view of a scene, with its orbit camera."""
+
     painted = Signal(object)
     """Carries a SceneStep."""
 

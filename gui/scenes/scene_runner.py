@@ -39,7 +39,7 @@ class SceneStep:
 
 
 class SceneRunner:
-    """It opens a scene's routes and runs their frames, and owns its engine.
+    """The owner of a scene's engine and routes, which runs their frames.
 
     The engine's GL context must be current for every call but `start_race`.
     """

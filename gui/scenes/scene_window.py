@@ -23,6 +23,8 @@ from tileloupe.kernels.cuda.driver import Driver
 
 
 class SceneWindow(QMainWindow):
+    """A scene's window. It only wires its parts together."""
+
     progressed = Signal(object)
     """Carries a paint's SceneStep, once the window shows it."""
 

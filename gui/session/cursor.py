@@ -15,7 +15,7 @@ _KEPT_FRAMES = 16
 
 @dataclass(frozen=True, eq=False)
 class ImageCursor:
-    """An open file or array, and the frame of it that is on show."""
+    """An open file or array, and which of its frames is shown."""
 
     image: ImageFile | Source
     series: int

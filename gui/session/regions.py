@@ -10,7 +10,7 @@ MOST_REGIONS = 200
 
 @dataclass(frozen=True)
 class Regions:
-    """The regions, and which of them is selected. One that is added or changed becomes that."""
+    """The regions, and which of them is selected. Adding or changing one selects it."""
 
     items: tuple[Region, ...] = ()
     index: int | None = None

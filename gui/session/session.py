@@ -32,7 +32,8 @@ class Session:
 
     To add a setting, add a field with a default, and change it with `SessionStore.edit`. It is
     then undone, kept in a workspace's [session] table and recovered after a crash, with no further
-    code. Only a field that is marked IN_OWN_TABLE or NOT_SAVED stays out of that table.
+    code. Only a field that is marked IN_OWN_TABLE or NOT_SAVED stays out of that table. TOML has
+    no None, so a field may be None only where that is its default.
     """
 
     cursor: ImageCursor = field(metadata=IN_OWN_TABLE)

@@ -23,17 +23,23 @@ class _Table(Struct, forbid_unknown_fields=True, omit_defaults=True, kw_only=Tru
 
 
 class FileTable(_Table, kw_only=True):
+    """A file's name, relative to the workspace."""
+
     path: str
     absolute: str = ""
     """For a file outside the workspace's folder, which does not move with it."""
 
 
 class ImageTable(FileTable, kw_only=True):
+    """An [[image]] table."""
+
     series: _Count = 0
     frame: _Count = 0
 
 
 class ViewTable(_Table, kw_only=True):
+    """The [view] table."""
+
     zoom: _Positive = 1
     centre: tuple[_Number, _Number] | None = None
     pixel_size: tuple[_Positive, _Positive] | None = None
@@ -41,6 +47,8 @@ class ViewTable(_Table, kw_only=True):
 
 
 class DisplayTable(_Table, kw_only=True):
+    """The [display] table."""
+
     reading: _Count = 1
     """Which values the limits are in. Release 0.1.0 wrote none."""
     automatic: bool = False
@@ -54,6 +62,8 @@ class DisplayTable(_Table, kw_only=True):
 
 
 class RegionTable(_Table, kw_only=True):
+    """A [[region]] table."""
+
     name: str
     kind: Literal["rectangle", "line"]
     start: tuple[_Coordinate, _Coordinate]
@@ -62,6 +72,8 @@ class RegionTable(_Table, kw_only=True):
 
 
 class CompareTable(_Table, kw_only=True):
+    """The [compare] table."""
+
     path: str = ""
     absolute: str = ""
     filters_both: bool = False

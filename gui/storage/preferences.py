@@ -17,6 +17,8 @@ VERSION = 1
 
 
 class Preferences(Struct):
+    """What the window remembers from one run to the next."""
+
     version: int = VERSION
     recent: list[str] = field(default_factory=list)
     theme: str = ""

@@ -22,7 +22,7 @@ _MOST_RECENT = 12
 
 
 class WindowState(QObject):
-    """It restores and saves a window's look, and keeps its menu of recent files."""
+    """The window's remembered layout, theme and switches, and its menu of recent files."""
 
     picked = Signal(object)
     """Carries a list with the Path of a recent file."""

@@ -9,6 +9,8 @@ from tileloupe.interop.strategies import AUTO
 
 
 class CanvasNotices(QObject):
+    """The link that reports a canvas's failures, fallbacks and damaged tiles in the notice bar."""
+
     def __init__(self, canvas: Canvas, notice: NoticeBar) -> None:
         super().__init__(canvas)
         self._canvas, self._notice, self._has_told_of_damage = canvas, notice, False

@@ -9,7 +9,7 @@ from tileloupe.tiles.errors import TileloupeError
 
 
 class ViewRace:
-    """It gives the race one step for each paint, and gets each timed frame from the pane."""
+    """A race on the visible tiles. It takes one step in each paint, with frames from the pane."""
 
     def __init__(self, pane: Pane) -> None:
         self._pane = pane

@@ -12,7 +12,7 @@ from tileloupe.tiles.source import Source
 
 
 class PyramidBuilder(QObject):
-    """It builds the pyramid of whichever frame it is given, and frees the file that it leaves."""
+    """The background builder of one frame's pyramid."""
 
     improved = Signal()
     """The frame has a better sketch or level to show."""
@@ -49,7 +49,7 @@ class PyramidBuilder(QObject):
 
 
 class FrameSources(QObject):
-    """The frame on show and the one that it is compared with, each with its pyramid builder."""
+    """The shown frame and the one that it is compared with, each with its pyramid builder."""
 
     improved = Signal()
     failed = Signal(str)

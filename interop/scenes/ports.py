@@ -45,7 +45,7 @@ class Port(ABC):
 
 
 class DirectPort(Port):
-    """Maps the GL object itself. Copies: none."""
+    """A port that maps the GL object itself. Copies: none."""
 
     def __init__(self, own: GlImage | Buffer) -> None:
         self._is_buffer = isinstance(own, Buffer)
@@ -62,7 +62,7 @@ class DirectPort(Port):
 
 
 class DepthCapturePort(Port):
-    """Maps a capture of the depth. Copies: two on the GPU, by a blit and by a shader into R32F."""
+    """A port that maps a capture of the depth. Copies: a blit, and a shader into R32F."""
 
     def __init__(self, framebuffer: int) -> None:
         self._framebuffer, self._capture = framebuffer, Capture()
@@ -79,7 +79,7 @@ class DepthCapturePort(Port):
 
 
 class PixelBufferPort(Port):
-    """Maps a pixel buffer that the image is read into.
+    """A port that maps a pixel buffer, into which the image is read.
 
     Copies: one by glReadPixels. For depth, NVIDIA's driver takes it through the host.
     """
@@ -105,7 +105,7 @@ class PixelBufferPort(Port):
 
 
 class HostPort(Port):
-    """Goes through host memory, and shares nothing. Copies: across the bus twice each way."""
+    """A port through host memory, which shares nothing. Copies: across the bus twice each way."""
 
     def __init__(self, device: Device, own: GlImage | Buffer, reads: bool, writes: bool) -> None:
         self._own, self._reads, self._writes = own, reads, writes

@@ -105,6 +105,8 @@ class Extremes(Neighbourhood):
 
 @dataclass(frozen=True)
 class Median(Neighbourhood):
+    """The median of a square."""
+
     radius: int
 
     @property
@@ -121,7 +123,7 @@ class Median(Neighbourhood):
 
 @dataclass(frozen=True)
 class Stencil(Neighbourhood):
-    """Any window that is one sweep, whatever the image."""
+    """A neighbourhood that takes one sweep, whatever the image."""
 
     sweep: Sweep
 

@@ -66,7 +66,7 @@ class Device(Context):
 
 
 class Launcher:
-    """Queues a kernel that takes one struct."""
+    """A launcher for a kernel that takes one struct."""
 
     def __init__(self, device: Device, kernel: Kernel) -> None:
         self._device, self._kernel = device, kernel

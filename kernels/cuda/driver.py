@@ -42,7 +42,7 @@ _FAULT_STATES = WeakKeyDictionary[object, _FaultState]()
 
 
 class Driver:
-    """Wraps `cuda.bindings.driver`, or anything with its functions, to raise on failure."""
+    """The CUDA driver, as `cuda.bindings.driver` or a stand-in, with failures raised."""
 
     def __init__(self, api: Any = None) -> None:
         if api is None:

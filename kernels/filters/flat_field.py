@@ -60,7 +60,7 @@ class _Calibration:
 
 
 class _Response(_CalibrationFrame):
-    """flat - dark, which is 1 where there is no flat."""
+    """The sensor's response: flat - dark, or 1 where there is no flat."""
 
     def __init__(self, flat: SideFile | None, dark: _CalibrationFrame, image: ImageInfo) -> None:
         super().__init__(flat, image, absent=1)

@@ -109,7 +109,9 @@ def qt_objects_left_to_the_collector():
         gc.collect()
         kinds = QObject, QGraphicsItem, QGraphicsLayoutItem
         wrappers = [each for each in gc.garbage if issubclass(type(each), kinds)]
-        owned = [each for each in wrappers if Shiboken.isValid(each) and Shiboken.ownedByPython(each)]
+        owned = [
+            each for each in wrappers if Shiboken.isValid(each) and Shiboken.ownedByPython(each)
+        ]
         found += sorted({type(each).__name__ for each in owned})
     finally:
         gc.set_debug(0)

@@ -24,7 +24,7 @@ def raw_chunk(pixel_bytes: int) -> Size:
 
 
 class FileBytes:
-    """Opens the file for each read, so that threads share no position and nothing stays open."""
+    """A file's bytes. It is opened for each read, so threads share no position."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -64,7 +64,7 @@ class FileBytes:
         starts, read_shape, run_steps = np.array([first]), list(shape), list(steps)
         stepped: list[int] = []
         while (run := _span(read_shape, steps) + dtype.itemsize) > _MOST_BYTES_READ:
-            axis = max(range(3), key=lambda each: steps[each] * (read_shape[each] > 1))
+            axis = max(range(3), key=lambda each: steps[each] if read_shape[each] > 1 else 0)
             starts = np.add.outer(starts, np.arange(shape[axis]) * steps[axis]).ravel()
             read_shape[axis] = 1
             stepped.append(axis)

@@ -22,6 +22,8 @@ class ExportError(TileloupeError):
 
 @dataclass(frozen=True)
 class FileFormat:
+    """An output format: its name, what it can hold, and its writer."""
+
     name: str
     suffixes: tuple[str, ...]
     writer_path: str

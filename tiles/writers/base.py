@@ -80,7 +80,7 @@ class Writer(ABC):
 
 
 class RowWriter(Writer):
-    """Gathers blocks into bands of whole rows."""
+    """A writer that gathers blocks into bands of whole rows."""
 
     in_rows = True
     _band: Pixels

@@ -50,7 +50,8 @@ class ExrWriter(RowWriter):
         )
         self._compression, self._area = compression, target.bounds.moved(*target.metadata.origin)
         own = [exr.note_on(names, layout.has_alpha, layout.associated)]
-        own += [exr.NOT_LINEAR] * (layout.is_float and not target.metadata.is_linear)
+        if layout.is_float and not target.metadata.is_linear:
+            own.append(exr.NOT_LINEAR)
         self._header = self._header_for(self._area, compression, *own, *_notes(target.metadata))
         self._offsets: list[int] = []
         self._file = path.open("wb")

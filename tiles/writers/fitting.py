@@ -159,7 +159,9 @@ def _channels_for(given: PixelFormat, kind: FileFormat, notes: list[str]) -> tup
         colours = [*colours, None][:3]
     if given.has_alpha and not kind.holds_alpha:
         notes.append(f"{kind.name} cannot hold alpha, so it is left out")
-    return *colours, *[given.channels - 1] * (given.has_alpha and kind.holds_alpha)
+    if given.has_alpha and kind.holds_alpha:
+        return *colours, given.channels - 1
+    return tuple(colours)
 
 
 def _channel_axis(target: Target, kind: FileFormat) -> int | None:

@@ -131,9 +131,10 @@ def _write_empty(
     writer: TiffWriter, target: Target, level: int, samples: int = 1, **options: Any
 ) -> None:
     bounds, frames = reduced(target.bounds, level), [axis.size for axis in frame_axes(target)]
+    shape = (*frames, bounds.height, bounds.width)
     writer.write(
         repeat(b"", math.prod(frames) * tiles_touching(bounds).area),
-        shape=(*frames, bounds.height, bounds.width, *[samples] * (samples > 1)),
+        shape=(*shape, samples) if samples > 1 else shape,
         tile=(TILE_SIZE, TILE_SIZE),
         software="tileloupe",
         **options,
@@ -197,7 +198,7 @@ def _extra_tags(target: Target, level: int) -> Iterator[tiff_notes.ExtraTag]:
 def _description(target: Target) -> dict[str, Any]:
     metadata, axes = target.metadata, "".join(axis.name for axis in frame_axes(target))
     described: dict[str, Any] = {
-        "axes": axes.replace("I", "Q") + "YX" + "S" * (samples_of(target) > 1)
+        "axes": axes.replace("I", "Q") + ("YXS" if samples_of(target) > 1 else "YX")
     }
     if metadata.name:
         described["Name"] = _printable(metadata.name)

@@ -64,7 +64,7 @@ def _with_findings(series: Series, unused: list[Findings]) -> Series:
         size, frames = found.pyramid.levels[0].size, math.prod(n for _, n in found.pyramid.axes)
         if (size, found.format.channels, found.format.dtype, frames) == shape:
             unused.remove(found)
-            metadata = with_dropped(found.metadata, ["the mask"] * bool(found.pyramid.masks))
+            metadata = with_dropped(found.metadata, ["the mask"] if found.pyramid.masks else [])
             return replace(series, metadata=metadata, axes=found.pyramid.axes)
     unread = "whatever its TIFF tags say of placement, pixel size, nodata and the like"
     return replace(series, metadata=with_dropped(series.metadata, [unread]))

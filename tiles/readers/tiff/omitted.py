@@ -31,7 +31,7 @@ def _is_of_gdal(page: TiffPage) -> bool:
 
 
 class OmittedMask(Raster):
-    """0 in the omitted tiles. It decodes nothing."""
+    """A mask that is 0 in a slide's omitted tiles. It decodes nothing."""
 
     def __init__(self, page: PageRaster) -> None:
         self._page, self.size, self.chunk_size = page, page.size, page.chunk_size

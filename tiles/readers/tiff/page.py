@@ -59,7 +59,7 @@ def is_omitted(page: TiffPage, offset: int, count: int) -> bool:
 
 
 class Conversion:
-    """From a page's samples to grey, RGB or bands of at least 8 bits, with straight alpha last."""
+    """The conversion of a page's samples to grey, RGB or bands of 8 bits or more, alpha last."""
 
     def __init__(self, page: TiffPage) -> None:
         assert page.dtype is not None
@@ -267,7 +267,7 @@ class PageRaster(Raster):
 
 
 class IndexMask(Raster):
-    """0 where a palette image has its nodata index."""
+    """A mask that is 0 where a palette image has its nodata index."""
 
     def __init__(self, page: PageRaster) -> None:
         self._page, self.size, self.chunk_size = page, page.size, page.chunk_size
