@@ -124,7 +124,9 @@ def test_a_falling_line_keeps_the_picture_as_imagej_shows_it(path):
 )
 def test_any_other_calibration_is_named_and_not_applied(path, lines, name):
     found = metadata_of(write(path, SAMPLES.astype("u2"), *lines, "vunit=OD"))
-    assert (values_of(path), found.calibration, found.value_unit) == ([10, 200], name, "")
+    with pytest.warns(UserWarning, match=name):
+        values = values_of(path)
+    assert (values, found.calibration, found.value_unit) == ([10, 200], name, "")
 
 
 @pytest.mark.parametrize(
