@@ -121,10 +121,10 @@ class Pane:
         is_known = not self.measurer.is_measuring and self.phase is not Phase.FAILED
         return self.measurer.best if is_known else None
 
-    def wait(self) -> Wait | None:
+    def blocking_wait(self) -> Wait | None:
         """What blocks the next step, if anything does."""
         awaits_pyramid = bool(self.layers and not self.layers.is_final)
-        wait = self._wait or self.scheduler.wait(self._is_idle, awaits_pyramid)
+        wait = self._wait or self.scheduler.blocking_wait(self._is_idle, awaits_pyramid)
         return None if wait is None or wait.is_over else wait
 
     def show(self, request: Request) -> None:

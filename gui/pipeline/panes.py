@@ -60,16 +60,16 @@ class Panes:
 
     def has_turn(self, pane: Pane) -> bool:
         """A frame that a worker is timing, and the comparing of results, each run alone."""
-        if any(other.is_timing and other.wait() for other in self if other is not pane):
+        if any(other.is_timing and other.blocking_wait() for other in self if other is not pane):
             return False
         return pane.phase is not Phase.FAILED and not self.is_comparing
 
     def wait_of(self, working: list[Pane]) -> Wait | None:
         """What blocks the next paint, given the panes that want one."""
         for pane in self:
-            if pane.is_timing and (wait := pane.wait()):
+            if pane.is_timing and (wait := pane.blocking_wait()):
                 return wait
-        waits = [pane.wait() for pane in working]
+        waits = [pane.blocking_wait() for pane in working]
         return Wait.first_of(list(filter(None, waits))) if waits and all(waits) else None
 
     def have_drawn(self, source: Source) -> bool:

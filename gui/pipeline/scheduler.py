@@ -55,7 +55,7 @@ class TileScheduler:
         self._moved_at = 0.0
         self._outdated_at: float | None = None
 
-    def wait(self, is_idle: bool, awaits_pyramid: bool) -> Wait | None:
+    def blocking_wait(self, is_idle: bool, awaits_pyramid: bool) -> Wait | None:
         """What to wait for before the next job. `is_idle` says that the last found none."""
         loader, turn_ends = self.uploader.loader, self.uploader.fed_at + _WORKERS_TURN_S
         is_loading = loader.is_busy

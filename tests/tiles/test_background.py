@@ -12,8 +12,8 @@ from tileloupe.tiles import background
 from tileloupe.tiles.background import in_background, in_parallel, result_of, wait_for
 from tileloupe.tiles.cache import PixelCache
 
-# These wait for a GPU and not for a thread, but for the last, on which only workers wait.
-MAY_WAIT = ("device", "_device", "context", "backend", "self", "_may_work")
+# The first five wait for a GPU. Only workers wait on `_may_work`, and a viewer runs Qt's events.
+MAY_WAIT = ("device", "_device", "context", "backend", "self", "_may_work", "viewer")
 
 
 def is_unlimited_wait(node):
