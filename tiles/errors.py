@@ -20,4 +20,6 @@ def cause_of(error: BaseException) -> str:
         return error.strerror or str(error)
     if isinstance(error, MemoryError):
         return "there is not enough memory to decode it"
+    if isinstance(error, ImportError):
+        return f"a package that reads it is missing or broken ({error})"
     return f"it is damaged or cut off ({error or type(error).__name__})"

@@ -111,6 +111,7 @@ def test_a_stated_bit_depth_and_a_given_white_are_named(compare, tmp_path, capsy
     a = noise(20, 20, 1, "uint16") >> 4
     compare(a, a.astype("float32"), "--json", "--white", "5000")
     assert json.loads(compare.out)["range_of"] == "uint16, with the given white"
+    pytest.importorskip("imagecodecs")  # It packs 12 bits.
     tifffile.imwrite(tmp_path / "a.tif", a[..., 0], bitspersample=12)
     main(["compare", str(tmp_path / "b.tif"), str(tmp_path / "a.tif"), "--json"])
     found = json.loads(capsys.readouterr().out)

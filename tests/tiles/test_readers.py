@@ -198,6 +198,8 @@ def test_public_files_give_their_published_values(name):
 def test_an_animation_gives_each_frame_whole_in_any_order(
     tmp_path, suffix, options, is_transparent
 ):
+    if suffix == "png":
+        pytest.importorskip("imagecodecs")
     frames = np.full((4, 30, 40, 4), (10, 60, 200, 0 if is_transparent else 255), np.uint8)
     for number, frame in enumerate(frames):
         frame[5:15, 7 * number : 7 * number + 12] = 50 * number, 200, 30, 255

@@ -399,6 +399,13 @@ def test_one_bad_item_of_ome_loses_no_other_and_is_reported(path):
     assert found.dropped == ("the rest of the OME description (PhysicalSizeX)",)
 
 
+def test_an_ome_image_with_a_malformed_size_is_not_left_out(path):
+    write_ome(path)
+    edit_description(path, 'SizeC="2"', 'SizeC="two"')
+    planes = (each.frames * each.format.channels for each in ImageFile(path).contents.series)
+    assert sum(planes) == 4
+
+
 def test_an_ome_image_without_pixels_lends_no_other_its_size(path):
     write_ome(path)
     sizes = 'SizeX="96" SizeY="64" SizeC="1" SizeZ="1" SizeT="1" PhysicalSizeX="9"'

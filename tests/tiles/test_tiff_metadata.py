@@ -10,6 +10,7 @@ from PIL.ExifTags import GPS, IFD, Base
 
 from tests.support import GEO_TAGS, noise
 from tileloupe.cli import main
+from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.readers import looks_like_image
 
@@ -161,6 +162,13 @@ def test_a_projection_has_the_unit_that_epsg_gives_it(path, keys, unit):
         directory += (key, 34736, 1, 0) if isinstance(value, float) else (key, 0, 1, value)
     tags = [*GEO_TAGS[:2], (34735, 3, len(directory), directory), (34736, 12, 1, 1.0)]
     assert written(path, extratags=tags).pixel_size == (30, 20, unit)
+
+
+def test_a_missing_package_is_not_blamed_on_the_file(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyproj", None)
+    directory = [1, 1, 0, 2, 1024, 0, 1, 1, 3072, 0, 1, 2056]  # No other test has looked it up.
+    with pytest.raises(ImageError, match=r"a package that reads it is missing.*pyproj"):
+        written(path, extratags=[*GEO_TAGS[:2], (34735, 3, len(directory), directory)])
 
 
 def test_a_folder_takes_slides_by_name_but_not_a_header(tmp_path):

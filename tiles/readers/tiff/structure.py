@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 from tifffile import TiffFile, TiffFrame, TiffPage, TiffPages, TiffPageSeries
 
@@ -115,9 +116,20 @@ def _starts_stack(page: TiffPage) -> bool:
 
 def _series(file: TiffFile) -> list[TiffPageSeries]:
     try:
-        return file.series
+        if file.is_ome and not _states_every_shape(file.ome_metadata or ""):
+            return []
+        return list(file.series)  # Newer versions of tifffile parse on first use.
     except Exception:  # Whatever it makes of a malformed description. The pages may be whole.
         return []
+
+
+def _states_every_shape(ome_xml: str) -> bool:
+    """Newer versions of tifffile leave out an image that does not, and its pixels with it."""
+    for pixels in ElementTree.fromstring(ome_xml).iterfind("{*}Image/{*}Pixels"):
+        sizes = [pixels.get(f"Size{axis}", "") for axis in pixels.get("DimensionOrder", "")]
+        if not (sizes and all(size.strip().isdecimal() for size in sizes)):
+            return False
+    return True
 
 
 def _side_picture(series: TiffPageSeries) -> str:
@@ -221,8 +233,9 @@ class _Pictures:
         return self._first_fit(page, None)
 
     def _first_fit(self, page: TiffPage, size: Size | None) -> _Picture | None:
-        """A picture that cannot end in a page never will in a later one of the same kind."""
+        """The first picture, of that size if one is given, whose next level the page can be."""
         candidates = self._by_size[size] if size else self.every
+        # A picture that refuses one page refuses every later one like it, so it is asked once.
         key = size, _size_of(page), _kind_of(page)
         while self._ruled_out[key] < len(candidates):
             if (picture := candidates[self._ruled_out[key]]).can_end_in(page):
