@@ -16,6 +16,7 @@ from tileloupe.gui.session.migration import migrated
 from tileloupe.gui.session.regions import Regions
 from tileloupe.gui.session.session import Session
 from tileloupe.kernels.chain import recipe
+from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.display import ColourMap, most_shown
@@ -92,10 +93,12 @@ def _settings_table(session: Session) -> dict[str, Any]:
 
 def _settings_from(table: dict[str, Any], kind: type[Session]) -> dict[str, Any]:
     """A value for each plain field: the table's, or else its default. Raises TileloupeError."""
-    values, types = {f.name: _default_of(f) for f in _plain_fields(kind)}, get_type_hints(kind)
-    for name, value in table.items():
-        if name not in values:
-            raise TileloupeError(f"there is no setting {name!r}; a newer tileloupe may have it")
+    values = {each.name: _default_of(each) for each in _plain_fields(kind)}
+    names = {spelling_key(name): name for name in values}
+    types = get_type_hints(kind, include_extras=True)
+    for key, value in table.items():
+        if not (name := names.get(spelling_key(key))):
+            raise TileloupeError(f"there is no setting {key!r}; a newer tileloupe may have it")
         try:
             values[name] = msgspec.convert(value, types[name], strict=False)
         except msgspec.ValidationError as error:

@@ -2,7 +2,9 @@
 
 from dataclasses import FrozenInstanceError, dataclass, replace
 from enum import Enum
+from typing import Annotated
 
+import msgspec
 import numpy as np
 import pytest
 import tifffile
@@ -35,6 +37,7 @@ class WithMarker(Session):
     """What a contributor adds for a new setting: a field, and nothing else."""
 
     marker: tuple[Shape, float] = (Shape.CROSS, 1.0)
+    line_width: Annotated[int, msgspec.Meta(ge=1, le=8)] = 1
 
 
 @pytest.fixture
@@ -189,8 +192,19 @@ def test_a_new_field_is_undone_and_saved_with_no_further_code(tmp_path):
     assert reopened(path, marked)[0].marker == (Shape.CROSS, 1.0)
 
 
+@pytest.mark.parametrize("key", ["line_width", "Line-Width", "LINEWIDTH"])
+def test_a_settings_name_may_be_spelt_as_freely_as_a_parameters(tmp_path, key):
+    (tmp_path / "a.toml").write_text(f"version = 1\n[session]\n{key} = 3\n", encoding="utf-8")
+    assert reopened(tmp_path / "a.toml", WithMarker.of(BLANK))[0].line_width == 3
+
+
 @pytest.mark.parametrize(
-    ("line", "named"), [("maker = 1", "no setting 'maker'"), ("marker = 1", "'marker' is wrong")]
+    ("line", "named"),
+    [
+        ("maker = 1", "no setting 'maker'"),
+        ("marker = 1", "'marker' is wrong"),
+        ("line_width = 9", "'line_width' is wrong.* 8"),
+    ],
 )
 def test_a_bad_setting_is_named(tmp_path, line, named):
     (tmp_path / "a.toml").write_text(f"version = 1\n[session]\n{line}\n", encoding="utf-8")
