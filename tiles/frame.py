@@ -95,7 +95,10 @@ class Frame:
         return upright(pixels, series.orientation)
 
     def _band(self, raster: Raster, wanted: Rect, chunks: int, leaves_channels: bool) -> int:
-        """How many chunks the reads after this one will come back to, for the rest of them."""
+        """How many chunks must stay cached so that later reads need not decode them again.
+
+        A read often takes only some columns or channels of a chunk, and the next takes the rest.
+        """
         across, down = raster.chunk_counts
         planes = dict(self.series.axes).get(CHANNEL_AXIS, 1)
         if across == 1 and wanted.width < raster.size[0]:

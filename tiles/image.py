@@ -21,7 +21,7 @@ from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Gaps
 from tileloupe.tiles.paths import is_folder
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.plane import Plane
+from tileloupe.tiles.pyramid_source import PyramidSource
 from tileloupe.tiles.readers import read_contents
 from tileloupe.tiles.series import Series
 from tileloupe.tiles.source import Source
@@ -56,7 +56,8 @@ class ImageFile:
     def stack(self, index: int = 0, tolerant: bool = False) -> Stack:
         series = self.series(index)
         return Stack.of_series(
-            series, lambda frame: Plane(Frame(self.path, series, frame, self.cache, tolerant))
+            series,
+            lambda frame: PyramidSource(Frame(self.path, series, frame, self.cache, tolerant)),
         )
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Questions about a path that always have an answer.
+"""Path checks that never raise.
 
 pathlib raises for a name that is too long, a folder without permission or a loop of links. Here
 such a path is simply absent, and whoever opens it reports the cause.

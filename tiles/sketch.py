@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.plane import Plane
+from tileloupe.tiles.pyramid_source import PyramidSource
 from tileloupe.tiles.series import is_turned
 from tileloupe.tiles.source import ArraySource, Source, bounds_of
 
@@ -33,23 +33,23 @@ class Sketch(Source):
         return self if level >= sketch_level(self) else None
 
 
-def rough_pixels(plane: Plane, level: int) -> Pixels:
+def rough_pixels(source: PyramidSource, level: int) -> Pixels:
     """The sketch's level, from samples in only as many chunks of `level` as decode in a moment."""
-    bounds, wanted = bounds_of(plane, level), bounds_of(plane, sketch_level(plane))
-    raster = plane.frame.raster(plane.file_levels[level])
-    across, down = raster.chunk_counts[:: -1 if is_turned(plane.frame.series.orientation) else 1]
-    chunks = max(_DECODED_BYTES // (math.prod(raster.chunk_size) * plane.format.pixel_bytes), 1)
+    bounds, wanted = bounds_of(source, level), bounds_of(source, sketch_level(source))
+    raster = source.frame.raster(source.file_levels[level])
+    across, down = raster.chunk_counts[:: -1 if is_turned(source.frame.series.orientation) else 1]
+    chunks = max(_DECODED_BYTES // (math.prod(raster.chunk_size) * source.format.pixel_bytes), 1)
     if across == 1:
         rows = _spread(wanted.height if down <= chunks else chunks, bounds.height)
         columns = _spread(wanted.width, bounds.width)
-        samples = np.vstack([plane.read(0, y, bounds.width, 1, level)[:, columns] for y in rows])
+        samples = np.vstack([source.read(0, y, bounds.width, 1, level)[:, columns] for y in rows])
     elif down == 1:
         columns = _spread(wanted.width if across <= chunks else chunks, bounds.width)
         rows = _spread(wanted.height, bounds.height)
-        samples = np.hstack([plane.read(x, 0, 1, bounds.height, level)[rows] for x in columns])
+        samples = np.hstack([source.read(x, 0, 1, bounds.height, level)[rows] for x in columns])
     else:
         columns, rows = (_spread(math.isqrt(chunks), side) for side in bounds[2:])
-        samples = np.array([[plane.read(x, y, 1, 1, level)[0, 0] for x in columns] for y in rows])
+        samples = np.array([[source.read(x, y, 1, 1, level)[0, 0] for x in columns] for y in rows])
     height, width = samples.shape[:2]
     return samples[_spread(wanted.height, height)][:, _spread(wanted.width, width)]
 

@@ -18,9 +18,9 @@ from tileloupe.tiles.limits import Limits
 
 
 def compare(store: SessionStore, reference: Reference | None) -> None:
-    """Set the session's reference. That is an undo step if the old or the new one is work."""
+    """Set what the picture is compared with, as an undo step if either reference is undoable."""
     after = replace(store.session, reference=reference)
-    if any(each and each.is_work for each in (store.session.reference, reference)):
+    if any(each and each.is_undoable for each in (store.session.reference, reference)):
         store.edit("the comparison", after)
     else:
         store.set(after)
@@ -80,7 +80,7 @@ class Comparer(QObject):
         reference = self._reference
         self.opener.watch(file := reference.file if reference else None)
         self.before.setChecked(reference == ORIGINAL)
-        self.swap.setEnabled(bool(reference and reference.is_work and not file))
+        self.swap.setEnabled(bool(reference and reference.is_undoable and not file))
         self.end.setEnabled(bool(reference))
         self.filters_both.setEnabled(bool(file))
         if reference and file:

@@ -49,7 +49,7 @@ class Exporter(QObject):
         self._begin(batch.run)
 
     def cancel(self) -> None:
-        """The work still has its last word, which says what was written."""
+        """Ask the export to stop. `ended` is still emitted, and says what was written."""
         self._token.cancel()
 
     def _begin(self, work: Work) -> None:

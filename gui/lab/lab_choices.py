@@ -9,12 +9,12 @@ from tileloupe.gui.session.store import SessionStore
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.run import Benchmark, Lab
 from tileloupe.interop.lab.scene_run import SceneLab
-from tileloupe.interop.lab.workload import FORMATS, SWEEP, Extent, Workload
+from tileloupe.interop.lab.workload import FORMATS, SWEEP, Workload, WorkloadSize
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import STRATEGIES
 
 # The extents, and the milliseconds of GL work in flight.
-EXTENTS: dict[str, tuple[tuple[Extent, ...], float]] = {
+EXTENTS: dict[str, tuple[tuple[WorkloadSize, ...], float]] = {
     "Sweep, 1 to 1024 tiles": (SWEEP, 0),
     "64 tiles": ((64,), 0),
     "This image": ((None,), 0),

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt
 from PySide6.QtGui import QMouseEvent, QPainterPathStroker
 
 from tileloupe.gui.measure.region_editor import RegionEditor, Tool
-from tileloupe.gui.overlays.region_layer import handles_of, outline_of
+from tileloupe.gui.overlays.region_overlay import handles_of, outline_of
 from tileloupe.gui.pipeline.versus import PaneArea
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.kernels.statistics.regions import Point, Region

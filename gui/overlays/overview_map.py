@@ -6,7 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 
 from tileloupe.gui.overlays.overlay import INK, MARGIN, PLATE, TOP, Overlay, image_of
-from tileloupe.gui.overlays.region_layer import COLOUR
+from tileloupe.gui.overlays.region_overlay import COLOUR
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.kernels.chain.steps import Chain, enabled_steps

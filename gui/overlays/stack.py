@@ -7,7 +7,7 @@ from tileloupe.gui.overlays.colour_bar import ColourBar
 from tileloupe.gui.overlays.overview_map import OverviewMap
 from tileloupe.gui.overlays.pixel_grid import PixelGrid
 from tileloupe.gui.overlays.preview_mark import PreviewMark
-from tileloupe.gui.overlays.region_layer import RegionLayer
+from tileloupe.gui.overlays.region_overlay import RegionOverlay
 from tileloupe.gui.overlays.scale_bar import ScaleBar
 from tileloupe.gui.view.canvas import Canvas
 
@@ -17,7 +17,7 @@ class OverlayStack(QObject):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self.grid, self.regions = PixelGrid(canvas), RegionLayer(canvas)
+        self.grid, self.regions = PixelGrid(canvas), RegionOverlay(canvas)
         self.scale_bar, self.colour_bar = ScaleBar(canvas), ColourBar(canvas)
         self.map, self.preview_mark = OverviewMap(canvas), PreviewMark(canvas)
         self.switches = {}

@@ -10,7 +10,7 @@ from tileloupe.gui.lab.frame_log import FrameLog
 from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.text import plain_label
 from tileloupe.interop.lab.results import format_ms
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.frames import FrameTime
 
 _MARGIN, _GRIP_WIDTH, _LEAST_LABEL = 8, 11, 320
@@ -75,7 +75,7 @@ class VersusOverlay:
     def show_strategies(
         self,
         names: Sequence[str],
-        found: Comparison | None,
+        found: PixelDifference | None,
         arranged: Arrangement,
         is_flicked: bool = False,
     ) -> None:

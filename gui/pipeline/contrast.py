@@ -141,7 +141,7 @@ class Contrast:
             self._fit = Fit.IMAGE
 
     def end_survey(self, survey: Survey | None) -> None:
-        """With None, the survey has failed and the glance stands."""
+        """Take a finished survey's limits. None means that it failed, and the first ones stay."""
         if survey not in (None, self.survey):
             return
         if survey:

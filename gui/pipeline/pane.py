@@ -52,7 +52,7 @@ class Phase(Enum):
 class Progress:
     """What one step of a pane did."""
 
-    frame: FrameTime | None = None
+    timing: FrameTime | None = None
     job: Job | None = None
     failure: str = ""
     is_declined: bool = False
@@ -140,7 +140,7 @@ class Pane:
         self.layers = self.layers if new.stream_id is old.stream_id else None
 
     def hand_back_engine(self) -> Engine:
-        """The pane's last act. The engine holds no image afterwards."""
+        """Close the pane, and return its engine with no image in it, for another pane to use."""
         self.measurer.cancel()
         self.scheduler.release()
         return self.engine
@@ -246,7 +246,7 @@ class Pane:
         jobs = self.layers.jobs if self.layers else ()
         if not receipt or (jobs and receipt.order.job.level != jobs[-1].level):
             return Progress()
-        return Progress(receipt.frame, receipt.order.job)
+        return Progress(receipt.timing, receipt.order.job)
 
     def _settle_if_complete(self, key: PictureKey) -> None:
         assert self.layers

@@ -26,13 +26,16 @@ class Receipt(NamedTuple):
     """What running an order took."""
 
     order: Order
-    frame: FrameTime
+    timing: FrameTime
     total_ms: float
-    """With allocating, which holds the window too although it is no part of a frame's time."""
+    """The whole wait. It includes allocating results, which `timing` leaves out."""
 
 
 class JobRunner:
-    """The runner of a pane's jobs. If it gives no receipt, `awaited` holds what blocks it."""
+    """The runner of a pane's jobs.
+
+    When a job cannot finish yet, no receipt is returned, and `awaited` lists what it waits for.
+    """
 
     def __init__(self, timer: FrameTimer) -> None:
         self._timer = timer

@@ -40,7 +40,7 @@ class WholeViewError(FilterError):
 
 
 class TileScheduler:
-    """The chooser of a pane's next job. It has that job's tiles loaded, and records its result."""
+    """A pane's scheduler: it picks the next job, has its tiles loaded, and records the result."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine

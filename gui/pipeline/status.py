@@ -9,7 +9,7 @@ from tileloupe.gui.pipeline.panes import Panes
 from tileloupe.gui.pipeline.readings import Readings
 from tileloupe.gui.pipeline.versus import PaneArea, Versus
 from tileloupe.gui.session.display import DisplayChoice
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies import AUTO, AUTO_ORDER
 from tileloupe.kernels.chain.steps import Chain
@@ -54,7 +54,7 @@ class VersusStatus(NamedTuple):
     is_of_strategies: bool
     names: tuple[str, ...]
     """Of the two strategies."""
-    comparison: Comparison | None
+    comparison: PixelDifference | None
 
     @classmethod
     def of(cls, versus: Versus) -> "VersusStatus":

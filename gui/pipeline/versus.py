@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tileloupe.gui.pipeline.pane import Pane, Phase
 from tileloupe.gui.session.comparison import Arrangement, Layout
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
@@ -34,7 +34,7 @@ class Versus:
 
     def __init__(self, first: Pane, second: Pane, is_of_strategies: bool) -> None:
         self.first, self.second, self.is_of_strategies = first, second, is_of_strategies
-        self.comparison: Comparison | None = None
+        self.comparison: PixelDifference | None = None
         """Of two strategies' visible tiles, once both have them and they have been read back."""
         self._compared: object = None
         self._next_check = 0.0
@@ -71,11 +71,11 @@ class Versus:
             next(self._steps, None)
 
     def _compare(self, results: Results, others: Results, job: Job) -> Iterator[None]:
-        total = Comparison()
+        total = PixelDifference()
         for index, block in enumerate(split_into_blocks(job.view, _COMPARED_AT_ONCE)):
             if index:
                 yield
-            total += Comparison.of(results.read(block), others.read(block), job.source.format)
+            total += PixelDifference.of(results.read(block), others.read(block), job.source.format)
         # The worst stays, since a fault in the hand-over may spoil only some frames.
         if not self.comparison or total.max_difference >= self.comparison.max_difference:
             self.comparison = total

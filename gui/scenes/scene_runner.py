@@ -7,7 +7,7 @@ from time import monotonic
 from typing import Any
 
 from tileloupe.interop.engine import Engine
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import Route, best_route, open_route, reduced_size, refusals
 from tileloupe.interop.scenes.scene import NUMPY, Scene
@@ -48,7 +48,7 @@ class SceneRunner:
         self.engine, self.scene = engine, scene
         self.refused = refusals(scene, engine.devices)
         self.race: Race | None = None
-        self.comparison: Comparison | None = None
+        self.comparison: PixelDifference | None = None
         self._open: dict[_RouteKey, Route] = {}
         self._compared: object = None
         self._next_check = 0.0
@@ -118,7 +118,7 @@ class SceneRunner:
             self.comparison = self._compared = None
         elif routes != self._compared or monotonic() > self._next_check:
             first, second = (route.scene.picture.read() for route in routes)
-            self.comparison = Comparison.of(first, second, PixelFormat.of(first))
+            self.comparison = PixelDifference.of(first, second, PixelFormat.of(first))
             self._compared, self._next_check = routes, monotonic() + _RECHECK_S
 
     def close(self) -> None:

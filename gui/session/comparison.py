@@ -19,8 +19,8 @@ class Reference:
     strategy: str | None = None
 
     @property
-    def is_work(self) -> bool:
-        """Whether choosing it is an edit. A look at the original or at a strategy is not."""
+    def is_undoable(self) -> bool:
+        """True for another chain or file. A look at the original or at a strategy is no edit."""
         return self != ORIGINAL and not self.strategy
 
 

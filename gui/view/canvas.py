@@ -333,8 +333,8 @@ class Canvas(GlView):
         if not (panes := self.panes):
             return
         for number, step in enumerate(steps):
-            if step.frame and step.job:
-                self.timed.emit(number, step.frame, step.job.workload)
+            if step.timing and step.job:
+                self.timed.emit(number, step.timing, step.job.workload)
         if (race := self._race) and race.is_over:
             self._race = None
             self.refresh()

@@ -54,5 +54,5 @@ class ViewRace:
                 verb = "failed" if isinstance(error, GpuError | MemoryError) else "left the race"
                 self._attempt = Progress(failure=f"{name} {verb}: {reason_for(error)}")
                 raise FilterError(reason_for(error)) from error
-            if self._attempt.frame:
-                return self._attempt.frame
+            if self._attempt.timing:
+                return self._attempt.timing

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.cuda.context import device_name
 from tileloupe.kernels.cuda.driver import Driver, dotted_version
@@ -115,7 +115,7 @@ def _trial(engine: "Engine", strategy: Any) -> str:
     try:
         strategy.prepare(job)
         engine.timer.run(strategy, job)
-        result = Comparison.of(pixels, strategy.results.read(job.view), job.source.format)
+        result = PixelDifference.of(pixels, strategy.results.read(job.view), job.source.format)
     except Exception as error:
         return str(error) or type(error).__name__
     return f"gives wrong pixels ({result}); update the driver" if result.differing else _RUNS

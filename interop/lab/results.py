@@ -8,7 +8,7 @@ from datetime import date
 
 import numpy as np
 
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.race import Race, Summary
 from tileloupe.interop.timing.stages import Stage
 
@@ -22,7 +22,7 @@ class RaceResult:
     strategy: str
     tiles: int
     summary: Summary
-    comparison: Comparison | None = None
+    comparison: PixelDifference | None = None
     """How its pixels differ from the `cpu` backend's, or None if they were not compared."""
     stages_ms: Mapping[Stage, float] = field(default_factory=dict)
     calls: Mapping[str, int] = field(default_factory=dict)

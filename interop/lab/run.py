@@ -16,7 +16,7 @@ from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.meter import metered
 from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies.base import Strategy
@@ -188,10 +188,10 @@ class Lab:
 
     def _compare(
         self, strategy: Strategy[Any], job: Job, expected: dict[Rect, Pixels]
-    ) -> Steps[Comparison | None]:
-        total = Comparison()
+    ) -> Steps[PixelDifference | None]:
+        total = PixelDifference()
         for index, (tile, pixels) in enumerate(expected.items()):
-            total += Comparison.of(pixels, strategy.results.read(tile), job.source.format)
+            total += PixelDifference.of(pixels, strategy.results.read(tile), job.source.format)
             if index % 64 == 63:
                 yield self._pause()
         return total if expected else None

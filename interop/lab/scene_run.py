@@ -12,7 +12,7 @@ from typing import Any
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import Route, open_route, reduced_size, refusals
 from tileloupe.interop.scenes.scene import NUMPY, Scene
@@ -115,7 +115,7 @@ class SceneLab:
         self._engine.devices.drain()
         return milliseconds_since(start)
 
-    def _compare(self, route: Route) -> Steps[Comparison]:
+    def _compare(self, route: Route) -> Steps[PixelDifference]:
         scene, step = route.scene, _CHECKED_EVERY
         route.frame(self._engine.timer, _MOMENT)
         found = scene.picture.read()[::step, ::step]
@@ -125,4 +125,4 @@ class SceneLab:
         )
         yield self._pause(reference)
         expected = scene.expected_picture(result_of(reference), _MOMENT, step)
-        return Comparison.of(expected, found, PixelFormat.of(found))
+        return PixelDifference.of(expected, found, PixelFormat.of(found))

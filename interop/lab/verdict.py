@@ -14,7 +14,7 @@ _PAIRS = ("cuda-batched", "cuda-per-tile"), ("opencl-batched", "opencl-per-tile"
 
 
 def is_tie(first: RaceResult, second: RaceResult) -> bool:
-    """Whether the medians are within the middle half of either's frames."""
+    """Whether the medians differ by no more than the noise: either's interquartile range."""
     a, b = first.summary, second.summary
     noise_ms = max(a.spread_ms, b.spread_ms, _LEAST_NOISE * max(a.median_ms, b.median_ms))
     return abs(a.median_ms - b.median_ms) <= noise_ms

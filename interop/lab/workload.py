@@ -15,7 +15,7 @@ MAX_TILES = 4096
 SWEEP = (1, 4, 16, 64, 256, 1024)
 FORMATS = {"rgba8": "uint8", "rgba16": "uint16", "rgba32f": "float32"}
 
-Extent = int | tuple[int, int] | None
+WorkloadSize = int | tuple[int, int] | None
 """A number of full tiles, a size in pixels, or the image's own size."""
 
 
@@ -25,12 +25,12 @@ class Workload:
 
     source: Source
     chain: Chain = ()
-    extents: tuple[Extent, ...] = (None,)
+    extents: tuple[WorkloadSize, ...] = (None,)
     dtype: str | None = None
     gl_work_ms: float = 0
     """GL work to have in flight as each frame starts."""
 
-    def job(self, extent: Extent) -> Job:
+    def job(self, extent: WorkloadSize) -> Job:
         """Make the job for one extent by repeating or cropping the image. This may take a while."""
         own_tiles = tiles_touching(bounds_of(self.source)).area
         if extent is None:

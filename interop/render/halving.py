@@ -32,7 +32,7 @@ def patches_after(halvings: int, results: Results, region: Rect) -> Iterator[Pat
     )
 
 
-def _extent(patch: Patch, bounds: Rect, halvings: int) -> tuple[float, float]:
+def _size_in_texels(patch: Patch, bounds: Rect, halvings: int) -> tuple[float, float]:
     """The patch's size in texels, of which the last may lie partly beyond the image."""
     x, y, width, height = patch.region
     scale = 1 << halvings
@@ -68,7 +68,9 @@ class Halver:
                     patch.texture.bind()
                     GL.glUniform4i(program["texels"], *patch.texels)
                     GL.glUniform2i(program["first_output"], x, y)
-                    GL.glUniform2f(program["extent"], *_extent(patch, job.bounds, count - 1))
+                    GL.glUniform2f(
+                        program["extent"], *_size_in_texels(patch, job.bounds, count - 1)
+                    )
                     self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
             if self._computes:
                 GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)

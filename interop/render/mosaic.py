@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tileloupe.interop.gl.state import ask
-from tileloupe.interop.render.comparison import tolerance_for
+from tileloupe.interop.render.difference import tolerance_for
 from tileloupe.interop.render.footprints import DrawArea, draw_areas
 from tileloupe.interop.render.halving import patches_after
 from tileloupe.interop.render.results import Patch, Results

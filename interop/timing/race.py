@@ -16,7 +16,7 @@ TURN_BUDGET_MS = 250.0
 MIN_FRAMES = 3
 
 FAILURES = GpuError, FilterError, MemoryError
-"""They cost one racer its place, and the others go on."""
+"""A racer that raises one of these leaves the race, and the others go on."""
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ class Formula:
     """These reach the kernel as arguments, so a new value compiles nothing."""
     mixes_lanes: bool = False
     largest_term: float = 0
-    """The size of the constant that the result is a sum with, whose rounding it inherits."""
+    """The largest constant that the expression adds. It limits the result's float32 precision."""
     saturates: bool = False
     """Whether whole ranges of samples are meant to give just black or just white."""
 

@@ -20,7 +20,7 @@ _ROUNDING = 2.0**-24
 _TOLERANCE = 1e-5
 """For integers, as a share of the data's own range. They may always be off by 1."""
 _GRAIN_TOLERANCE = 2.0**-8
-"""Or by this share of what one step in the source makes of the result."""
+"""An error is also allowed if it is this small beside the effect of adding 1 to a sample."""
 _FLOAT_TOLERANCE = 2.0**-8
 _FLOAT64_NOISE = 2.0**-46
 _FLOAT32 = np.finfo(np.float32)

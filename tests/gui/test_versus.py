@@ -87,7 +87,7 @@ def test_the_second_pane_rests_during_a_race(show):
     wait_until(lambda: window.timeline.log.total > 1)
     window.canvas.painted.connect(lambda *both: steps.append(both))
     wait_until(lambda: len(steps) > 10)
-    assert not any(rival.frame for _, rival in steps[:10])
+    assert not any(rival.timing for _, rival in steps[:10])
 
 
 def test_the_wipe_is_dragged(show, qtbot, spoil):

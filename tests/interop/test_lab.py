@@ -24,7 +24,7 @@ from tileloupe.interop.lab.results import (
 )
 from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.lab.workload import Workload
-from tileloupe.interop.render.comparison import Comparison
+from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.gl_load import GlLoad
 from tileloupe.interop.timing.race import Summary
 from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, Stage
@@ -85,7 +85,7 @@ def test_slow_gl_work_before_the_map_lands_under_waiting(engine, any_strategy, m
 def test_each_strategy_has_the_stages_of_its_route_and_counted_calls(engine, any_strategy):
     name = any_strategy.name
     (found,) = race(engine, [name]).results
-    assert found.comparison == Comparison(2 * 256**2)
+    assert found.comparison == PixelDifference(2 * 256**2)
     assert found.summary.frames >= 3
     maps = name.startswith(("cuda", "opencl")) and not name.endswith(("host", "only"))
     copies = name in ("cuda-pbo", "cuda-host", "cpu")
@@ -123,7 +123,7 @@ def test_the_race_notices_wrong_pixels_and_a_failing_strategy(engine, monkeypatc
 def test_a_slow_reference_checks_a_sample_of_tiles(engine, monkeypatch):
     monkeypatch.setattr(run, "REFERENCE_BUDGET_S", 0)
     (found,) = race(engine, ["gl-batched"], "invert", extents=(6,)).results
-    assert found.comparison == Comparison(2 * 256**2)
+    assert found.comparison == PixelDifference(2 * 256**2)
 
 
 def test_a_strategy_sits_out_what_would_hold_the_window(engine):
@@ -136,7 +136,7 @@ def test_a_strategy_sits_out_what_would_hold_the_window(engine):
 def test_comparisons():
     def compare(first, second, dtype):
         first, second = (np.array(each, dtype)[None, :, None] for each in (first, second))
-        return Comparison.of(first, second, ArraySource(first).format)
+        return PixelDifference.of(first, second, ArraySource(first).format)
 
     assert str(compare([0, 9], [0, 9], "u1")) == "identical"
     assert (
@@ -161,7 +161,7 @@ def test_the_verdict_follows_the_figures():
 
 
 def test_wrong_pixels_at_any_tile_count_rule_a_strategy_out():
-    wrong = result("cuda-batched", 1, 1024, comparison=Comparison(9, 9, 200, 9))
+    wrong = result("cuda-batched", 1, 1024, comparison=PixelDifference(9, 9, 200, 9))
     lines = verdict(report_of(result("cuda-batched", 1), wrong, result("cuda-per-tile", 9)))
     assert [line.split()[:2] for line in lines[:2]] == [
         ["cuda-batched", "gave"],

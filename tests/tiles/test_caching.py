@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 from tests.support import noise, spoil_tile
-from tileloupe.tiles import plane, pyramid_store
+from tileloupe.tiles import pyramid_source, pyramid_store
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
@@ -82,7 +82,7 @@ def test_a_size_needs_its_unit(text):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(plane, "_SMALL_PIXELS", 1000)
+    monkeypatch.setattr(pyramid_source, "_SMALL_PIXELS", 1000)
     monkeypatch.setattr(pyramid_store, "cache_folder", lambda: tmp_path / "cache")
     return tmp_path / "cache"
 

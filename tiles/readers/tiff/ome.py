@@ -139,7 +139,8 @@ def _rest_of(element: Element) -> Iterator[str]:
 
 
 def _says_something(element: Element) -> bool:
-    """A reference does not, since what it refers to is reported."""
+    """Whether the element holds metadata that is worth reporting as not read."""
+    # What a reference points to is reported under its own name.
     if _name(element) == "TiffData" or _name(element).endswith("Ref"):
         return False
     if element.get("Namespace", "").endswith("/modulo"):  # An axis beyond OME's five.

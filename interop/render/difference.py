@@ -18,7 +18,7 @@ def tolerance_for(pixel_format: PixelFormat, largest: float) -> float:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PixelDifference:
     """A count of the pixels in which two results differ, and by how much."""
 
     pixels: int = 0
@@ -28,7 +28,7 @@ class Comparison:
     beyond_tolerance: int = 0
 
     @classmethod
-    def of(cls, first: Pixels, second: Pixels, pixel_format: PixelFormat) -> "Comparison":
+    def of(cls, first: Pixels, second: Pixels, pixel_format: PixelFormat) -> "PixelDifference":
         count, largest = first.shape[0] * first.shape[1], 0.0
         if first.dtype.kind == "f":
             known, other_known = np.isfinite(first), np.isfinite(second)
@@ -45,8 +45,8 @@ class Comparison:
         beyond = int((by_pixel > tolerance_for(pixel_format, largest)).sum())
         return cls(count, int((by_pixel > 0).sum()), worst, beyond)
 
-    def __add__(self, other: "Comparison") -> "Comparison":
-        return Comparison(
+    def __add__(self, other: "PixelDifference") -> "PixelDifference":
+        return PixelDifference(
             self.pixels + other.pixels,
             self.differing + other.differing,
             max(self.max_difference, other.max_difference),

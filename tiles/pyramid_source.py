@@ -17,7 +17,7 @@ from tileloupe.tiles.source import Damage, Source, bounds_of
 _SMALL_PIXELS = 4096 * 4096
 
 
-class Plane(Source):
+class PyramidSource(Source):
     """One stored frame as a source that has every pyramid level.
 
     A level comes from the file, from a pyramid that was built for it, or by halving the one before.

@@ -43,7 +43,7 @@ def outline_of(canvas: Canvas, area: PaneArea, region: Region) -> QPainterPath:
     return path
 
 
-class RegionLayer(Overlay):
+class RegionOverlay(Overlay):
     """The overlay that draws the rectangles and lines."""
 
     def __init__(self, canvas: Canvas) -> None:
