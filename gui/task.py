@@ -8,7 +8,7 @@ import atexit
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, wait
 from contextlib import closing
-from functools import cache, partial
+from functools import partial
 from itertools import count
 from threading import RLock
 from time import monotonic
@@ -34,12 +34,13 @@ class _Switchboard(QObject):
 
     _called = Signal(int)
 
-    def __init__(self) -> None:
-        super().__init__(QCoreApplication.instance())
+    def __init__(self, application: QCoreApplication) -> None:
+        super().__init__(application)
         self._notifiers = WeakValueDictionary[int, "Notifier"]()
         self._numbers, self._queued = count(), set[int]()
         self._lock, self._is_open = RLock(), True
         self._called.connect(self._pass_on, Qt.ConnectionType.QueuedConnection)
+        application.destroyed.connect(self._close, Qt.ConnectionType.DirectConnection)
         atexit.register(self._close)
 
     def line_to(self, notifier: "Notifier") -> Callable[[], None]:
@@ -59,12 +60,16 @@ class _Switchboard(QObject):
             notifier.notified.emit()
 
     def _close(self) -> None:
-        """Workers outlive Qt when the program exits."""
+        """Workers outlive the application when it is shut down, or the program exits."""
         with self._lock:
             self._is_open = False
 
 
-_switchboard = cache(_Switchboard)
+def _switchboard() -> _Switchboard:
+    application = QCoreApplication.instance()
+    assert application
+    found = application.findChild(_Switchboard, options=Qt.FindChildOption.FindDirectChildrenOnly)
+    return found or _Switchboard(application)
 
 
 class Notifier(QObject):

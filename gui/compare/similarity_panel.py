@@ -33,6 +33,7 @@ class SimilarityPanel(QObject):
         self.lines: list[str] = []
         """The figures, and then the warnings."""
         self._scope, self._request = "", tuple[object, ...]()
+        self._is_mistyped = False
         self.computing = LatestTask(self)
         self.white = QLineEdit(placeholderText="white")
         self.white.setToolTip("White for PSNR and SSIM, such as 4095 for 12 bits in 16")
@@ -52,20 +53,22 @@ class SimilarityPanel(QObject):
 
     def _on_typed(self) -> None:
         white = read_number(self.white.text())
-        if white is None and self.white.text().strip():
-            self._stop("white is a number, such as 4095")
-        else:
+        self._is_mistyped = white is None and bool(self.white.text().strip())
+        if not self._is_mistyped:
             self._store.set(replace(self._store.session, white=white))
-            self._compute()
+        self._compute()
 
     def _show_white(self) -> None:
-        white = self._store.session.white
+        white, self._is_mistyped = self._store.session.white, False
         self.white.setText("" if white is None else f"{white:.10g}")
         self._compute()
 
     def _compute(self) -> None:
         (_, after, other), session = self._status.value.readings, self._store.session
         region, white = session.regions.selected, session.white
+        if self._is_mistyped:
+            self._stop("white is a number, such as 4095")
+            return
         if not (after and other):
             self._stop("waiting for the chain")
             return

@@ -93,9 +93,10 @@ class KernelFiles(QObject):
         """A new version is no undo step, and undo keeps to it."""
         store = self._store
         catalog = added_to(store.session.catalog, kernel)
+        session = replace(store.session, catalog=catalog).with_newest_kernels()
         self._errors.pop(path, None)
         self.lasting_error_changed.emit(next(iter(self._errors.values()), ""))
-        store.set(replace(store.session, catalog=catalog).with_newest_kernels())
+        store.set(session)
         was_picked, chain = path in self._picked, store.session.chain
         self._picked.discard(path)
         if was_picked and all(step.filter is not kernel for step in chain):

@@ -78,6 +78,9 @@ class Contrast:
                 self._next_live_fit = monotonic() + _LIVE_FIT_S
         elif cursor.image is not earlier.image:  # So that files can be compared by eye.
             self._hold_for(cursor.source)
+        if cursor.series_id != earlier.series_id:  # A fit that is redone must suit the new image.
+            for choice in set(self._found_for) - set(session.displays.values()):
+                del self._found_for[choice]
 
     def _start(self, choice: DisplayChoice) -> None:
         self.display, self.is_automatic, self._fit = choice.display, choice.is_automatic, choice.fit

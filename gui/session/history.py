@@ -1,32 +1,38 @@
 """Undo and redo. It works on a session's fields whatever they are, and knows none by name."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 from tileloupe.gui.session.session import Session
 
 MOST_STEPS = 500
+_ABSENT = object()
+
+Part = tuple[str] | tuple[str, object]
+"""A field's name, or the name of a field that is a mapping and one of its keys."""
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One undo step: the fields that it changed, as they were before and after.
+    """One undo step: the parts that it changed, as they were before and after.
 
     It holds no others, so undo never moves the view or keeps a closed image alive.
     """
 
     text: str
-    before: Mapping[str, Any]
-    after: Mapping[str, Any]
+    before: Mapping[Part, Any]
+    after: Mapping[Part, Any]
     gesture: object = None
     """The edits of one gesture, such as a drag, are merged into one step."""
 
     @classmethod
     def between(cls, text: str, before: Session, after: Session, gesture: object = None) -> "Edit":
-        names = [f.name for f in fields(after) if getattr(before, f.name) != getattr(after, f.name)]
-        old, new = ({name: getattr(each, name) for name in names} for each in (before, after))
-        return cls(text, old, new, gesture)
+        olds, news = {}, {}
+        for part, old, new in _parts(before, after):
+            if old != new:
+                olds[part], news[part] = old, new
+        return cls(text, olds, news, gesture)
 
     @property
     def is_empty(self) -> bool:
@@ -40,19 +46,25 @@ class Edit:
         return replace(self, before=self.after, after=self.before)
 
     def applied_to(self, session: Session) -> Session:
-        changes = {
-            name: _with_change(getattr(session, name), self.before[name], new)
-            for name, new in self.after.items()
-        }
-        return replace(session, **changes)
+        for (name, *key), value in self.after.items():
+            if key:
+                entries = {**getattr(session, name), key[0]: value}
+                value = {k: each for k, each in entries.items() if each is not _ABSENT}
+            session = replace(session, **{name: value})
+        return session
 
 
-def _with_change(current: Any, old: Any, new: Any) -> Any:
-    """In a mapping, only the keys that the edit changed are touched."""
-    if not isinstance(new, Mapping):
-        return new
-    kept = {key: value for key, value in current.items() if old.get(key) == new.get(key)}
-    return kept | {key: value for key, value in new.items() if old.get(key) != value}
+def _parts(before: Session, after: Session) -> Iterator[tuple[Part, Any, Any]]:
+    """Each part that may differ, with its two values."""
+    for name in (each.name for each in fields(after)):
+        old, new = getattr(before, name), getattr(after, name)
+        if old is new:
+            continue
+        if isinstance(old, Mapping) and isinstance(new, Mapping):
+            for key in {**old, **new}:
+                yield (name, key), old.get(key, _ABSENT), new.get(key, _ABSENT)
+        else:
+            yield (name,), old, new
 
 
 @dataclass(frozen=True)

@@ -141,9 +141,9 @@ class Session:
         return replace(self, chain=chain)
 
     def with_newest_kernels(self) -> Self:
-        """Bring each step up to the version of its filter that the catalog has."""
+        """Bring each step up to the catalog's version of its filter. Raises as `with_chain`."""
         newest = (self.catalog.get(step.filter.name, step.filter) for step in self.chain)
-        return replace(self, chain=tuple(map(_carried_over, self.chain, newest)))
+        return self.with_chain(tuple(map(_carried_over, self.chain, newest)))
 
 
 def _carried_over(step: Step, new: Filter) -> Step:

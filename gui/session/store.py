@@ -1,10 +1,12 @@
 """The current session and its history. Views read it, watch it and send it edits."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from tileloupe.gui.session.history import Edit, History
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.watched import Watched
+from tileloupe.kernels.errors import FilterError
 
 
 class SessionStore(Watched[Session]):
@@ -39,7 +41,10 @@ class SessionStore(Watched[Session]):
 
     def _travel(self, edit: Edit, steps: int) -> None:
         self.history.set(self.history.value.moved_by(steps))
-        self.set(edit.applied_to(self.session).with_newest_kernels())
+        session = edit.applied_to(self.session)
+        with suppress(FilterError):  # If the newest reach too far, the chain keeps its own.
+            session = session.with_newest_kernels()
+        self.set(session)
 
     def start_over(self, session: Session, is_saved: bool = True) -> None:
         """Replace the session, and forget the history."""

@@ -187,7 +187,7 @@ class Canvas(GlView):
         self.refresh()
 
     def _on_pyramid_improved(self) -> None:
-        if not self.status.value.has_failed:
+        if not self.panes or any(pane.phase is not Phase.FAILED for pane in self.panes):
             self.refresh()
 
     def _requests(self) -> tuple[Request, Request | None]:
@@ -287,7 +287,7 @@ class Canvas(GlView):
     def _end_survey(self, survey: Survey | None) -> None:
         before = self._contrast.display
         self._contrast.end_survey(survey)
-        if self._contrast.display is not before:
+        if self._contrast.display != before:
             self.refresh()
         else:
             self.status.set(self._with_own_state(self.status.value))

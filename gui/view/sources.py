@@ -60,6 +60,8 @@ class FrameSources(QObject):
         self.pyramid, self._other_pyramid = PyramidBuilder(self), PyramidBuilder(self)
         self.reference: Source | None = None
         """The second pane's frame. None if there is no comparison, or its file does not suit."""
+        self._refused: object = None
+        """The pair that was last reported as not matching, which each frame need not repeat."""
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
@@ -69,6 +71,7 @@ class FrameSources(QObject):
         own, reference = self._store.session.cursor, self._store.session.reference
         self.pyramid.move_to(own)
         self.reference = own.source if reference else None
+        refused, self._refused = self._refused, None
         if not (reference and reference.file):
             self._other_pyramid.move_to(None)
             return
@@ -78,8 +81,9 @@ class FrameSources(QObject):
             other = _matching(other, own)
             self.reference = other.source
         except ImageError as error:  # The file is kept for the next image, which it may suit.
-            self.reference = None
-            self.failed.emit(str(error))
+            self.reference, self._refused = None, (own.series_id, reference.file)
+            if self._refused != refused:
+                self.failed.emit(str(error))
         self._other_pyramid.move_to(other)
 
 

@@ -1,6 +1,8 @@
 """How workers reach the window, and why they never destroy one of its objects."""
 
 import gc
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 
@@ -12,7 +14,7 @@ from shiboken6 import Shiboken
 import tileloupe
 from tests.gui.driving import action_named, idle_for, settle, wait_until
 from tests.gui.test_long_run import Walker, write_files
-from tests.support import noise
+from tests.support import ROOT, noise
 from tileloupe.gui.dock import LateChart
 from tileloupe.gui.lab import lab_choices
 from tileloupe.gui.task import LatestTask
@@ -170,3 +172,21 @@ def test_a_dropped_image_widget_is_not_left_to_the_collector(qtbot):
         widget.close()
         widget = None
     assert found == []
+
+
+def test_workers_reach_a_second_application_of_the_process():
+    program = """
+import numpy as np
+from PySide6.QtWidgets import QApplication
+import tileloupe
+from tests.gui.driving import wait_until
+for _ in range(2):
+    application, widget = QApplication([]), tileloupe.ImageWidget()
+    widget.show()
+    widget.set_frame(np.zeros((40, 50), "u1"))
+    wait_until(lambda: widget._canvas.source.width == 50 and widget._canvas.is_settled)
+    widget.close()
+    application.shutdown()
+"""
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr

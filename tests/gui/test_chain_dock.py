@@ -202,3 +202,16 @@ def test_a_kernel_reloads_when_saved_and_the_last_good_one_keeps_running(
     save("vec4(2.0 * level)")
     wait_until(lambda: not window.notice.text)
     assert np.unique(picture(window)).tolist() == [80]
+
+
+def test_a_kernel_that_comes_to_reach_too_far_keeps_its_last_good_version(tmp_path, show):
+    path, body = tmp_path / "mine.glsl", "vec4 apply(vec4 v) { return at(1, 0); }"
+    path.write_text(f"// @reach 1\n{body}")
+    window = show(PIXELS[:16, :16], "mine", kernels=[path], size=SIZE)
+    boxes = parse_chain(["box:radius=255"] * 4)
+    window.store.set(window.store.session.with_chain((*boxes, *window.store.session.chain)))
+    chain = window.store.session.chain
+    path.write_text(f"// @reach 16\n{body}")
+    wait_until(lambda: "last good version" in window.notice.text)
+    assert "1024" in window.notice.text
+    assert window.store.session.chain == chain

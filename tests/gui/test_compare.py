@@ -4,10 +4,20 @@ import tifffile
 from PySide6.QtWidgets import QApplication
 
 import tileloupe
-from tests.gui.driving import action_named, drag, hover, picture, press, settle, wait_until
+from tests.gui.driving import (
+    action_named,
+    drag,
+    hover,
+    idle_for,
+    picture,
+    press,
+    settle,
+    wait_until,
+)
 from tests.support import noise
 from tileloupe.gui.compare import similarity_panel
 from tileloupe.kernels.chain.syntax import format_step, parse_chain
+from tileloupe.kernels.filters import FILTERS
 
 SIZE = (300, 200)
 PIXELS = noise(200, 300) // 2
@@ -198,3 +208,32 @@ def test_a_file_from_another_folder_keeps_it_in_its_label(show, tmp_path, answer
     answer(tmp_path / "out/1.tif")
     press(window, "Ctrl+D", "PgDown")
     assert labels(window) == ["out/1.tif", "2.tif"]
+
+
+def test_a_mistyped_white_gives_no_figures_until_it_is_mended(show, qtbot):
+    window = show(PIXELS, "invert", size=SIZE)
+    press(window, "B")
+    qtbot.keyClicks(window.similarity.white, "abc\r")
+    window.chain_dock.add(FILTERS["gaussian"])
+    settle(window)
+    assert window.similarity.lines == ["white is a number, such as 4095"]
+    window.similarity.white.selectAll()
+    qtbot.keyClicks(window.similarity.white, "200\r")
+    settle(window)
+    assert "(range 0 to 200)" in window.similarity.lines[0]
+
+
+def test_a_file_that_does_not_suit_a_stream_is_reported_once(qtbot, tmp_path):
+    tifffile.imwrite(tmp_path / "b.tif", PIXELS[:30])
+    viewer = tileloupe.show(PIXELS, block=False)
+    window = viewer._window
+    for _ in range(2):
+        viewer.update(PIXELS)
+        idle_for(0.1)
+    window.comparer.open_file(tmp_path / "b.tif")
+    wait_until(lambda: window.notice.text)
+    action_named(window, "Dismiss").trigger()
+    viewer.update(255 - PIXELS)
+    wait_until(lambda: (window.canvas.source.read(0, 0, 1, 1) == 255 - PIXELS[0, 0]).all())
+    assert not window.notice.text
+    viewer.close()

@@ -161,3 +161,11 @@ def test_the_histogram_asks_no_image_for_the_channels_of_the_next(show, monkeypa
     show_image(window, ArraySource(noise(9, 9)))
     wait_until(lambda: asked and asked[-1][1] == (0, 1, 2))
     assert all(max(channels) < source.format.channels for source, channels, _ in asked)
+
+
+def test_a_fit_that_is_redone_after_paging_fits_the_new_image(show, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", RAMP)
+    tifffile.imwrite(tmp_path / "b.tif", RAMP + 9000)
+    window = show(tmp_path / "a.tif", size=SIZE)
+    press(window, "Shift+A", "A", "Ctrl+Z", "PgDown", "Ctrl+Shift+Z")
+    assert window.display.display.ranges[0] == pytest.approx((10000, 11020), abs=8)

@@ -21,7 +21,7 @@ from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import OutOfMemoryError
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.gl import api as gl_api
-from tileloupe.tiles import plane
+from tileloupe.tiles import pyramid_source
 from tileloupe.tiles.background import in_background
 
 SIZE = (150, 100)
@@ -293,7 +293,7 @@ def test_the_window_works_with_no_folder_to_write_to(show, tmp_path, monkeypatch
     (tmp_path / "file").touch()
     for kind in ("CACHE", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / "file" / "below"))
-    monkeypatch.setattr(plane, "_SMALL_PIXELS", 0)
+    monkeypatch.setattr(pyramid_source, "_SMALL_PIXELS", 0)
     tifffile.imwrite(tmp_path / "a.tif", np.full((3000, 3000), 55, np.uint8), tile=(256, 256))
     window = show(tmp_path / "a.tif", size=SIZE, remembers=True)
     wait_until(lambda: "not kept for next time" in window.notice.text)

@@ -8,14 +8,16 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 import tileloupe
 from benchmarks.slides import write_sharing_tiles
-from tests.gui.driving import array_of, hover, picture, settle, wait_until
+from tests.gui.driving import array_of, hover, idle_for, picture, press, settle, wait_until
 from tests.support import nodata_tag, noise, spoil_tile, whole, write_ome_set
 from tileloupe.gui.pipeline import job_choice, layers
+from tileloupe.gui.pipeline.pane import Phase
 from tileloupe.interop.render.mosaic import BACKGROUND
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.gl.texture import Texture
-from tileloupe.tiles import plane, pyramid_store
+from tileloupe.tiles import pyramid_source, pyramid_store
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.pyramid_build import PyramidBuild
 from tileloupe.tiles.readers.tiff.page import PageRaster
 
 
@@ -130,7 +132,7 @@ def test_past_the_stated_number_of_tiles_the_view_is_a_marked_preview(show, monk
 
 
 def test_a_file_without_a_pyramid_shows_a_sketch_and_progress(show, tiff, tmp_path, monkeypatch):
-    monkeypatch.setattr(plane, "_SMALL_PIXELS", 1000)
+    monkeypatch.setattr(pyramid_source, "_SMALL_PIXELS", 1000)
     monkeypatch.setattr(pyramid_store, "cache_folder", lambda: tmp_path / "cache")
     for name in ("EXACT_TILES_ON_GPU", "EXACT_TILES_IN_SOFTWARE"):
         monkeypatch.setattr(layers, name, 16)
@@ -151,6 +153,25 @@ def test_a_file_without_a_pyramid_shows_a_sketch_and_progress(show, tiff, tmp_pa
     assert picture(window)[64::128, 64::128, 0].tolist() == [[0, 255], [107, 0]]
     wait_until(lambda: not window.status_bar.pyramid.isVisible())
     assert len(list((tmp_path / "cache").iterdir())) == 1
+
+
+def test_a_pyramid_reaches_one_pane_although_the_other_has_failed(
+    show, tiff, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(pyramid_source, "_SMALL_PIXELS", 1000)
+    monkeypatch.setattr(pyramid_store, "cache_folder", lambda: tmp_path / "cache")
+    for name in ("EXACT_TILES_ON_GPU", "EXACT_TILES_IN_SOFTWARE"):
+        monkeypatch.setattr(layers, name, 16)
+    may_build, run = threading.Event(), PyramidBuild.run
+    monkeypatch.setattr(PyramidBuild, "run", lambda *a: may_build.wait(60) and run(*a))
+    window = show(noise(9, 9), "invert:channels=[2]", size=(256, 256))
+    press(window, "B")
+    window.browser.open([tiff(np.full((2048, 2048), 200, np.uint8))])
+    wait_until(lambda: window.notice.text)
+    idle_for(0.3)
+    may_build.set()
+    wait_until(lambda: window.canvas.panes.versus.second.phase is Phase.SETTLED, 10)
+    assert now(window)[128, 64, 0] == 200
 
 
 @pytest.fixture

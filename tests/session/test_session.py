@@ -210,3 +210,15 @@ def test_a_bad_setting_is_named(tmp_path, line, named):
     (tmp_path / "a.toml").write_text(f"version = 1\n[session]\n{line}\n", encoding="utf-8")
     with pytest.raises(TileloupeError, match=named):
         reopened(tmp_path / "a.toml", WithMarker.of(BLANK))
+
+
+def test_a_drag_that_goes_on_in_another_kind_of_image_is_undone_in_both(image):
+    store, drag = SessionStore(Session.of(first := image("a.tif"))), object()
+    plain = store.session.display
+    store.edit("the limits", with_limits(store.session, 5, 9), drag)
+    store.set(store.session.with_next_image(image("b.tif", dtype="f4")))
+    other_plain = store.session.display
+    store.edit("the limits", with_limits(store.session, 1, 2), drag)
+    store.undo()
+    assert store.session.display is other_plain
+    assert store.session.with_next_image(first).display is plain
