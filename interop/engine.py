@@ -14,9 +14,8 @@ from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.timing.frames import FrameTimer
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda.backend import with_kernels
 from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.cuda.kernel import SinkKind, with_kernels
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Content, Job
 

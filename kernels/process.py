@@ -1,38 +1,23 @@
 """The Python API: filtering arrays, and chains as lists of written filters."""
 
-import importlib
-import math
 import os
-import warnings
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
-
+from tileloupe.kernels.arrays import gpu, host
+from tileloupe.kernels.arrays.request import Meaning
 from tileloupe.kernels.chain import recipe
-from tileloupe.kernels.chain.steps import Chain, changed_channels
+from tileloupe.kernels.chain.steps import Chain, side_files
 from tileloupe.kernels.chain.syntax import Catalog, format_step
-from tileloupe.kernels.chain.user_kernel import catalog_with, explained_compile_errors
-from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.cuda.evaluator import CudaEvaluator
-from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
+from tileloupe.kernels.chain.user_kernel import catalog_with
+from tileloupe.kernels.cuda.libraries import library_for
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.evaluate.backends import (
-    evaluator_for_gpu_array,
-    on_backend,
-    warn_of_failure,
-)
-from tileloupe.kernels.evaluate.evaluator import Evaluator
-from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.kernels.evaluate.backends import evaluator_for_gpu_array
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.pixels import LANES, PixelFormat, picked, quantize
-from tileloupe.tiles.source import ArraySource, Source, check_shape
 
-_SUSPICIOUS_CHANNELS = 16
-T = TypeVar("T")
 Array = TypeVar("Array")
 FileName = str | os.PathLike[str]
 Filters = str | Iterable[str]
@@ -47,28 +32,25 @@ def process(
     kernels: Kernels = (),
     alpha: bool | None = None,
     white: float | None = None,
+    axes: str | None = None,
+    out: Array | None = None,
 ) -> Array:
-    """Filter an image shaped (height, width) or (height, width, channels) into a new array.
+    """Filter an image shaped (height, width) or (height, width, channels), or a stack of them.
 
     The result has the input's shape, type and array library, and is complete on return. A GPU
     array stays on the GPU. `kernels` names files of your own filters. `alpha` says whether the last
-    channel is alpha, and `white` overrides the type's white. Raises TileloupeError.
+    channel is alpha, and `white` overrides the type's white. `axes` has a letter for each axis,
+    such as "CYX" or "TCYX", and each frame is filtered on its own. `out` takes the result in place
+    of a new array. Raises TileloupeError.
     """
-    chain = _parse(filters, kernels)
-
-    def filtered(
-        source: Source, evaluator: Evaluator, borrowed: exchange.BorrowedArray | None
-    ) -> Any:
-        job = Job.whole(source, Measurements(source).measured(chain, evaluator))
-        changed = changed_channels(chain, job.image)
-        if not borrowed:
-            return _host_result(array, job, evaluator, changed)
-        assert isinstance(evaluator, CudaEvaluator)
-        result = exchange.empty_like(array, borrowed, evaluator.device)
-        evaluator.evaluate_into(job, _strided(exchange.borrow(result, evaluator.device)), changed)
-        return result
-
-    result: Array = _run_on_array(array, chain, backend, alpha, white, filtered)
+    chain, meaning = _parse(filters, kernels), _meaning(axes, alpha, white)
+    library = library_for(array)
+    result: Array
+    if (ordinal := library.ordinal_of(array)) is None:
+        result = host.filtered(array, chain, backend, meaning, out)
+    else:
+        cuda = evaluator_for_gpu_array(backend, ordinal)
+        result = gpu.filtered(array, library, cuda, chain, meaning, out)
     return result
 
 
@@ -80,14 +62,16 @@ def freeze(
     kernels: Kernels = (),
     alpha: bool | None = None,
     white: float | None = None,
+    axes: str | None = None,
 ) -> list[str]:
     """The filters, with the levels that `auto-levels` and `otsu` find in this image written in."""
-    chain = _parse(filters, kernels)
-
-    def measured(source: Source, evaluator: Evaluator, _: object) -> Chain:
-        return Measurements(source).measured(chain, evaluator)
-
-    steps = _run_on_array(array, chain, backend, alpha, white, measured)
+    chain, meaning = _parse(filters, kernels), _meaning(axes, alpha, white)
+    library = library_for(array)
+    if (ordinal := library.ordinal_of(array)) is None:
+        steps = host.measured(array, chain, backend, meaning)
+    else:
+        cuda = evaluator_for_gpu_array(backend, ordinal)
+        steps = gpu.measured(array, library, cuda, chain, meaning)
     return [format_step(step.frozen()) for step in steps]
 
 
@@ -105,83 +89,38 @@ def _paths(kernels: Kernels) -> list[Path]:
     return list(map(Path, [kernels] if isinstance(kernels, str | os.PathLike) else kernels))
 
 
+def _meaning(axes: str | None, alpha: bool | None, white: float | None) -> Meaning:
+    if not (axes is None or isinstance(axes, str)):
+        raise ImageError(f'axes are written as letters, such as "CYX", and not as {axes!r}')
+    return Meaning(axes, alpha, None if white is None else float(white))
+
+
+def _texts(filters: Filters) -> tuple[str, ...]:
+    if isinstance(filters, str):
+        return (filters,)
+    for text in (texts := tuple(filters)):
+        if not isinstance(text, str):
+            raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
+    return texts
+
+
 def _parse(filters: Filters, kernels: Kernels) -> Chain:
-    return chain_and_catalog(filters, kernels)[0]
+    """The same chain for the same texts and kernels, so that all that is kept for it is found."""
+    texts, paths = _texts(filters), () if kernels == () else tuple(_paths(kernels))
+    versions: tuple[tuple[Path, bytes], ...] | None = None if paths else ()
+    if paths:
+        with suppress(OSError, ValueError):  # Loading it will say what is wrong.
+            versions = tuple((path.absolute(), path.read_bytes()) for path in paths)
+    chain = None if versions is None else _kept_chain(texts, paths, versions)
+    return recipe.assemble(None, texts, paths)[0] if chain is None else chain
+
+
+@lru_cache(maxsize=32)
+def _kept_chain(texts: tuple[str, ...], paths: tuple[Path, ...], _versions: object) -> Chain | None:
+    """None for a chain that reads image files, which must be checked for changes each time."""
+    chain = recipe.assemble(None, texts, paths)[0]
+    return None if side_files(chain) else chain
 
 
 def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalog]:
-    texts = [filters] if isinstance(filters, str) else list(filters)
-    if not all(isinstance(text, str) for text in texts):
-        raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
-    return recipe.assemble(None, texts, _paths(kernels))
-
-
-def _run_on_array(
-    array: Any,
-    chain: Chain,
-    backend: str,
-    alpha: bool | None,
-    white: float | None,
-    work: Callable[[Source, Evaluator, exchange.BorrowedArray | None], T],
-) -> T:
-    array = exchange.detached(array)
-    if not exchange.is_on_gpu(array):
-        source = ArraySource(exchange.as_numpy(array), has_alpha=alpha)
-        source.format = _with_white(source.format, white)
-        _warn_of_shape(source)
-
-        def on_host(evaluator: Evaluator) -> T:
-            with evaluator.in_use():
-                return work(source, evaluator, None)
-
-        return on_backend(backend, chain, on_host, warn_of_failure)
-    cuda = evaluator_for_gpu_array(backend, exchange.ordinal_of(array))
-    with cuda.in_use(), explained_compile_errors(chain):
-        borrowed = exchange.borrow(array, cuda.device)
-        check_shape(borrowed.shape)
-        height, width, channels = (*borrowed.shape, 1)[:3]
-        pixel_format = PixelFormat.of_type(borrowed.dtype, channels, alpha)
-        pixel_format = _with_white(pixel_format, white)
-        on_gpu = DeviceSource(_strided(borrowed), width, height, pixel_format, cuda.device.ordinal)
-        _warn_of_shape(on_gpu)
-        return work(on_gpu, cuda, borrowed)
-
-
-def _warn_of_shape(source: Source) -> None:
-    if source.height <= LANES and source.format.channels > _SUSPICIOUS_CHANNELS:
-        shape = source.height, source.width, source.format.channels
-        cure = "if its channels come first, move them last, as by permute(1, 2, 0)"
-        warnings.warn(f"{shape} is taken as (height, width, channels); {cure}", stacklevel=4)
-
-
-def _with_white(pixel_format: PixelFormat, white: float | None) -> PixelFormat:
-    if white is None:
-        return pixel_format
-    highest = (
-        np.finfo(np.float32).max if pixel_format.is_float else np.iinfo(pixel_format.dtype).max
-    )
-    if not (math.isfinite(white) and pixel_format.black < white <= highest):
-        raise ImageError(f"white must be above {pixel_format.black:g} and fit {pixel_format.dtype}")
-    return replace(pixel_format, white=float(white))
-
-
-def _strided(borrowed: exchange.BorrowedArray) -> StridedSamples:
-    by_row, by_column, by_channel = (*borrowed.steps, 0)[:3]
-    return StridedSamples(borrowed.address, (by_row, by_column, by_channel))
-
-
-def _host_result(array: Any, job: Job, evaluator: Evaluator, changed: list[int]) -> Any:
-    is_tensor = exchange.library_of(array) == "torch"
-    result = np.array(array.detach().numpy() if is_tensor else array, order="C")
-    planes = result.reshape(job.view.height, job.view.width, -1)
-    layout = job.source.format
-    for block in evaluator.blocks(job) if changed else ():
-        target = planes[block.view.slices_in(job.view)]
-        for group, places in block.groups_with(changed):
-            pixels = evaluator.evaluate_group(group)
-            pixels = pixels if pixels.dtype == layout.dtype else quantize(pixels, layout)
-            if len(places) == layout.channels:
-                target[...] = pixels
-            else:
-                target[..., list(places)] = picked(pixels, list(places.values()))
-    return importlib.import_module("torch").from_numpy(result) if is_tensor else result
+    return recipe.assemble(None, _texts(filters), _paths(kernels))

@@ -14,8 +14,9 @@ from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda import backend
+from tileloupe.kernels.cuda import program
 from tileloupe.kernels.cuda.compiler import nvrtc_version
+from tileloupe.kernels.evaluate.backends import cuda_evaluator
 from tileloupe.tiles.background import share_heaps
 
 settings.register_profile(
@@ -159,5 +160,6 @@ def any_strategy(request, engine):
 def gpu_backend(request, monkeypatch):
     """`process` waits for the tuned kernels, so the general ones need a run of their own."""
     if request.param == "cuda-general":
-        monkeypatch.setattr(backend, "tuned_passes", lambda plan, _: portable_passes(plan))
+        monkeypatch.setattr(program, "tuned_passes", lambda plan, _: portable_passes(plan))
+        monkeypatch.setattr(cuda_evaluator(0), "_runs", {})
     return request.param.removesuffix("-general")

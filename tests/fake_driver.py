@@ -73,6 +73,7 @@ class FakeDriver:
             "cuDeviceGetCount": [1],
             "cuDeviceGet": [0],
             "cuDeviceTotalMem": [8 * 2**30],
+            "cuMemGetInfo": [8 * 2**30, 8 * 2**30],
             "cuEventElapsedTime": [0.0],
             "cuGraphicsResourceGetMappedPointer": [0x1000, 0],
         }
@@ -80,7 +81,9 @@ class FakeDriver:
         return lambda *_: (0, *outputs.get(name, [next(self._handles)] if gives_handle else []))
 
     def cuDeviceGetAttribute(self, attribute, _device):
-        return 0, {"MAJOR": 9, "MINOR": 0, "OPTIN": 227 * 1024}[attribute.name.rpartition("_")[2]]
+        return 0, {"MAJOR": 9, "MINOR": 0, "OPTIN": 227 * 1024, "COUNT": 132}[
+            attribute.name.rpartition("_")[2]
+        ]
 
     def cuCtxGetCurrent(self):
         return 0, self.context

@@ -1,7 +1,8 @@
 """The kinds of neighbourhood that a filter can read, and the sweeps that compute each."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.tiles.source import Source
@@ -33,6 +34,11 @@ class Sweep:
     code: str = ""
     keeps_range: bool = False
     """Whether its result always lies between its least and its greatest input."""
+
+    @cached_property
+    def structure(self) -> "Sweep":
+        """The sweep without what reaches its kernel as arguments."""
+        return replace(self, reach=(0, 0), reads=(), table=())
 
 
 class Neighbourhood(ABC):

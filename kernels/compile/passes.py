@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,17 +47,41 @@ class Pass:
     def output_dtype(self) -> np.dtype[Any]:
         return self.format.tile_dtype if self.is_final else SCRATCH_DTYPE
 
+    @property
+    def structure(self) -> tuple[object, ...]:
+        """A key that is equal for two passes whose code is the same, whatever their values."""
+        points = [
+            (
+                (p.formula.expression, *p.formula.constants, p.formula.mixes_lanes),
+                (p.lanes, p.most_cover, p.following_alpha, p.has_stored_window),
+            )
+            for p in self.points
+        ]
+        inputs = [each if each == SOURCE else type(each) for each in self.inputs]
+        sweep = self.sweep and self.sweep.structure
+        return self.format, sweep, tuple(points), tuple(inputs), self.output is None, self.is_final
+
     def region_for(self, wanted: Rect, bounds: Rect) -> Rect:
         return wanted.grown(*self.margin).clipped(bounds)
 
 
-@dataclass(frozen=True)
-class _Node:
+class _Node(NamedTuple):
     """A pass before buffers are assigned. Plane 0 is the source, and node n writes plane n + 1."""
 
     sweep: Sweep | None
-    points: tuple[PointOp, ...]
+    ended_fusion: int | None
+    """The fusion whose points it applies."""
     planes: tuple[BufferId, ...]
+
+
+class _Route(NamedTuple):
+    """A pass without its points, which is all that stays while a point's value changes."""
+
+    sweep: Sweep | None
+    ended_fusion: int | None
+    inputs: tuple[BufferId, ...]
+    output: int | None
+    margin: tuple[int, int]
 
 
 @lru_cache(maxsize=16)
@@ -66,30 +90,37 @@ def portable_passes(plan: Plan) -> tuple[Pass, ...]:
     return lower(plan, [fusion.sweeps for fusion in plan.fusions])
 
 
-def lower(plan: Plan, sweeps_by_fusion: Sequence[Sequence[Sweep]]) -> tuple[Pass, ...]:
+def lower(plan: Plan, sweeps_by_fusion: Sequence[tuple[Sweep, ...]]) -> tuple[Pass, ...]:
     """Turn a plan into passes, given the sweeps that a backend has chosen for each fusion."""
+    passes = []
+    for sweep, fusion, inputs, output, margin in _routes(tuple(sweeps_by_fusion)):
+        points = () if fusion is None else plan.fusions[fusion].points
+        is_final = output is None and not plan.unrounded
+        passes.append(Pass(plan.format, sweep, points, inputs, output, is_final, margin))
+    return tuple(passes)
+
+
+@lru_cache(maxsize=16)
+def _routes(sweeps_by_fusion: tuple[tuple[Sweep, ...], ...]) -> list[_Route]:
     nodes: list[_Node] = []
-    for fusion, sweeps in zip(plan.fusions, sweeps_by_fusion, strict=True):
+    for fusion, sweeps in enumerate(sweeps_by_fusion):
         first = len(nodes)
         for number, sweep in enumerate(sweeps, 1):
             reads = (read if isinstance(read, SideImage) else first + read for read in sweep.reads)
-            points = fusion.points if number == len(sweeps) else ()
-            nodes.append(_Node(sweep, points, (first, *reads)))
+            nodes.append(_Node(sweep, fusion if number == len(sweeps) else None, (first, *reads)))
         if not sweeps:
-            nodes.append(_Node(None, fusion.points, (first,)))
+            nodes.append(_Node(None, fusion, (first,)))
     margins, buffers = _margins(nodes), _buffers(nodes)
-    return tuple(
-        Pass(
-            plan.format,
+    return [
+        _Route(
             node.sweep,
-            node.points,
+            node.ended_fusion,
             tuple(read if isinstance(read, SideImage) else buffers[read] for read in node.planes),
             buffers[plane] if plane < len(nodes) else None,
-            plane == len(nodes) and not plan.unrounded,
             margins[plane],
         )
         for plane, node in enumerate(nodes, 1)
-    )
+    ]
 
 
 def _margins(nodes: Sequence[_Node]) -> list[tuple[int, int]]:

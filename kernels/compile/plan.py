@@ -13,8 +13,9 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.pixels import PixelFormat
 
 MAX_HALO = 1024
-# What is left of a CUDA kernel's 4 KiB of arguments for a table and the points' constants.
-MAX_VALUES = 970
+# What is left of a CUDA kernel's 4 KiB of arguments for a table and the points' constants. The
+# largest matrix is longer, but its kernel has fewer inputs.
+MAX_VALUES = 934
 _MAX_FUSED = 64
 _TAPS_PER_COPY = 4
 STRAIGHT_COLOUR = Sweep("straight", (0, 0))

@@ -1,21 +1,19 @@
-// A kernel's one argument, as backend.py and kernel.py pack it, and what portable code sees of it.
+// A kernel's one argument, as planes.py and kernel.py pack it, and what portable code sees of it.
 
 template <class Pixel>
 struct Plane {
-    const typename Pixel::Bits* corner;
-    long long pitch;
+    char* corner;
+    Steps steps;
     int left, top, last_x, last_y;  // In image coordinates.
 
-    const typename Pixel::Bits* address(int x, int y) const {
-        return row_address(corner + (x - left), y - top, pitch);
+    char* address(int x, int y) const {
+        return Pixel::below(Pixel::beside(corner + blockIdx.z * steps.frame, x - left, steps), y - top, steps);
     }
 
     // Clamping repeats the image's edge: a plane ends early only where no pass reads beyond it.
     typename Pixel::Bits bits(int x, int y) const {
-        return __ldg(address(min(max(x, left), last_x), min(max(y, top), last_y)));
+        return Pixel::load(address(min(max(x, left), last_x), min(max(y, top), last_y)), steps);
     }
-
-    vec4 load(int x, int y) const { return Pixel::unpack(bits(x, y)); }
 
     template <int length>
     Run<Pixel, length> load_run(int x, int y) const {
@@ -36,9 +34,15 @@ struct Arguments {
     Target target;
     int x, y, width, height;
     Plane<CentrePixel> centre;
+#if INPUT_COUNT > 1
     Plane<FirstPixel> first;
+#endif
+#if INPUT_COUNT > 2
     Plane<SecondPixel> second;
+#endif
+#if INPUT_COUNT > 3
     Plane<ThirdPixel> third;
+#endif
     int radius;
     float black, white, lowest, highest;
     float constants[CONSTANT_COUNT];
@@ -61,9 +65,22 @@ struct Inputs {
     const float black = arguments.black, white = arguments.white;
     const float lowest = arguments.lowest, highest = arguments.highest;
 
-    vec4 centre(int x, int y) const { return arguments.centre.load(x, y); }
-    vec4 fetch(int x, int y) const { return arguments.first.load(x, y); }
-    vec4 fetch_second(int x, int y) const { return arguments.second.load(x, y); }
-    vec4 fetch_third(int x, int y) const { return arguments.third.load(x, y); }
-    static vec4 rounded(vec4 v) { return OutputPixel::packing_rounds ? v : roundEven(v); }
+    // With the padding that a tile has: black, and opaque.
+    template <class Pixel>
+    vec4 unpacked(typename Pixel::Bits bits) const {
+        vec4 v = Pixel::unpack(bits);
+        return {v.x, v.y, Pixel::padding & 4 ? black : v.z, Pixel::padding & 8 ? white : v.w};
+    }
+
+    vec4 centre(int x, int y) const { return unpacked<CentrePixel>(arguments.centre.bits(x, y)); }
+#if INPUT_COUNT > 1
+    vec4 fetch(int x, int y) const { return unpacked<FirstPixel>(arguments.first.bits(x, y)); }
+#endif
+#if INPUT_COUNT > 2
+    vec4 fetch_second(int x, int y) const { return unpacked<SecondPixel>(arguments.second.bits(x, y)); }
+#endif
+#if INPUT_COUNT > 3
+    vec4 fetch_third(int x, int y) const { return unpacked<ThirdPixel>(arguments.third.bits(x, y)); }
+#endif
+    static vec4 rounded(vec4 v) { return OutputPixel::whole_bits ? v : roundEven(v); }
 };

@@ -1,42 +1,36 @@
-"""Evaluating a chain with CUDA kernels."""
+"""Evaluating a chain with CUDA kernels, for the window's strategies."""
 
-import struct
 from concurrent.futures import Future
-from functools import partial
+from functools import lru_cache, partial
 
-from tileloupe.kernels.compile.passes import (
-    PLANE_COUNT,
-    SCRATCH_DTYPE,
-    BufferId,
-    Pass,
-    portable_passes,
-)
+from tileloupe.kernels.compile.passes import SOURCE, BufferId, Pass, portable_passes
 from tileloupe.kernels.cuda.device import Device, Launcher
-from tileloupe.kernels.cuda.kernel import Kernel, Sink, SinkKind, kernel_for
-from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage, pitch_for
+from tileloupe.kernels.cuda.foreign import DeviceSource
+from tileloupe.kernels.cuda.kernel import (
+    Kernel,
+    KernelPasses,
+    Sink,
+    SinkKind,
+    scratch_lanes,
+    with_kernels,
+)
+from tileloupe.kernels.cuda.memory import DeviceImage, GrowingBuffer
+from tileloupe.kernels.cuda.planes import ArrayLayout, Plane, packed_head, scratch_plane
 from tileloupe.kernels.cuda.stopwatch import CudaStopwatch
 from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.tiles.grid import Rect
-
-KernelPasses = list[tuple[Pass, Kernel]]
-
-# These mirror `Arguments` in arguments.cu.
-_TARGET_AND_REGION = struct.Struct("Qq4i4i")
-_PLANE = struct.Struct("Qq4i")
-
-
-def _packed_plane(address: int, pitch: int, held: Rect) -> bytes:
-    return _PLANE.pack(address, pitch, held.x, held.y, held.right - 1, held.bottom - 1)
-
-
-def with_kernels(passes: tuple[Pass, ...], sink: SinkKind) -> KernelPasses:
-    return [(p, kernel_for(p, sink if p.output is None else SinkKind.LINEAR)) for p in passes]
+from tileloupe.tiles.pixels import PixelFormat
 
 
 def _codes_of(passes: KernelPasses) -> list[str]:
     return [kernel.code for _, kernel in passes]
+
+
+@lru_cache(maxsize=8)
+def _type_in_place(array: ArrayLayout, layout: PixelFormat) -> str:
+    return array.pixel_type(layout)
 
 
 class CudaBoundPass:
@@ -45,12 +39,11 @@ class CudaBoundPass:
     def __init__(
         self, device: Device, each: Pass, kernel: Kernel, planes: dict[BufferId, bytes]
     ) -> None:
-        inputs = ([planes[buffer] for buffer in each.inputs] * PLANE_COUNT)[:PLANE_COUNT]
-        self._tail = b"".join(inputs) + kernel.values
+        self._tail = b"".join(map(planes.__getitem__, each.inputs)) + kernel.values
         self._launcher = Launcher(device, kernel)
 
-    def launch(self, region: Rect, sink: Sink) -> None:
-        self._launcher.launch(region, _TARGET_AND_REGION.pack(*sink, *region) + self._tail)
+    def launch(self, region: Rect, sink: Sink | Plane) -> None:
+        self._launcher.launch(region, packed_head(sink, region) + self._tail)
 
 
 class CudaBackend:
@@ -64,73 +57,91 @@ class CudaBackend:
         self.device = device
         self.residents = Residents(partial(DeviceImage, device))
         self.stopwatch = CudaStopwatch(device)
-        self.uses_tuned = True
         self.passes: KernelPasses = []
         """The passes of the job that was prepared last."""
-        self._scratch: dict[int, DeviceBuffer] = {}
+        self._codes: list[str] = []
+        self._scratch: dict[int, GrowingBuffer] = {}
+
+    def reads_in_place(self, job: Job) -> bool:
+        """Whether the kernels read the job's source where it is, with no resident copy."""
+        return bool(self._source_type(job))
 
     def compiling(self, job: Job, sink: SinkKind, tuned: bool) -> list[Future[bytes]]:
         """Start compiling, and return what a launch would wait for.
 
         That is the first usable kernels, or with `tuned` the fastest ones.
         """
-        passes = self._tuned_passes(job, sink)
-        passes = passes if tuned else self._usable_passes(passes, job, sink)
-        cubins = [self.device.compiler.request(kernel.code) for _, kernel in passes]
+        passes = self._tuned_passes(job, sink, source_type := self._source_type(job))
+        codes = _codes_of(passes)
+        if codes == self._codes:
+            return []
+        if not tuned:
+            codes = _codes_of(self._usable_passes(passes, job, sink, source_type))
+        cubins = map(self.device.compiler.request, codes)
         return [cubin for cubin in cubins if not cubin.done()]
 
     def prepare(self, job: Job, sink: SinkKind) -> None:
         """Upload, compile and allocate, so that `begin` only launches."""
         self.device.make_current()
-        tuned, codes_before = self._tuned_passes(job, sink), _codes_of(self.passes)
-        self.passes = self._usable_passes(tuned, job, sink)
-        if _codes_of(self.passes) != codes_before:
-            self.device.forget_oldest(keep=_codes_of(self.passes + tuned))
-        self.residents.load(job)
-        for each, kernel in self.passes:
-            self.device.function(kernel)
-            if each.output is not None:
-                covered = [each.region_for(region, job.bounds) for region in job.regions]
-                size = max(pitch_for(r.width, SCRATCH_DTYPE) * r.height for r in covered)
-                self._reserve(each.output, size)
+        self.passes = tuned = self._tuned_passes(job, sink, source_type := self._source_type(job))
+        if (tuned_codes := _codes_of(tuned)) != self._codes:
+            self.passes = self._usable_passes(tuned, job, sink, source_type)
+            if (codes := _codes_of(self.passes)) != self._codes:
+                self._codes = []
+                self.device.forget_oldest(keep=codes + tuned_codes)
+                for _, kernel in self.passes:
+                    self.device.function(kernel)
+                self._codes = codes
+        self.residents.load(job, with_source=not source_type)
+        lanes = scratch_lanes(job.image.format)
+        for each, _ in self.passes[:-1]:
+            assert each.output is not None
+            if each.output not in self._scratch:
+                self._scratch[each.output] = GrowingBuffer(self.device)
+            for region in job.regions:
+                plane = scratch_plane(0, each.region_for(region, job.bounds), lanes)
+                self._scratch[each.output].reserve(plane.frame_step)
 
     def begin(self, job: Job, region: Rect) -> CudaBoundPass:
         """Launch all passes but the last, which the caller aims at its own sink."""
-        planes = {
-            buffer: _packed_plane(image.address, image.pitch, held)
-            for buffer, (image, held) in self.residents.planes().items()
-        }
+        planes: dict[BufferId, bytes] = {}
+        for buffer, (image, held) in self.residents.planes().items():
+            planes[buffer] = Plane(image.address, held, image.pitch).packed()
+        if SOURCE not in planes:
+            source = job.source
+            assert isinstance(source, DeviceSource)
+            in_place = source.layout.plane(job.bounds, job.image.format, source.samples.address)
+            planes[SOURCE] = in_place.packed()
+        lanes = scratch_lanes(job.image.format)
         for each, kernel in self.passes[:-1]:
             assert each.output is not None
             covered = each.region_for(region, job.bounds)
-            address, pitch = (
-                self._scratch[each.output].address,
-                pitch_for(covered.width, SCRATCH_DTYPE),
-            )
-            CudaBoundPass(self.device, each, kernel, planes).launch(covered, Sink(address, pitch))
-            planes[each.output] = _packed_plane(address, pitch, covered)
+            scratch = scratch_plane(self._scratch[each.output].address, covered, lanes)
+            CudaBoundPass(self.device, each, kernel, planes).launch(covered, scratch)
+            planes[each.output] = scratch.packed()
         return CudaBoundPass(self.device, *self.passes[-1], planes)
 
-    def _tuned_passes(self, job: Job, sink: SinkKind) -> KernelPasses:
-        if not self.uses_tuned:
-            return with_kernels(portable_passes(job.plan), sink)
-        return with_kernels(tuned_passes(job.plan, self.device.max_shared_bytes), sink)
+    def _source_type(self, job: Job) -> str:
+        """The C++ type that reads the source in place, or nothing if it comes as resident tiles."""
+        source = job.source
+        if isinstance(source, DeviceSource) and source.ordinal == self.device.ordinal:
+            return _type_in_place(source.layout, job.image.format)
+        return ""
 
-    def _usable_passes(self, tuned: KernelPasses, job: Job, sink: SinkKind) -> KernelPasses:
+    def _tuned_passes(self, job: Job, sink: SinkKind, source_type: str) -> KernelPasses:
+        return with_kernels(tuned_passes(job.plan, self.device.max_shared_bytes), sink, source_type)
+
+    def _usable_passes(
+        self, tuned: KernelPasses, job: Job, sink: SinkKind, source_type: str
+    ) -> KernelPasses:
         compiler = self.device.compiler
-        if all(compiler.has(kernel.code) for _, kernel in tuned):
+        if all(map(compiler.has, _codes_of(tuned))):
             return tuned
-        general = with_kernels(portable_passes(job.plan), sink)
+        general = with_kernels(portable_passes(job.plan), sink, source_type)
         for _, kernel in general:
             compiler.request(kernel.code)
         compiler.prefetch(_codes_of(tuned))
         return general
-
-    def _reserve(self, buffer: int, size: int) -> None:
-        if buffer in self._scratch and self._scratch[buffer].size < size:
-            self._scratch.pop(buffer).close()
-        if buffer not in self._scratch:
-            self._scratch[buffer] = DeviceBuffer(self.device, size)
 
     def release_images(self) -> None:
         self.residents.close()

@@ -43,6 +43,18 @@ class Context:
     def make_current(self) -> None:
         self.driver.call("cuCtxSetCurrent", self._context)
 
+    def take_thread(self) -> Any:
+        """Make the context current, and return what `give_thread_back` needs."""
+        callers = self.driver.call("cuCtxGetCurrent")
+        if int(callers) == int(self._context):
+            return None
+        self.make_current()
+        return callers
+
+    def give_thread_back(self, callers: Any) -> None:
+        if callers is not None:
+            self.driver.release("cuCtxSetCurrent", callers)
+
     @contextmanager
     def current(self) -> Iterator[None]:
         with callers_context_kept(self.driver):

@@ -9,7 +9,7 @@ from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.cuda.kernel import Kernel
 from tileloupe.tiles.background import result_of
-from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.grid import Rect
 
 _ENTRY_POINT = b"run"
 _MAX_ARGUMENT_BYTES = 4096
@@ -22,12 +22,13 @@ class Device(Context):
         self.driver_version: int = driver.call("cuDriverGetVersion")
         self.total_bytes: int = driver.call("cuDeviceTotalMem", handle)
         attributes = driver.api.CUdevice_attribute
-        major, minor, self.max_shared_bytes = (
+        major, minor, self.max_shared_bytes, self.multiprocessors = (
             driver.call("cuDeviceGetAttribute", attribute, handle)
             for attribute in (
                 attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
                 attributes.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
                 attributes.CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                attributes.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
             )
         )
         self._functions: dict[str, Any] = {}
@@ -53,11 +54,19 @@ class Device(Context):
             self._functions[kernel.code] = function
         return self._functions[kernel.code]
 
-    def forget_oldest(self, keep: Collection[str]) -> None:
-        """Unload old kernels, or a long session would hold one for every chain that it has had."""
+    def free_bytes(self) -> int:
+        free: int = self.driver.call("cuMemGetInfo")[0]
+        return free
+
+    def forget_oldest(self, keep: Collection[str]) -> bool:
+        """Unload old kernels, or a long session would hold one for every chain that it has had.
+
+        Returns whether there were any, after which their launchers are void.
+        """
         if forgotten := self.compiler.forget_oldest(keep):
             self.wait()
             self._unload(forgotten)
+        return bool(forgotten)
 
     def _unload(self, codes: Collection[str]) -> None:
         for code in self._modules.keys() & codes:
@@ -72,19 +81,20 @@ class Launcher:
         self._device, self._kernel = device, kernel
         self._function = device.function(kernel)
         # The driver reads the whole struct, of which the caller may fill only the start.
-        self._arguments = ctypes.create_string_buffer(_MAX_ARGUMENT_BYTES)
-        self._argument_list = ctypes.c_void_p(ctypes.addressof(self._arguments))
+        self.arguments = ctypes.create_string_buffer(_MAX_ARGUMENT_BYTES)
+        self._argument_list = ctypes.c_void_p(ctypes.addressof(self.arguments))
 
     def launch(self, region: Rect, arguments: bytes) -> None:
-        self._arguments.raw = arguments
-        across, down = self._kernel.block_pixels
-        self._device.driver.call(
-            "cuLaunchKernel",
-            self._function,
-            *(divide_up(region.width, across), divide_up(region.height, down), 1),
-            *(*self._kernel.threads, 1),
-            self._kernel.shared_bytes,
-            self._device.stream,
-            ctypes.addressof(self._argument_list),
-            0,
-        )
+        self.aim(region, arguments)
+        self.launch_on(self._device.stream)
+
+    def aim(self, region: Rect, arguments: bytes, frames: int = 1) -> None:
+        """Set up a launch, which can then be made any number of times."""
+        self.arguments.raw = arguments
+        (across, down), kernel = self._kernel.block_pixels, self._kernel
+        blocks = -(-region.width // across), -(-region.height // down), frames
+        self._shape = self._function, *blocks, *kernel.threads, 1, kernel.shared_bytes
+
+    def launch_on(self, stream: Any) -> None:
+        arguments = ctypes.addressof(self._argument_list)
+        self._device.driver.call("cuLaunchKernel", *self._shape, stream, arguments, 0)

@@ -73,7 +73,7 @@ class Driver:
                 for listener in self.fault_listeners.copy():
                     listener(CudaError(*failure))
             raise CudaError(*failure)
-        return outputs if len(outputs) > 1 else next(iter(outputs), None)
+        return outputs if len(outputs) > 1 else outputs[0] if outputs else None
 
     def release(self, function: str, *arguments: object) -> None:
         """Make a clean-up call. It never raises, and is skipped after a fault."""

@@ -1,54 +1,92 @@
-"""The `cuda` backend with no window, from and to host or device memory."""
+"""The `cuda` backend with no window, from and to arrays in host or device memory."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from threading import Lock
+from typing import Any
 
-from tileloupe.kernels.cuda.backend import CudaBackend
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.cuda.context import callers_context_kept
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.driver import started_driver
+from tileloupe.kernels.cuda.driver import CudaError, started_driver
 from tileloupe.kernels.cuda.extent import extents_of
-from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples, scatter
-from tileloupe.kernels.cuda.kernel import Sink, SinkKind
-from tileloupe.kernels.cuda.memory import DeviceImage
+from tileloupe.kernels.cuda.foreign import DeviceSource
+from tileloupe.kernels.cuda.planes import Plane
 from tileloupe.kernels.cuda.reductions import DeviceSamples
-from tileloupe.kernels.evaluate.evaluator import GpuEvaluator, jobs_by_group
+from tileloupe.kernels.cuda.runs import DeviceRun, HostRun, RunMemory, StatisticsRun
+from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent
 from tileloupe.kernels.evaluate.samples import Samples
-from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source
 
+_KEPT_RUNS = 32
 
-class CudaEvaluator(GpuEvaluator):
-    """The evaluator that runs chains with CUDA on one device."""
 
-    name = "cuda"
+class CudaEvaluator(Evaluator):
+    """The evaluator that runs chains with CUDA on one device.
+
+    It keeps the latest runs, so that a repeated call only writes addresses and launches.
+    """
+
+    name, is_on_gpu = "cuda", True
     block_size = 8192
 
     def __init__(self, ordinal: int) -> None:
         with callers_context_kept(driver := started_driver()):
             self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
-            self.backend = CudaBackend(self.device)
-        self._result: DeviceImage | None = None
+        self.memory = RunMemory(self.device)
+        self._runs: dict[Hashable, Any] = {}
         self._lock = Lock()
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        with self._lock, self.device.current():
+        with self._lock:
+            callers = self.device.take_thread()
             try:
                 yield
-                self.device.wait()
             finally:
-                self._release_result()
-                self.backend.release_images()
+                if self.memory.may_hold_too_much:
+                    self.memory.trim()
+                self.device.give_thread_back(callers)
 
-    def evaluate_into(self, job: Job, output: StridedSamples, changed: Collection[int]) -> None:
-        for group, result in self._results(job, Token()):
-            scatter(self.device, group, result.address, result.pitch, output, changed)
+    def filter_on_device(
+        self,
+        job: Job,
+        stack: tuple[int, ...],
+        source: tuple[int, tuple[int, ...]],
+        output: tuple[int, tuple[int, ...]],
+        stream: Any,
+    ) -> None:
+        """Filter one GPU array into another, as DeviceRun describes them. The job is kept as a key,
+        so its source must hold no pixels."""
+        key = job, stack, source[0] % 16, source[1], output[0] % 16, output[1], self.block_size
+        plan = partial(DeviceRun, self.memory, job, stack, source, output, self.block_size)
+        self._carry_out(key, job, plan, source[0], output[0], stream)
+
+    def filter_on_host(self, job: Job, source: NDArray[Any], output: NDArray[Any]) -> None:
+        """The same for host arrays, as HostRun describes them."""
+        key = job, source.shape, source.strides, output.strides, self.block_size
+        channels = tuple(range(source.shape[-1]))
+        plan = partial(HostRun, self.memory, job, source, output, channels, self.block_size)
+        self._carry_out(key, job, plan, source, output)
+
+    def evaluate_group(self, job: Job) -> Pixels:
+        layout, halo = job.image.format, job.plan.halo
+        reach, held = job.view.grown(halo, halo).clipped(job.bounds), layout.held_channels
+        source = job.source.read_channels(reach, job.level, held)[None]
+        dtype = np.float32 if job.unrounded else layout.tile_dtype
+        output = np.empty((1, job.view.height, job.view.width, len(held)), dtype)
+        plan = partial(HostRun, self.memory, job, source, output, held, self.block_size)
+        self._carry_out(None, job, plan, source, output)
+        result: Pixels = output[0]
+        return result
 
     def extents(self, source: Source, token: Token) -> dict[int, Extent]:
         if isinstance(source, DeviceSource):
@@ -56,32 +94,43 @@ class CudaEvaluator(GpuEvaluator):
         return super().extents(source, token)
 
     def samples(self, job: Job, channels: Sequence[int], token: Token) -> Samples:
-        return DeviceSamples(self.device, job.image, channels, lambda: self._results(job, token))
-
-    def _results(self, job: Job, token: Token) -> Iterator[tuple[Job, DeviceImage]]:
-        for block in self.blocks(job):
-            for group in jobs_by_group(block):
+        def results() -> Iterator[tuple[Job, Plane]]:
+            plan = partial(StatisticsRun, self.memory, job, self.block_size)
+            token.check()
+            for result in self._carry_out(None, job, plan).results():
+                yield result
                 token.check()
-                yield group, self._render(group)
 
-    def evaluate_lanes(self, job: Job) -> Pixels:
-        return self._render(job).read(job.view.moved(-job.view.x, -job.view.y))
+        return DeviceSamples(self.device, job.image, channels, results)
 
-    def _render(self, job: Job) -> DeviceImage:
-        # Never whichever kernel happens to be ready: a rerun must give the same bits. Statistics
-        # follow a slider, so they take the general ones.
-        self.backend.uses_tuned = not job.unrounded
-        wait_for(self.backend.compiling(job, SinkKind.LINEAR, tuned=True))
-        self.backend.prepare(job, SinkKind.LINEAR)
-        shape = job.view.width, job.view.height, self.backend.passes[-1][0].output_dtype
-        if self._result is None or self._result.shape != shape:
-            self._release_result()
-            self._result = DeviceImage(self.device, *shape)
-        sink = Sink(self._result.address, self._result.pitch)
-        self.backend.begin(job, job.view).launch(job.view, sink)
-        return self._result
+    def _carry_out(self, key: Hashable, job: Job, plan: Callable[[int], Any], *arrays: Any) -> Any:
+        """`plan` makes a run within a budget of bytes. With no key, the run is not kept.
 
-    def _release_result(self) -> None:
-        result, self._result = self._result, None
-        if result:
-            result.close()
+        The budget is half of what is free. If memory runs out all the same, the run is halved.
+        """
+        run = self._runs.get(key)
+        if run is None:
+            budget = (self.device.free_bytes() + self.memory.held_bytes) // 2
+            run = self._planned(key, job, plan, budget)
+        while True:
+            try:
+                return run.carry_out(*arrays)
+            except CudaError as error:
+                if not error.is_out_of_memory:
+                    raise
+                self.memory.trim(0)
+                needed, run = run.needed_bytes, self._planned(key, job, plan, run.needed_bytes // 2)
+                if run.needed_bytes >= needed:
+                    self._runs.pop(key, None)
+                    raise
+
+    def _planned(self, key: Hashable, job: Job, plan: Callable[[int], Any], budget: int) -> Any:
+        with explained_compile_errors(job.chain):
+            run = plan(budget)
+        if self.device.forget_oldest({c for each in run.programs.values() for c in each.codes}):
+            self._runs.clear()
+        if key:
+            self._runs[key] = run
+            if len(self._runs) > _KEPT_RUNS:
+                del self._runs[next(iter(self._runs))]
+        return run

@@ -1,16 +1,13 @@
 """Taking GPU arrays from other libraries, by DLPack or the CUDA array interface."""
 
 import ctypes
-import importlib
 import math
-import weakref
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tileloupe.kernels.cuda.context import OnStream
-from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import started_driver
 from tileloupe.tiles.errors import ImageError
 
@@ -107,11 +104,13 @@ def borrow(array: Any, device: OnStream) -> BorrowedArray:
     borrowed = (
         _by_dlpack(array, device) if _has_cuda_dlpack(array) else _by_interface(array, device)
     )
-    if not borrowed.dtype.isnative or any(
-        offset % borrowed.dtype.itemsize for offset in (borrowed.address, *borrowed.steps)
-    ):
-        raise ImageError("a GPU array must be aligned and in native byte order; copy it first")
+    check_alignment(borrowed.dtype, borrowed.address, borrowed.steps)
     return borrowed
+
+
+def check_alignment(dtype: np.dtype[Any], address: int, steps: tuple[int, ...]) -> None:
+    if not dtype.isnative or math.gcd(address, *steps) % dtype.itemsize:
+        raise ImageError("a GPU array must be aligned and in native byte order; copy it first")
 
 
 def _contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, ...]:
@@ -160,33 +159,7 @@ def _by_interface(array: Any, device: OnStream) -> BorrowedArray:
     return BorrowedArray(interface["data"][0], shape, steps, dtype, array)
 
 
-class DeviceArray:
-    """A GPU array that we return when the input's library is neither CuPy nor PyTorch."""
-
-    def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        self.shape, self.dtype = shape, dtype
-        address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
-        # The caller owns it, and expects an array to free itself.
-        weakref.finalize(self, _free, device, address)
-        layout = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
-        self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
-
-
-def _free(device: Device, address: int) -> None:
-    with device.current_for_release():  # The collector may be in any thread.
-        device.driver.release("cuMemFree", address)
-
-
 def library_of(array: object) -> str:
     """The library that an array or any of its base classes comes from: "cupy", "torch" or ""."""
     names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
     return next((name for name in names if name in ("cupy", "torch")), "")
-
-
-def empty_like(array: Any, borrowed: BorrowedArray, device: Device) -> Any:
-    if library_of(array) == "torch":
-        return array.new_empty(borrowed.shape)
-    if library_of(array) == "cupy":
-        with array.device:
-            return importlib.import_module("cupy").empty(borrowed.shape, borrowed.dtype)
-    return DeviceArray(device, borrowed.shape, borrowed.dtype)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from tileloupe.kernels.cuda.device import Device, Launcher
-from tileloupe.kernels.cuda.foreign import DeviceSource, c_type
+from tileloupe.kernels.cuda.foreign import DeviceSource
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
 from tileloupe.kernels.cuda.memory import DeviceBuffer
+from tileloupe.kernels.cuda.planes import c_type
 from tileloupe.kernels.evaluate.precision import Extent
 from tileloupe.tiles.source import bounds_of
 

@@ -6,16 +6,10 @@ import numpy as np
 
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.foreign import DeviceSource, gather
+from tileloupe.kernels.cuda.planes import pitch_for
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import LANES, Pixels
-
-_ROW_ALIGNMENT = 128
-
-
-def pitch_for(width: int, dtype: np.dtype[Any]) -> int:
-    return divide_up(width * LANES * dtype.itemsize, _ROW_ALIGNMENT) * _ROW_ALIGNMENT
 
 
 class DeviceBuffer:
@@ -46,20 +40,37 @@ class DeviceBuffer:
             self._device.driver.release("cuMemFree", address)
 
 
+class GrowingBuffer:
+    """Device memory that is replaced whenever more is needed. Its contents are then lost."""
+
+    def __init__(self, device: Context) -> None:
+        self._device = device
+        self._buffer: DeviceBuffer | None = None
+        self.address = self.size = 0
+
+    def reserve(self, size: int) -> None:
+        if size > self.size:
+            self.close()
+            self._buffer = DeviceBuffer(self._device, size)
+            self.address, self.size = self._buffer.address, size
+
+    def close(self) -> None:
+        buffer, self._buffer, self.address, self.size = self._buffer, None, 0, 0
+        if buffer:
+            buffer.close()
+
+
 class DeviceImage(DeviceBuffer):
     """RGBA pixels in padded rows."""
 
     def __init__(self, device: Device, width: int, height: int, dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = (width, height, dtype), dtype
-        self.pitch = pitch_for(width, dtype)
+        self.pitch = pitch_for(width, LANES * dtype.itemsize)
         super().__init__(device, self.pitch * height)
         self._device: Device = device
 
     def fill(self, job: Job, region: Rect, x: int, y: int) -> None:
-        if isinstance(job.source, DeviceSource) and job.source.ordinal == self._device.ordinal:
-            gather(self._device, job, region, self.address_of(x, y), self.pitch)
-        else:
-            self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))
+        self.upload(Rect(x, y, region.width, region.height), job.read_rgba(region))
 
     def upload(self, region: Rect, rgba: Pixels) -> None:
         copy = self._copy_into(region)

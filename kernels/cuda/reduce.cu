@@ -1,4 +1,4 @@
-// The reductions behind evaluate/samples.py, over float32 RGBA.
+// The reductions behind evaluate/samples.py, over float32 pixels of one to four lanes.
 
 enum Mode { EXTENT, EVEN_BINS, UPPER_KEY_HALF, LOWER_KEY_HALF };
 
@@ -8,14 +8,15 @@ struct Arguments {
     unsigned* counts;  // By cell, lane and bin. For EXTENT: the greatest key, and the least's complement.
     int x, y, width, height;
     int image_width, image_height, columns, rows;
-    int mode, lanes, bins;
+    int lane_count, mode, lanes, bins;
     unsigned upper_half;
     float low, bins_per_unit;
 };
 
 // A thread walks down one lane of one column.
 extern "C" __global__ void run(const Arguments arguments) {
-    int sample = blockIdx.x * blockDim.x + threadIdx.x, x = sample / 4, lane = sample % 4;
+    int sample = blockIdx.x * blockDim.x + threadIdx.x, x = sample / arguments.lane_count;
+    int lane = sample % arguments.lane_count;
     bool is_wanted = x < arguments.width && arguments.lanes >> lane & 1;
     int column = (long long)(arguments.x + x) * arguments.columns / arguments.image_width;
     int first = blockIdx.y * ROWS, last = is_wanted ? min(first + ROWS, arguments.height) : 0;

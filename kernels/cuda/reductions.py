@@ -10,19 +10,20 @@ from numpy.typing import NDArray
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.cuda.device import Device, Launcher
 from tileloupe.kernels.cuda.kernel import Kernel, cuda_files
-from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage
+from tileloupe.kernels.cuda.memory import DeviceBuffer
+from tileloupe.kernels.cuda.planes import Plane
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.samples import Binning, Counts, KeyBinning, Samples, values_of
 from tileloupe.tiles.pixels import LANES
 
 # These mirror reduce.cu.
-_ARGUMENTS = struct.Struct("QqQ4i4i3iI2f")
+_ARGUMENTS = struct.Struct("QqQ4i4i4iI2f")
 _EXTENT, _EVEN_BINS, _UPPER_KEY_HALF, _LOWER_KEY_HALF = range(4)
 _ROWS = 64
 
 
 def reducing_kernel() -> Kernel:
-    return Kernel(f"#define ROWS {_ROWS}\n{cuda_files('reduce.cu')}", (256, 1), (64, _ROWS))
+    return Kernel(f"#define ROWS {_ROWS}\n{cuda_files('reduce.cu')}", (256, 1), (256, _ROWS))
 
 
 class DeviceSamples(Samples):
@@ -33,8 +34,9 @@ class DeviceSamples(Samples):
         device: Device,
         image: ImageInfo,
         channels: Sequence[int],
-        results: Callable[[], Iterator[tuple[Job, DeviceImage]]],
+        results: Callable[[], Iterator[tuple[Job, Plane]]],
     ) -> None:
+        """`results` gives each block's held channels, as interleaved float32."""
         super().__init__(image, channels)
         self._device, self._results = device, results
 
@@ -65,15 +67,16 @@ class DeviceSamples(Samples):
         found = np.empty((*binning.grid[::-1], LANES, binning.bins), np.uint32)
         with closing(DeviceBuffer(self._device, found.nbytes)) as counts:
             for job, result in self._results():
-                lanes = self._chosen_lanes(job)
+                lanes, count = self._chosen_lanes(job), len(job.image.format.held_channels)
                 arguments = _ARGUMENTS.pack(
-                    *(result.address, result.pitch, counts.address, *job.view),
+                    *(result.address, result.row_step, counts.address, *job.view),
                     *(job.bounds.width, job.bounds.height, *binning.grid),
-                    *(mode, sum(1 << lane for lane in lanes.values()), binning.bins),
+                    *(count, mode, sum(1 << lane for lane in lanes.values()), binning.bins),
                     *placing,
                 )
                 counts.clear()
-                Launcher(self._device, reducing_kernel()).launch(job.view, arguments)
+                samples = job.view._replace(width=job.view.width * count)
+                Launcher(self._device, reducing_kernel()).launch(samples, arguments)
                 counts.read_into(found)
                 yield lanes, found.copy()
 
@@ -81,9 +84,5 @@ class DeviceSamples(Samples):
         pixel_format = job.image.format
         # Alpha travels with every group, and counts once.
         count = pixel_format.colour_channels if job.group else pixel_format.channels
-        lanes = pixel_format.channel_lanes
-        return {
-            channel: lanes[channel]
-            for channel in self.channels
-            if channel in lanes and channel < count
-        }
+        held = enumerate(pixel_format.held_channels)
+        return {each: lane for lane, each in held if each in self.channels and each < count}

@@ -1,9 +1,9 @@
 // The places that a pass can write to. (x, y) counts from the corner of the computed region, and
-// `inside` is the number of the run's pixels that lie within it.
+// `inside` is the number of a run's pixels that lie within it.
 
 struct Target {
     unsigned long long handle;
-    long long pitch;
+    Steps steps;
     int x, y;           // The texel of the region's corner.
     int width, height;  // Where surfaces wrap around.
 
@@ -12,11 +12,22 @@ struct Target {
 };
 
 struct LinearSink {
+    template <class Pixel>
+    static char* address(const Target& target, int x, int y) {
+        char* corner = reinterpret_cast<char*>(target.handle) + blockIdx.z * target.steps.frame;
+        return Pixel::below(Pixel::beside(corner, x, target.steps), y, target.steps);
+    }
+
+    template <class Pixel>
+    static void write(const Target& target, int x, int y, typename Pixel::Bits bits) {
+        Pixel::store(address<Pixel>(target, x, y), target.steps, bits);
+    }
+
     template <class Pixel, int length>
     static void write(const Target& target, int x, int y, const Run<Pixel, length>& run, int inside) {
         using Word = typename Run<Pixel, length>::Word;
-        auto* first = row_address(reinterpret_cast<typename Pixel::Bits*>(target.handle) + x, y, target.pitch);
-        if (length == 1 || (inside >= length && reinterpret_cast<size_t>(first) % sizeof(Word) == 0)) {
+        auto* first = reinterpret_cast<typename Pixel::Bits*>(address<Pixel>(target, x, y));
+        if (inside >= length && reinterpret_cast<size_t>(first) % sizeof(Word) == 0) {
             *reinterpret_cast<Word*>(first) = run.word;
             return;
         }
@@ -29,21 +40,27 @@ struct LinearSink {
 
 // Surfaces hold whole tiles and regions start on a tile corner, so a run that starts inside the
 // region always fits. A surface's x is in bytes.
-struct SurfaceSink {
-    template <class Pixel, int length>
-    static void write(const Target& target, int x, int y, const Run<Pixel, length>& run, int) {
-        surf2Dwrite(run.word, target.handle, target.column(x) * sizeof(typename Pixel::Bits), target.row(y));
-    }
-};
-
-struct TileSurfacesSink {
+template <bool is_one_per_tile>
+struct Surfaces {
     static constexpr unsigned TILE_SIZE = 256;
+
+    template <class Pixel>
+    static void write(const Target& target, int x, int y, typename Pixel::Bits bits) {
+        write(target, x, y, Run<Pixel, 1>{{bits}}, 1);
+    }
 
     template <class Pixel, int length>
     static void write(const Target& target, int x, int y, const Run<Pixel, length>& run, int) {
         unsigned column = target.column(x), row = target.row(y);
-        unsigned slot = row / TILE_SIZE * (target.width / TILE_SIZE) + column / TILE_SIZE;
-        auto surface = __ldg(reinterpret_cast<const unsigned long long*>(target.handle) + slot);
-        surf2Dwrite(run.word, surface, column % TILE_SIZE * sizeof(typename Pixel::Bits), row % TILE_SIZE);
+        auto surface = target.handle;
+        if (is_one_per_tile) {
+            unsigned slot = row / TILE_SIZE * (target.width / TILE_SIZE) + column / TILE_SIZE;
+            surface = __ldg(reinterpret_cast<const unsigned long long*>(target.handle) + slot);
+            column %= TILE_SIZE, row %= TILE_SIZE;
+        }
+        surf2Dwrite(run.word, surface, column * sizeof(typename Pixel::Bits), row);
     }
 };
+
+using SurfaceSink = Surfaces<false>;
+using TileSurfacesSink = Surfaces<true>;

@@ -9,12 +9,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from tileloupe.kernels.chain.steps import changed_channels
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent
 from tileloupe.kernels.evaluate.samples import HostSamples, Samples
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
-from tileloupe.tiles.pixels import LANES, Group, Pixels, picked
+from tileloupe.tiles.pixels import LANES, Group, Pixels, picked, quantize
 from tileloupe.tiles.source import Source, blocks_of, bounds_of
 
 _MAX_KEPT_BYTES = 256 * 2**20
@@ -43,6 +44,25 @@ class Evaluator(ABC):
     def evaluate(self, job: Job) -> Pixels:
         """All channels of the job's view, in host memory."""
         return joined_groups(job, self.evaluate_group)
+
+    def evaluate_into(self, job: Job, output: Pixels) -> None:
+        """Fill a host array with all channels of the job's view.
+
+        `output` has the source's type and any strides, and does not overlap the source. Channels
+        that the chain does not change are copied bit for bit.
+        """
+        layout, changed = job.source.format, changed_channels(job.chain, job.image)
+        for block in self.blocks(job):
+            target = output[block.view.slices_in(job.view)]
+            if len(changed) < layout.channels:
+                target[...] = job.source.read(*block.view, job.level)
+            for group, places in block.groups_with(changed):
+                pixels = self.evaluate_group(group)
+                pixels = pixels if pixels.dtype == layout.dtype else quantize(pixels, layout)
+                if len(places) == layout.channels:
+                    target[...] = pixels
+                else:
+                    target[..., list(places)] = picked(pixels, list(places.values()))
 
     def evaluate_in_turn(self, job: Job) -> Pixels:
         """Like `evaluate`, but it enters `in_use` itself, so several threads may call it."""

@@ -185,8 +185,11 @@ class Residents(Generic[S]):
         self._kept = contents
         self._drop_all_but(contents)
 
-    def load(self, job: Job) -> None:
+    def load(self, job: Job, with_source: bool = True) -> None:
+        """Without the source, only its side images are loaded."""
         jobs = jobs_read_by(job)
+        if not with_source:
+            del jobs[SOURCE]
         self._drop_all_but([*self._kept, *(each.content for each in jobs.values())])
         self._latest = {buffer: self.of(each) for buffer, each in jobs.items()}
         for buffer, each in jobs.items():

@@ -7,13 +7,13 @@ from itertools import count
 
 import numpy as np
 
-from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.evaluate.evaluator import Evaluator, GpuEvaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import aligned, one_off_reach
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up, split_into_blocks
 from tileloupe.tiles.limits import MIB, Limits
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels
 from tileloupe.tiles.source import Source
 
 LARGEST_SIDE = 4 * TILE_SIZE
@@ -31,18 +31,26 @@ def side_for(halo: int) -> int:
 class _PrefetchedSource(Source):
     """A job's pixels, already decoded and laid out, so that the GPU never waits for a codec."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, as_rgba: bool) -> None:
         self._source = source = job.source
         self.name, self.format, self.levels = source.name, source.format, 1
         self.width, self.height = source.width, source.height
         self._region = one_off_reach(job, job.plan.halo)
-        self._rgba = job.read_rgba(self._region)
+        if as_rgba:
+            self._pixels = job.read_rgba(self._region)
+        else:
+            self._pixels = source.read_channels(
+                self._region, job.level, job.image.format.held_channels
+            )
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
         return self._source.read(x, y, width, height, level)
 
+    def read_channels(self, region: Rect, level: int, channels: Channels) -> Pixels:
+        return self._pixels[region.slices_in(self._region)]
+
     def read_rgba(self, region: Rect, level: int, layout: PixelFormat) -> Pixels:
-        return np.ascontiguousarray(self._rgba[region.slices_in(self._region)])
+        return np.ascontiguousarray(self._pixels[region.slices_in(self._region)])
 
 
 def filter_group(evaluator: Evaluator, job: Job, region: Rect) -> Pixels:
@@ -50,7 +58,7 @@ def filter_group(evaluator: Evaluator, job: Job, region: Rect) -> Pixels:
     job = replace(job, is_one_off=True).over(region)
     if evaluator.is_on_gpu:
         job = job.over(aligned(region, job.bounds))
-        job = replace(job, source=_PrefetchedSource(job))
+        job = replace(job, source=_PrefetchedSource(job, isinstance(evaluator, GpuEvaluator)))
     with evaluator.in_use():
         return evaluator.evaluate_group(job)[region.slices_in(job.view)]
 

@@ -9,12 +9,12 @@ import pytest
 
 from tests.support import measured_chain, noise
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda import cubin_cache
-from tileloupe.kernels.cuda.backend import with_kernels
+from tileloupe.kernels.cuda import cubin_cache, kernel
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.extent import extent_kernel
-from tileloupe.kernels.cuda.foreign import moving_kernel
-from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files
+from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files, with_kernels
+from tileloupe.kernels.cuda.planes import ArrayLayout, offset_of_input
+from tileloupe.kernels.cuda.program import copying_kernel
 from tileloupe.kernels.cuda.reductions import reducing_kernel
 from tileloupe.kernels.cuda.swizzles import with_swizzle_calls
 from tileloupe.kernels.cuda.tuned import tuned_passes
@@ -25,6 +25,7 @@ from tileloupe.tiles.source import ArraySource
 
 H100_SHARED_BYTES = 227 * 1024
 NEWEST_DRIVER = 13000
+FIVE_WIDE = "convolve:matrix=[[1,2,3,4,5],[5,4,3,2,1]]"
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def codes(filters, dtype, sink=SinkKind.SURFACE, has_alpha=True, tuned=False, as
     source.format = replace(source.format, associated=associated)
     plan = Job.whole(source, measured_chain(source, filters)).plan
     passes = tuned_passes(plan, H100_SHARED_BYTES) if tuned else portable_passes(plan)
-    return [kernel.code for _, kernel in with_kernels(passes, sink)]
+    return [each.code for _, each in with_kernels(passes, sink)]
 
 
 def assert_compile(compiler, sources):
@@ -65,9 +66,24 @@ def test_filters_compile_for_associated_alpha(compiler, text):
 @pytest.mark.parametrize("sink", SinkKind)
 def test_every_sink_compiles_for_every_pixel_type(compiler, sink):
     sources = [codes([], dtype, sink)[0] for dtype in ("uint8", "uint16", "float32")]
-    half = sources[1].replace("Pixel = Rgba16;", "Pixel = Rgba16F;")
-    assert half != sources[1]
-    assert_compile(compiler, [*sources, half])
+    assert_compile(compiler, sources)
+
+
+def codes_for_array(filters, dtype, channels, is_planar=False, shared_bytes=H100_SHARED_BYTES):
+    source, size = ArraySource(noise(2, 2, channels, dtype)), np.dtype(dtype).itemsize
+    job = Job.whole(source, measured_chain(source, filters))
+    steps = (0, 2, 1, 4) if is_planar else (0, 2 * channels, channels, 1)
+    steps = tuple(size * step for step in steps)
+    layout = ArrayLayout(source.format.dtype, steps, job.view, tuple(range(channels)))
+    kind, passes = layout.pixel_type(source.format), tuned_passes(job.plan, shared_bytes)
+    return [each.code for _, each in with_kernels(passes, SinkKind.LINEAR, kind, kind)]
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "u4", "i8", "f2", "f4", "f8"])
+def test_arrays_of_every_type_are_read_and_written_directly(compiler, dtype):
+    sources = codes_for_array(["invert"], dtype, 1) + codes_for_array(["median"], dtype, 3, True)
+    assert all("OutputPixel = ArrayPixel<" in code for code in sources)
+    assert_compile(compiler, sources)
 
 
 def test_the_oldest_gpu_of_cuda_13_is_served():
@@ -115,7 +131,10 @@ def test_an_nvrtc_that_does_not_fit_names_the_extra(architecture, driver):
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
-@pytest.mark.parametrize("text", ["gaussian:sigma=5", "box:radius=9", "top-hat", "median:radius=2"])
+@pytest.mark.parametrize(
+    "text",
+    ["gaussian:sigma=5", "box:radius=9", "top-hat", "median:radius=2", "bilateral", FIVE_WIDE],
+)
 def test_tuned_kernels_compile(compiler, text, dtype):
     tuned = codes([text], dtype, tuned=True)
     assert tuned != codes([text], dtype)
@@ -123,7 +142,7 @@ def test_tuned_kernels_compile(compiler, text, dtype):
 
 
 def test_the_widest_medians_compile(compiler):
-    wanted = ("float32", 3), ("uint8", 7), ("uint16", 4)
+    wanted = ("float32", 3), ("uint8", 7), ("uint16", 4), ("float32", 7)
     assert_compile(compiler, [codes([f"median:radius={r}"], t, tuned=True)[0] for t, r in wanted])
 
 
@@ -131,10 +150,42 @@ def test_unsharp_and_levels_are_one_tuned_launch():
     assert len(codes(["unsharp", "levels"], "uint8", tuned=True)) == 1
 
 
-def test_a_gpu_with_little_shared_memory_keeps_the_general_kernels():
-    source = ArraySource(noise(2, 2))
-    plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64"])).plan
+@pytest.mark.parametrize("shared_kib", [48, 64, 99])
+@pytest.mark.parametrize("sigma", [2, 4, 16, 64])
+@pytest.mark.parametrize(("dtype", "channels"), [("u2", 1), ("u1", 4), ("f4", 4)])
+def test_a_gpu_with_little_shared_memory_keeps_a_tuned_gaussian(dtype, channels, sigma, shared_kib):
+    source = ArraySource(noise(2, 2, channels, dtype))
+    plan = Job.whole(source, measured_chain(source, [f"gaussian:sigma={sigma}"])).plan
+    (only,) = tuned_passes(plan, shared_kib * 1024)
+    assert 0 < only.sweep.shared_bytes <= shared_kib * 1024
+    assert only.sweep.block_pixels[0] >= 96
+
+
+def test_the_gaussian_for_little_shared_memory_compiles(compiler):
+    sources = [codes_for_array(["gaussian:sigma=8"], t, 4, False, 48 * 1024)[0] for t in "Bf"]
+    assert all("#define HAS_ONE_PLANE 1" in code for code in sources)
+    assert_compile(compiler, sources)
+
+
+def test_any_other_kernel_that_lacks_shared_memory_gives_way_to_the_general_one():
+    source = ArraySource(noise(2, 2, 4, "f4"))
+    plan = Job.whole(source, measured_chain(source, ["dilate:radius=64"])).plan
     assert [each.sweep for each in tuned_passes(plan, 64 * 1024)] == list(plan.fusions[0].sweeps)
+
+
+@pytest.mark.parametrize("associated", [None, (0, 1, 2)])
+def test_code_is_shared_only_by_passes_that_would_have_the_same(monkeypatch, associated):
+    texts = [*FILTERS, "invert:channels=0", "invert:channels=alpha", "curves:points=[[0,1],[1,0]]"]
+    texts += ["gaussian:sigma=3", "box:radius=3", "median:radius=2", FIVE_WIDE, "erode:radius=3"]
+    chains = [[*before, text] for before in ([], ["box"]) for text in texts]
+
+    def every_code():
+        with_kernels.cache_clear()
+        return [codes(c, "f4", tuned=t, associated=associated) for c in chains for t in (0, 1)]
+
+    shared = every_code()
+    monkeypatch.setattr(kernel, "_kernel_of", kernel._kernel_of.__wrapped__)
+    assert every_code() == shared
 
 
 def test_a_tuned_kernel_whose_arguments_would_not_fit_keeps_the_general_one():
@@ -142,13 +193,12 @@ def test_a_tuned_kernel_whose_arguments_would_not_fit_keeps_the_general_one():
     source, filters = ArraySource(noise(2, 2)), [f"curves:points=[{points}]"] * 5
     plan = Job.whole(source, measured_chain(source, ["gaussian:sigma=64", *filters])).plan
     route = with_kernels(tuned_passes(plan, H100_SHARED_BYTES), SinkKind.SURFACE)
-    before_values = 48 + 4 * 32
-    assert before_values + max(len(kernel.values) for _, kernel in route) <= 4096
+    before_values = offset_of_input(4)
+    assert before_values + max(len(each.values) for _, each in route) <= 4096
 
 
 def test_the_kernels_for_statistics_and_foreign_arrays_compile(compiler):
-    kinds = [("u1", "u1"), ("u2", "u2"), ("f2", "f4"), ("i1", "f4"), ("u8", "f4"), ("f8", "f4")]
-    movers = [moving_kernel(*map(np.dtype, kind)).code for kind in kinds]
+    movers = [copying_kernel(size).code for size in (1, 2, 4, 8)]
     extents = [extent_kernel(np.dtype(name)).code for name in ("i4", "u4", "i8", "u8", "f8")]
     assert_compile(compiler, [reducing_kernel().code, *movers, *extents])
 

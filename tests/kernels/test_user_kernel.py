@@ -8,9 +8,8 @@ from tests.support import ROOT, assert_agrees, noise
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.chain.user_kernel import KernelError, explained_compile_errors, load_kernel
 from tileloupe.kernels.compile.passes import portable_passes
-from tileloupe.kernels.cuda.backend import with_kernels
 from tileloupe.kernels.cuda.compiler import Compiler, nvrtc_version
-from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.cuda.kernel import SinkKind, with_kernels
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.source import ArraySource
 

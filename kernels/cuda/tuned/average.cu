@@ -52,62 +52,72 @@ struct MeanLine {
     }
 };
 
-// Watches the pixels that a thread reads for any that needs a weight.
-template <class Pixel> struct Plainness {
-    float opaque, doubt = 0.0f;
-    Plainness(float white) : opaque(white) {}
-    void see(typename Pixel::Bits bits) {
-        vec4 v = Pixel::unpack(bits);
-        if (HAS_ALPHA) doubt += fabsf(v.w - opaque);
-        if (!MAY_BE_MISSING) return;
-        UNROLLED for (float lane : lanes_of<COLOUR_LANES>(v).word) doubt = fmaf(lane, 0.0f, doubt);
-    }
-    bool holds() const { return doubt == 0.0f; }
-};
+// Alpha is averaged only where it may differ from the colours' weight of 1.
+constexpr int WEIGHED_LANES = HAS_ALPHA ? 4 : COLOUR_LANES;
 
-template <unsigned opaque_alpha, unsigned shift> struct PackedPlainness {
-    static constexpr float opaque = opaque_alpha;
-    unsigned common = ~0u;
-    PackedPlainness(float) {}
-    void see(unsigned bits) { common &= bits; }
-    void see(uint2 bits) { common &= bits.y; }
-    bool holds() const { return !HAS_ALPHA || common >> shift == opaque_alpha; }
-};
-template <> struct Plainness<Rgba8> : PackedPlainness<0xff, 24> { using PackedPlainness::PackedPlainness; };
-template <> struct Plainness<Rgba16> : PackedPlainness<0xffff, 16> { using PackedPlainness::PackedPlainness; };
-
-// Turns the four planes of sums into means, one lane at a time through a fifth plane of weights.
-__forceinline__ void divide_by_weights(const Arguments& arguments, Column<FirstPixel> input) {
-    Shader shader{{arguments}};
-#pragma unroll 1
-    for (int lane = 0; lane < 4; ++lane) {
-        down<float, 1>(MeanLine{arguments}, [&](int i) {
-            vec4 weight = shader.weight_of(FirstPixel::unpack(input[i]));
-            return Words<float, 1>{lane == 0 ? weight.x : lane == 1 ? weight.y : lane == 2 ? weight.z : weight.w};
-        }, 4);
-        __syncthreads();
-        across<float>(MeanLine{arguments}, 1, 4);
-        for (int row = 0; row < RUN; ++row) {
-            float total = strip_row<float>(4, row)[threadIdx.x];
-            float& sum = strip_row<float>(lane, row)[threadIdx.x];
-            sum = total > 0.0f ? sum / total : uintBitsToFloat(0x7fc00000u);
-        }
-    }
+// Blurs one lane of a function of the pixels into a plane.
+template <class Term>
+__forceinline__ void blur_lane(const Arguments& arguments, Term term, int lane, int plane) {
+    Column<FirstPixel> input = strip_input(arguments);
+    down<float, 1>(MeanLine{arguments}, [&](int i) {
+        return Words<float, 1>{lane_of(term(FirstPixel::unpack(input[i])), WEIGHED_LANES == 1 ? 0 : lane)};
+    }, plane);
+    __syncthreads();
+    across<float>(MeanLine{arguments}, 1, plane);
 }
 
+inline float mean_or_nan(float sum, float total) { return total > 0.0f ? sum / total : uintBitsToFloat(0x7fc00000u); }
+
+// `sums` are of weighted pixels. Where samples may be missing, they have been divided already.
+__forceinline__ vec4 weighted_mean(const Arguments& arguments, Words<float, WEIGHED_LANES> sums, vec4 own) {
+    Shader shader{{arguments}};
+    vec4 sum = pixel_of(sums, 0.0f);
+    return shader.average_of(sum, MAY_BE_MISSING ? 1.0f - shader.gaps_in(sum) : shader.total_behind(sum), own);
+}
+
+#if HAS_ONE_PLANE
+// For a GPU with little shared memory. The lanes take turns, and each thread keeps its own results.
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) run(KERNEL_ARGUMENTS arguments) {
+    Shader shader{{arguments}};
+    Words<float, WEIGHED_LANES> sums[RUN];
+#pragma unroll 1
+    for (int lane = 0; lane < WEIGHED_LANES; ++lane) {
+        bool is_plain = true;
+        blur_lane(arguments, [&](vec4 v) {
+            is_plain &= all(shader.present(v)) & (!HAS_ALPHA || v.w - shader.black == 1.0f);
+            return shader.weighted(v);
+        }, lane, 0);
+        UNROLLED for (int row = 0; row < RUN; ++row) sums[row][lane] = strip_row<float>(0, row)[threadIdx.x];
+        if (!MAY_BE_MISSING || __syncthreads_and(is_plain)) continue;
+        blur_lane(arguments, [&](vec4 v) { return shader.weight_of(v); }, lane, 0);
+        UNROLLED for (int row = 0; row < RUN; ++row) {
+            sums[row][lane] = mean_or_nan(sums[row][lane], strip_row<float>(0, row)[threadIdx.x]);
+        }
+    }
+    ResultColumn results{arguments, int(blockIdx.x * WIDTH + threadIdx.x), int(blockIdx.y * RUN)};
+    if (threadIdx.x >= WIDTH || results.x >= arguments.width) return;
+    for (int row = 0; row < RUN; ++row) results.write(row, weighted_mean(arguments, sums[row], results.own(row)));
+}
+#else
 __forceinline__ void average_with_weights(const Arguments& arguments) {
     Shader shader{{arguments}};
     Column<FirstPixel> input = strip_input(arguments);
-    down<float, 4>(MeanLine{arguments}, [&](int i) {
-        return lanes_of<4>(shader.weighted(FirstPixel::unpack(input[i])));
+    down<float, WEIGHED_LANES>(MeanLine{arguments}, [&](int i) {
+        return lanes_of<WEIGHED_LANES>(shader.weighted(FirstPixel::unpack(input[i])));
     });
     __syncthreads();
-    across<float>(MeanLine{arguments}, 4);
-    if (MAY_BE_MISSING) divide_by_weights(arguments, input);
-    write_strip<float, 4>(arguments, [&](Words<float, 4> words, vec4 own) {
-        vec4 sum = pixel_of(words, 0.0f);
-        vec4 total = MAY_BE_MISSING ? 1.0f - shader.gaps_in(sum) : shader.total_behind(sum);
-        return shader.average_of(sum, total, own);
+    across<float>(MeanLine{arguments}, WEIGHED_LANES);
+    // Each lane has its own total weight, which passes through one more plane.
+#pragma unroll 1
+    for (int lane = 0; MAY_BE_MISSING && lane < WEIGHED_LANES; ++lane) {
+        blur_lane(arguments, [&](vec4 v) { return shader.weight_of(v); }, lane, WEIGHED_LANES);
+        for (int row = 0; row < RUN; ++row) {
+            float& sum = strip_row<float>(lane, row)[threadIdx.x];
+            sum = mean_or_nan(sum, strip_row<float>(WEIGHED_LANES, row)[threadIdx.x]);
+        }
+    }
+    write_strip<float, WEIGHED_LANES>(arguments, [&](Words<float, WEIGHED_LANES> sums, vec4 own) {
+        return weighted_mean(arguments, sums, own);
     });
 }
 
@@ -133,3 +143,4 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS) run(KERNEL_ARG
         return pixel_of(words, plainness.opaque);
     });
 }
+#endif

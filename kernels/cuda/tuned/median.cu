@@ -5,7 +5,7 @@
 constexpr int SIDE = 2 * RADIUS + 1;
 using Order = Ordered<FirstPixel>;
 // A window of 49 floats fills the registers with one lane, so then the lanes take turns.
-constexpr bool BY_LANE = RADIUS > 2 && sizeof(FirstPixel::Bits) > sizeof(uint2);
+constexpr bool BY_LANE = RADIUS > 2 && !FirstPixel::whole_bits;
 using Item = Words<Order::Word, BY_LANE ? 1 : Order::count>;
 
 template <int size> struct List { Item item[size ? size : 1]; };
@@ -105,18 +105,15 @@ __forceinline__ void find_medians(const Arguments& arguments, int x, int y) {
     auto column = [&](int i) {
         return Column<FirstPixel>(arguments.first, arguments, arguments.x + x + i - RADIUS, arguments.y + y - RADIUS);
     };
-    auto write = [&](int row, auto words) {
-        write_result(arguments, x, y + row, FirstPixel::unpack(column(RADIUS)[row + RADIUS]), Order::to_pixel(words));
-    };
+    ResultColumn results{arguments, x, y};
+    auto write = [&](int row, auto words) { results.write(row, Order::to_pixel(words)); };
     if constexpr (Order::count == sizeof(Item) / 4) {
         walk_down([&](int i, int row) { return Order::from(column(i)[row]); }, write);
     } else {
         Words<typename Order::Word, Order::count> medians[ROWS];
 #pragma unroll 1
         for (int lane = 0; lane < Order::count; ++lane) {
-            auto load = [&](int i, int row) {
-                return Item{__ldg(reinterpret_cast<const typename Order::Word*>(column(i).address(row)) + lane)};
-            };
+            auto load = [&](int i, int row) { return Item{lane_of(FirstPixel::unpack(column(i)[row]), lane)}; };
             walk_down(load, [&](int row, Item median) { medians[row][lane] = median[0]; });
         }
         UNROLLED for (int row = 0; row < ROWS; ++row) write(row, medians[row]);

@@ -82,12 +82,11 @@ template <class T, int count, class Window>
 __forceinline__ void write_strip(const Arguments& arguments, Window window_of) {
     int x = blockIdx.x * WIDTH + threadIdx.x, y = blockIdx.y * RUN;
     if (threadIdx.x >= WIDTH || x >= arguments.width) return;
-    Column<CentrePixel> centre(arguments.centre, arguments, arguments.x + x, arguments.y + y);
+    ResultColumn results{arguments, x, y};
 #pragma unroll 8
     for (int row = 0; row < RUN; ++row) {
         Words<T, count> words;
         UNROLLED for (int i = 0; i < count; ++i) words[i] = strip_row<T>(i, row)[threadIdx.x];
-        vec4 own = CentrePixel::unpack(centre[row]);
-        write_result(arguments, x, y + row, own, window_of(words, own));
+        results.write(row, window_of(words, results.own(row)));
     }
 }

@@ -1,0 +1,112 @@
+"""Filtering an array that is on a GPU, where it is."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.arrays.request import (
+    ArrayRequest,
+    Meaning,
+    check_output,
+    measured_job,
+    request_for,
+)
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.user_kernel import explained_compile_errors
+from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+from tileloupe.kernels.cuda.exchange import BorrowedArray
+from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
+from tileloupe.kernels.cuda.libraries import Library, library_for
+from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.tiles.errors import ImageError
+
+
+def filtered(
+    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, meaning: Meaning, out: Any
+) -> Any:
+    device = cuda.device
+    with cuda.in_use():
+        given, stream = library.borrow(array, device), library.stream(device)
+        request = request_for(chain, given.shape, given.dtype, meaning)
+        request.warn()
+        if out is None:
+            out = library.empty_like(array, given, device)
+            _fill(cuda, request, given, library.borrow(out, device), stream)
+            return out
+        result = _writable(out, given, cuda, stream)
+        if _overlap(given, result):
+            copy = library.borrow(library.empty_like(array, given, device), device)
+            _fill(cuda, request_for((), given.shape, given.dtype, meaning), given, copy, stream)
+            given = copy
+        _fill(cuda, request, given, result, stream)
+        return out
+
+
+def measured(
+    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, meaning: Meaning
+) -> Chain:
+    """The chain with what it finds in the array, which is one frame."""
+    with cuda.in_use():
+        given = library.borrow(array, cuda.device)
+        request = request_for(chain, given.shape, given.dtype, meaning)
+        request.warn()
+        request.check_is_one_frame()
+        cuda.device.driver.call("cuStreamSynchronize", library.stream(cuda.device))
+        return _measured(cuda, request, given.address, request.steps(given.steps))
+
+
+def _writable(out: Any, given: BorrowedArray, cuda: CudaEvaluator, stream: Any) -> BorrowedArray:
+    library, device = library_for(out), cuda.device
+    if library.ordinal_of(out) != device.ordinal:
+        raise ImageError("out must be an array on the same GPU as the input")
+    if not library.is_writable(out):
+        raise ImageError("out cannot be written: it is read-only, or needs a gradient")
+    result = library.borrow(out, device)
+    check_output(given.shape, given.dtype, result, result.steps)
+    if int(own_stream := library.stream(device)) != int(stream):
+        device.driver.call("cuStreamSynchronize", own_stream)
+    return result
+
+
+def _overlap(first: BorrowedArray, second: BorrowedArray) -> bool:
+    start, size = exchange.span_of(first.shape, first.steps, first.dtype)
+    other_start, other_size = exchange.span_of(second.shape, second.steps, second.dtype)
+    return -other_size < (second.address + other_start) - (first.address + start) < size
+
+
+def _fill(
+    cuda: CudaEvaluator,
+    request: ArrayRequest,
+    given: BorrowedArray,
+    result: BorrowedArray,
+    stream: Any,
+) -> None:
+    given_steps, result_steps = request.steps(given.steps), request.steps(result.steps)
+    if not request.is_measured:
+        arrays = (given.address, given_steps), (result.address, result_steps)
+        cuda.filter_on_device(request.job, request.stack, *arrays, stream)
+        return
+    cuda.device.driver.call("cuStreamSynchronize", stream)  # Statistics run on our own streams.
+    for index in np.ndindex(*request.stack):
+        source = given.address + _offset(index, given_steps), given_steps[-4:]
+        output = result.address + _offset(index, result_steps), result_steps[-4:]
+        job = measured_job(request, _measured(cuda, request, *source))
+        cuda.filter_on_device(job, (1,), source, output, stream)
+
+
+def _offset(index: Sequence[int], steps: Sequence[int]) -> int:
+    return sum(place * step for place, step in zip(index, steps, strict=False))
+
+
+def _measured(
+    cuda: CudaEvaluator, request: ArrayRequest, address: int, steps: tuple[int, ...]
+) -> Chain:
+    outline, chain, (*_, row, column, channel) = request.job.source, request.job.chain, steps
+    exchange.check_alignment(outline.format.dtype, address, steps)
+    samples = StridedSamples(address, (row, column, channel))
+    size = outline.width, outline.height
+    source = DeviceSource(samples, *size, outline.format, cuda.device.ordinal)
+    with explained_compile_errors(chain):
+        return Measurements(source).measured(chain, cuda)

@@ -1,0 +1,139 @@
+"""What a call asks for, apart from the pixels: which axis is which, the format and the chain."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.source import Source, check_shape
+
+_SPELLINGS = str.maketrans("HW", "YX")
+_SUSPICIOUS_CHANNELS = 16
+
+
+class Meaning(NamedTuple):
+    """What the caller has said of an array, beyond its shape and type."""
+
+    axes: str | None
+    alpha: bool | None
+    white: float | None
+
+
+class _Outline(Source):
+    """A frame's size and format, with no pixels, so that what is kept for it keeps no array."""
+
+    name, levels = "array", 1
+
+    def __init__(self, width: int, height: int, layout: PixelFormat) -> None:
+        self.width, self.height, self.format = width, height, layout
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        raise ImageError("an outline has no pixels")
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayRequest:
+    """A chain for arrays of one shape and type.
+
+    Such an array is viewed with at least four axes: the stack's, and then rows, columns and
+    channels. An axis that it lacks has length 1.
+    """
+
+    job: Job
+    """For one frame, on a source with no pixels."""
+    order: tuple[int, ...]
+    """The array's axis for each of the view's. Those that it lacks come after its own."""
+    stack: tuple[int, ...]
+    """The lengths of the stack's axes, with the longest last."""
+    is_measured: bool
+    """Whether each frame must be read before its chain is known, or known to be precise enough."""
+    warning: str
+
+    def view(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array[(..., *[None] * (len(self.order) - array.ndim))].transpose(self.order)
+
+    def steps(self, own_steps: tuple[int, ...]) -> tuple[int, ...]:
+        """The view's steps, from the array's."""
+        return tuple(map((*own_steps, 0, 0).__getitem__, self.order))
+
+    def check_is_one_frame(self) -> None:
+        if (frames := math.prod(self.stack)) > 1:
+            raise ImageError(f"levels are frozen on one frame, and these are {frames}; pick one")
+
+    def warn(self) -> None:
+        if self.warning:
+            warnings.warn(self.warning, stacklevel=4)
+
+
+@lru_cache(maxsize=32)
+def request_for(
+    chain: Chain, shape: tuple[int, ...], dtype: np.dtype[Any], meaning: Meaning
+) -> ArrayRequest:
+    """Raises ImageError."""
+    order = _order_of(shape, meaning.axes)
+    *stack, height, width, channels = ((*shape, 1, 1)[axis] for axis in order)
+    layout = PixelFormat.of_type(dtype.newbyteorder("="), channels, meaning.alpha)
+    outline = _Outline(width, height, _with_white(layout, meaning.white))
+    warning = ""
+    if meaning.axes is None and height <= LANES and channels > _SUSPICIOUS_CHANNELS:
+        cure = 'if its channels come first, pass axes="CYX", or move them as by permute(1, 2, 0)'
+        warning = f"{shape} is taken as (height, width, channels); {cure}"
+    is_measured = Measurements(outline).are_needed_by(chain)
+    return ArrayRequest(Job.whole(outline, chain), order, tuple(stack), is_measured, warning)
+
+
+@lru_cache(maxsize=32)
+def measured_job(request: ArrayRequest, chain: Chain) -> Job:
+    """The same job for the same measurements, so that its run is found again."""
+    return replace(request.job, chain=chain)
+
+
+def _order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
+    if axes is None:
+        if len(shape) > 3:
+            raise ImageError(f'{shape} is no single image; name its axes, as in axes="TCYX"')
+        check_shape(shape)
+        axes = "YXC"[: len(shape)]
+    letters = axes.upper().translate(_SPELLINGS)
+    if "S" in letters:  # tifffile's letter for the samples of a pixel, such as red, green and blue.
+        letters = letters.replace("C", "Q").replace("S", "C")
+    if len(letters) != len(shape) or not letters.isalpha():
+        raise ImageError(f"axes={axes!r} does not suit {shape}; it takes one letter for each axis")
+    if letters.count("Y") != 1 or letters.count("X") != 1 or letters.count("C") > 1:
+        raise ImageError(f"axes={axes!r} needs Y and X once each, and C at most once")
+    if 0 in shape:
+        raise ImageError(f"an array may have no side of 0; this one is {shape}")
+    lacking = iter(range(len(shape), len(shape) + 2))
+    stack = [axis for axis, letter in enumerate(letters) if letter not in "YXC"]
+    stack = sorted(stack, key=shape.__getitem__) or [next(lacking)]
+    channel = letters.index("C") if "C" in letters else next(lacking)
+    return *stack, letters.index("Y"), letters.index("X"), channel
+
+
+def _with_white(layout: PixelFormat, white: float | None) -> PixelFormat:
+    if white is None:
+        return layout
+    highest = np.finfo(np.float32).max if layout.is_float else np.iinfo(layout.dtype).max
+    if not (math.isfinite(white) and layout.black < white <= highest):
+        raise ImageError(f"white must be above {layout.black:g} and fit {layout.dtype}")
+    return replace(layout, white=white)
+
+
+def check_output(
+    shape: tuple[int, ...], dtype: np.dtype[Any], output: Any, steps: tuple[int, ...]
+) -> None:
+    """Refuse an `out` that does not suit an array of this shape and type."""
+    if (output.shape, output.dtype) != (shape, dtype):
+        raise ImageError(f"out must be {dtype} of shape {shape}, not {output.dtype} {output.shape}")
+    for length, step in zip(shape, steps, strict=True):
+        if length > 1 and not step:
+            raise ImageError("out repeats its samples along an axis; pass an array of its own")

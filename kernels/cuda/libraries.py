@@ -1,0 +1,125 @@
+"""How each array library's GPU arrays are read and made.
+
+CuPy and PyTorch are asked directly, and our kernels join their current stream. That saves more
+than a small image takes to filter. Any other array comes by DLPack or the CUDA array interface.
+"""
+
+import importlib
+import math
+import re
+import weakref
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.exchange import BorrowedArray
+from tileloupe.tiles.errors import ImageError
+
+
+class DeviceArray:
+    """A GPU array that we return when the input's library is neither CuPy nor PyTorch."""
+
+    def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self.shape, self.dtype = shape, dtype
+        address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
+        # The caller owns it, and expects an array to free itself.
+        weakref.finalize(self, _free, device, address)
+        layout = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
+        self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
+
+
+def _free(device: Device, address: int) -> None:
+    with device.current_for_release():  # The collector may be in any thread.
+        device.driver.release("cuMemFree", address)
+
+
+class Library:
+    """An array library that we know nothing of. Methods that take a device need it current."""
+
+    def ordinal_of(self, array: Any) -> int | None:
+        """The array's GPU, or None for a host array."""
+        return exchange.ordinal_of(array) if exchange.is_on_gpu(array) else None
+
+    def stream(self, device: Device) -> Any:
+        """A stream on which a borrowed array is ready."""
+        return device.stream
+
+    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+        return exchange.borrow(array, device)
+
+    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
+        return DeviceArray(device, borrowed.shape, borrowed.dtype)
+
+    def is_writable(self, array: Any) -> bool:
+        return not getattr(array, "__cuda_array_interface__", {"data": (0, False)})["data"][1]
+
+
+class _NumPy(Library):
+    def ordinal_of(self, array: Any) -> None:
+        return None
+
+
+class _CuPy(Library):
+    def __init__(self) -> None:
+        self._cupy = importlib.import_module("cupy")
+
+    def ordinal_of(self, array: Any) -> int:
+        ordinal: int = array.data.device_id
+        return ordinal
+
+    def stream(self, device: Device) -> int:
+        stream: int = self._cupy.cuda.get_current_stream().ptr
+        return stream
+
+    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+        return BorrowedArray(array.data.ptr, array.shape, array.strides, array.dtype, array)
+
+    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
+        return self._cupy.empty(borrowed.shape, borrowed.dtype)
+
+
+class _Torch(Library):
+    def __init__(self) -> None:
+        self._torch = importlib.import_module("torch")
+
+    def ordinal_of(self, array: Any) -> int | None:
+        return array.get_device() if array.is_cuda else None
+
+    def stream(self, device: Device) -> int:
+        stream: int = self._torch.cuda.current_stream(device.ordinal).cuda_stream
+        return stream
+
+    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+        dtype = _numpy_type(array.dtype)
+        steps = tuple(map(dtype.itemsize.__mul__, array.stride()))
+        return BorrowedArray(array.data_ptr(), tuple(array.shape), steps, dtype, array)
+
+    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
+        return array.new_empty(borrowed.shape)
+
+    def is_writable(self, array: Any) -> bool:
+        return not array.requires_grad
+
+
+@cache
+def _numpy_type(torch_type: object) -> np.dtype[Any]:
+    name = str(torch_type).removeprefix("torch.")
+    if not re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)", name):
+        raise ImageError(f"samples of type {name} are not supported; use integers or floats")
+    return np.dtype(name)
+
+
+def library_for(array: object) -> Library:
+    kind: type = type(array)
+    return _library_for(kind)
+
+
+@lru_cache(maxsize=16)
+def _library_for(kind: type) -> Library:
+    known = {"cupy": _CuPy, "torch": _Torch}
+    modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    other = _NumPy if kind is np.ndarray else Library
+    return next((known[name] for name in modules if name in known), other)()
