@@ -1,12 +1,12 @@
 """The same filters in NPP and CuPy."""
 
 import ctypes
-from functools import partial
 
 import cupy
 from cupyx.scipy import ndimage
 
 _REPLICATE_BORDER = 2
+_NPP_TYPES = {"uint8": "8u", "uint16": "16u", "float32": "32f"}
 
 
 class _Pair(ctypes.Structure):
@@ -23,8 +23,8 @@ class _StreamContext(ctypes.Structure):
     )
 
 
-def _npp(name, *arguments):
-    """Bind an NPP call to the current stream. Arrays stand for their addresses."""
+def _npp(operation, image, *arguments):
+    """Bind NPP's call for such an image to the current stream. Arrays stand for their addresses."""
     device = cupy.cuda.Device()
     limits = "MultiProcessorCount", "MaxThreadsPerMultiProcessor", "MaxThreadsPerBlock"
     context = _StreamContext(
@@ -34,10 +34,12 @@ def _npp(name, *arguments):
         divmod(int(device.compute_capability), 10),
         (1, 0),
     )
+    channels = image.shape[2] if image.ndim == 3 else 1
+    name = f"nppi{operation}_{_NPP_TYPES[image.dtype.name]}_C{channels}R_Ctx"
     function = getattr(ctypes.CDLL("libnppif.so"), name)
+    raw = [ctypes.c_void_p(a.data.ptr) if hasattr(a, "data") else a for a in arguments]
 
-    def call():
-        raw = [ctypes.c_void_p(a.data.ptr) if hasattr(a, "data") else a for a in arguments]
+    def call(_kept_alive=arguments):
         if status := function(*raw, context):
             raise RuntimeError(f"{name} gave status {status}")
 
@@ -49,7 +51,8 @@ def npp_gaussian(image, sigma):
     weights = cupy.exp(-0.5 * (cupy.arange(-radius, radius + 1) / sigma) ** 2)
     weights, result = (weights / weights.sum()).astype("f4"), cupy.empty_like(image)
     call = _npp(
-        "nppiFilterGaussAdvancedBorder_8u_C4R_Ctx",
+        "FilterGaussAdvancedBorder",
+        image,
         *(image, image.strides[0], size, _Pair(0, 0), result, result.strides[0], size),
         *(len(weights), weights, _REPLICATE_BORDER),
     )
@@ -58,13 +61,14 @@ def npp_gaussian(image, sigma):
 
 def npp_median(image, radius):
     """NPP gets an image that is padded already, so it has no border to deal with."""
-    padded = cupy.pad(image, ((radius, radius), (radius, radius), (0, 0)), "edge")
+    padded = cupy.pad(image, ((radius, radius), (radius, radius), (0, 0))[: image.ndim], "edge")
     size, mask = _Pair(image.shape[1], image.shape[0]), _Pair(2 * radius + 1, 2 * radius + 1)
     scratch_bytes = ctypes.c_uint32()
-    _npp("nppiFilterMedianGetBufferSize_8u_C4R_Ctx", size, mask, ctypes.byref(scratch_bytes))()
+    _npp("FilterMedianGetBufferSize", image, size, mask, ctypes.byref(scratch_bytes))()
     scratch, result = cupy.empty(scratch_bytes.value + 1, "u1"), cupy.empty_like(image)
     call = _npp(
-        "nppiFilterMedian_8u_C4R_Ctx",
+        "FilterMedian",
+        image,
         *(padded[radius:, radius:], padded.strides[0], result, result.strides[0], size),
         *(mask, _Pair(radius, radius), scratch),
     )
@@ -75,16 +79,19 @@ def npp_median(image, radius):
 
 
 def gaussian(image, sigma, output=None):
-    return ndimage.gaussian_filter(image, (sigma, sigma, 0), output=output, mode="nearest")
+    sigmas = (sigma, sigma, 0)[: image.ndim]
+    return ndimage.gaussian_filter(image, sigmas, output=output, mode="nearest")
 
 
 def square(function, radius):
-    return partial(function, size=(2 * radius + 1, 2 * radius + 1, 1), mode="nearest")
+    size = 2 * radius + 1, 2 * radius + 1, 1
+    return lambda image: function(image, size=size[: image.ndim], mode="nearest")
 
 
-def convolve(image, matrix):
-    weights = cupy.asarray(matrix, "f4")[..., None]
-    return ndimage.convolve(image, weights, output="f4", mode="nearest")
+def convolve(matrix):
+    weights = cupy.asarray(matrix, "f4")
+    by_axes = {2: weights, 3: weights[..., None]}
+    return lambda image: ndimage.convolve(image, by_axes[image.ndim], output="f4", mode="nearest")
 
 
 def sobel(image):
@@ -105,6 +112,11 @@ def unsharp(image, sigma=2):
     return 2 * image.astype("f4", copy=False) - gaussian(image, sigma, "f4")
 
 
-def remove_outliers(image, threshold=51):
+def subtract_background(image, sigma):
+    return image - gaussian(image, sigma, "f4")
+
+
+def remove_outliers(image):
     median = square(ndimage.median_filter, 1)(image)
-    return cupy.where(cupy.abs(image.astype("f4") - median) > threshold, median, image)
+    white = 1 if image.dtype.kind == "f" else cupy.iinfo(image.dtype).max
+    return cupy.where(cupy.abs(image.astype("f4") - median) > white / 5, median, image)

@@ -72,6 +72,7 @@ class FakeDriver:
             "cuGLGetDevices": [1, [0]],
             "cuDeviceGetCount": [1],
             "cuDeviceGet": [0],
+            "cuPointerGetAttribute": [0],
             "cuDeviceTotalMem": [8 * 2**30],
             "cuMemGetInfo": [8 * 2**30, 8 * 2**30],
             "cuEventElapsedTime": [0.0],

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from tileloupe.tiles.source import bounds_of
 
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests" / "released"
+SOURCE_FOLDERS = {ROOT / name for name in ("gui", "interop", "kernels", "tileloupe", "tiles")}
 
 
 def noise(height, width, channels=3, dtype="uint8", seed=0):
@@ -78,6 +80,21 @@ def assert_agrees(found, expected, dtype=None):
     else:
         tolerance = 1 if dtype.itemsize < 4 else max(1, 1e-4 * largest)
     assert np.abs(found - expected).max(initial=0) <= tolerance
+
+
+def python_calls(work):
+    """How often this thread enters a function of ours during `work`."""
+    files = Counter()
+
+    def note(frame, event, _argument):
+        files[frame.f_code.co_filename] += event == "call"
+
+    sys.setprofile(note)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return sum(n for name, n in files.items() if SOURCE_FOLDERS & set(Path(name).resolve().parents))
 
 
 def run_python(*arguments, cwd=ROOT, **environment):

@@ -46,4 +46,5 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'tileloupe' has no attribute {name!r}")
         module, own_name = _HOMES[name]
-        return getattr(_import_module(f"tileloupe.{module}"), own_name)
+        globals()[name] = getattr(_import_module(f"tileloupe.{module}"), own_name)
+        return globals()[name]

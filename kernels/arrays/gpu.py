@@ -32,12 +32,11 @@ def filtered(
         request = request_for(chain, given.shape, given.dtype, meaning)
         request.warn()
         if out is None:
-            out = library.empty_like(array, given, device)
-            _fill(cuda, request, given, library.borrow(out, device), stream)
-            return out
+            _fill(cuda, request, given, result := library.empty_like(given, device), stream)
+            return result.owner
         result = _writable(out, given, cuda, stream)
         if _overlap(given, result):
-            copy = library.borrow(library.empty_like(array, given, device), device)
+            copy = library.empty_like(given, device)
             _fill(cuda, request_for((), given.shape, given.dtype, meaning), given, copy, stream)
             given = copy
         _fill(cuda, request, given, result, stream)

@@ -52,8 +52,7 @@ class CudaEvaluator(Evaluator):
             try:
                 yield
             finally:
-                if self.memory.may_hold_too_much:
-                    self.memory.trim()
+                self.memory.trim()
                 self.device.give_thread_back(callers)
 
     def filter_on_device(

@@ -3,6 +3,8 @@
 import ctypes
 import math
 from dataclasses import dataclass
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -113,8 +115,8 @@ def check_alignment(dtype: np.dtype[Any], address: int, steps: tuple[int, ...]) 
         raise ImageError("a GPU array must be aligned and in native byte order; copy it first")
 
 
-def _contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, ...]:
-    return tuple(dtype.itemsize * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+def contiguous_steps(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, ...]:
+    return tuple(accumulate(shape[::-1], mul, initial=dtype.itemsize))[-2::-1]
 
 
 def _by_dlpack(array: Any, device: OnStream) -> BorrowedArray:
@@ -126,7 +128,7 @@ def _by_dlpack(array: Any, device: OnStream) -> BorrowedArray:
         raise ImageError(f"samples of type {name} are not supported; use integers or floats")
     dtype = np.dtype(f"{_DLPACK_KINDS[tensor.code]}{tensor.bits // 8}")
     shape = tuple(tensor.shape[: tensor.ndim])
-    steps = _contiguous_steps(shape, dtype)
+    steps = contiguous_steps(shape, dtype)
     if tensor.strides:
         # Wrapped to 64 bits, since a negative stride may have been divided as an unsigned number.
         strides = tensor.strides[: tensor.ndim]
@@ -155,7 +157,7 @@ def _by_interface(array: Any, device: OnStream) -> BorrowedArray:
         finally:
             driver.release("cuEventDestroy", event)
     dtype, shape = np.dtype(interface["typestr"]), tuple(interface["shape"])
-    steps = tuple(interface.get("strides") or _contiguous_steps(shape, dtype))
+    steps = tuple(interface.get("strides") or contiguous_steps(shape, dtype))
     return BorrowedArray(interface["data"][0], shape, steps, dtype, array)
 
 

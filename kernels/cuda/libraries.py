@@ -27,7 +27,7 @@ class DeviceArray:
         address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
         # The caller owns it, and expects an array to free itself.
         weakref.finalize(self, _free, device, address)
-        layout = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
+        layout: dict[str, Any] = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
         self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
 
 
@@ -50,8 +50,12 @@ class Library:
     def borrow(self, array: Any, device: Device) -> BorrowedArray:
         return exchange.borrow(array, device)
 
-    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
-        return DeviceArray(device, borrowed.shape, borrowed.dtype)
+    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+        """A new array of this library, which is the result's `owner`."""
+        array = DeviceArray(device, given.shape, given.dtype)
+        steps = exchange.contiguous_steps(given.shape, given.dtype)
+        address = array.__cuda_array_interface__["data"][0]
+        return BorrowedArray(address, given.shape, steps, given.dtype, array)
 
     def is_writable(self, array: Any) -> bool:
         return not getattr(array, "__cuda_array_interface__", {"data": (0, False)})["data"][1]
@@ -77,8 +81,8 @@ class _CuPy(Library):
     def borrow(self, array: Any, device: Device) -> BorrowedArray:
         return BorrowedArray(array.data.ptr, array.shape, array.strides, array.dtype, array)
 
-    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
-        return self._cupy.empty(borrowed.shape, borrowed.dtype)
+    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+        return self.borrow(self._cupy.empty(given.shape, given.dtype), device)
 
 
 class _Torch(Library):
@@ -97,8 +101,9 @@ class _Torch(Library):
         steps = tuple(map(dtype.itemsize.__mul__, array.stride()))
         return BorrowedArray(array.data_ptr(), tuple(array.shape), steps, dtype, array)
 
-    def empty_like(self, array: Any, borrowed: BorrowedArray, device: Device) -> Any:
-        return array.new_empty(borrowed.shape)
+    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+        tensor: Any = given.owner
+        return self.borrow(tensor.new_empty(given.shape), device)
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad

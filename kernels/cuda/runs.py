@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,15 +50,13 @@ class RunMemory:
         self.scratch = GrowingBuffer(device)
         self.transfers = TransferStreams(device)
         self.side_images = Residents(partial(DeviceImage, device))
-        self.may_hold_too_much = False
 
     @property
     def held_bytes(self) -> int:
-        return self.scratch.size + sum(each.memory.size for each in self.transfers.started)
+        return self.scratch.size + sum(map(attrgetter("memory.size"), self.transfers.started))
 
     def trim(self, kept_bytes: int = KEPT_BYTES) -> None:
         """Free the side images, and all other device memory if it is more than may be kept."""
-        self.may_hold_too_much = False
         self.side_images.close()
         if self.held_bytes > kept_bytes:
             self.scratch.close()
@@ -109,7 +108,6 @@ class DeviceRun(Run):
                 )
                 self._launches.append((self.programs[region, count], next(starts), next(starts)))
         self._scratch_bytes = max(each.scratch_bytes for each in self.programs.values())
-        self._reads_side_images = any(each.reads_side_images for each in self.programs.values())
         self.needed_bytes = blocks.padded_pixels * each_pixel
 
     @staticmethod
@@ -126,9 +124,7 @@ class DeviceRun(Run):
     def carry_out(self, source: int, output: int, stream: Any) -> None:
         """Given the two addresses. The result is complete on return."""
         memory = self._memory
-        if self._scratch_bytes > memory.scratch.size or self._reads_side_images:
-            memory.may_hold_too_much = True
-            memory.scratch.reserve(self._scratch_bytes)
+        memory.scratch.reserve(self._scratch_bytes)
         try:
             for program, in_source, in_output in self._launches:
                 addresses = source + in_source, output + in_output, memory.scratch.address
@@ -208,7 +204,6 @@ class HostRun(Run):
             block.program.run(addresses, stream.stream, memory.side_images)
             stream.download(addresses[1], output[block.in_output].transpose(output_order))
 
-        memory.may_hold_too_much = True
         streams = memory.transfers.reserve(self._streams, self._size)
         memory.transfers.share(streams, transfer, self._transfers)
 
@@ -247,7 +242,6 @@ class StatisticsRun(Run):
 
     def carry_out(self) -> "StatisticsRun":
         """Take the memory now, while a lack of it can still be met with smaller blocks."""
-        self._memory.may_hold_too_much = True
         self._memory.transfers.reserve(1, self.needed_bytes)
         return self
 

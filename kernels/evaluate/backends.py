@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from threading import Lock
 from typing import TYPE_CHECKING, TypeVar
 
@@ -49,9 +49,14 @@ def choose_evaluator(name: str, chain: Chain) -> Evaluator:
     return next(_best_first(chain))
 
 
+@lru_cache(maxsize=32)
+def _needs_gpu(chain: Chain) -> bool:
+    return bool(cpu.objection(chain))
+
+
 def _best_first(chain: Chain) -> Iterator[Evaluator]:
     """The evaluators that can run the chain, the best first. Raises GpuError if there is none."""
-    needs_gpu, has_cuda = bool(cpu.objection(chain)), False
+    needs_gpu, has_cuda = _needs_gpu(chain), False
     if needs_gpu or not _inherited:
         with suppress(GpuError):
             cuda, has_cuda = cuda_evaluator(0), True

@@ -209,4 +209,5 @@ class Residents(Generic[S]):
             self._held.pop(content).close()
 
     def close(self) -> None:
-        self.keep_only(())
+        if self._held or self._kept:
+            self.keep_only(())

@@ -101,6 +101,27 @@ def test_wide_windows_reach_exactly_as_far_as_they_should(
             assert_agrees(*(untiled(source, f"{text}={each}") for each in (size, neighbour)))
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("dtype", "channels", "has_alpha"),
+    [("uint8", 1, False), ("uint16", 3, False), ("float32", 1, False), ("float32", 4, True)],
+)
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"median:radius={radius}" for radius in (1, 2, 3, 4, 7)),
+        *("gaussian", "gaussian:sigma=8", "open", "bilateral"),
+        pytest.param(
+            f"convolve:matrix={(np.arange(60).reshape(6, 10) / 2048).tolist()}", id="convolve 6x10"
+        ),
+    ],
+)
+def test_tuned_kernels_across_their_blocks_and_with_ties(text, dtype, channels, has_alpha):
+    pixels = awkward(dtype, channels, has_alpha, 75, 277)
+    pixels[20:50, 30:90] = pixels[21, 31:33].repeat(30, 0)
+    check("cuda", pixels, has_alpha, text)
+
+
 @pytest.mark.parametrize(("dtype", "channels", "has_alpha"), [*KINDS, ("uint8", 5, True)])
 @pytest.mark.parametrize("flat_is_grey", [False, True])
 def test_flat_field(gpu_backend, tmp_path, dtype, channels, has_alpha, flat_is_grey):
