@@ -62,7 +62,9 @@ class _UserWindow(Neighbourhood):
 
     def sweeps(self, image: ImageInfo) -> tuple[Sweep, ...]:
         table = (image.width, image.height, 1 << image.level, *self.values)
-        return (Sweep("", (self.reach, self.reach), (0,), table, len(table), code=self.code),)
+        red, green, *_ = image.format.lane_channels
+        reach, defines = (self.reach, self.reach), (("HAS_ONE_COLOUR", red == green),)
+        return (Sweep("", reach, (0,), table, len(table), defines, code=self.code),)
 
 
 def load_kernel(path: Path) -> UserFilter:

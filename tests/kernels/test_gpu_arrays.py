@@ -55,7 +55,18 @@ def by_interface(array, **changes):
     return SimpleNamespace(__cuda_array_interface__=array.__cuda_array_interface__ | changes)
 
 
-@pytest.mark.parametrize("wrap", [lambda array: array, by_interface], ids=["dlpack", "interface"])
+def by_dlpack(array):
+    return SimpleNamespace(__dlpack__=array.__dlpack__, __dlpack_device__=array.__dlpack_device__)
+
+
+@pytest.mark.parametrize("wrap", [by_dlpack, by_interface])
+def test_another_librarys_array_with_any_strides(cupy, wrap):
+    pixels = noise(20, 30, 5, "uint16")
+    result = tileloupe.process(wrap(cupy.asarray(pixels)[::-1, ::2, 1:]), "invert")
+    np.testing.assert_array_equal(cupy.asarray(result).get(), ~pixels[::-1, ::2, 1:])
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, by_dlpack, by_interface])
 def test_the_producers_stream_is_waited_for(cupy, wrap):
     array, pause = cupy.zeros((64, 64), "u1"), cupy.RawKernel(PAUSE, "pause")
     pause.compile()

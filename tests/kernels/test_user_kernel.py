@@ -78,6 +78,14 @@ def test_vignette_knows_its_place_in_the_image(gpu_backend):
     assert (found[150, 300], found[0, 0], found[-1, -1]) == (200, 100, 100)
 
 
+def test_grey_is_grey_again_for_the_next_kernel(gpu_backend, write):
+    tint = write("vec4 apply(vec4 v) { return vec4(v.r + 1.0, 50.0, 90.0, v.a); }", "tint.glsl")
+    total = write("vec4 apply(vec4 v) { return vec4(v.r + v.g + v.b); }", "total.glsl")
+    row = np.arange(3, dtype=np.uint8)[None]
+    found = tileloupe.process(row, ["tint", "total"], gpu_backend, kernels=[tint, total])
+    assert found.tolist() == [[3, 6, 9]]
+
+
 def test_reading_past_the_declared_reach_stops_at_it(gpu_backend, write):
     kernel = write("\ufeff// @reach 1\r\nvec4 apply(vec4 v) { return at(9, 0); }")
     row = np.arange(5, dtype=np.uint8)[None]

@@ -60,6 +60,7 @@ def test_the_python_page(folder, monkeypatch, qtbot):
         return frames[-1]
 
     frames, names = [], {"array": PIXELS, "frame": noise(40, 50), "next_frame": next_frame}
+    names["stack"] = noise(3, 20, 30, "uint16")
     monkeypatch.chdir(folder)
     for example in blocks("python.md", "python"):
         exec(example, names)

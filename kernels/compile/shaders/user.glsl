@@ -17,5 +17,6 @@ vec4 window_at(int x, int y) {
     here_y = y;
     size = vec2(TABLE(0), TABLE(1));
     position = (vec2(float(x), float(y)) + 0.5) * TABLE(2);
-    return apply(fetch(x, y));
+    vec4 result = apply(fetch(x, y));
+    return HAS_ONE_COLOUR == 1 ? vec4(result.r, result.r, result.r, result.a) : result;
 }

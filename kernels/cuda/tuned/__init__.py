@@ -20,7 +20,7 @@ _MAX_NETWORK_RADIUS = 3
 _STRIP_ROWS = 16
 _WARP = 32
 _MEDIAN_TILE = 32
-# A smaller matrix is quicker to read straight from memory.
+# Lanes take turns in a tile, so several are quicker read straight from memory for a small matrix.
 _LEAST_TILED_TAPS = 10
 # By radius. A strip's halo columns are wasted work, but a wide strip fills shared memory.
 _STRIP_THREADS = (12, 128), (40, 256), (64, 384), (128, 512), (256, 768)
@@ -81,7 +81,7 @@ def _tuned_sweeps(
         is_narrow = window.radius <= _MAX_NETWORK_RADIUS
         sweeps = (_median(window.radius) if is_narrow else _wide_median(window.radius),)
     elif isinstance(window, Stencil):
-        sweeps = _tiled(window.sweep)
+        sweeps = _tiled(window.sweep, layout)
     return sweeps if all(each.shared_bytes <= max_shared_bytes for each in sweeps) else ()
 
 
@@ -167,10 +167,11 @@ def _wide_median(radius: int) -> TunedSweep:
     )
 
 
-def _tiled(sweep: Sweep) -> tuple[TunedSweep, ...]:
+def _tiled(sweep: Sweep, layout: PixelFormat) -> tuple[TunedSweep, ...]:
+    is_small = len(sweep.table) < _LEAST_TILED_TAPS and _lanes_in_use(layout) > 1
     if sweep.shader == "bilateral":
         sweep = replace(sweep, defines=(("RADIUS", sweep.reach[0]),))
-    elif sweep.shader != "convolve" or len(sweep.table) < _LEAST_TILED_TAPS:
+    elif sweep.shader != "convolve" or is_small:
         return ()
     tuned = TunedSweep(
         sweep.shader,

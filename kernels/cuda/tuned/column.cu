@@ -6,10 +6,11 @@
 // what the region needs: rows and columns further out may hold anything.
 template <class Pixel>
 struct Column {
-    const Steps& steps;
+    Steps steps;
     char* top;
     int first, last;
 
+    Column() = default;
     Column(const Plane<Pixel>& plane, const Arguments& arguments, int x, int y) : steps(plane.steps) {
         int reach = arguments.radius;
         int top_y = max(plane.top, arguments.y - reach);
@@ -147,10 +148,11 @@ struct ResultColumn {
     const Arguments& arguments;
     int x, y;
     Column<CentrePixel> centre{arguments.centre, arguments, arguments.x + x, arguments.y + y};
+    const Target target = arguments.target;
 
     vec4 own(int row) const { return Inputs{arguments}.unpacked<CentrePixel>(centre[row]); }
     void write(int row, vec4 window) const {
         auto result = OutputPixel::pack(Shader{{arguments}}.finished(own(row), window));
-        if (y + row < arguments.height) Sink::write<OutputPixel>(arguments.target, x, y + row, result);
+        if (y + row < arguments.height) Sink::write<OutputPixel>(target, x, y + row, result);
     }
 };

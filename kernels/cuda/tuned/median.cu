@@ -102,18 +102,20 @@ __forceinline__ void walk_down(Load load, Store store) {
 
 template <class Order>
 __forceinline__ void find_medians(const Arguments& arguments, int x, int y) {
-    auto column = [&](int i) {
-        return Column<FirstPixel>(arguments.first, arguments, arguments.x + x + i - RADIUS, arguments.y + y - RADIUS);
-    };
+    // Made once, or their addresses would be worked out again after every store.
+    Column<FirstPixel> columns[SIDE];
+    UNROLLED for (int i = 0; i < SIDE; ++i) {
+        columns[i] = {arguments.first, arguments, arguments.x + x + i - RADIUS, arguments.y + y - RADIUS};
+    }
     ResultColumn results{arguments, x, y};
     auto write = [&](int row, auto words) { results.write(row, Order::to_pixel(words)); };
     if constexpr (Order::count == sizeof(Item) / 4) {
-        walk_down([&](int i, int row) { return Order::from(column(i)[row]); }, write);
+        walk_down([&](int i, int row) { return Order::from(columns[i][row]); }, write);
     } else {
         Words<typename Order::Word, Order::count> medians[ROWS];
 #pragma unroll 1
         for (int lane = 0; lane < Order::count; ++lane) {
-            auto load = [&](int i, int row) { return Item{lane_of(FirstPixel::unpack(column(i)[row]), lane)}; };
+            auto load = [&](int i, int row) { return Item{lane_of(FirstPixel::unpack(columns[i][row]), lane)}; };
             walk_down(load, [&](int row, Item median) { medians[row][lane] = median[0]; });
         }
         UNROLLED for (int row = 0; row < ROWS; ++row) write(row, medians[row]);
