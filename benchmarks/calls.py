@@ -1,7 +1,7 @@
 """Times whole calls of `tileloupe.process` on `cuda` beside its peers, and checks every output.
 
 Needs an NVIDIA GPU, CuPy, NPP, OpenCV and torchvision. From the checkout:
-python -m benchmarks.calls [arrays] [filters] [batch] [numpy]
+python -m benchmarks.calls [arrays] [numpy] [batch] [filters] [small]
 """
 
 import sys
@@ -16,6 +16,7 @@ from cupyx.scipy import ndimage
 
 import tileloupe
 from benchmarks import peers
+from tileloupe.kernels.evaluate.backends import cuda_evaluator
 
 SIDE = 4096
 KINDS = {
@@ -140,17 +141,22 @@ def arrays():
             row(*cells)
 
 
+def name_of(text):
+    side = text.count("[") - 1
+    return f"convolve {side}x{side}" if side > 0 else text
+
+
+def beside_cupy(text, kind):
+    image = image_of(kind, SIDE)
+    ours, theirs = partial(tileloupe.process, image, text), completed(IN_CUPY[text], image)
+    ours_ms, with_factor = race(f"{name_of(text)} of {kind}", ours, CuPy=theirs)
+    return f"{ours_ms} {with_factor.split()[1]}"
+
+
 def filters():
-    heading("Ours (CuPy's factor)", *KINDS)
-    for text, in_cupy in IN_CUPY.items():
-        side = text.count("[") - 1
-        cells = [f"convolve {side}x{side}" if side > 0 else text]
-        for kind in KINDS:
-            image, what = image_of(kind, SIDE), f"{cells[0]} of {kind}"
-            ours = partial(tileloupe.process, image, text)
-            ours_ms, theirs = race(what, ours, CuPy=completed(in_cupy, image))
-            cells.append(f"{ours_ms} {theirs.split()[1]}")
-        row(*cells)
+    heading("Filter", *KINDS)
+    for text in IN_CUPY:
+        row(name_of(text), *(beside_cupy(text, kind) for kind in KINDS))
     row("bilateral", *map(bilateral, KINDS))
 
 
@@ -199,8 +205,20 @@ def numpy():
         row(*cells)
 
 
+def small():
+    """The Gaussian with the shared memory of a desktop card."""
+    cuda, sigmas = cuda_evaluator(0), (2, 8, 64)
+    heading("Shared memory", *(f"Sigma {sigma}" for sigma in sigmas))
+    for limit in (48 * 1024, 99 * 1024, cuda.device.max_shared_bytes):
+        cuda.device.max_shared_bytes = limit
+        cuda._runs.clear()
+        for kind in ("Grey uint16", "RGBA uint8"):
+            name = f"{limit // 1024} KiB, {kind}"
+            row(name, *(beside_cupy(f"gaussian:sigma={sigma}", kind) for sigma in sigmas))
+
+
 def main(*names):
-    tables = {table.__name__: table for table in (arrays, filters, batch, numpy)}
+    tables = {table.__name__: table for table in (arrays, numpy, batch, filters, small)}
     card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
     print(f"{card}, CuPy {cupy.__version__}, OpenCV {cv2.__version__}", end="")
     print(f" on {cv2.getNumThreads()} threads, ms")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tileloupe.kernels.arrays import gpu, host
-from tileloupe.kernels.arrays.request import Meaning
+from tileloupe.kernels.arrays.request import ArrayOptions
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import Chain, side_files
 from tileloupe.kernels.chain.syntax import Catalog, format_step
@@ -43,14 +43,14 @@ def process(
     such as "CYX" or "TCYX", and each frame is filtered on its own. `out` takes the result in place
     of a new array. Raises TileloupeError.
     """
-    chain, meaning = _parse(filters, kernels), _meaning(axes, alpha, white)
+    chain, options = _parse(filters, kernels), _options(axes, alpha, white)
     library = library_for(array)
     result: Array
     if (ordinal := library.ordinal_of(array)) is None:
-        result = host.filtered(array, chain, backend, meaning, out)
+        result = host.filtered(array, chain, backend, options, out)
     else:
         cuda = evaluator_for_gpu_array(backend, ordinal)
-        result = gpu.filtered(array, library, cuda, chain, meaning, out)
+        result = gpu.filtered(array, library, cuda, chain, options, out)
     return result
 
 
@@ -65,13 +65,13 @@ def freeze(
     axes: str | None = None,
 ) -> list[str]:
     """The filters, with the levels that `auto-levels` and `otsu` find in this image written in."""
-    chain, meaning = _parse(filters, kernels), _meaning(axes, alpha, white)
+    chain, options = _parse(filters, kernels), _options(axes, alpha, white)
     library = library_for(array)
     if (ordinal := library.ordinal_of(array)) is None:
-        steps = host.measured(array, chain, backend, meaning)
+        steps = host.measured(array, chain, backend, options)
     else:
         cuda = evaluator_for_gpu_array(backend, ordinal)
-        steps = gpu.measured(array, library, cuda, chain, meaning)
+        steps = gpu.measured(array, library, cuda, chain, options)
     return [format_step(step.frozen()) for step in steps]
 
 
@@ -89,10 +89,12 @@ def _paths(kernels: Kernels) -> list[Path]:
     return list(map(Path, [kernels] if isinstance(kernels, str | os.PathLike) else kernels))
 
 
-def _meaning(axes: str | None, alpha: bool | None, white: float | None) -> Meaning:
+def _options(axes: str | None, alpha: bool | None, white: float | None) -> ArrayOptions:
     if not (axes is None or isinstance(axes, str)):
         raise ImageError(f'axes are written as letters, such as "CYX", and not as {axes!r}')
-    return Meaning(axes, alpha, None if white is None else float(white))
+    return ArrayOptions(
+        axes, None if alpha is None else bool(alpha), None if white is None else float(white)
+    )
 
 
 def _texts(filters: Filters) -> tuple[str, ...]:
@@ -107,16 +109,15 @@ def _texts(filters: Filters) -> tuple[str, ...]:
 def _parse(filters: Filters, kernels: Kernels) -> Chain:
     """The same chain for the same texts and kernels, so that all that is kept for it is found."""
     texts, paths = _texts(filters), () if kernels == () else tuple(_paths(kernels))
-    versions: tuple[tuple[Path, bytes], ...] | None = None if paths else ()
-    if paths:
-        with suppress(OSError, ValueError):  # Loading it will say what is wrong.
-            versions = tuple((path.absolute(), path.read_bytes()) for path in paths)
-    chain = None if versions is None else _kept_chain(texts, paths, versions)
+    chain = None
+    with suppress(OSError, ValueError):  # Loading the kernel will say what is wrong.
+        contents = tuple((path.absolute(), path.read_bytes()) for path in paths) if paths else ()
+        chain = _kept_chain(texts, paths, contents)
     return recipe.assemble(None, texts, paths)[0] if chain is None else chain
 
 
 @lru_cache(maxsize=32)
-def _kept_chain(texts: tuple[str, ...], paths: tuple[Path, ...], _versions: object) -> Chain | None:
+def _kept_chain(texts: tuple[str, ...], paths: tuple[Path, ...], _contents: object) -> Chain | None:
     """None for a chain that reads image files, which must be checked for changes each time."""
     chain = recipe.assemble(None, texts, paths)[0]
     return None if side_files(chain) else chain

@@ -1,13 +1,12 @@
 """Filtering an array that is on a GPU, where it is."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tileloupe.kernels.arrays.request import (
+    ArrayOptions,
     ArrayRequest,
-    Meaning,
     check_output,
     measured_job,
     request_for,
@@ -19,41 +18,44 @@ from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.exchange import BorrowedArray
 from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
 from tileloupe.kernels.cuda.libraries import Library, library_for
+from tileloupe.kernels.cuda.planes import DeviceView
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
 
 
 def filtered(
-    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, meaning: Meaning, out: Any
+    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, options: ArrayOptions, out: Any
 ) -> Any:
     device = cuda.device
     with cuda.in_use():
         given, stream = library.borrow(array, device), library.stream(device)
-        request = request_for(chain, given.shape, given.dtype, meaning)
+        request = request_for(chain, given.shape, given.dtype, options)
         request.warn()
+        request = request.by_channel or request
         if out is None:
             _fill(cuda, request, given, result := library.empty_like(given, device), stream)
             return result.owner
         result = _writable(out, given, cuda, stream)
         if _overlap(given, result):
             copy = library.empty_like(given, device)
-            _fill(cuda, request_for((), given.shape, given.dtype, meaning), given, copy, stream)
+            _fill(cuda, request_for((), given.shape, given.dtype, options), given, copy, stream)
             given = copy
         _fill(cuda, request, given, result, stream)
+        library_for(out).note_written(out)
         return out
 
 
 def measured(
-    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, meaning: Meaning
+    array: Any, library: Library, cuda: CudaEvaluator, chain: Chain, options: ArrayOptions
 ) -> Chain:
     """The chain with what it finds in the array, which is one frame."""
     with cuda.in_use():
         given = library.borrow(array, cuda.device)
-        request = request_for(chain, given.shape, given.dtype, meaning)
+        request = request_for(chain, given.shape, given.dtype, options)
         request.warn()
         request.check_is_one_frame()
         cuda.device.driver.call("cuStreamSynchronize", library.stream(cuda.device))
-        return _measured(cuda, request, given.address, request.steps(given.steps))
+        return _measured(cuda, request, DeviceView(given.address, request.steps(given.steps)))
 
 
 def _writable(out: Any, given: BorrowedArray, cuda: CudaEvaluator, stream: Any) -> BorrowedArray:
@@ -82,30 +84,21 @@ def _fill(
     result: BorrowedArray,
     stream: Any,
 ) -> None:
-    given_steps, result_steps = request.steps(given.steps), request.steps(result.steps)
+    source = DeviceView(given.address, request.steps(given.steps))
+    output = DeviceView(result.address, request.steps(result.steps))
     if not request.is_measured:
-        arrays = (given.address, given_steps), (result.address, result_steps)
-        cuda.filter_on_device(request.job, request.stack, *arrays, stream)
+        cuda.filter_on_device(request.job, request.stack, source, output, stream)
         return
     cuda.device.driver.call("cuStreamSynchronize", stream)  # Statistics run on our own streams.
     for index in np.ndindex(*request.stack):
-        source = given.address + _offset(index, given_steps), given_steps[-4:]
-        output = result.address + _offset(index, result_steps), result_steps[-4:]
-        job = measured_job(request, _measured(cuda, request, *source))
-        cuda.filter_on_device(job, (1,), source, output, stream)
+        job = measured_job(request, _measured(cuda, request, source.frame(index)))
+        cuda.filter_on_device(job, (1,), source.frame(index), output.frame(index), stream)
 
 
-def _offset(index: Sequence[int], steps: Sequence[int]) -> int:
-    return sum(place * step for place, step in zip(index, steps, strict=False))
-
-
-def _measured(
-    cuda: CudaEvaluator, request: ArrayRequest, address: int, steps: tuple[int, ...]
-) -> Chain:
-    outline, chain, (*_, row, column, channel) = request.job.source, request.job.chain, steps
-    exchange.check_alignment(outline.format.dtype, address, steps)
-    samples = StridedSamples(address, (row, column, channel))
-    size = outline.width, outline.height
-    source = DeviceSource(samples, *size, outline.format, cuda.device.ordinal)
+def _measured(cuda: CudaEvaluator, request: ArrayRequest, frame: DeviceView) -> Chain:
+    empty, chain, (*_, row, column, channel) = request.job.source, request.job.chain, frame.steps
+    exchange.check_alignment(empty.format.dtype, *frame)
+    samples = StridedSamples(frame.address, (row, column, channel))
+    source = DeviceSource(samples, empty.width, empty.height, empty.format, cuda.device.ordinal)
     with explained_compile_errors(chain):
         return Measurements(source).measured(chain, cuda)

@@ -1,6 +1,8 @@
 """Filtering an array that is in host memory, on any backend."""
 
 import importlib
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +10,8 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.arrays.recycling import recycled_empty
 from tileloupe.kernels.arrays.request import (
+    ArrayOptions,
     ArrayRequest,
-    Meaning,
     check_output,
     measured_job,
     request_for,
@@ -25,30 +27,37 @@ from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.source import ArraySource
 
+Part = tuple[NDArray[Any], NDArray[Any]]
+"""Some frames of the input, and the same frames of the result."""
+_OVERLAP_EFFORT: Any = 10_000  # NumPy's annotations allow only 0 and -1.
 
-def filtered(array: Any, chain: Chain, backend: str, meaning: Meaning, out: Any) -> Any:
+
+def filtered(array: Any, chain: Chain, backend: str, options: ArrayOptions, out: Any) -> Any:
     is_tensor = type(array) is not np.ndarray and exchange.library_of(array) == "torch"
     given = exchange.as_numpy(array.detach() if is_tensor else array)
-    request = request_for(chain, given.shape, given.dtype, meaning)
+    request = request_for(chain, given.shape, given.dtype, options)
     request.warn()
     result = recycled_empty(given.shape, given.dtype) if out is None else _writable(out, given)
-    if out is not None and np.may_share_memory(given, result):
-        given = given.copy()
 
-    def fill(evaluator: Evaluator) -> None:
+    def fill(frames: NDArray[Any], results: NDArray[Any], evaluator: Evaluator) -> None:
         with evaluator.in_use():
-            _fill(evaluator, request, request.view(given), request.view(result))
+            _fill(evaluator, request, frames, results)
 
-    on_backend(backend, chain, fill, warn_of_failure)
+    parts: Iterable[Part] = [(given, result)]
+    if out is not None and (_are_maps_of_one_file(array, out) or _may_overlap(given, result)):
+        parts = _copied_parts(request, given, result)
+    for part in parts:
+        on_backend(backend, chain, partial(fill, *part), warn_of_failure)
     if out is not None:
+        library_for(out).note_written(out)
         return out
     return importlib.import_module("torch").from_numpy(result) if is_tensor else result
 
 
-def measured(array: Any, chain: Chain, backend: str, meaning: Meaning) -> Chain:
+def measured(array: Any, chain: Chain, backend: str, options: ArrayOptions) -> Chain:
     """The chain with what it finds in the array, which is one frame."""
     given = exchange.as_numpy(exchange.detached(array))
-    request = request_for(chain, given.shape, given.dtype, meaning)
+    request = request_for(chain, given.shape, given.dtype, options)
     request.warn()
     request.check_is_one_frame()
 
@@ -78,14 +87,48 @@ def _source_of(request: ArrayRequest, frame: NDArray[Any]) -> ArraySource:
     return source
 
 
+def _are_maps_of_one_file(first: object, second: object) -> bool:
+    if not (isinstance(first, np.memmap) and isinstance(second, np.memmap)):
+        return False
+    return first.filename is not None and first.filename == second.filename
+
+
+def _may_overlap(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    try:
+        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))
+    except np.exceptions.TooHardError:
+        return True
+
+
+def _copied_parts(
+    request: ArrayRequest, given: NDArray[Any], result: NDArray[Any]
+) -> Iterator[Part]:
+    """In place, a stack is copied one frame at a time, so that it may be larger than memory."""
+    if (given.ctypes.data, given.strides) != (result.ctypes.data, result.strides):
+        yield given.copy("K"), result
+        return
+    stack_axes = request.order[: len(request.stack)]
+    lengths = [length if axis in stack_axes else 1 for axis, length in enumerate(given.shape)]
+    for index in np.ndindex(*lengths):
+        frame = tuple(
+            slice(place, place + 1) if axis in stack_axes else slice(None)
+            for axis, place in enumerate(index)
+        )
+        yield given[frame].copy("K"), result[frame]
+
+
 def _fill(
-    evaluator: Evaluator, request: ArrayRequest, frames: NDArray[Any], results: NDArray[Any]
+    evaluator: Evaluator, request: ArrayRequest, given: NDArray[Any], result: NDArray[Any]
 ) -> None:
+    """The arrays may have fewer frames than the request."""
     cuda = evaluator if isinstance(evaluator, CudaEvaluator) and request.job.chain else None
+    if cuda:
+        request = request.by_channel or request
+    frames, results = request.view(given), request.view(result)
     if cuda and not request.is_measured:
         cuda.filter_on_host(request.job, frames, results)
         return
-    for index in np.ndindex(*request.stack):
+    for index in np.ndindex(*frames.shape[:-3]):
         source, chain = _source_of(request, frames[index]), request.job.chain
         if request.is_measured:
             chain = Measurements(source).measured(chain, evaluator)

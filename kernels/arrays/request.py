@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.declaration import Scope
+from tileloupe.kernels.chain.parameters.common import CHANNELS
+from tileloupe.kernels.chain.steps import Chain, side_files
+from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
@@ -20,7 +23,7 @@ _SPELLINGS = str.maketrans("HW", "YX")
 _SUSPICIOUS_CHANNELS = 16
 
 
-class Meaning(NamedTuple):
+class ArrayOptions(NamedTuple):
     """What the caller has said of an array, beyond its shape and type."""
 
     axes: str | None
@@ -28,7 +31,7 @@ class Meaning(NamedTuple):
     white: float | None
 
 
-class _Outline(Source):
+class _EmptySource(Source):
     """A frame's size and format, with no pixels, so that what is kept for it keeps no array."""
 
     name, levels = "array", 1
@@ -37,7 +40,7 @@ class _Outline(Source):
         self.width, self.height, self.format = width, height, layout
 
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        raise ImageError("an outline has no pixels")
+        raise ImageError("an empty source has no pixels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,8 @@ class ArrayRequest:
     is_measured: bool
     """Whether each frame must be read before its chain is known, or known to be precise enough."""
     warning: str
+    by_channel: "ArrayRequest | None"
+    """The same work with each channel as a grey frame, if that takes far fewer CUDA launches."""
 
     def view(self, array: NDArray[Any]) -> NDArray[Any]:
         return array[(..., *[None] * (len(self.order) - array.ndim))].transpose(self.order)
@@ -76,19 +81,39 @@ class ArrayRequest:
 
 @lru_cache(maxsize=32)
 def request_for(
-    chain: Chain, shape: tuple[int, ...], dtype: np.dtype[Any], meaning: Meaning
+    chain: Chain, shape: tuple[int, ...], dtype: np.dtype[Any], options: ArrayOptions
 ) -> ArrayRequest:
     """Raises ImageError."""
-    order = _order_of(shape, meaning.axes)
+    order = _order_of(shape, options.axes)
     *stack, height, width, channels = ((*shape, 1, 1)[axis] for axis in order)
-    layout = PixelFormat.of_type(dtype.newbyteorder("="), channels, meaning.alpha)
-    outline = _Outline(width, height, _with_white(layout, meaning.white))
+    letters = (options.axes or "").upper()
+    # Four planes of a microscope's are four stains, and no RGBA.
+    has_planes = "C" in letters[:-1] and "S" not in letters
+    alpha = False if has_planes and options.alpha is None else options.alpha
+    layout = PixelFormat.of_type(dtype.newbyteorder("="), channels, alpha)
+    source = _EmptySource(width, height, _with_white(layout, options.white))
     warning = ""
-    if meaning.axes is None and height <= LANES and channels > _SUSPICIOUS_CHANNELS:
+    if options.axes is None and height <= LANES and channels > _SUSPICIOUS_CHANNELS:
         cure = 'if its channels come first, pass axes="CYX", or move them as by permute(1, 2, 0)'
         warning = f"{shape} is taken as (height, width, channels); {cure}"
-    is_measured = Measurements(outline).are_needed_by(chain)
-    return ArrayRequest(Job.whole(outline, chain), order, tuple(stack), is_measured, warning)
+    is_measured = Measurements(source).are_needed_by(chain)
+    job, by_channel = Job.whole(source, chain), None
+    if has_planes and channels > LANES and not is_measured and _treats_channels_alike(job):
+        as_frames = options._replace(axes=letters.replace("C", "Q"))
+        by_channel = request_for(chain, shape, dtype, as_frames)
+    return ArrayRequest(job, order, tuple(stack), is_measured, warning, by_channel)
+
+
+def _treats_channels_alike(job: Job) -> bool:
+    """Whether each channel comes out as it would as a grey image."""
+    if job.source.format.has_alpha or side_files(job.chain):
+        return False
+    return all(
+        step.filter.scope is not Scope.RGB
+        and not isinstance(step.filter, UserFilter)
+        and step.settings[CHANNELS] is None
+        for step in job.chain
+    )
 
 
 @lru_cache(maxsize=32)
@@ -109,7 +134,7 @@ def _order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
     if len(letters) != len(shape) or not letters.isalpha():
         raise ImageError(f"axes={axes!r} does not suit {shape}; it takes one letter for each axis")
     if letters.count("Y") != 1 or letters.count("X") != 1 or letters.count("C") > 1:
-        raise ImageError(f"axes={axes!r} needs Y and X once each, and C at most once")
+        raise ImageError(f"axes={axes!r} needs Y (or H) and X (or W) once, and C or S at most once")
     if 0 in shape:
         raise ImageError(f"an array may have no side of 0; this one is {shape}")
     lacking = iter(range(len(shape), len(shape) + 2))

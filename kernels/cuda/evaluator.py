@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,16 @@ from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.driver import CudaError, started_driver
 from tileloupe.kernels.cuda.extent import extents_of
 from tileloupe.kernels.cuda.foreign import DeviceSource
-from tileloupe.kernels.cuda.planes import Plane
+from tileloupe.kernels.cuda.planes import DeviceView, Plane
 from tileloupe.kernels.cuda.reductions import DeviceSamples
-from tileloupe.kernels.cuda.runs import DeviceRun, HostRun, RunMemory, StatisticsRun
+from tileloupe.kernels.cuda.runs import (
+    KEPT_BYTES,
+    DeviceRun,
+    HostRun,
+    Run,
+    RunMemory,
+    StatisticsRun,
+)
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.precision import Extent
@@ -27,6 +34,7 @@ from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import Source
 
 _KEPT_RUNS = 32
+Result = TypeVar("Result")
 
 
 class CudaEvaluator(Evaluator):
@@ -42,7 +50,7 @@ class CudaEvaluator(Evaluator):
         with callers_context_kept(driver := started_driver()):
             self.device = Device(driver, driver.call("cuDeviceGet", ordinal))
         self.memory = RunMemory(self.device)
-        self._runs: dict[Hashable, Any] = {}
+        self._runs: dict[Hashable, Run] = {}
         self._lock = Lock()
 
     @contextmanager
@@ -56,25 +64,21 @@ class CudaEvaluator(Evaluator):
                 self.device.give_thread_back(callers)
 
     def filter_on_device(
-        self,
-        job: Job,
-        stack: tuple[int, ...],
-        source: tuple[int, tuple[int, ...]],
-        output: tuple[int, tuple[int, ...]],
-        stream: Any,
+        self, job: Job, stack: tuple[int, ...], source: DeviceView, output: DeviceView, stream: Any
     ) -> None:
-        """Filter one GPU array into another, as DeviceRun describes them. The job is kept as a key,
-        so its source must hold no pixels."""
-        key = job, stack, source[0] % 16, source[1], output[0] % 16, output[1], self.block_size
+        """Filter one GPU array into another, whose stack has these lengths. The job is kept as a
+        key, so its source must hold no pixels."""
+        alignments = source.address % 16, output.address % 16
+        key = job, stack, alignments, source.steps, output.steps, self.block_size
         plan = partial(DeviceRun, self.memory, job, stack, source, output, self.block_size)
-        self._carry_out(key, job, plan, source[0], output[0], stream)
+        self._use(key, job, plan, DeviceRun.carry_out, source.address, output.address, stream)
 
     def filter_on_host(self, job: Job, source: NDArray[Any], output: NDArray[Any]) -> None:
         """The same for host arrays, as HostRun describes them."""
         key = job, source.shape, source.strides, output.strides, self.block_size
         channels = tuple(range(source.shape[-1]))
         plan = partial(HostRun, self.memory, job, source, output, channels, self.block_size)
-        self._carry_out(key, job, plan, source, output)
+        self._use(key, job, plan, HostRun.carry_out, source, output)
 
     def evaluate_group(self, job: Job) -> Pixels:
         layout, halo = job.image.format, job.plan.halo
@@ -83,7 +87,7 @@ class CudaEvaluator(Evaluator):
         dtype = np.float32 if job.unrounded else layout.tile_dtype
         output = np.empty((1, job.view.height, job.view.width, len(held)), dtype)
         plan = partial(HostRun, self.memory, job, source, output, held, self.block_size)
-        self._carry_out(None, job, plan, source, output)
+        self._use(None, job, plan, HostRun.carry_out, source, output)
         result: Pixels = output[0]
         return result
 
@@ -96,24 +100,32 @@ class CudaEvaluator(Evaluator):
         def results() -> Iterator[tuple[Job, Plane]]:
             plan = partial(StatisticsRun, self.memory, job, self.block_size)
             token.check()
-            for result in self._carry_out(None, job, plan).results():
+            for result in self._use(None, job, plan, StatisticsRun.reserve).results():
                 yield result
                 token.check()
 
         return DeviceSamples(self.device, job.image, channels, results)
 
-    def _carry_out(self, key: Hashable, job: Job, plan: Callable[[int], Any], *arrays: Any) -> Any:
-        """`plan` makes a run within a budget of bytes. With no key, the run is not kept.
+    def _use(
+        self,
+        key: Hashable,
+        job: Job,
+        plan: Callable[[int], Run],
+        method: Callable[..., Result],
+        *arguments: Any,
+    ) -> Result:
+        """Call a method of the run that is kept under the key, or of a new one.
 
-        The budget is half of what is free. If memory runs out all the same, the run is halved.
+        `plan` makes a run within a budget of bytes. With no key, the run is not kept. If memory
+        runs out, the run is halved.
         """
         run = self._runs.get(key)
-        if run is None:
-            budget = (self.device.free_bytes() + self.memory.held_bytes) // 2
-            run = self._planned(key, job, plan, budget)
+        # One that was planned in little memory gives way once there is more.
+        if run is None or (run.budget < KEPT_BYTES and self._budget() > 2 * run.budget):
+            run = self._planned(key, job, plan, self._budget())
         while True:
             try:
-                return run.carry_out(*arrays)
+                return method(run, *arguments)
             except CudaError as error:
                 if not error.is_out_of_memory:
                     raise
@@ -123,7 +135,10 @@ class CudaEvaluator(Evaluator):
                     self._runs.pop(key, None)
                     raise
 
-    def _planned(self, key: Hashable, job: Job, plan: Callable[[int], Any], budget: int) -> Any:
+    def _budget(self) -> int:
+        return (self.device.free_bytes() + self.memory.held_bytes) // 2
+
+    def _planned(self, key: Hashable, job: Job, plan: Callable[[int], Run], budget: int) -> Run:
         with explained_compile_errors(job.chain):
             run = plan(budget)
         if self.device.forget_oldest({c for each in run.programs.values() for c in each.codes}):

@@ -42,8 +42,10 @@ def span_of(
     shape: tuple[int, ...], steps: tuple[int, ...], dtype: np.dtype[Any]
 ) -> tuple[int, int]:
     """Where an array's bytes start, counted from its first sample, and how many there are."""
-    reaches = [(side - 1) * step for side, step in zip(shape, steps, strict=True)]
-    return sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + dtype.itemsize
+    start, size = 0, dtype.itemsize
+    for side, step in zip(shape, steps, strict=True):
+        start, size = start + (side - 1) * min(step, 0), size + (side - 1) * abs(step)
+    return start, size
 
 
 @dataclass(frozen=True)

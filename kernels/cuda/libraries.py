@@ -24,10 +24,10 @@ class DeviceArray:
 
     def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = shape, dtype
-        address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
+        self.address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
         # The caller owns it, and expects an array to free itself.
-        weakref.finalize(self, _free, device, address)
-        layout: dict[str, Any] = {"shape": shape, "typestr": dtype.str, "data": (address, False)}
+        weakref.finalize(self, _free, device, self.address)
+        layout = {"shape": shape, "typestr": dtype.str, "data": (self.address, False)}
         self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
 
 
@@ -54,11 +54,13 @@ class Library:
         """A new array of this library, which is the result's `owner`."""
         array = DeviceArray(device, given.shape, given.dtype)
         steps = exchange.contiguous_steps(given.shape, given.dtype)
-        address = array.__cuda_array_interface__["data"][0]
-        return BorrowedArray(address, given.shape, steps, given.dtype, array)
+        return BorrowedArray(array.address, given.shape, steps, given.dtype, array)
 
     def is_writable(self, array: Any) -> bool:
         return not getattr(array, "__cuda_array_interface__", {"data": (0, False)})["data"][1]
+
+    def note_written(self, array: Any) -> None:
+        """Tell the library that we have changed an array of the caller's."""
 
 
 class _NumPy(Library):
@@ -90,6 +92,8 @@ class _Torch(Library):
         self._torch = importlib.import_module("torch")
 
     def ordinal_of(self, array: Any) -> int | None:
+        if array.layout != self._torch.strided or array.is_neg():
+            raise ImageError("this tensor is sparse or negated; use to_dense() or resolve_neg()")
         return array.get_device() if array.is_cuda else None
 
     def stream(self, device: Device) -> int:
@@ -107,6 +111,10 @@ class _Torch(Library):
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad
+
+    def note_written(self, array: Any) -> None:
+        if not array.is_inference():  # Or autograd would use the changed values unawares.
+            self._torch.autograd.graph.increment_version(array)
 
 
 @cache

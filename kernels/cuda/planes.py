@@ -2,7 +2,8 @@
 
 import math
 import struct
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ _REGION = struct.Struct("4i")
 MOST_STEP = 2**31 - 1
 """For rows and columns, in bytes."""
 _MOST_PACKED_PIXELS = 2**32
-_ROW_ALIGNMENT = 128
+ROW_ALIGNMENT = 128
 _INTEGER_TYPES = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _FLOAT_TYPES = {4: "float", 8: "double"}
 
@@ -54,7 +55,7 @@ def offset_of_input(place: int) -> int:
 
 
 def pitch_for(width: int, pixel_bytes: int) -> int:
-    return -(-width * pixel_bytes // _ROW_ALIGNMENT) * _ROW_ALIGNMENT
+    return -(-width * pixel_bytes // ROW_ALIGNMENT) * ROW_ALIGNMENT
 
 
 def scratch_plane(address: int, region: Rect, lanes: int) -> Plane:
@@ -67,6 +68,23 @@ def c_type(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "f":
         return _FLOAT_TYPES[dtype.itemsize]
     return f"{'unsigned' if dtype.kind == 'u' else 'signed'} {_INTEGER_TYPES[dtype.itemsize]}"
+
+
+class DeviceView(NamedTuple):
+    """A stack of frames in device memory."""
+
+    address: int
+    steps: tuple[int, ...]
+    """In bytes: along the stack's axes, and then by row, column and channel."""
+
+    def offset_of(self, index: Sequence[int]) -> int:
+        """How far a frame lies from the first."""
+        offset: int = sum(map(mul, index, self.steps))
+        return offset
+
+    def frame(self, index: Sequence[int]) -> "DeviceView":
+        """As a stack of one."""
+        return DeviceView(self.address + self.offset_of(index), self.steps[-4:])
 
 
 class ArrayLayout(NamedTuple):

@@ -49,7 +49,7 @@ def copying_kernel(sample_bytes: int) -> Kernel:
 
 
 def passes_of(job: Job, device: Device) -> tuple[Pass, ...]:
-    """Never whichever kernel happens to be ready, since a rerun must give the same bits.
+    """Never whichever kernel happens to be ready, since a rerun would then round differently.
 
     Statistics follow a slider, so they take the general kernels, which no new value compiles.
     """

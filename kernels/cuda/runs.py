@@ -14,7 +14,7 @@ from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.exchange import check_alignment
 from tileloupe.kernels.cuda.foreign import DeviceSource
 from tileloupe.kernels.cuda.memory import DeviceImage, GrowingBuffer
-from tileloupe.kernels.cuda.planes import MOST_STEP, ArrayLayout, Plane
+from tileloupe.kernels.cuda.planes import MOST_STEP, ArrayLayout, DeviceView, Plane
 from tileloupe.kernels.cuda.program import Program
 from tileloupe.kernels.cuda.transfers import (
     TransferStream,
@@ -34,6 +34,7 @@ KEPT_BYTES = 256 * MIB
 # Smaller blocks spend their time in Python, and larger ones leave nothing to overlap.
 LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = MIB, 4 * MIB
 _MOST_PIXELS_READ_AT_ONCE = 2**22
+_ANY_SIZE = 2**62
 _ALIGNMENT = 256
 _FLOAT32 = np.dtype(np.float32)
 
@@ -69,8 +70,10 @@ class Run:
 
     needed_bytes = 0
 
-    def __init__(self, memory: RunMemory) -> None:
+    def __init__(self, memory: RunMemory, budget: int) -> None:
         self._memory = memory
+        self.budget = budget
+        """The bytes of device memory that it was planned to stay within."""
         self.programs: dict[tuple[Rect, int], Program] = {}
         """By block and number of frames."""
 
@@ -83,18 +86,19 @@ class DeviceRun(Run):
         memory: RunMemory,
         job: Job,
         stack: Sequence[int],
-        source: tuple[int, tuple[int, ...]],
-        output: tuple[int, tuple[int, ...]],
+        source: DeviceView,
+        output: DeviceView,
         longest_side: int,
         budget: int,
     ) -> None:
-        """Each array is given by its address and its steps: along the stack's axes, and then by
-        row, column and channel. A launch covers the stack's last axis."""
-        super().__init__(memory)
+        """A launch covers the stack's last axis."""
+        super().__init__(memory, budget)
         device, frames = memory.device, stack[-1]
-        each_pixel = working_bytes(job, device)
-        most, best = (size // each_pixel if each_pixel else 2**62 for size in (budget, KEPT_BYTES))
-        blocks = cut_into_blocks(job, device, frames, longest_side, most, best)
+        pixel_bytes = working_bytes(job, device)
+        limits = _ANY_SIZE, _ANY_SIZE
+        if pixel_bytes:
+            limits = budget // pixel_bytes, KEPT_BYTES // pixel_bytes
+        blocks = cut_into_blocks(job, device, frames, longest_side, *limits)
         layouts = self._layout(job, *source), self._layout(job, *output)
         for array in (source, output):
             check_alignment(job.source.format.dtype, *array)
@@ -103,12 +107,10 @@ class DeviceRun(Run):
             if (region, count) not in self.programs:
                 self.programs[region, count] = Program(device, job.over(region), *layouts, count)
             for outer in np.ndindex(*stack[:-1]):
-                starts = (
-                    sum(map(int.__mul__, (*outer, first), steps)) for _, steps in (source, output)
-                )
-                self._launches.append((self.programs[region, count], next(starts), next(starts)))
+                offsets = source.offset_of((*outer, first)), output.offset_of((*outer, first))
+                self._launches.append((self.programs[region, count], *offsets))
         self._scratch_bytes = max(each.scratch_bytes for each in self.programs.values())
-        self.needed_bytes = blocks.padded_pixels * each_pixel
+        self.needed_bytes = blocks.padded_pixels * pixel_bytes
 
     @staticmethod
     def _layout(job: Job, address: int, steps: Sequence[int]) -> ArrayLayout:
@@ -156,15 +158,15 @@ class HostRun(Run):
     ) -> None:
         """Each array has the stack's axes, and then rows, columns and these channels. The output
         covers the job's view, and the source its halo too. Neither is kept."""
-        super().__init__(memory)
+        super().__init__(memory, budget)
         device, halo, (*stack, frames) = memory.device, job.plan.halo, output.shape[:-3]
         source_pixel, output_pixel = (len(channels) * each.itemsize for each in (source, output))
-        each_pixel = source_pixel + output_pixel + working_bytes(job, device)
+        pixel_bytes = source_pixel + output_pixel + working_bytes(job, device)
         share = output.size * source.itemsize // memory.transfers.most
         # Each block is a little larger than its share, by its halo.
-        best = min(max(share, LEAST_BLOCK_BYTES), MOST_BLOCK_BYTES) * 5 // 4 // source_pixel
-        best = min(best, KEPT_BYTES // memory.transfers.most // each_pixel)
-        blocks = cut_into_blocks(job, device, frames, longest_side, budget // each_pixel, best)
+        wanted = min(max(share, LEAST_BLOCK_BYTES), MOST_BLOCK_BYTES) * 5 // 4 // source_pixel
+        wanted = min(wanted, KEPT_BYTES // memory.transfers.most // pixel_bytes)
+        blocks = cut_into_blocks(job, device, frames, longest_side, budget // pixel_bytes, wanted)
         first_frames = (0,) * len(stack)
         self._orders = memory_order(source[first_frames]), memory_order(output[first_frames])
         self._transfers: list[_Transfer] = []
@@ -192,7 +194,7 @@ class HostRun(Run):
         )
         if any(each.reads_side_images for each in self.programs.values()):
             self._streams = 1  # Only one block's side images are on the GPU at a time.
-        self.needed_bytes = blocks.padded_pixels * each_pixel * self._streams
+        self.needed_bytes = blocks.padded_pixels * pixel_bytes * self._streams
 
     def carry_out(self, source: NDArray[Any], output: NDArray[Any]) -> None:
         memory, (source_order, output_order) = self._memory, self._orders
@@ -224,23 +226,23 @@ class StatisticsRun(Run):
     """A run that leaves each block's result on the GPU as float32, to be counted there."""
 
     def __init__(self, memory: RunMemory, job: Job, longest_side: int, budget: int) -> None:
-        super().__init__(memory)
+        super().__init__(memory, budget)
         source, device, layout = job.source, memory.device, job.image.format
         self._job = job
         self._in_place = None
         if isinstance(source, DeviceSource) and source.ordinal == device.ordinal:
             self._in_place = source
         uploaded = 0 if self._in_place else layout.dtype.itemsize
-        each_pixel = len(layout.held_channels) * (uploaded + 4) + working_bytes(job, device)
-        best = KEPT_BYTES // each_pixel if self._in_place else _MOST_PIXELS_READ_AT_ONCE
-        blocks = cut_into_blocks(job, device, 1, longest_side, budget // each_pixel, best)
+        pixel_bytes = len(layout.held_channels) * (uploaded + 4) + working_bytes(job, device)
+        wanted = KEPT_BYTES // pixel_bytes if self._in_place else _MOST_PIXELS_READ_AT_ONCE
+        blocks = cut_into_blocks(job, device, 1, longest_side, budget // pixel_bytes, wanted)
         # A file is decoded least in blocks that follow its tiles or strips.
-        self._side = 1 << math.isqrt(blocks.width * blocks.height).bit_length() - 1
+        self._side = 2 ** math.floor(math.log2(blocks.width * blocks.height) / 2)
         if (blocks.width, blocks.height) == job.view[2:]:
-            self._side = 1 << (max(job.view[2:]) - 1).bit_length()
-        self.needed_bytes = blocks.padded_pixels * each_pixel
+            self._side = 2 ** math.ceil(math.log2(max(job.view[2:])))
+        self.needed_bytes = blocks.padded_pixels * pixel_bytes
 
-    def carry_out(self) -> "StatisticsRun":
+    def reserve(self) -> "StatisticsRun":
         """Take the memory now, while a lack of it can still be met with smaller blocks."""
         self._memory.transfers.reserve(1, self.needed_bytes)
         return self

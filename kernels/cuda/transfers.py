@@ -2,7 +2,8 @@
 
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -115,10 +116,25 @@ class TransferStreams:
                 self._device.driver.release("cuStreamSynchronize", stream.stream)
                 raise
 
-        others = [self._threads.submit(serve, stream) for stream in streams[1:]]
+        others: list[Future[None]] = []
         try:
+            # Once the main thread has ended, no worker starts. This thread then does it all.
+            with suppress(RuntimeError):
+                for stream in streams[1:]:
+                    others.append(self._threads.submit(serve, stream))
             serve(streams[0])
         finally:
-            wait_for(others)
+            waiting.clear()
+            if others:
+                _wait_despite_interrupts(others)
         for other in others:
             other.result(0)
+
+
+def _wait_despite_interrupts(futures: Sequence[Future[None]]) -> None:
+    """Ctrl+C is raised only afterwards, since a worker would go on using the next call's memory."""
+    try:
+        wait_for(futures)
+    except KeyboardInterrupt:
+        _wait_despite_interrupts(futures)
+        raise

@@ -1,5 +1,6 @@
 """What a call on `cuda` asks of Python and the driver, and how it fits a small GPU."""
 
+from threading import Event, current_thread, main_thread
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,6 +14,7 @@ from tileloupe.kernels.cuda import evaluator, exchange, runs, transfers
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.evaluate import backends
+from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.source import ArraySource
 
@@ -92,17 +94,18 @@ def process_described(shape, dtype, filters, **options):
         ((4096, 4096), None, "gaussian", 1),
         ((512, 512, 3), None, ["median", "unsharp", "levels"], 2),
         ((32, 3, 512, 512), "NCYX", "gaussian", 1),
+        ((80, 512, 512), "CYX", "gaussian", 1),
     ],
 )
-def test_a_repeated_call_only_launches_and_waits(stand_in, shape, axes, filters, launches):
-    array = described(shape, "u2", 2**40)
-    process_described(shape, "u2", filters, axes=axes)
+def test_a_repeated_call_only_makes_its_result_and_launches(
+    stand_in, shape, axes, filters, launches
+):
+    array, held = described(shape, "u2", 2**40), []
+    tileloupe.process(array, filters, axes=axes)
     stand_in.take_counts()
-    process_described(shape, "u2", filters, axes=axes)
-    counts = {name: n for name, n in stand_in.take_counts().items() if name not in QUERIES}
-    assert counts == {"cuLaunchKernel": launches, "cuStreamSynchronize": 1}
-    held = []
     assert python_calls(lambda: held.append(tileloupe.process(array, filters, axes=axes))) <= 60
+    counts = {name: n for name, n in stand_in.take_counts().items() if name not in QUERIES}
+    assert counts == {"cuMemAlloc": 1, "cuLaunchKernel": launches, "cuStreamSynchronize": 1}
 
 
 def test_a_repeated_call_on_a_host_array_allocates_nothing(stand_in):
@@ -119,15 +122,50 @@ def test_a_host_array_of_any_size_takes_bounded_pinned_and_device_memory(stand_i
     pixels = np.broadcast_to(np.uint16(7), (12_000, 12_000))
     tileloupe.process(pixels, "open")
     assert len(stand_in.grids) > 2 * transfers.MOST_STREAMS
-    assert 0 < stand_in.pinned_bytes <= 128 * MIB
+    assert 0 < stand_in.pinned_bytes <= 64 * MIB
     assert 0 < stand_in.peak <= runs.KEPT_BYTES
 
 
-def test_blocks_take_at_most_half_of_the_free_memory(stand_in):
+@pytest.mark.parametrize(("shape", "axes"), [((8192, 8192, 4), "YXC"), ((20_000, 512, 8), "ZYX")])
+def test_blocks_take_at_most_half_of_the_free_memory_and_grow_with_it(stand_in, shape, axes):
     stand_in.free_bytes = stand_in.claimed_bytes = 100 * MIB
-    process_described((8192, 8192, 4), "f4", "open")
+    process_described(shape, "f4", "open", axes=axes)
     assert 10 * MIB < stand_in.peak <= 50 * MIB
     assert not stand_in.refusals
+    stand_in.free_bytes = stand_in.claimed_bytes = 2**33
+    process_described(shape, "f4", "open", axes=axes)
+    assert 100 * MIB < stand_in.peak <= runs.KEPT_BYTES
+
+
+def test_ctrl_c_leaves_no_thread_at_work(stand_in, monkeypatch):
+    pixels, has_begun, may_end, ended = noise(1200, 600, 1, "uint16"), Event(), Event(), []
+
+    def download(*_arguments):
+        if current_thread() is main_thread():
+            has_begun.wait(60)
+        elif not has_begun.is_set():
+            has_begun.set()
+            ended.append(may_end.wait(60))
+
+    def interrupted_wait(_futures):
+        def wait(futures):
+            may_end.set()
+            wait_for(futures)
+
+        monkeypatch.setattr(transfers, "wait_for", wait)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(transfers.TransferStream, "download", download)
+    monkeypatch.setattr(transfers, "wait_for", interrupted_wait)
+    with pytest.raises(KeyboardInterrupt):
+        tileloupe.process(pixels, "invert")
+    assert ended == [True]
+
+
+def test_a_call_needs_no_worker_since_none_starts_once_the_main_thread_has_ended(stand_in):
+    stand_in.cuda.memory.transfers._threads.shutdown()
+    tileloupe.process(noise(1200, 600, 1, "uint16"), "invert", "cuda")
+    assert len(stand_in.grids) > 1
 
 
 def test_blocks_are_halved_when_memory_runs_out_until_nothing_helps(stand_in):

@@ -1,6 +1,7 @@
 """`process` on stacks and into `out`, for host and GPU arrays."""
 
 import gc
+import tracemalloc
 import weakref
 from itertools import product
 
@@ -10,6 +11,9 @@ import tifffile
 
 import tileloupe
 from tests.support import assert_agrees, noise, untiled
+from tileloupe.kernels.cpu import CpuEvaluator
+from tileloupe.kernels.cuda.evaluator import CudaEvaluator
+from tileloupe.kernels.gl.evaluator import GlEvaluator
 from tileloupe.tiles.source import ArraySource
 
 
@@ -66,6 +70,22 @@ def test_many_channels_first_with_alpha_and_a_choice_of_them(place):
     np.testing.assert_array_equal(np.delete(found, [1, 7], 3), np.delete(frames, [1, 7], 3))
 
 
+@pytest.mark.parametrize("text", ["unsharp", "saturation", "invert:channels=[0,5]", "otsu"])
+def test_many_planes_give_what_the_same_channels_give_interleaved(place, text):
+    frames = noise(2 * 12, 33, 7, "uint16").reshape(2, 12, 33, 7)
+    stack = place.put(np.ascontiguousarray(frames.transpose(0, 3, 1, 2)))
+    found = place.get(place.process(stack, text, axes="TCYX"))
+    assert_agrees(found.transpose(0, 2, 3, 1), by_frame(frames, text))
+
+
+@pytest.mark.parametrize(
+    ("axes", "alpha", "last"), [("CYX", None, 255), ("CYX", True, 0), ("SYX", None, 0)]
+)
+def test_four_planes_have_no_alpha_unless_they_are_said_to(axes, alpha, last):
+    found = tileloupe.process(np.zeros((4, 5, 6), "u1"), "invert", axes=axes, alpha=alpha)
+    assert found[:, 0, 0].tolist() == [255, 255, 255, last]
+
+
 def test_each_frame_has_its_own_statistics(place):
     ramp = np.arange(100, dtype=np.uint8).reshape(10, 10)
     found = place.process(place.put([ramp, ramp // 2]), "auto-levels:clip=0", axes="TYX")
@@ -94,12 +114,39 @@ def test_out_takes_the_result_and_nothing_beside_it_is_touched(place):
     np.testing.assert_array_equal(place.get(canvas), expected)
 
 
+@pytest.fixture
+def small_blocks(monkeypatch):
+    """A block that is written first must not be read afterwards as its neighbour's halo."""
+    for kind in (CpuEvaluator, GlEvaluator, CudaEvaluator):
+        monkeypatch.setattr(kind, "block_size", 256)
+
+
+@pytest.mark.usefixtures("small_blocks")
 @pytest.mark.parametrize("shift", [0, 3])
 def test_out_may_be_or_overlap_the_input(place, shift):
-    pixels = noise(60, 150, 1, "uint16")
+    pixels = noise(603, 20, 1, "uint16")
     array = place.put(pixels)
-    place.process(array[:50], "median", out=array[shift : shift + 50])
-    assert_agrees(place.get(array)[shift : shift + 50], by_frame(pixels[:50], "median"))
+    place.process(array[:600], "box", out=array[shift : shift + 600])
+    assert_agrees(place.get(array)[shift : shift + 600], by_frame(pixels[:600], "box"))
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_out_may_be_another_map_of_the_same_file(tmp_path):
+    np.save(path := tmp_path / "a.npy", pixels := noise(600, 20, 1, "uint16"))
+    tileloupe.process(np.load(path, mmap_mode="r"), "box", "gl", out=np.load(path, mmap_mode="r+"))
+    assert_agrees(np.load(path), by_frame(pixels, "box"))
+
+
+def test_a_stack_in_place_is_never_copied_whole():
+    frames = noise(40 * 100, 100, 2, "float32").reshape(40, 100, 100, 2)
+    stack = np.ascontiguousarray(frames.transpose(3, 0, 1, 2))
+    tileloupe.process(stack[:, :1], "box", "cpu", axes="CTYX")  # So that no import is counted.
+    tracemalloc.start()
+    tileloupe.process(stack, "box", "cpu", axes="CTYX", out=stack)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < stack.nbytes / 2
+    assert_agrees(stack.transpose(1, 2, 3, 0), by_frame(frames, "box"))
 
 
 def test_a_wrong_out_is_refused_before_anything_is_written(place):
@@ -128,8 +175,8 @@ def test_a_read_only_or_broadcast_out_is_refused():
         (None, 'axes="TCYX"'),
         ("CYX", "one letter for each axis"),
         ("T YX", "one letter for each axis"),
-        ("TZCY", "Y and X once each"),
-        ("CCYX", "C at most once"),
+        ("TZCY", r"Y \(or H\) and X"),
+        ("CCYX", "C or S at most once"),
         ((0, 1), "as letters"),
     ],
 )
@@ -176,7 +223,10 @@ def test_a_torch_batch_into_a_tensor(torch, device):
     frames = noise(5 * 30, 40, 3, "float32").reshape(5, 30, 40, 3)
     batch = torch.tensor(frames.transpose(0, 3, 1, 2).copy(), device=device)
     out = torch.empty_like(batch, memory_format=torch.channels_last)
+    loss = (torch.ones_like(out, requires_grad=True) * out).sum()
     assert tileloupe.process(batch, "gaussian", axes="NCHW", out=out) is out
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
     assert_agrees(out.cpu().numpy().transpose(0, 2, 3, 1), by_frame(frames, "gaussian"))
     with pytest.raises(tileloupe.TileloupeError, match="gradient"):
         tileloupe.process(batch, "gaussian", axes="NCHW", out=out.requires_grad_())
