@@ -8,7 +8,7 @@ from typing import Any
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.halving import Halver
 from tileloupe.interop.render.mosaic import Mosaic
-from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES
+from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES, auto_order
 from tileloupe.interop.strategies.base import CudaStrategy, GlStrategy, Strategy
 from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.timing.frames import FrameTimer
@@ -48,7 +48,7 @@ class Engine:
 
     def find(self, name: str) -> Strategy[Any] | None:
         """The named strategy, or for `auto` the best that runs. None if it cannot run."""
-        candidates = AUTO_ORDER if name == AUTO else (name,)
+        candidates = auto_order(self.devices.renderer) if name == AUTO else (name,)
         return next((self.strategies[n] for n in candidates if n in self.strategies), None)
 
     def is_slow(self, strategy: Strategy[Any]) -> bool:

@@ -18,6 +18,7 @@ from tileloupe.interop.strategies.gl_per_tile import GlPerTile
 from tileloupe.interop.strategies.opencl_batched import OpenClBatched
 from tileloupe.interop.strategies.opencl_compute_only import OpenClComputeOnly
 from tileloupe.interop.strategies.opencl_per_tile import OpenClPerTile
+from tileloupe.kernels.gl.renderer import Renderer
 
 _ALL: tuple[type[Strategy[Any]], ...] = (
     CudaPerTile,
@@ -39,3 +40,12 @@ DISPLAYING = tuple(strategy.name for strategy in _ALL if strategy.displays)
 
 AUTO = "auto"
 AUTO_ORDER = (CudaAtlas.name, CudaHost.name, GlBatched.name, Cpu.name)
+"""What `auto` tries on any renderer, best first."""
+
+
+def auto_order(renderer: Renderer) -> tuple[str, ...]:
+    """What `auto` tries on this renderer. On hardware, compute shaders beat fragment shaders."""
+    if not renderer.prefers_compute:
+        return AUTO_ORDER
+    place = AUTO_ORDER.index(GlBatched.name)
+    return (*AUTO_ORDER[:place], GlCompute.name, *AUTO_ORDER[place:])

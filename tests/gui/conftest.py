@@ -27,6 +27,12 @@ def show(qtbot):
 
 
 @pytest.fixture
+def without_cuda(offscreen):
+    """The strategy that `auto` takes here once CUDA has failed."""
+    return "gl-compute" if offscreen[2].devices.renderer.prefers_compute else "gl-batched"
+
+
+@pytest.fixture
 def answer(monkeypatch):
     """Say which file the user picks in the next dialogs."""
 

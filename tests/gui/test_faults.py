@@ -94,11 +94,11 @@ def test_memory_may_run_out_at_any_cuda_allocation(show, call):
     assert (api.nth > 0, window.canvas.pane.shown.name) == (True, "cuda-atlas")
 
 
-def test_with_no_memory_for_cuda_the_next_strategy_takes_over(show):
+def test_with_no_memory_for_cuda_the_next_strategy_takes_over(show, without_cuda):
     window = show(PIXELS, api=Recorder(FakeDriver(), cuMemAlloc=2), size=(600, 400))
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert "OUT_OF_MEMORY" in window.notice.text
-    assert window.canvas.pane.shown.name == "gl-batched"
+    assert window.canvas.pane.shown.name == without_cuda
 
 
 def test_with_little_memory_the_view_shrinks_to_a_marked_preview(show, textures):
@@ -188,14 +188,16 @@ def test_a_fault_in_another_thread_is_told_once_and_cuda_is_given_up(show, capsy
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("strategy", ["auto", "cuda-batched"])
-def test_gl_takes_over_from_the_real_driver_when_a_map_is_said_to_fail(show, strategy):
+def test_gl_takes_over_from_the_real_driver_when_a_map_is_said_to_fail(
+    show, strategy, without_cuda
+):
     """The code is made up and nothing stays mapped, so the GPU itself is unharmed."""
     api = Recorder(bindings)
     window = show(PIXELS, strategy=strategy, api=api, size=(600, 400))
     told, api.failures = listen(window), {"cuGraphicsMapResources": 700}
     window.chain_dock.propose(parse_chain(["invert"]))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
-    assert (window.canvas.pane.shown.name, len(told)) == ("gl-batched", 1)
+    assert (window.canvas.pane.shown.name, len(told)) == (without_cuda, 1)
 
 
 REAL_FAULT = """
@@ -232,13 +234,13 @@ window.close()
 @pytest.mark.parametrize(
     "words", ["auto", "cuda-batched F4 B"], ids=["while mapped", "while measuring and comparing"]
 )
-def test_a_real_illegal_access_costs_one_message_and_no_work(words, request):
+def test_a_real_illegal_access_costs_one_message_and_no_work(words, request, without_cuda):
     if not request.config.getoption("--fault-the-gpu"):
         pytest.skip("it can stall OpenGL for the whole machine; see docs/architecture.md")
     process = run_python("-c", REAL_FAULT, *words.split())
     assert process.returncode == 0, process.stderr
     shown, message = process.stdout.splitlines()
-    assert (shown, len(process.stderr.splitlines())) == ("gl-batched", 1)
+    assert (shown, len(process.stderr.splitlines())) == (without_cuda, 1)
     assert "ILLEGAL_ADDRESS" in message
 
 

@@ -137,11 +137,11 @@ def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
     assert "(304)" in choice.toolTip()
 
 
-def test_auto_moves_on_when_cuda_fails_in_a_frame(show):
+def test_auto_moves_on_when_cuda_fails_in_a_frame(show, without_cuda):
     window = show(PIXELS, api=Recorder(FakeDriver(), cuLaunchKernel=999), size=SIZE)
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert "cuda-host failed" in window.notice.text
-    assert window.status_bar.strategy.text().startswith("gl-batched (auto, fallback")
+    assert window.status_bar.strategy.text().startswith(f"{without_cuda} (auto, fallback")
 
 
 def test_a_named_strategy_that_fails_never_falls_back(show):
