@@ -1,6 +1,7 @@
 """Bringing arrays from any thread onto a canvas."""
 
 import os
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ class LiveFrames:
         arrivals = Notifier(canvas)
         arrivals.notified.connect(self._show_newest)
         self._notify = arrivals.notify
-        self._status.watch(lambda status: status.is_drawn, self._show_newest)
+        self._status.watch(attrgetter("is_drawn"), self._show_newest)
 
     def put(self, array: Any) -> None:
         """Any thread may call it."""

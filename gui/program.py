@@ -3,6 +3,7 @@
 import gc
 import signal
 from abc import ABC, abstractmethod
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
@@ -111,7 +112,7 @@ class ImageProgram(WindowProgram):
         # Through the event loop, so that every view has started its work on the new picture.
         self._check = QTimer(window, singleShot=True)
         self._check.timeout.connect(self._check_if_complete)
-        canvas.status.watch(lambda status: status.is_settled, self._check.start)
+        canvas.status.watch(attrgetter("is_settled"), self._check.start)
         for task in window.findChildren(LatestTask):
             task.finished.connect(self._check.start)
         canvas.failed.connect(self._on_canvas_failed)

@@ -1,5 +1,7 @@
 """The status bar: the pixel under the cursor, work under way, the image, and the strategy."""
 
+from operator import attrgetter
+
 import numpy as np
 from PySide6.QtCore import QCoreApplication, QEvent
 from PySide6.QtWidgets import QStatusBar
@@ -9,6 +11,11 @@ from tileloupe.gui.measure.probe import Probe
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.text import plain_label, plain_tooltip
+
+_shown_part = attrgetter(
+    *("readings.before.width", "readings.before.height", "readings.before.stored_format.dtype"),
+    *("viewport.zoom", "preview", "strategy"),
+)
 
 
 class StatusBar(QStatusBar):
@@ -28,13 +35,13 @@ class StatusBar(QStatusBar):
             label.setMinimumWidth(1)
             label.setContentsMargins(8, 0, 8, 0)
             self.addPermanentWidget(label)
-        status.watch(lambda status: (_image_facts(status), status.strategy), self._show)
+        status.watch(_shown_part, self._show)
 
     def _show(self) -> None:
         status = self._status.value
         if not (strategy := status.strategy):
             return
-        width, height, dtype, zoom, is_preview = _image_facts(status)
+        width, height, dtype, zoom, is_preview, _ = _shown_part(status)
         percent = np.format_float_positional(zoom * 100, 4, fractional=False, trim="-")
         mark = "   preview" if is_preview else ""
         self.image.setText(f"{width}x{height} {dtype}   {percent}%{mark}")
@@ -43,8 +50,3 @@ class StatusBar(QStatusBar):
         self.strategy.setToolTip(plain_tooltip(strategy.reason))
         # Now, or new text would be laid out after this frame, and the window presented twice.
         QCoreApplication.sendPostedEvents(self, QEvent.Type.LayoutRequest)
-
-
-def _image_facts(status: Status) -> tuple[int, int, object, float, bool]:
-    source, zoom = status.readings.before, status.viewport.zoom
-    return source.width, source.height, source.stored_format.dtype, zoom, bool(status.preview)

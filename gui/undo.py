@@ -1,5 +1,7 @@
 """The Undo and Redo commands."""
 
+from operator import attrgetter
+
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 
@@ -21,5 +23,5 @@ def undo_actions(store: SessionStore, parent: QObject) -> tuple[QAction, QAction
             action.setText(f"{verb} {edit.text}" if edit else verb)
             action.setEnabled(edit is not None)
 
-    store.history.watch(lambda history: history, show_edits)
+    store.history.watch(attrgetter("edits", "position"), show_edits)
     return undo, redo

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Signal
@@ -86,7 +87,7 @@ class MainWindow(QMainWindow):
 
         self.browser, self.playback = (
             ImageBrowser(store, limits, self),
-            Playback(store, status, self),
+            Playback(store, status, canvas.read_ahead, self),
         )
         self.exports = Exports(store, status, limits, self)
         self.workspaces = WorkspaceController(store, status, limits, remembers, self)
@@ -239,7 +240,7 @@ class MainWindow(QMainWindow):
         self.store.watch(_title_of, lambda: self.setWindowTitle(_title_of(self.store.session)))
         history = self.store.history
         history.watch(
-            lambda h: h.is_saved, lambda: self.setWindowModified(not history.value.is_saved)
+            attrgetter("is_saved"), lambda: self.setWindowModified(not history.value.is_saved)
         )
 
     @property

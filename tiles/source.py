@@ -36,24 +36,31 @@ class Source(ABC):
     levels: int
     format: PixelFormat
     revision = 0
-    """The number of this frame in its live stream."""
-    _stream_id: object = None
+    """A number that tells it from the other frames with its `storage_key`."""
+    is_live = False
+    _storage_key: object = None
     band_rows: int | None = None
     """Where a read decodes whole rows, how many of them stay cached."""
     is_on_gpu = False
 
     @property
-    def stream_id(self) -> object:
-        """A key that the frames of a live stream share, so that they reuse the same GPU memory."""
-        return self._stream_id or self
+    def storage_key(self) -> object:
+        """A key that the frames of a stack or a stream share, so that they reuse GPU memory."""
+        return self._storage_key or self
 
     @property
-    def is_live(self) -> bool:
-        return self._stream_id is not None
+    def stream_id(self) -> object:
+        """Equal for the frames of a live stream, which count as one changing picture."""
+        return self._storage_key if self.is_live else self
+
+    def share_storage(self, storage_key: object, revision: int) -> None:
+        """Make this one of several frames that have the same size and format."""
+        self._storage_key, self.revision = storage_key, revision
 
     def make_live(self, stream_id: object, revision: int) -> None:
         """Make this a frame of a live stream. It is then shown whole, and has no coarser level."""
-        self._stream_id, self.revision, self.levels = stream_id, revision, 1
+        self.share_storage(stream_id, revision)
+        self.is_live, self.levels = True, 1
 
     @abstractmethod
     def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels: ...

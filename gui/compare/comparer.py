@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -57,7 +58,7 @@ class Comparer(QObject):
         tip = "Show one picture"
         self.end = command(self, "Stop &comparing", "Shift+B", tip, self.stop, "close")
         self.starters = self.before, pin, self.swap, recipe, file, self.filters_both
-        store.watch(lambda session: session.reference, self._follow)
+        store.watch(attrgetter("reference"), self._follow)
 
     @property
     def _reference(self) -> Reference | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QLineEdit
@@ -47,9 +48,9 @@ class SimilarityPanel(QObject):
         self.computing.failed.connect(self._say)
         self.computing.progressed.connect(self._show_progress)
         self.white.editingFinished.connect(self._on_typed)
-        store.watch(lambda session: session.white, self._show_white)
-        store.watch(lambda session: session.regions.selected, self._compute)
-        status.watch(lambda status: status.readings, self._compute)
+        store.watch(attrgetter("white"), self._show_white)
+        store.watch(attrgetter("regions.selected"), self._compute)
+        status.watch(attrgetter("readings"), self._compute)
 
     def _on_typed(self) -> None:
         white = read_number(self.white.text())
@@ -86,9 +87,10 @@ class SimilarityPanel(QObject):
             self.computing.ask(request, partial(_compare, *request))
 
     def _stop(self, reason: str) -> None:
-        self._request = ()
-        self.computing.cancel()
-        self._say(reason)
+        if self._request or self.lines != [reason]:
+            self._request = ()
+            self.computing.cancel()
+            self._say(reason)
 
     def _take(self, answer: Similarity) -> None:
         is_live = self._status.value.readings.before.source.is_live

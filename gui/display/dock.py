@@ -1,6 +1,7 @@
 """The dock with the histogram, the limits and the channels."""
 
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
 
@@ -51,9 +52,9 @@ class DisplayDock(Dock):
         self.counting.failed.connect(self._fail)
         self.visibilityChanged.connect(self._on_changed)
         self.recoloured.connect(self._show)
-        store.watch(lambda session: session.cursor.series_id, self._list_channels)
-        status.watch(lambda status: status.display, self._on_changed)
-        status.watch(lambda status: status.readings.after, self._count)
+        store.watch(attrgetter("cursor.series_id"), self._list_channels)
+        status.watch(attrgetter("contrast.display"), self._on_changed)
+        status.watch(attrgetter("readings.after"), self._follow_result)
 
     def fill_menu(self, menu: QMenu) -> None:
         editor = self._editor
@@ -112,6 +113,10 @@ class DisplayDock(Dock):
         self.maps.setVisible(display.alone is not None)
         self._colour_button.setVisible(display.alone is None)
         self._count()
+
+    def _follow_result(self) -> None:
+        if self.histogram or self.isVisible() or not self.counting.is_done:
+            self._count()
 
     def _count(self) -> None:
         after = self._status.value.readings.after

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QObject, Signal
 
@@ -40,7 +41,7 @@ class DisplayEditor(QObject):
             for name in COLOUR_MAP_NAMES
         }
         self._map_group = one_of(self, self.maps.values())
-        status.watch(lambda status: status.display, self._show_map)
+        status.watch(attrgetter("contrast.display"), self._show_map)
 
     @property
     def display(self) -> Display:

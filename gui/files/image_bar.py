@@ -1,5 +1,7 @@
 """The controls for what is shown: series, a slider for each axis, channel and contrast."""
 
+from operator import attrgetter
+
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSlider, QSpinBox, QToolBar, QWidget
@@ -31,9 +33,9 @@ class ImageBar(QToolBar):
         self.sliders: list[QSlider] = []
         self.channel: QComboBox | None = None
         self._is_following = False
-        store.watch(lambda session: session.cursor.series_id, self._rebuild)
-        store.watch(lambda session: session.cursor.position, self._show_position)
-        status.watch(lambda status: status.display, self._show_display)
+        store.watch(attrgetter("cursor.series_id"), self._rebuild)
+        store.watch(attrgetter("cursor.position"), self._show_position)
+        status.watch(attrgetter("contrast.display"), self._show_display)
 
     def _rebuild(self) -> None:
         cursor, playback = self._store.session.cursor, self._playback

@@ -1,23 +1,24 @@
 """Stepping and playing along an axis of a stack, with the next frames read ahead."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from time import monotonic
 
 from PySide6.QtCore import QObject, Qt, QTimer
 
 from tileloupe.gui.actions import command, switch
+from tileloupe.gui.pipeline.read_ahead import Part, ReadAhead, bytes_held
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.theme import set_icon
-from tileloupe.kernels.evaluate.job import Job
-from tileloupe.tiles.cancelling import Token
-from tileloupe.tiles.grid import split_into_tiles
-from tileloupe.tiles.source import Source
+from tileloupe.interop.strategies import STRATEGIES
 
 FASTEST = 120
+# In frames a second. Above it, the contrast is fitted as for a live stream.
+_FAST = 15
 _AHEAD = 1, 2, -1, 3, 4
 # Of the host cache. The frame on show must not be pushed out by those to come.
 _CACHE_SHARE = 0.5
@@ -26,12 +27,16 @@ _CACHE_SHARE = 0.5
 class Playback(QObject):
     """The player of a stack. It waits for each frame to be complete, and so drops none."""
 
-    def __init__(self, store: SessionStore, status: Watched[Status], parent: QObject) -> None:
+    def __init__(
+        self, store: SessionStore, status: Watched[Status], frames: ReadAhead, parent: QObject
+    ) -> None:
         super().__init__(parent)
-        self._store, self._status = store, status
+        self._store, self._status, self._frames = store, status, frames
         self.axis, self.rate, self._due_at = -1, 10, 0.0
         self._run_id: object = None
         self.reading = LatestTask(self)
+        for signal in (self.reading.answered, self.reading.finished):
+            signal.connect(self._go_on_when_due)
         self._clock = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._clock.timeout.connect(self._go_on)
         self.play = switch(self, "P&lay", "Space", "Play or pause the stack", self._switch, "play")
@@ -39,11 +44,12 @@ class Playback(QObject):
             command(self, "Ne&xt frame", ".", "One step along the axis", partial(self.step, 1)),
             command(self, "P&revious frame", ",", "One step back", partial(self.step, -1)),
         )
-        store.watch(lambda session: session.cursor.series_id, self._follow_series)
-        status.watch(lambda status: (status.is_settled, status.has_failed), self._follow_status)
+        store.watch(attrgetter("cursor.series_id"), self._follow_series)
+        status.watch(attrgetter("is_settled", "has_failed"), self._follow_status)
 
     def set_rate(self, rate: int) -> None:
         self.rate, self._due_at = rate, 0.0
+        self._note_speed()
 
     def step(self, by: int) -> None:
         """It stops at the ends."""
@@ -61,7 +67,13 @@ class Playback(QObject):
     def _switch(self, is_playing: bool) -> None:
         set_icon(self.play, "pause" if is_playing else "play")
         self._due_at = monotonic()
+        self._note_speed()
         self._follow_status()
+
+    def _note_speed(self) -> None:
+        session, is_fast = self._store.session, self.play.isChecked() and self.rate > _FAST
+        if is_fast != session.plays_fast:
+            self._store.set(replace(session, plays_fast=is_fast))
 
     def _follow_series(self) -> None:
         cursor = self._store.session.cursor
@@ -71,6 +83,7 @@ class Playback(QObject):
             self.play.setChecked(False)
         self._run_id = cursor.run_id
         self.reading.cancel()
+        self._frames.clear()
         for action in (self.play, *self.steps):
             action.setEnabled(bool(names))
 
@@ -80,30 +93,35 @@ class Playback(QObject):
             self.play.setChecked(False)
         if status.is_settled and self._store.session.cursor.stack.axes:
             self._read_ahead()
-            if self.play.isChecked():
-                self._clock.start(max(round(1000 * (self._due_at - monotonic())), 0))
+            self._go_on_when_due()
+
+    def _go_on_when_due(self) -> None:
+        if self.play.isChecked():
+            self._clock.start(max(round(1000 * (self._due_at - monotonic())), 0))
 
     def _go_on(self) -> None:
-        if self.play.isChecked() and self._status.value.is_settled:
+        if not (self.play.isChecked() and self._status.value.is_settled):
+            return
+        cursor = self._store.session.cursor
+        # Shown now, it would be read a second time, tile by tile.
+        is_coming = self._frames.awaits(cursor.stack.source_at(cursor.stepped(self.axis, 1)))
+        if self.reading.is_done or not is_coming:
             self._due_at = max(self._due_at + 1 / self.rate, monotonic() + 0.5 / self.rate)
             self._move_by(1)
 
     def _read_ahead(self) -> None:
-        cursor, jobs = self._store.session.cursor, self._status.value.jobs
-        if not (cursor.file and jobs):
+        session, status = self._store.session, self._status.value
+        cursor, jobs = session.cursor, status.jobs[-1:] if session.plays_fast else status.jobs
+        if not (cursor.file and jobs and jobs[-1].regions and status.strategy):
             return
-        frame_bytes = max(sum(job.view.area for job in jobs) * cursor.source.format.pixel_bytes, 1)
-        room = int(cursor.file.cache.budget * _CACHE_SHARE) // frame_bytes
+        kind = STRATEGIES[status.strategy.shown]
+        cached = sum(job.view.area for job in jobs) * cursor.source.format.pixel_bytes
+        held = 0 if kind.computes_on_host else bytes_held(jobs[-1], kind.spreads_samples)
+        room = int(cursor.file.cache.budget * _CACHE_SHARE) // (cached + held)
         positions = dict.fromkeys(cursor.stepped(self.axis, by) for by in _AHEAD[:room])
         sources = [cursor.stack.source_at(each) for each in positions if each != cursor.position]
-        views = [(job.level, job.view, job.group) for job in jobs]
-        self.reading.ask((sources, views), partial(_read, sources, jobs))
-
-
-def _read(sources: Sequence[Source], jobs: Sequence[Job], token: Token) -> None:
-    """Fill the file's cache. A level that waits for a pyramid would mean reading a whole frame."""
-    for source in sources:
-        for job in (job for job in jobs if source.stand_in(job.level) is source):
-            for tile in split_into_tiles(job.view):
-                token.check()
-                source.read_rgba(tile, job.level, job.image.format)
+        # The frame on show stays, for the step back.
+        self._frames.want([*sources, cursor.source] if held and room else [], jobs[-1])
+        views = [Part.read_by(job) for job in jobs]
+        read = partial(self._frames.read, sources, jobs, kind.spreads_samples)
+        self.reading.ask((sources, views, kind), read)

@@ -1,6 +1,7 @@
 """The dock that edits the chain."""
 
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
@@ -17,6 +18,8 @@ from tileloupe.kernels.chain.parameters.common import CHANNELS
 from tileloupe.kernels.chain.steps import Chain, Step
 from tileloupe.kernels.errors import FilterError
 
+_filter_of = attrgetter("filter")
+
 
 class ChainDock(Dock):
     """The view of the session's chain: a card for each step, and a picker that adds one."""
@@ -28,6 +31,7 @@ class ChainDock(Dock):
         self._store, self._status = store, status
         self._on_cards: Chain = ()
         self.cards: list[StepCard] = []
+        self._finds_levels = False
         self.picker = FilterPicker()
         self.picker.picked.connect(self.add)
 
@@ -45,10 +49,10 @@ class ChainDock(Dock):
         layout.addWidget(self.picker)
         layout.addWidget(self._scroller)
         self.setWidget(content)
-        store.watch(lambda s: s.catalog, lambda: self.picker.set_catalog(store.session.catalog))
-        store.watch(lambda session: session.chain, self._show_chain)
-        store.watch(lambda session: session.cursor.series_id, self._show_values)
-        status.watch(lambda status: status.measured_chain, self._show_found)
+        store.watch(attrgetter("catalog"), lambda: self.picker.set_catalog(store.session.catalog))
+        store.watch(attrgetter("chain"), self._show_chain)
+        store.watch(attrgetter("cursor.series_id"), self._show_values)
+        status.watch(attrgetter("measured_chain"), self._show_found)
 
     @property
     def _chain(self) -> Chain:
@@ -89,15 +93,17 @@ class ChainDock(Dock):
     def _show_chain(self) -> None:
         before, chain, image = self._on_cards, self._chain, self._image
         self._on_cards = chain
-        if [step.filter for step in before] != [step.filter for step in chain]:
+        if list(map(_filter_of, before)) != list(map(_filter_of, chain)):
             self._build_cards()
         else:
             for card, step, earlier in zip(self.cards, chain, before, strict=True):
-                if step != earlier:
+                if step is not earlier:
                     card.show_step(step, image, earlier)
         self._show_found()
 
     def _show_found(self) -> None:
+        if not self._finds_levels:
+            return
         image = self._image
         for card, step in zip(self.cards, self._measured, strict=True):
             card.show_found(step, image)
@@ -114,14 +120,15 @@ class ChainDock(Dock):
         self._splice(index, self._measured[index].frozen())
 
     def _edit(self, index: int, name: str, text: str) -> None:
+        chain = self._chain
         try:
-            step = self._chain[index].updated({name: text})
+            step = chain[index].updated({name: text})
             if name == CHANNELS.name:
                 step.changed_channels(self._image)
         except FilterError as error:
             self.refused.emit(str(error))
-            step = self._chain[index]
-        chain = (*self._chain[:index], step, *self._chain[index + 1 :])
+            step = chain[index]
+        chain = (*chain[:index], step, *chain[index + 1 :])
         control = self.cards[index].controls.get(name)
         self.propose(chain, f"{step.filter.name} {name}", control.gesture if control else None)
 
@@ -132,6 +139,7 @@ class ChainDock(Dock):
             card.hide()
             card.deleteLater()
         self.cards = [StepCard(step.filter) for step in self._chain]
+        self._finds_levels = any(step.filter.finds for step in self._chain)
         for index, card in enumerate(self.cards):
             card.edited.connect(partial(self._edit, index))
             card.remove.clicked.connect(lambda _=False, index=index: self._splice(index))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -43,7 +44,7 @@ class KernelFiles(QObject):
         self._errors: dict[Path, str] = {}
         self._compiled = Notifier(self)
         self._compiled.notified.connect(self._finish_trials)
-        store.watch(lambda session: session.catalog, self._watch_catalog)
+        store.watch(attrgetter("catalog"), self._watch_catalog)
 
     def load(self, path: Path) -> None:
         """Load a file that the user has picked. It joins the chain once it compiles."""

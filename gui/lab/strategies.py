@@ -1,6 +1,7 @@
 """The window's strategy menus, and its switches for the race and for continuous frames."""
 
 from dataclasses import replace
+from operator import attrgetter
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
@@ -35,10 +36,10 @@ class StrategyControls(QObject):
         timeline.visibility_changed.connect(self._on_timeline_shown)
         canvas.timed.connect(self._note_frame)
         watch = canvas.status.watch
-        watch(lambda status: status.refusals, self._grey_out)
-        watch(lambda status: status.strategy and status.strategy.chosen, self._show_chosen)
-        watch(lambda status: status.rival_strategy, self._show_rival)
-        watch(lambda s: (s.is_racing, s.is_continuous, s.is_timing), self._show_activity)
+        watch(attrgetter("refusals"), self._grey_out)
+        watch(attrgetter("strategy"), self._show_chosen)
+        watch(attrgetter("rival_strategy"), self._show_rival)
+        watch(attrgetter("is_racing", "is_continuous", "is_timing"), self._show_activity)
 
     def _on_chosen(self, name: str) -> None:
         self._store.set(replace(self._store.session, strategy=name))
@@ -59,7 +60,7 @@ class StrategyControls(QObject):
         self._canvas.set_racing(is_on)
 
     def _on_timeline_shown(self, is_shown: bool) -> None:
-        self._canvas.times_live_frames = is_shown
+        self._canvas.times_every_frame = is_shown
 
     def _on_lab_busy(self, is_busy: bool) -> None:
         """The window's own timed frames would disturb the lab's."""

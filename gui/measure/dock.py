@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QMimeData, Signal
 from PySide6.QtGui import QAction
@@ -65,8 +66,8 @@ class MeasureDock(Dock):
         self.recoloured.connect(self._show)
         self.values.currentIndexChanged.connect(self._measure)
         self.visibilityChanged.connect(self._measure)
-        store.watch(lambda session: (session.regions, session.pixel_size), self._measure)
-        status.watch(lambda status: (status.readings, status.display), self._measure)
+        store.watch(attrgetter("regions", "pixel_size"), self._measure)
+        status.watch(attrgetter("readings", "contrast.display"), self._measure)
 
     def show_if_in_use(self) -> None:
         if self._store.session.regions.items:

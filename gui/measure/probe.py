@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
@@ -31,7 +32,7 @@ class Probe(QLabel):
         self._position: Point | None = None
         self._task.answered.connect(self._show)
         self._task.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
-        status.watch(lambda status: status.readings, self._read)
+        status.watch(attrgetter("readings"), self._read)
 
     @property
     def _place(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QObject, Signal
 
@@ -47,7 +48,7 @@ class RegionEditor(QObject):
         tip = "Remove the selected rectangle or line"
         self.delete = command(self, "&Delete region", "Del Backspace", tip, self._delete)
         self.clear = command(self, "Delete &all regions", "", "Remove them all", self._clear)
-        store.watch(lambda session: session.regions, self._follow)
+        store.watch(attrgetter("regions"), self._follow)
 
     @property
     def regions(self) -> Regions:

@@ -23,9 +23,7 @@ class ColourBar(Overlay):
         self._display: Display | None = None
         self.marks: list[str] = []
         """From the top."""
-        self.watch(
-            lambda s: (s.display, bool(s.versus)), lambda session: session.arrangement.layout
-        )
+        self.watch(["contrast.display", "versus"], ["arrangement.layout"])
 
     def lay_out(self) -> bool:
         display = self.status.display

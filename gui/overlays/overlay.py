@@ -1,6 +1,7 @@
 """What all overlays share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
@@ -42,12 +43,13 @@ class Overlay(QWidget):
 
     def watch(
         self,
-        of_status: Callable[[Status], object] = lambda _status: None,
-        of_session: Callable[[Session], object] = lambda _session: None,
+        of_status: Sequence[str] = (),
+        of_session: Sequence[str] = (),
     ) -> None:
-        """Lay out again whenever the camera, the canvas's size or these parts change."""
-        self.canvas.status.watch(lambda s: (s.viewport, s.areas, of_status(s)), self.follow)
-        self.canvas.store.watch(of_session, self.follow)
+        """Lay out again whenever the camera, the canvas's size or these attributes change."""
+        self.canvas.status.watch(attrgetter("viewport", "areas", *of_status), self.follow)
+        if of_session:
+            self.canvas.store.watch(attrgetter(*of_session), self.follow)
 
     def set_wanted(self, is_wanted: bool) -> None:
         self.is_wanted = is_wanted
@@ -57,6 +59,11 @@ class Overlay(QWidget):
         is_shown = self.is_wanted and bool(self.status.areas) and self.lay_out()
         if is_shown == self.isHidden():
             self.setVisible(is_shown)
+
+    def follow_if_shown(self) -> None:
+        """For a change in what it shows that has no bearing on whether it is shown."""
+        if not self.isHidden():
+            self.follow()
 
     def lay_out(self) -> bool:
         """Take its place, ask for a repaint if one is due, and say whether to be shown."""

@@ -1,6 +1,7 @@
 """The whole image in small, with the view marked on it. A click or a drag goes there."""
 
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen
@@ -32,7 +33,8 @@ class OverviewMap(Overlay):
         self.making.answered.connect(self._take)
         self._values: tuple[Pixels, PixelFormat] | None = None
         self._picture: tuple[Display, QImage] | None = None
-        self.watch(lambda s: (s.display, s.readings.after, s.is_settled, bool(s.versus)))
+        self.watch(["contrast.display", "versus"], ["cursor.series_id"])
+        canvas.status.watch(attrgetter("readings.after", "is_settled"), self.follow_if_shown)
 
     def lay_out(self) -> bool:
         canvas, source, view = self.canvas, self.canvas.source, self.canvas.camera.viewport

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
@@ -32,7 +33,8 @@ class PixelGrid(Overlay):
         self.reading = LatestTask(self)
         self._values: _Values = {}
         self.reading.answered.connect(self._take)
-        self.watch(lambda s: (s.readings, s.display.channels), lambda s: s.arrangement.layout)
+        self.watch(["contrast.display"], ["arrangement.layout", "cursor.series_id"])
+        canvas.status.watch(attrgetter("readings"), self.follow_if_shown)
 
     @property
     def _cell(self) -> float:

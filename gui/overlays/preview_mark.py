@@ -1,5 +1,7 @@
 """Saying on the canvas that the picture is not the result that an export would give."""
 
+from operator import attrgetter
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
@@ -17,7 +19,7 @@ class PreviewMark(QLabel):
         self._canvas = canvas
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet(WARNING_STYLE)
-        canvas.status.watch(lambda status: (status.preview, status.viewport.height), self._show)
+        canvas.status.watch(attrgetter("preview", "viewport.height"), self._show)
 
     def _show(self) -> None:
         self.setText(self._canvas.status.value.preview)

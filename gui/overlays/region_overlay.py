@@ -48,7 +48,7 @@ class RegionOverlay(Overlay):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self.watch(of_session=lambda session: (session.regions, session.pixel_size))
+        self.watch(of_session=["regions", "pixel_size"])
 
     def lay_out(self) -> bool:
         if self.session.regions.items:

@@ -18,7 +18,7 @@ class ScaleBar(Overlay):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.text, self.length = "", 0.0
-        self.watch(of_session=lambda session: session.pixel_size)
+        self.watch(of_session=["pixel_size"])
 
     def lay_out(self) -> bool:
         if not (pixel := self.session.pixel_size):

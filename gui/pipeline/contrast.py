@@ -22,7 +22,7 @@ from tileloupe.tiles.source import Source, bounds_of
 
 _GLANCED_TILES = 12
 _MOST_GLANCED_SAMPLES = 2**17
-_LIVE_FIT_S = 0.5
+_STREAM_FIT_S = 0.5
 
 Extents = list[dict[int, Range]]
 """For each pane or layer, by channel."""
@@ -58,26 +58,32 @@ class Contrast:
     """
 
     def __init__(self, session: Session) -> None:
-        self._asked, self._cursor, self._next_live_fit = session.display, session.cursor, 0.0
+        self._asked, self._cursor, self._next_stream_fit = session.display, session.cursor, 0.0
+        self._is_streaming = False
+        """Whether frames come too fast for each to be fitted: live, or in fast playback."""
         self._found_for = WeakKeyDictionary[DisplayChoice, DisplayChoice]()
         """So that undo, or paging back to a kind of image, gives the ranges that it had."""
         self._start(session.display)
 
     def follow_session(self, session: Session) -> None:
         earlier, cursor, self._cursor = self._cursor, session.cursor, session.cursor
+        was_streaming = self._is_streaming
+        self._is_streaming = cursor.source.is_live or session.plays_fast
         if session.display is not self._asked:
             self._found_for[self._asked] = replace(self.found)
             self._asked = session.display
             self._start(self._found_for.get(self._asked, self._asked))
-        elif cursor.source.is_live:
+        elif cursor.source.is_live or (session.plays_fast and cursor.image is earlier.image):
             is_next = cursor is not earlier and cursor.series_id == earlier.series_id
             # Fitting reads results back, which would cost more than the frame.
-            if is_next and monotonic() < self._next_live_fit:
+            if is_next and monotonic() < self._next_stream_fit:
                 self._hold_for(cursor.source)
             elif is_next:
-                self._next_live_fit = monotonic() + _LIVE_FIT_S
+                self._next_stream_fit = monotonic() + _STREAM_FIT_S
         elif cursor.image is not earlier.image:  # So that files can be compared by eye.
             self._hold_for(cursor.source)
+        elif was_streaming:  # The frame at which playback stops gets a fit of its own.
+            self._hold_for(None)
         if cursor.series_id != earlier.series_id:  # A fit that is redone must suit the new image.
             for choice in set(self._found_for) - set(session.displays.values()):
                 del self._found_for[choice]
@@ -87,7 +93,7 @@ class Contrast:
         self._found = choice
         self.survey: Survey | None = None
         """What the ranges are waiting for."""
-        self._fitted: tuple[object, Source] | None = None
+        self._fitted: tuple[object, Source | None] | None = None
         self._is_final = False
         self._of_earlier_frames: dict[int, Range] = {}
         self._varied: set[int] = set()
@@ -101,9 +107,15 @@ class Contrast:
             self._found = DisplayChoice(self.display, self.is_automatic, fit)
         return self._found
 
-    def _hold_for(self, source: Source) -> None:
-        """Take the contrast as fitted to this source too."""
+    def _hold_for(self, source: Source | None) -> None:
+        """Take the contrast as fitted to this source too, or with None to no frame on show."""
         self._fitted = self._fitted and (self._fitted[0], source)
+
+    def suits(self, source: Source) -> bool:
+        """Whether this frame can be shown with no new fit, if the filters are the same."""
+        return not self.is_automatic or bool(
+            self._is_final and self._fitted and self._fitted[1] is source
+        )
 
     def wants_overview(self, panes: list[Pane]) -> bool:
         """A fit that nobody asked for must suit the whole image, wherever the view is."""
@@ -129,7 +141,7 @@ class Contrast:
             self._of_earlier_frames = {c: self.display.ranges[c] for c in self._varied}
             self.survey = None
         # A stream has no time for more than a glance, and no worker can read a GPU's array.
-        is_thorough = is_settled and not (is_next_frame and wanted[1].is_live)
+        is_thorough = is_settled and not (is_next_frame and self._is_streaming)
         is_on_gpu = any(pane.source.is_on_gpu for pane in panes)
         extents = [
             _extents_in(picture, layer, self.display, reads_all=is_thorough and is_on_gpu)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.interop.strategies.base import Strategy
@@ -44,8 +44,7 @@ class Capacity:
         return cls(tiles, renderer.max_texture_size, gpu_bytes, strategy.result_copies)
 
 
-@dataclass(frozen=True)
-class LayerPlan:
+class LayerPlan(NamedTuple):
     """The pyramid levels that make up one view, with a job for each."""
 
     jobs: tuple[Job, ...]
@@ -62,13 +61,8 @@ class LayerPlan:
     limit: str = ""
     """Why the last is not full resolution."""
 
-    def can_take(self, job: Job, gpu_bytes: int) -> bool:
-        """Whether it is the last job with other pixels or values, and needs no other tiles."""
-        last = self.jobs[-1]
-        is_one_block = job.view.area > 0 and max(job.view[2:]) <= self.block_side
-        if job.version == last.version or not is_one_block:
-            return False
-        return _footprint_of(job, gpu_bytes) == _footprint_of(last, gpu_bytes)
+    def ending_in(self, job: Job) -> "LayerPlan":
+        return self._replace(jobs=(*self.jobs[:-1], job))
 
 
 def view_job(source: Source, level: int, chain: Chain, group: Group, viewport: Viewport) -> Job:
@@ -118,7 +112,8 @@ def plan_layers(
     return LayerPlan(tuple(jobs), tuple(sizes), room, side, on_screen, is_final, limit)
 
 
-def _footprint_of(job: Job, gpu_bytes: int) -> object:
+def footprint_of(job: Job, gpu_bytes: int) -> object:
+    """Equal for two jobs of one view that read the same tiles, and fit the same layers."""
     contents = {each.content for each in jobs_read_by(job).values()}
     return contents, divide_up(max(job.plan.halo, 1), TILE_SIZE), _scratch_for(job, gpu_bytes)[0]
 

@@ -8,10 +8,14 @@ from tileloupe.gui.pipeline.layers import BudgetError, Capacity, LayerPlan, plan
 from tileloupe.gui.pipeline.measurer import Measurer
 from tileloupe.gui.pipeline.memory_budget import MemoryBudget
 from tileloupe.gui.pipeline.picture import Picture, PictureKey, VisibleLayer
+from tileloupe.gui.pipeline.read_ahead import ReadAhead
+from tileloupe.gui.pipeline.redraw import Redraw
+from tileloupe.gui.pipeline.repeater import Repeater
 from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
 from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, stale_tiles
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.interop.engine import Engine
+from tileloupe.interop.gl.recording import GlRecording
 from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
@@ -22,6 +26,7 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.errors import GpuError, reason_for
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.limits import format_size
 from tileloupe.tiles.pixels import Group
@@ -57,6 +62,8 @@ class Progress:
     failure: str = ""
     is_declined: bool = False
     """Whether the failure is only that the whole view cannot be computed in one frame."""
+    is_replay: bool = False
+    """Whether the frame or the chain's values are all that is new in a settled picture."""
 
 
 class Pane:
@@ -64,18 +71,23 @@ class Pane:
 
     Each paint calls `advance` for one bounded step, which never waits for a worker, and then draws
     what there is. A step plans the layers, has the scheduler choose a job, and has the runner
-    run it.
+    run it. Once the pane has settled, `replay` does all of that for new values or a new frame.
     """
 
-    def __init__(self, engine: Engine, request: Request) -> None:
+    def __init__(self, engine: Engine, request: Request, read_ahead: ReadAhead) -> None:
         self.engine, self.request, self.phase = engine, request, Phase.WORKING
         self.budget = MemoryBudget(engine.devices.default_budget)
-        self.scheduler, self.measurer = TileScheduler(engine), Measurer(request.source)
+        self.scheduler, self.measurer = TileScheduler(engine, read_ahead), Measurer(request.source)
         self._runner = JobRunner(engine.timer)
         self.layers: LayerPlan | None = None
         self.visible: list[VisibleLayer] = []
         """What the next `draw` shows."""
-        self.times_live_frames = False
+        self.is_watched = False
+        """Whether someone looks at the frame times, so that every frame is timed."""
+        self._repeater: Repeater | None = None
+        self._redraw: Redraw | None = None
+        self._replay_error: Exception | None = None
+        """It is left for the next step to recover from."""
         self._planned_for: object = None
         self._has_lost_cuda = self._is_idle = False
         self._wait: Wait | None = None
@@ -129,15 +141,17 @@ class Pane:
 
     def show(self, request: Request) -> None:
         """Another frame of the same shape takes over only once it has a picture."""
-        old, new, self.request = self.source, request.source, request
+        old, new, self.request = self.request.source, request.source, request
         if old is new:
             return
+        self.measurer.cancel()
+        self.measurer = Measurer(new)
+        if new.storage_key is old.storage_key:
+            return
+        self.layers = self._repeater = None
         if (old.width, old.height, old.format) != (new.width, new.height, new.format):
             self.scheduler.release()
             self.budget.recover()
-        self.measurer.cancel()
-        self.measurer = Measurer(new)
-        self.layers = self.layers if new.stream_id is old.stream_id else None
 
     def hand_back_engine(self) -> Engine:
         """Close the pane, and return its engine with no image in it, for another pane to use."""
@@ -147,12 +161,12 @@ class Pane:
 
     def advance(self, viewport: Viewport, redoes_all: bool = False) -> Progress:
         """Take one step, and recover if it fails. `redoes_all` recomputes every visible tile."""
-        was_settled = self.phase is Phase.SETTLED
         try:
-            self._begin_step()
             with explained_compile_errors(self.request.chain):
-                if was_settled and (job := self._job_to_repeat(viewport)):
-                    return self._repeat(job)
+                repeater = self._begin_step()
+                is_repeatable = repeater and self._can_repeat(repeater, viewport)
+                if repeater and is_repeatable and (step := self._repeat(repeater, redoes_all)):
+                    return step
                 if not (key := self._plan(viewport)):
                     return Progress()
                 receipt = self._run_next(key, viewport, redoes_all)
@@ -162,6 +176,25 @@ class Pane:
             return Progress(failure=str(error), is_declined=True)
         except (TileloupeError, MemoryError) as error:
             return self._recover(error)
+
+    def replay(self, source: Source, chain: Chain) -> Progress | None:
+        """Compute and draw another frame or other values, where nothing else has changed.
+
+        It draws nothing and returns None if that takes an `advance`.
+        """
+        repeater, redraw, request = self._repeater, self._redraw, self.request
+        if not (repeater and redraw):
+            return None
+        self.show(Request(source, chain, request.strategy, request.group))
+        try:
+            step = self._repeat(repeater, is_replay=True)
+        except (TileloupeError, MemoryError) as error:
+            self._repeater, self._replay_error = None, error
+            return None
+        if step:
+            self.visible = [self.visible[0]._replace(job=repeater.job)]
+            redraw.replay(self.visible[0])
+        return step
 
     def timed_frame(self, viewport: Viewport, name: str, copies: int) -> Progress:
         """Compute every visible tile with the named strategy, or take a step towards that.
@@ -187,10 +220,17 @@ class Pane:
             raise
         return self._progress_of(receipt if receipt and receipt.order.is_for_timing else None)
 
-    def _begin_step(self) -> None:
-        self.phase, self._wait, self._at_work, self._is_idle = Phase.WORKING, None, None, False
+    def _begin_step(self) -> Repeater | None:
+        """Unsettle the pane, and return the repeater that it had."""
+        repeater, self._repeater, self._redraw = self._repeater, None, None
+        self.phase, self._wait, self._is_idle = Phase.WORKING, None, False
+        error, self._replay_error = self._replay_error, None
+        if error:
+            raise error
+        self._at_work = None
         if fault := self.engine.cuda_fault:  # An export or the lab has met it.
             raise fault
+        return repeater
 
     def _plan(self, viewport: Viewport) -> PictureKey | None:
         """Choose the strategy and the layers. None if the chain has no statistics to go by yet."""
@@ -208,9 +248,9 @@ class Pane:
         return PictureKey(strategy, self.source, measurer.best, request.group)
 
     def _circumstances(self, viewport: Viewport) -> object:
-        """All that the layers depend on, apart from the chain."""
+        """All that the layers depend on, apart from the chain and the source."""
         request = self.request
-        return viewport, self.strategy_name, request.group, self.budget.bytes, self.source.stream_id
+        return viewport, self.strategy_name, request.group, self.budget.bytes
 
     def _has_hole(self, viewport: Viewport) -> bool:
         is_in_view = bool(self.layers and (not self.layers.jobs or self.layers.jobs[-1].regions))
@@ -257,40 +297,33 @@ class Pane:
         elif self.layers.is_final:
             self.phase = Phase.SETTLED
             self.scheduler.tidy(self.layers)
+            self._repeater = self._repeater_for(key, self.layers)
 
-    def _job_to_repeat(self, viewport: Viewport) -> Job | None:
-        """The last job with a slider's new values or a live frame, if it needs the same tiles."""
-        chain, layers, shown = self.request.chain, self.layers, self.shown
-        if not (layers and shown) or self._planned_for != self._circumstances(viewport):
+    def _repeater_for(self, key: PictureKey, layers: LayerPlan) -> Repeater | None:
+        job = layers.jobs[-1]
+        is_one_block = job.view.area > 0 and max(job.view[2:]) <= layers.block_side
+        is_quick = is_one_block and job.source is self.source and not key.strategy.computes_on_host
+        if not is_quick or self.measurer.is_needed_by(self.request.chain):
             return None
-        needs_more = self.scheduler.wants_overview or self.measurer.is_needed_by(chain)
-        if shown.computes_on_host or needs_more:
-            return None
-        job = replace(layers.jobs[-1], source=self.source, chain=chain)
-        is_quick = (
-            layers.can_take(job, self.budget.bytes)
-            and shown is self.engine.choose(self.strategy_name, job)
-            and job.tile_count <= self.scheduler.time_budget(shown).tiles(job)
-        )
-        return job if is_quick and not shown.compiling(job, tuned=False) else None
+        parts = self.engine, self.scheduler, self._runner
+        return Repeater(*parts, key.strategy, job, self.strategy_name, self.budget.bytes)
 
-    def _repeat(self, job: Job) -> Progress:
-        assert self.layers
-        self._at_work = strategy = self.engine.choose(self.strategy_name, job)
-        key, receipt = PictureKey(strategy, job.source, job.chain, job.group), None
-        if cuda := self.engine.devices.cuda:  # The frame before is about to give its memory back.
-            cuda.device.wait()
-        self.layers = replace(self.layers, jobs=(*self.layers.jobs[:-1], job))
-        self.measurer.best = job.chain
-        if self.times_live_frames or not job.source.is_live:
-            receipt = self._runner.run(Order(key, job))
-            self.scheduler.take_receipt(receipt)
-        else:  # Timing a frame waits for GL twice.
-            strategy.prepare(job)
-            self.engine.timer.run_untimed(strategy, job)
-            self.scheduler.note(key, job)
-        self.phase = Phase.SETTLED
-        return self._progress_of(receipt)
+    def _can_repeat(self, repeater: Repeater, viewport: Viewport) -> bool:
+        is_same_view = self._planned_for == self._circumstances(viewport)
+        return is_same_view and not self.scheduler.needs_overview(repeater.strategy, repeater.job)
+
+    def _repeat(
+        self, repeater: Repeater, must_time: bool = False, is_replay: bool = False
+    ) -> Progress | None:
+        self._at_work, request = repeater.strategy, self.request
+        if not (self.layers and (job := repeater.next_job(request.source, request.chain))):
+            return None
+        if is_replay and job.source.damage_at(job.level):  # The recording has no marks for it.
+            return None
+        receipt = repeater.run(job, must_time or self.is_watched)
+        self.layers = self.layers.ending_in(job)
+        self.measurer.best, self.phase, self._repeater = job.chain, Phase.SETTLED, repeater
+        return Progress(receipt.timing if receipt else None, job, is_replay=is_replay)
 
     def get_ready_to_draw(self, viewport: Viewport) -> str:
         """Halve the new results, and return any failure. It binds other framebuffers."""
@@ -307,16 +340,20 @@ class Pane:
         if self.picture:
             self.picture.draw(self.engine.mosaic, self.visible, viewport, options)
 
-    def fill_screen(self, viewport: Viewport, options: DrawOptions) -> None:
-        """Clear and draw, as the only pane."""
-        mosaic = self.engine.mosaic
+    def fill_screen(self, viewport: Viewport, options: DrawOptions, framebuffer: int) -> None:
+        """Clear the bound framebuffer and draw, as the only pane."""
+        mosaic, recording = self.engine.mosaic, GlRecording()
         target = mosaic.direct_target()
+        recording.keep(GL.glBindFramebuffer, GL.GL_FRAMEBUFFER, framebuffer)
         if target and self.visible and self.visible[-1].is_whole:
             job = self.visible[-1].job
             mosaic.clear_around(job.view, viewport.at_level(job.level))
         else:
-            mosaic.clear()
-        self.draw(viewport, replace(options, target=target))
+            recording.call(mosaic.clear)
+        self.draw(viewport, replace(options, target=target, call=recording.call))
+        layers, picture = self.visible, self.picture
+        is_plain = picture and len(layers) == 1 and not picture.lost_in(layers[0])
+        self._redraw = Redraw(self.engine.halver, recording) if is_plain else None
 
     def complete_results(self) -> tuple[Results, Job] | None:
         """The results and their job, if every visible tile shows the request."""
@@ -330,6 +367,7 @@ class Pane:
 
     def _recover(self, error: Exception) -> Progress:
         """Decide what follows an error: a smaller budget, the next strategy, or giving up."""
+        self._repeater = None
         if fault := self.engine.cuda_fault:
             return self._go_on_without_cuda(fault)
         strategy, reason = self._at_work, reason_for(error)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from tileloupe.gui.pipeline.pane import Pane, Phase, Request
+from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.versus import PaneArea, Versus
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.gui.session.comparison import Arrangement
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.interop.render.viewport import Viewport
+from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.source import Source
 
 
@@ -17,11 +19,15 @@ class Panes:
     """The first pane, and in a comparison a second. The GL context must be current to use them."""
 
     def __init__(
-        self, new_engine: Callable[[], Engine], request: Request, gpu_bytes: int | None
+        self,
+        new_engine: Callable[[], Engine],
+        request: Request,
+        read_ahead: ReadAhead,
+        gpu_bytes: int | None,
     ) -> None:
         """`gpu_bytes` is shared between the panes. Raises GpuError."""
-        self._new_engine, self._gpu_bytes = new_engine, gpu_bytes
-        self.first = Pane(new_engine(), request)
+        self._new_engine, self._read_ahead, self._gpu_bytes = new_engine, read_ahead, gpu_bytes
+        self.first = Pane(new_engine(), request, read_ahead)
         self.versus: Versus | None = None
         self._spare_engine: Engine | None = None
 
@@ -43,7 +49,7 @@ class Panes:
             self.versus.is_of_strategies = of_strategies
         elif second:
             engine, self._spare_engine = self._spare_engine or self._new_engine(), None
-            self.versus = Versus(self.first, Pane(engine, second), of_strategies)
+            self.versus = Versus(self.first, Pane(engine, second, self._read_ahead), of_strategies)
         elif self.versus:
             # Kept with its compiled kernels, since comparisons come and go at a key.
             self._spare_engine, self.versus = self.versus.second.hand_back_engine(), None
@@ -85,14 +91,19 @@ class Panes:
         return (PaneArea(0, width),)
 
     def draw(
-        self, viewport: Viewport, options: DrawOptions, arranged: Arrangement, is_flicked: bool
+        self,
+        framebuffer: int,
+        viewport: Viewport,
+        options: DrawOptions,
+        arranged: Arrangement,
+        is_flicked: bool,
     ) -> None:
-        """Into the bound framebuffer."""
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, framebuffer)
         if self.versus:
             self.first.engine.mosaic.clear()
             self.versus.draw(viewport, options, arranged, is_flicked)
         else:
-            self.first.fill_screen(viewport, options)
+            self.first.fill_screen(viewport, options, framebuffer)
 
     def close(self) -> None:
         engines = [pane.hand_back_engine() for pane in self]

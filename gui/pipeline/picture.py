@@ -1,5 +1,6 @@
 """What a pane has on show: layers of one source, one chain and one strategy."""
 
+import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from tileloupe.interop.strategies.base import Strategy
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.job import Content, Job
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.program import Call
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Group
 from tileloupe.tiles.source import Source, bounds_of
@@ -69,7 +71,7 @@ class Picture:
     def draw(
         self, mosaic: Mosaic, layers: list[VisibleLayer], viewport: Viewport, options: DrawOptions
     ) -> None:
-        with _first_drawn_stays():
+        with _first_drawn_stays(options.call):
             for results, job, halvings, _ in reversed(layers) if options.target else layers:
                 mosaic.draw(results, job, viewport, options, halvings=halvings)
         lost = {region for layer in layers for region in self.lost_in(layer)}
@@ -104,10 +106,10 @@ class Picture:
 
 
 @contextmanager
-def _first_drawn_stays() -> Iterator[None]:
+def _first_drawn_stays(call: Call = operator.call) -> Iterator[None]:
     """All layers lie at one depth, so the first to reach a pixel keeps it and the rest are free."""
-    GL.glEnable(GL.GL_DEPTH_TEST)
+    call(GL.glEnable, GL.GL_DEPTH_TEST)
     try:
         yield
     finally:
-        GL.glDisable(GL.GL_DEPTH_TEST)
+        call(GL.glDisable, GL.GL_DEPTH_TEST)

@@ -16,6 +16,7 @@ from tileloupe.gui.pipeline.job_choice import (
 )
 from tileloupe.gui.pipeline.layers import LayerPlan
 from tileloupe.gui.pipeline.picture import Picture, PictureKey
+from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.runner import Receipt
 from tileloupe.gui.pipeline.uploader import TileUploader, ready_tiles
 from tileloupe.gui.pipeline.waiting import Wait
@@ -42,9 +43,9 @@ class WholeViewError(FilterError):
 class TileScheduler:
     """A pane's scheduler: it picks the next job, has its tiles loaded, and records the result."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, read_ahead: ReadAhead) -> None:
         self._engine = engine
-        self.uploader = TileUploader()
+        self.uploader = TileUploader(read_ahead)
         self.picture: Picture | None = None
         self._wake_at: float | None = None
         """When there will be something to do, although no tile has arrived."""
@@ -89,7 +90,7 @@ class TileScheduler:
             exact, still_at = _state(strategy, jobs[-1]), self._moved_at + _PATIENCE_S
             if now < still_at and not (exact.is_ready and time_budget.affords(exact)):
                 jobs, self._wake_at = jobs[:-1], still_at
-        self.uploader.feed(strategy.residents, jobs, _UPLOAD_BUDGET_MS)
+        self.uploader.feed(strategy, jobs, _UPLOAD_BUDGET_MS)
         if self.picture and monotonic() - now > _LONG_STEP_S and self.uploader.has_uploaded:
             self._wake_at = now  # Making room for those tiles was enough for one frame.
             return None
@@ -118,7 +119,7 @@ class TileScheduler:
         job = layers.jobs[-1]
         self._check_whole_view(strategy, layers, copies)
         self._make_room(layers)
-        self.uploader.feed(strategy.residents, [job], _UPLOAD_BUDGET_MS)
+        self.uploader.feed(strategy, [job], _UPLOAD_BUDGET_MS)
         is_ready = ready_tiles(strategy.residents, job).all()
         return _in_blocks(job, layers.block_side) if is_ready else None
 
@@ -152,6 +153,10 @@ class TileScheduler:
             self.picture = Picture(key)
         self.picture.layers[job.content] = job
 
+    def show_only(self, key: PictureKey, job: Job) -> None:
+        """Replace the picture with one layer, which covers the view."""
+        self.picture = Picture(key, {job.content: job})
+
     def is_complete(self, key: PictureKey, layers: LayerPlan) -> bool:
         strategy, jobs = key.strategy, layers.jobs
         if not (self.picture and self.picture.key == key and jobs):
@@ -160,15 +165,15 @@ class TileScheduler:
             return False
         self.note(key, jobs[-1])
         return (
-            not self._needs_overview(strategy, jobs[-1]) or not stale_tiles(strategy, jobs[0]).any()
+            not self.needs_overview(strategy, jobs[-1]) or not stale_tiles(strategy, jobs[0]).any()
         )
 
-    def _needs_overview(self, strategy: Strategy[Any], finest: Job) -> bool:
+    def needs_overview(self, strategy: Strategy[Any], finest: Job) -> bool:
         """Whether to compute the coarsest layer ahead. A worker is too slow to do so on demand."""
         return (self.wants_overview or strategy.computes_on_host) and finest.view != finest.bounds
 
     def _overview(self, strategy: Strategy[Any], states: Sequence[LayerState]) -> Job | None:
-        is_due = self._needs_overview(strategy, states[-1].job) and not states[0].is_complete
+        is_due = self.needs_overview(strategy, states[-1].job) and not states[0].is_complete
         return states[0].job if is_due and states[0].is_ready else None
 
     def _make_room(self, layers: LayerPlan) -> None:

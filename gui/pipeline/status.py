@@ -124,6 +124,18 @@ def with_findings(status: Status, panes: Panes, is_racing: bool) -> Status:
     )
 
 
+def after_replay(status: Status, pane: Pane, is_settled: bool, is_drawn: bool) -> Status:
+    """The same for a lone pane that has replayed, which changes little."""
+    return replace(
+        status,
+        readings=status.readings.following(pane, None),
+        measured_chain=pane.measurer.best,
+        jobs=pane.layers.jobs if pane.layers else (),
+        is_settled=is_settled,
+        is_drawn=is_drawn,
+    )
+
+
 def _preview_reason(pane: Pane) -> str:
     """Empty if every pixel in view is the full-resolution result."""
     level = pane.visible[-1].job.level if pane.visible else 0

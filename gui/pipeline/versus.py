@@ -61,7 +61,8 @@ class Versus:
             self.comparison = self._compared = self._steps = None
             return
         (results, job), (others, other_job) = first, second
-        compared = results, others, job.workload, other_job.workload, job.view
+        frames = job.source.stream_id, other_job.source.stream_id
+        compared = results, others, frames, job.workload, other_job.workload, job.view
         if compared != self._compared:
             self.comparison, self._compared = None, compared
             self._steps = self._compare(results, others, job)

@@ -1,7 +1,9 @@
 """A place in an open image: one frame of one series."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,20 @@ from tileloupe.tiles.source import Source
 from tileloupe.tiles.stack import Stack
 
 _KEPT_FRAMES = 16
+
+
+def _frames_of(stack: Stack) -> Callable[[int], Source]:
+    """The stack's sources, which take turns in the same GPU memory."""
+    storage_key, revisions = object(), count(1)
+
+    # A frame that was read ahead keeps its reduced levels only as long as it is the same one.
+    @lru_cache(_KEPT_FRAMES)
+    def source_at(position: int) -> Source:
+        source = stack.source_at(position)
+        source.share_storage(storage_key, next(revisions))
+        return source
+
+    return source_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +50,7 @@ class ImageCursor:
         if not isinstance(image, ImageFile):
             return cls(image, 0, Stack.of_source(image), 0, image)
         stack = image.stack(series, tolerant=True)
-        # A frame that was read ahead keeps its reduced levels only as long as it is the same one.
-        stack = replace(stack, source_at=lru_cache(_KEPT_FRAMES)(stack.source_at))
+        stack = replace(stack, source_at=_frames_of(stack))
         sizes = [axis.size for axis in stack.axes]
         fits = bool(sizes) and len(indices) == len(sizes)
         position = int(np.ravel_multi_index(indices, sizes, "clip")) if fits else 0
@@ -46,8 +61,8 @@ class ImageCursor:
 
     def in_next_image(self, image: ImageFile | Source) -> "ImageCursor":
         """The same place in another image, as far as that has it."""
-        count = len(image.contents.series) if isinstance(image, ImageFile) else 1
-        cursor = self.on(image, self.series if self.series < count else 0, self.indices)
+        series = len(image.contents.series) if isinstance(image, ImageFile) else 1
+        cursor = self.on(image, self.series if self.series < series else 0, self.indices)
         return replace(cursor, run_id=self.run_id)
 
     def stepped(self, axis: int, by: int) -> int:
@@ -60,7 +75,7 @@ class ImageCursor:
     def file(self) -> ImageFile | None:
         return self.image if isinstance(self.image, ImageFile) else None
 
-    @property
+    @cached_property
     def series_id(self) -> tuple[object, int]:
         """Equal for all frames of one series, or of one live stream."""
         return self.file or self.source.stream_id, self.series

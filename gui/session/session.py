@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -55,6 +56,8 @@ class Session:
     strategy: str = field(default=AUTO, metadata=NOT_SAVED)
     shows_grid: bool = field(default=False, metadata=NOT_SAVED)
     marks_clipping: bool = field(default=False, metadata=NOT_SAVED)
+    plays_fast: bool = field(default=False, metadata=NOT_SAVED)
+    """Whether a stack is being played too fast for the contrast to be fitted to each frame."""
     workspace_path: Path | None = field(default=None, metadata=NOT_SAVED)
     """Where Save writes."""
 
@@ -71,7 +74,7 @@ class Session:
         displays = {display_kind(cursor): DisplayChoice.default_for(cursor)}
         return cls(cursor, displays, catalog=catalog, chain=chain).with_named_files(paths)
 
-    @property
+    @cached_property
     def display(self) -> DisplayChoice:
         return self.displays[display_kind(self.cursor)]
 
@@ -79,7 +82,7 @@ class Session:
     def own_pixel_size(self) -> PixelSize | None:
         return self.pixel_sizes.get(self._pixel_size_key) if self.pixel_sizes else None
 
-    @property
+    @cached_property
     def pixel_size(self) -> PixelSize | None:
         """The user's, or else the file's."""
         return self.own_pixel_size or self.cursor.stack.metadata.pixel_size

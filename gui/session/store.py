@@ -18,11 +18,11 @@ class SessionStore(Watched[Session]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.history = Watched(History())
+        self.session, self.history = session, Watched(History())
 
-    @property
-    def session(self) -> Session:
-        return self.value
+    def set(self, value: Session) -> None:
+        self.session = value
+        super().set(value)
 
     def edit(self, text: str, after: Session, gesture: object = None) -> None:
         """`text` follows "Undo" in the menu. Edits with the same `gesture` are one step."""

@@ -24,7 +24,8 @@ class Watched(Generic[T]):
     def watch(self, part_of: Callable[[T], object], on_change: Callable[[], object]) -> None:
         """Call `on_change` now, and again whenever `part_of` gives something new.
 
-        Watchers are called in the order in which they came.
+        Watchers are called in the order in which they came. Every `part_of` runs at each change of
+        the value, so prefer an `attrgetter` to a function.
         """
         self._watchers.append(_Watcher(part_of, on_change, part_of(self.value)))
         on_change()
@@ -33,6 +34,7 @@ class Watched(Generic[T]):
         self.value = value
         for watcher in self._watchers:
             # Of `self.value`, since an earlier watcher may have set a newer one.
-            if (part := watcher.part_of(self.value)) != watcher.last_seen:
+            part = watcher.part_of(self.value)
+            if part is not watcher.last_seen and part != watcher.last_seen:
                 watcher.last_seen = part
                 watcher.on_change()

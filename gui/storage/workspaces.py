@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,7 +84,7 @@ class WorkspaceController(QObject):
         self.unsaved_menu = QMenu("&Unsaved work", parent)
         self.unsaved_menu.aboutToShow.connect(self._list_unsaved)
         store.watch(lambda session: session, self._note_change)
-        status.watch(lambda status: status.contrast, self._note_change)
+        status.watch(attrgetter("contrast"), self._note_change)
 
     @property
     def _is_saved(self) -> bool:

@@ -4,6 +4,7 @@ import math
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
+from operator import attrgetter
 from time import monotonic
 
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
@@ -12,12 +13,12 @@ from PySide6.QtGui import QOpenGLContext
 from tileloupe.gui.pipeline.contrast import Contrast, Survey
 from tileloupe.gui.pipeline.pane import Pane, Phase, Progress, Request
 from tileloupe.gui.pipeline.panes import Panes
+from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.readings import Readings
-from tileloupe.gui.pipeline.status import Status, with_findings
+from tileloupe.gui.pipeline.status import Status, after_replay, with_findings
 from tileloupe.gui.pipeline.versus import PaneArea
 from tileloupe.gui.session.camera import Camera, View
 from tileloupe.gui.session.comparison import Layout
-from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask, Notifier
@@ -29,21 +30,22 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.source import Source
 
 _FLICKER_MS = 400
 _MORE_EXPECTED_S = 0.5
 FIRST_GAIN = 10.0
+_NO_STEP = Progress()
 
 _camera = lru_cache(maxsize=4)(Camera)
 
 
-def _painted_part(session: Session) -> object:
-    return (
-        *(session.cursor, session.chain, session.display, session.view, session.strategy),
-        *(session.reference, session.arrangement, session.shows_grid, session.marks_clipping),
-    )
+# The parts of a session that the canvas paints. A change in the first may be only a replay.
+_frame_and_chain = attrgetter("cursor", "chain")
+_painted_part = attrgetter(
+    *("cursor.series_id", "displays", "view", "strategy", "reference", "arrangement"),
+    *("shows_grid", "marks_clipping", "plays_fast"),
+)
 
 
 class Canvas(GlView):
@@ -65,6 +67,8 @@ class Canvas(GlView):
         self, store: SessionStore, driver: Driver | None = None, gpu_bytes: int | None = None
     ) -> None:
         super().__init__(driver)
+        # A replay leaves the background as it is.
+        self.setUpdateBehavior(self.UpdateBehavior.PartialUpdate)
         self.store, self._gpu_bytes = store, gpu_bytes
         self.panes: Panes | None = None
         self.sources, self._contrast = FrameSources(store, self), Contrast(store.session)
@@ -75,8 +79,11 @@ class Canvas(GlView):
         self._race: ViewRace | None = None
         self._is_continuous = self._is_flicked = self._is_reference_refused = False
         self._is_changed, self._changed_at = True, monotonic()
-        self.times_live_frames = False
-        """Timing costs a live frame two waits for GL, so it is done only while someone looks."""
+        self._may_replay = False
+        """Whether the frame and the chain are all that may have changed since a settled paint."""
+        self.times_every_frame = False
+        """Timing costs a repeated frame three waits for GL, so only a sample is timed otherwise."""
+        self.read_ahead = ReadAhead()
         self.status = Watched(self._status_without_panes())
 
         self._flicker = QTimer(self, interval=_FLICKER_MS)
@@ -94,8 +101,9 @@ class Canvas(GlView):
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
         self.frameSwapped.connect(self._expect_more)
         self._presented_in.connect(self._take_context_back, AFTER_PAINTING)
-        store.watch(lambda session: session.reference, self._try_reference_again)
+        store.watch(attrgetter("reference"), self._try_reference_again)
         store.watch(_painted_part, self._follow_session)
+        store.watch(_frame_and_chain, self._follow_frame_and_chain)
 
     @property
     def source(self) -> Source:
@@ -161,11 +169,26 @@ class Canvas(GlView):
 
     def refresh(self) -> None:
         """Paint again, and tell the overlays first, so that both are presented together."""
-        self._is_changed, self._changed_at = True, monotonic()
-        # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
-        (self.update if self.source.is_live else self.paint_soon)()
+        self._may_replay = False
+        self._ask_for_paint(self.source)
         known = self.status.value if self.panes else self._status_without_panes()
         self.status.set(self._with_own_state(known))
+
+    def _ask_for_paint(self, source: Source) -> None:
+        self._is_changed, self._changed_at = True, monotonic()
+        # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
+        (self.update if source.is_live else self.paint_soon)()
+
+    def _follow_frame_and_chain(self) -> None:
+        session = self.store.value
+        source = session.cursor.source
+        self._contrast.follow_session(session)
+        if self._may_replay and self.panes:
+            self._ask_for_paint(source)
+            is_drawn = self.panes.first.request.source is source
+            self.status.set(replace(self.status.value, is_settled=False, is_drawn=is_drawn))
+        else:
+            self.refresh()
 
     def _follow_session(self) -> None:
         session = self.store.session
@@ -211,33 +234,53 @@ class Canvas(GlView):
         return reference.strategy if reference and not self._is_reference_refused else None
 
     def start(self) -> None:
-        self.panes = Panes(self.new_engine, self._requests()[0], self._gpu_bytes)
-        self._is_changed = True
+        self.panes = Panes(self.new_engine, self._requests()[0], self.read_ahead, self._gpu_bytes)
+        self._is_changed, self._may_replay = True, False
 
     def stop(self) -> None:
         self._next_frame.stop()
         self._flicker.stop()
         self._surveying.cancel()
+        self.read_ahead.clear()
         panes, self.panes, self._race = self.panes, None, None
         if panes:
             panes.close()
+
+    def resizeGL(self, width: int, height: int) -> None:
+        self._may_replay = False  # Qt has made a new framebuffer.
 
     def paintGL(self) -> None:
         if not (panes := self.panes):
             return
         with self.in_turn():
-            try:
-                panes.show(*self._requests(), of_strategies=bool(self._rival_strategy))
-            except GpuError as error:
-                self._is_reference_refused = True
-                self.could_not_start.emit(f"The comparison cannot be shown: {error}")
-            with panes.loaders_paused():
-                steps = self._take_steps(panes)
-                self._draw(panes)
+            replayed = self._replay(panes.first)
+            steps = [replayed] if replayed else self._paint(panes)
+            self.finish_painting(waits=self.times_every_frame or bool(steps[0].timing))
         self._is_changed = False
-        if panes.is_comparing or self._working(panes):
+        if not replayed and (panes.is_comparing or self._working(panes)):
             self._next_frame.start(0)
-        self.painted.emit(*[*steps, Progress()][:2])
+        self.painted.emit(*[*steps, _NO_STEP][:2])
+
+    def _replay(self, pane: Pane) -> Progress | None:
+        session = self.store.value
+        source = session.cursor.source
+        if not (self._may_replay and self._is_changed and self._contrast.suits(source)):
+            return None
+        pane.is_watched = self.times_every_frame
+        return pane.replay(source, session.chain)
+
+    def _paint(self, panes: Panes) -> list[Progress]:
+        try:
+            panes.show(*self._requests(), of_strategies=bool(self._rival_strategy))
+        except GpuError as error:
+            self._is_reference_refused = True
+            self.could_not_start.emit(f"The comparison cannot be shown: {error}")
+        with panes.loaders_paused():
+            steps = self._take_steps(panes)
+            self._draw(panes)
+        is_busy = self.store.session.reference or self._race or self._is_continuous
+        self._may_replay = panes.first.phase is Phase.SETTLED and not is_busy
+        return steps
 
     def _take_steps(self, panes: Panes) -> list[Progress]:
         width, height = self.device_size
@@ -256,8 +299,8 @@ class Canvas(GlView):
 
     def _take_step(self, panes: Panes, pane: Pane) -> Progress:
         viewport, race = self.camera.viewport, self._race
+        pane.is_watched = self.times_every_frame
         pane.scheduler.wants_overview = self._contrast.wants_overview(list(panes))
-        pane.times_live_frames = self.times_live_frames
         rests_for_race = race and pane is not panes.first
         if not self._is_changed and (rests_for_race or not panes.has_turn(pane)):
             return Progress()
@@ -279,10 +322,8 @@ class Canvas(GlView):
         # An earlier picture that still stands keeps the channels and contrast that it had.
         if not panes.first.shows_other_pixels and self._options.display is not contrast.display:
             self._options = replace(self._options, display=contrast.display)
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
-        panes.draw(viewport, self._options, self.store.session.arrangement, self._is_flicked)
-        if self.times_live_frames or not self.source.is_live:
-            self.finish_painting()
+        framebuffer, arranged = self.defaultFramebufferObject(), self.store.session.arrangement
+        panes.draw(framebuffer, viewport, self._options, arranged, self._is_flicked)
 
     def _end_survey(self, survey: Survey | None) -> None:
         before = self._contrast.display
@@ -340,6 +381,12 @@ class Canvas(GlView):
             self.refresh()
             if race.race.is_finished:
                 self.race_finished.emit(race.race)
+        if steps[0].is_replay and self._may_replay:
+            is_drawn = panes.first.request.source is self.store.value.cursor.source
+            self.status.set(
+                after_replay(self.status.value, panes.first, not self._is_changed, is_drawn)
+            )
+            return
         self.status.set(
             self._with_own_state(with_findings(self.status.value, panes, bool(self._race)))
         )
@@ -349,11 +396,12 @@ class Canvas(GlView):
     def _expect_more(self) -> None:
         """Qt presents in another context. Switch back before the next change has to wait for it.
 
-        Live frames may leave no idle time, and then the early switch only lowers their rate.
+        If that change is there already, the early switch would only lower the frame rate.
         """
-        if monotonic() < self._changed_at + _MORE_EXPECTED_S and not self.source.is_live:
+        if monotonic() < self._changed_at + _MORE_EXPECTED_S:
             self._presented_in.emit(QOpenGLContext.currentContext())
 
     def _take_context_back(self, presenting: QOpenGLContext | None) -> None:
-        if self.panes and QOpenGLContext.currentContext() is presenting:  # Not the caller's own.
+        is_idle = self.panes and not self._is_changed
+        if is_idle and QOpenGLContext.currentContext() is presenting:  # Not the caller's own.
             self.makeCurrent()

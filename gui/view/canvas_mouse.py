@@ -1,6 +1,7 @@
 """The mouse on the canvas: pan, zoom and the pixel under the cursor."""
 
 import math
+from operator import attrgetter
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
@@ -26,7 +27,7 @@ class CanvasMouse(QObject):
         self._cursor: QPointF | None = None
         self._pixel: tuple[int, int] | None = None
         # The image may move under a cursor that rests.
-        canvas.status.watch(lambda status: (status.viewport, status.readings), self._point_again)
+        canvas.status.watch(attrgetter("viewport", "readings"), self._point_again)
         canvas.setMouseTracking(True)
         canvas.installEventFilter(self)
 

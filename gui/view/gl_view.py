@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from time import perf_counter
 
 from PySide6.QtCore import Qt, Signal
@@ -12,7 +12,7 @@ from PySide6.QtOpenGLWidgets import QOpenGLWidget
 from tileloupe.gui.application import best_format
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.timing.frames import milliseconds_since
-from tileloupe.kernels.cuda.context import Context, callers_context_kept
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import CudaError, Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.api import GL
@@ -74,12 +74,16 @@ class GlView(QOpenGLWidget):
     @contextmanager
     def in_turn(self) -> Iterator[None]:
         """Make our CUDA context current, and then the calling program's again."""
-        with ExitStack() as stack:
-            with suppress(CudaError):  # Whatever needs CUDA next will report it.
-                if self._cuda:
-                    stack.enter_context(callers_context_kept(self._cuda.driver, even_if_none=False))
-                    self._cuda.make_current()
+        cuda, callers = self._cuda, 0
+        with suppress(CudaError):  # Whatever needs CUDA next will report it.
+            if cuda:
+                callers = cuda.driver.call("cuCtxGetCurrent")
+                cuda.make_current()
+        try:
             yield
+        finally:
+            if cuda and int(callers):
+                cuda.driver.release("cuCtxSetCurrent", callers)
 
     def _on_fault(self, _fault: GpuError) -> None:
         self.cuda_faulted.emit()
@@ -134,9 +138,14 @@ class GlView(QOpenGLWidget):
         else:
             self.update()
 
-    def finish_painting(self) -> None:
-        GL.glFinish()  # Or the drawing would count as presenting.
-        self._painted_at = perf_counter()
+    def finish_painting(self, waits: bool = True) -> None:
+        """Send the frame off. Presenting is timed only if it `waits` for the drawing."""
+        if waits:
+            GL.glFinish()
+            self._painted_at = perf_counter()
+        else:
+            GL.glFlush()  # Qt presents from another context.
+            self._painted_at = None
 
     def _on_presented(self) -> None:
         painted_at, self._painted_at = self._painted_at, None

@@ -1,5 +1,7 @@
 """Telling the user of what the canvas has met: failures, a fallback at the start, and damage."""
 
+from operator import attrgetter
+
 from PySide6.QtCore import QObject
 
 from tileloupe.gui.notice import NoticeBar
@@ -17,8 +19,8 @@ class CanvasNotices(QObject):
         canvas.started.connect(self._tell_of_fallback, AFTER_PAINTING)
         canvas.could_not_start.connect(notice.report, AFTER_PAINTING)
         canvas.failed.connect(notice.report)
-        canvas.store.watch(lambda session: session.cursor, self._forget_damage)
-        canvas.status.watch(lambda s: (s.damage, s.readings.before), self._tell_of_damage)
+        canvas.store.watch(attrgetter("cursor"), self._forget_damage)
+        canvas.status.watch(attrgetter("damage", "readings.before"), self._tell_of_damage)
 
     def _tell_of_fallback(self) -> None:
         pane = self._canvas.pane

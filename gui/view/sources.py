@@ -1,5 +1,7 @@
 """Getting the session's frames ready to be shown: their pyramids, and the other file's frame."""
 
+from operator import attrgetter
+
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.session.cursor import ImageCursor
@@ -65,7 +67,7 @@ class FrameSources(QObject):
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
-        store.watch(lambda session: (session.cursor, session.reference), self._follow)
+        store.watch(attrgetter("cursor", "reference"), self._follow)
 
     def _follow(self) -> None:
         own, reference = self._store.session.cursor, self._store.session.reference

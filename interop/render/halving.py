@@ -1,6 +1,7 @@
 """Results reduced by 2, 4, 8 and so on, so that a zoomed-out view averages every texel cheaply."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from tileloupe.interop.render.results import Halving, Patch, Results
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.program import GROUP_SIDE, Program
+from tileloupe.kernels.gl.program import GROUP_SIDE, Call, Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
@@ -56,43 +57,52 @@ class Halver:
             texture = Texture(slots.width >> count, slots.height >> count, results.dtype)
             results.halvings.append(Halving(texture, np.zeros_like(slot_table.writes)))
         places, current = slots.indices_of(job.view), slot_table.current(job)
-        for count, (texture, writes_seen) in enumerate(results.halvings[:halvings], 1):
-            changed = current & (writes_seen[places] != slot_table.writes[places])
-            if not changed.any():
-                continue
-            program = self._use(job, results)
-            for region in merge_tiles(changed, tiles_touching(job.view), job.bounds):
-                for patch in patches_after(count - 1, results, region):
-                    x = patch.region.x // 2 % texture.width
-                    y = patch.region.y // 2 % texture.height
-                    patch.texture.bind()
-                    GL.glUniform4i(program["texels"], *patch.texels)
-                    GL.glUniform2i(program["first_output"], x, y)
-                    GL.glUniform2f(
-                        program["extent"], *_size_in_texels(patch, job.bounds, count - 1)
-                    )
-                    self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]))
-            if self._computes:
-                GL.glMemoryBarrier(GL.GL_TEXTURE_FETCH_BARRIER_BIT)
-            writes_seen[places[changed]] = slot_table.writes[places[changed]]
+        for count, halving in enumerate(results.halvings[:halvings], 1):
+            changed = current & (halving.writes_seen[places] != slot_table.writes[places])
+            if changed.any():
+                regions = merge_tiles(changed, tiles_touching(job.view), job.bounds)
+                self.halve(results, job, regions, count)
+                halving.writes_seen[places[changed]] = slot_table.writes[places[changed]]
 
-    def _fill(self, texture: Texture, part: Rect) -> None:
+    def halve(
+        self,
+        results: Results,
+        job: Job,
+        regions: Iterable[Rect],
+        count: int,
+        call: Call = operator.call,
+    ) -> None:
+        """Make regions of one halving, which `catch_up` has allocated, from the one before."""
+        program, texture = self._use(job, results, call), results.halvings[count - 1].texture
+        for region in regions:
+            for patch in patches_after(count - 1, results, region):
+                x = patch.region.x // 2 % texture.width
+                y = patch.region.y // 2 % texture.height
+                extent = _size_in_texels(patch, job.bounds, count - 1)
+                call(GL.glBindTexture, GL.GL_TEXTURE_2D, patch.texture.name)
+                call(GL.glUniform4i, program["texels"], *patch.texels)
+                call(GL.glUniform2i, program["first_output"], x, y)
+                call(GL.glUniform2f, program["extent"], *extent)
+                self._fill(texture, Rect(x, y, *reduced(patch.region)[2:]), call)
         if self._computes:
-            GL.glBindImageTexture(
-                0, texture.name, 0, False, 0, GL.GL_WRITE_ONLY, texture.storage_format
-            )
-            self._program.dispatch(part.width, part.height)
-        else:
-            texture.bind_framebuffer()
-            self._program.cover(*part)
+            call(GL.glMemoryBarrier, GL.GL_TEXTURE_FETCH_BARRIER_BIT)
 
-    def _use(self, job: Job, results: Results) -> Program:
+    def _fill(self, texture: Texture, part: Rect, call: Call) -> None:
+        if self._computes:
+            access = GL.GL_WRITE_ONLY, texture.storage_format
+            call(GL.glBindImageTexture, 0, texture.name, 0, False, 0, *access)
+            self._program.dispatch(part.width, part.height, call)
+        else:
+            call(texture.bind_framebuffer)
+            self._program.cover(*part, call)
+
+    def _use(self, job: Job, results: Results, call: Call) -> Program:
         program = self._program
-        program.use()
+        program.use(call)
         layout, scale = job.source.format, full_scale(results.dtype)
-        GL.glUniform1i(program["has_alpha"], layout.has_straight_alpha)
+        call(GL.glUniform1i, program["has_alpha"], layout.has_straight_alpha)
         steps = 0 if results.dtype.kind == "f" else scale
-        GL.glUniform2f(program["scale"], layout.black / scale, steps)
+        call(GL.glUniform2f, program["scale"], layout.black / scale, steps)
         return program
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Drawing result tiles into the bound framebuffer."""
 
 import math
+import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from tileloupe.interop.render.viewport import Viewport
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL, as_buffer
-from tileloupe.kernels.gl.program import GROUP_SIDE, Program
+from tileloupe.kernels.gl.program import GROUP_SIDE, Call, Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.tiles.display import Display, colours_in
@@ -25,6 +26,7 @@ from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.pyramid import reduced
 
 BACKGROUND = (30, 31, 34)
+_BACKGROUND_SHARES = BACKGROUND[0] / 255, BACKGROUND[1] / 255, BACKGROUND[2] / 255
 _LEAST_MARK, _MAP_COLOURS = 12, 256
 _COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
 _MAP_UNIT = 2 * UNITS
@@ -46,6 +48,8 @@ class DrawOptions:
     """Whether a difference takes alpha as opacity, and not by value."""
     target: int = 0
     """A texture from `Mosaic.direct_target` to write into, ignoring depth and scissors; or 0."""
+    call: Call = operator.call
+    """It makes those GL calls that would draw one layer again. The rest stays in the program."""
 
 
 class Mosaic:
@@ -72,7 +76,7 @@ class Mosaic:
             return ["MINIFIES", "CROSSES_TEXTURES"]
         return ["MINIFIES"]
 
-    def _use(self, file: str, *defines: str) -> Program:
+    def _use(self, file: str, *defines: str, call: Call = operator.call) -> Program:
         """Bind the program for these defines.
 
         Each case has its own, since software GL pays even for a branch that it does not take.
@@ -82,12 +86,11 @@ class Mosaic:
             code = lines + read_source(__package__, file)
             self._programs[file, *defines] = program = Program(code, _COMPUTES in defines)
             _set_constants(program)
-        self._programs[file, *defines].use()
+        self._programs[file, *defines].use(call)
         return self._programs[file, *defines]
 
     def clear(self, buffers: int = GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT) -> None:
-        red, green, blue = (level / 255 for level in BACKGROUND)
-        GL.glClearColor(red, green, blue, 1)
+        GL.glClearColor(*_BACKGROUND_SHARES, 1)
         GL.glClear(buffers)
 
     def clear_around(self, region: Rect, viewport: Viewport) -> None:
@@ -101,8 +104,9 @@ class Mosaic:
             Rect.from_edges(0, inner.y, inner.x, inner.bottom),
             Rect.from_edges(inner.right, inner.y, width, inner.bottom),
         ):
-            GL.glScissor(band.x, height - band.bottom, band.width, band.height)
-            self.clear(GL.GL_COLOR_BUFFER_BIT)
+            if band.area:
+                GL.glScissor(band.x, height - band.bottom, band.width, band.height)
+                self.clear(GL.GL_COLOR_BUFFER_BIT)
         GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def direct_target(self) -> int:
@@ -129,14 +133,14 @@ class Mosaic:
         minus: tuple[Results, Job] | None = None,
     ) -> None:
         """Draw every tile of the job's view that has its result. With `minus`, where two differ."""
-        display = options.display or Display.plain(job.source.format)
+        display, call = options.display or Display.plain(job.source.format), options.call
         view, viewport = reduced(job.view, halvings), viewport.at_level(job.level + halvings)
         width, height = (side / (1 << halvings) for side in job.bounds[2:])
         # At a texel to a pixel, a last texel that is cut by the image's edge still needs its share.
         minifies = viewport.zoom < 1 or not (width.is_integer() and height.is_integer())
-        samplers = [Samplers(results, halvings, minifies)]
+        samplers = [Samplers(results, halvings, minifies, call)]
         if others := minus[0] if minus else None:
-            samplers.append(Samplers(others, halvings, minifies, is_second_side=True))
+            samplers.append(Samplers(others, halvings, minifies, call, is_second_side=True))
         defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
         if display.is_linear:
             defines.append("IS_LINEAR")
@@ -150,11 +154,12 @@ class Mosaic:
                 defines.append("MARKS_CLIPPING")
             if any(tables := _tables_of(display, layout)):
                 defines.append("HAS_MAP" if display.map_in_use else "HAS_TABLES")
-                self._bind_tables(tables)
+                call(self._bind_tables, tables)
             if options.target:
                 defines.append(_COMPUTES)
-                GL.glBindImageTexture(0, options.target, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
-            program = self._use("mosaic.glsl", *defines)
+                access = GL.GL_WRITE_ONLY, GL.GL_RGBA8
+                call(GL.glBindImageTexture, 0, options.target, 0, False, 0, *access)
+            program = self._use("mosaic.glsl", *defines, call=call)
         _set_view(program, view, viewport, (width, height))
         GL.glUniform1f(program["shift"], options.shift)
         GL.glUniform1i(program["shows_grid"], options.grid)
@@ -174,18 +179,18 @@ class Mosaic:
         for area in areas:
             readable = reduced(area.region, halvings)
             x, y, across, down = readable.moved(-view.x, -view.y)
-            GL.glUniform4i(program["readable"], x, y, x + across - 1, y + down - 1)
+            call(GL.glUniform4i, program["readable"], x, y, x + across - 1, y + down - 1)
             for patches in _patches_of(area.region, results, halvings, others):
                 for side, patch in zip(samplers, patches, strict=True):
                     side.bind(program, patch, readable)
                 region = patches[0].region
-                GL.glUniform4i(program["region"], *region.moved(-view.x, -view.y))
+                call(GL.glUniform4i, program["region"], *region.moved(-view.x, -view.y))
                 box = viewport.screen_region(region)
                 if minifies:  # The shader decides which patch draws a pixel on the border.
                     box = box.grown(1, 1).clipped(area.screen)
-                _fill(program, box.moved(options.shift, 0), viewport.height)
+                _fill(program, box.moved(options.shift, 0), viewport.height, call)
         if program.is_compute:
-            GL.glMemoryBarrier(GL.GL_ALL_BARRIER_BITS)
+            call(GL.glMemoryBarrier, GL.GL_ALL_BARRIER_BITS)
 
     def mark_damage(
         self, regions: Collection[Rect], viewport: Viewport, options: DrawOptions
@@ -251,7 +256,7 @@ def _set_constants(program: Program) -> None:
         GL.glUniform1i(program[f"results[{unit}]"], unit)
         GL.glUniform1i(program[f"others[{unit}]"], UNITS + unit)
     GL.glUniform1i(program["colour_map"], _MAP_UNIT)
-    GL.glUniform3f(program["background"], *(level / 255 for level in BACKGROUND))
+    GL.glUniform3f(program["background"], *_BACKGROUND_SHARES)
 
 
 def _set_view(
@@ -314,10 +319,10 @@ def _patches_of(
             yield Patch(other.region, patch.texture, x, y), other
 
 
-def _fill(program: Program, box: Rect, screen_height: int) -> None:
+def _fill(program: Program, box: Rect, screen_height: int, call: Call) -> None:
     from_below = box.x, screen_height - box.bottom, box.width, box.height
     if program.is_compute:
-        GL.glUniform4i(program["box"], *from_below)
-        program.dispatch(box.width, box.height)
+        call(GL.glUniform4i, program["box"], *from_below)
+        program.dispatch(box.width, box.height, call)
     else:
-        program.cover(*from_below)
+        program.cover(*from_below, call)

@@ -6,7 +6,7 @@ as an atlas of two by two: a tile's texture unit goes by the parity of its colum
 
 from tileloupe.interop.render.results import Patch, Results, TileTextures
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.program import Call, Program
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 
@@ -18,8 +18,14 @@ class Samplers:
     """The texture units of one layer, for one draw. Unit 0 stays the active one."""
 
     def __init__(
-        self, results: Results, halvings: int, minifies: bool, is_second_side: bool = False
+        self,
+        results: Results,
+        halvings: int,
+        minifies: bool,
+        call: Call,
+        is_second_side: bool = False,
     ) -> None:
+        self._call = call
         needs_neighbours = minifies and not halvings
         self._tiles = results if needs_neighbours and isinstance(results, TileTextures) else None
         self._first_unit, self._prefix = (UNITS, "other_") if is_second_side else (0, "")
@@ -40,7 +46,7 @@ class Samplers:
             x, y = patch.region.x % (2 * TILE_SIZE), patch.region.y % (2 * TILE_SIZE)
         else:
             self._bind(0, texture)
-        GL.glUniform2i(program[self._prefix + "first_texel"], x, y)
+        self._call(GL.glUniform2i, program[self._prefix + "first_texel"], x, y)
 
     def _bind_four(self, tiles: TileTextures, tile: Rect, readable: Rect) -> None:
         left, top = tile.x // TILE_SIZE, tile.y // TILE_SIZE
@@ -55,7 +61,7 @@ class Samplers:
             self._bound[unit] = texture
             unit += self._first_unit
             if unit:
-                GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
-            texture.bind()
+                self._call(GL.glActiveTexture, GL.GL_TEXTURE0 + unit)
+            self._call(GL.glBindTexture, GL.GL_TEXTURE_2D, texture.name)
             if unit:
-                GL.glActiveTexture(GL.GL_TEXTURE0)
+                self._call(GL.glActiveTexture, GL.GL_TEXTURE0)

@@ -56,15 +56,22 @@ class SlotTable:
         self._tiles = np.full(slots.columns * slots.rows, -1, np.int64)
         self._version: object = None
         self._known: dict[Rect, TileMask] = {}
+        self._only_job: object = None
+        """The view and regions of this version's job, if it has had just one."""
         self.writes = np.zeros(len(self._tiles), np.int64)
-        """How often each slot has been written."""
+        """For each slot, a count that rises whenever it is written."""
         self.extent = Rect(0, 0, 0, 0)
         """Pixels beyond it have no result."""
 
     def record(self, job: Job) -> None:
-        self._known.clear()
-        if job.version != self._version:
+        if (job.view, job.regions) == self._only_job:  # The same tiles, with newer pixels.
             self._version = job.version
+            self.writes += 1
+            return
+        self._known.clear()
+        self._only_job = None
+        if job.version != self._version:
+            self._version, self._only_job = job.version, (job.view, job.regions)
             self._tiles.fill(-1)
         for region in job.regions:
             indices = self._slots.indices_of(region)

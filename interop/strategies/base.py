@@ -15,11 +15,13 @@ from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.timing.stages import Stage
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda.kernel import SinkKind
+from tileloupe.kernels.cuda.staging import SampleStage
 from tileloupe.kernels.errors import FilterError, GpuError
 from tileloupe.kernels.evaluate.job import Content, Job
 from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.kernels.gl.backend import Mode
-from tileloupe.tiles.grid import TILE_SIZE, tiles_touching
+from tileloupe.tiles.grid import TILE_SIZE, Rect, tiles_touching
+from tileloupe.tiles.pixels import LANES, Pixels, to_rgba
 
 R = TypeVar("R", bound=Results)
 
@@ -41,6 +43,8 @@ class Strategy(ABC, Generic[R]):
     """False for a baseline, which only races."""
     result_copies: ClassVar[int] = 1
     """How many copies of the results it keeps in GPU memory."""
+    spreads_samples: ClassVar[bool] = False
+    """Whether `upload` lays fewer than four channels out as RGBA on the GPU, and so is quick."""
 
     def __init__(self, devices: Devices) -> None:
         self.devices = devices
@@ -63,6 +67,12 @@ class Strategy(ABC, Generic[R]):
     def compiling(self, job: Job, tuned: bool) -> list[Future[bytes]]:
         """Start compiling, and return what a frame waits for: with `tuned`, the fastest kernels."""
         return []
+
+    def upload(self, job: Job, region: Rect, pixels: Pixels) -> None:
+        """Make some of the job's source tiles resident, from RGBA or from all their channels."""
+        if residents := self.residents:
+            rgba = pixels if pixels.shape[2] == LANES else to_rgba(pixels, job.image.format)
+            residents.put(job, job.plan.halo, region, rgba)
 
     def prepare(self, job: Job) -> None:
         """Make sources resident, textures registered and kernels loaded."""
@@ -96,11 +106,11 @@ class Strategy(ABC, Generic[R]):
 
     def results_for(self, job: Job) -> R:
         self._latest = job.content
-        if self.results_showing(job) is None:
+        if (results := self.results_showing(job)) is None:
             self._drop_all_but([each for each in self._kept if each != job.content])
             dtype = job.source.format.tile_dtype
-            self._held[job.content] = self.allocate(self._slots_for(job), dtype)
-        return self.results
+            results = self._held[job.content] = self.allocate(self._slots_for(job), dtype)
+        return results
 
     def _slots_for(self, job: Job) -> Slots:
         view, image = tiles_touching(job.view), tiles_touching(job.bounds)
@@ -149,10 +159,12 @@ class CudaStrategy(Strategy[R]):
     """A strategy whose kernels run in CUDA."""
 
     sink: ClassVar[SinkKind]
+    spreads_samples = True
 
     def __init__(self, devices: Devices) -> None:
         super().__init__(devices)
         self.backend = devices.require_cuda()
+        self._stage = SampleStage(self.backend.device)
 
     @property
     def residents(self) -> Residents[Any]:
@@ -165,6 +177,22 @@ class CudaStrategy(Strategy[R]):
     def prepare(self, job: Job) -> None:
         self.backend.prepare(job, self.sink)
         super().prepare(job)
+
+    def upload(self, job: Job, region: Rect, pixels: Pixels) -> None:
+        if pixels.shape[2] == LANES:
+            super().upload(job, region, pixels)
+        else:
+            resident = self.residents.of(job)
+            resident.put_copy(job, job.plan.halo, region, self._stage.upload(job, region, pixels))
+
+    def keep_only(self, contents: Collection[Content]) -> None:
+        super().keep_only(contents)
+        if not contents:
+            self._stage.close()
+
+    def release(self) -> None:
+        super().release()
+        self._stage.close()
 
 
 class SharingStrategy(CudaStrategy[R]):

@@ -1,6 +1,7 @@
 """What a filter knows of the image that it runs on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tileloupe.tiles.grid import Rect, divide_up
 from tileloupe.tiles.pixels import PixelFormat, Pixels
@@ -16,19 +17,19 @@ class ImageInfo:
     """At full resolution, whatever the level."""
     level: int = 0
 
-    @property
+    @cached_property
     def black(self) -> float:
         return self.format.black
 
-    @property
+    @cached_property
     def white(self) -> float:
         return self.format.white
 
-    @property
+    @cached_property
     def span(self) -> float:
         return self.white - self.black
 
-    @property
+    @cached_property
     def bounds(self) -> Rect:
         scale = 1 << self.level
         return Rect(0, 0, divide_up(self.width, scale), divide_up(self.height, scale))

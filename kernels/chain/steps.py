@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.errors import FilterError
 
 
+@lru_cache(maxsize=256)
 def spelling_key(name: str) -> str:
     """A key that is equal for names that differ only in case, spaces, hyphens or underscores."""
     return "".join(name.lower().replace("_", " ").replace("-", " ").split())
@@ -20,6 +23,11 @@ def spelling_key(name: str) -> str:
 
 def all_parameters(declared: Filter) -> tuple[Parameter, ...]:
     return (*declared.parameters, CHANNELS, ENABLED)
+
+
+@lru_cache(maxsize=64)
+def _places_by_key(declared: Filter) -> dict[str, int]:
+    return {spelling_key(each.name): place for place, each in enumerate(all_parameters(declared))}
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ class Step:
     def settings(self) -> dict[Parameter, Any]:
         return dict(zip(all_parameters(self.filter), self.values, strict=True))
 
-    @property
+    @cached_property
     def is_enabled(self) -> bool:
         return bool(self.values[-1])
 
@@ -49,30 +57,36 @@ class Step:
 
         An unknown name or a wrong value raises FilterError, which lists what is valid.
         """
-        settings, seen = self.settings, set()
-        by_key = {spelling_key(parameter.name): parameter for parameter in settings}
-        with self.named_in_errors():
+        parameters, places = all_parameters(self.filter), _places_by_key(self.filter)
+        values, seen = list(self.values), set()
+        try:
             for name, given in changes.items():
-                parameter = by_key.get(spelling_key(name))
-                if parameter is None:
-                    valid = ", ".join(each.name for each in settings)
+                place = places.get(spelling_key(name))
+                if place is None:
+                    valid = ", ".join(each.name for each in parameters)
                     raise FilterError(f"there is no parameter {name!r}; the parameters are {valid}")
-                if parameter in seen:
-                    raise FilterError(f"{parameter.name} is given twice")
-                seen.add(parameter)
-                settings[parameter] = parameter.check(given)
-        return Step(self.filter, tuple(settings.values()))
+                if place in seen:
+                    raise FilterError(f"{parameters[place].name} is given twice")
+                seen.add(place)
+                values[place] = parameters[place].check(given)
+        except FilterError as error:
+            raise self.named_in(error) from None
+        return Step(self.filter, tuple(values))
 
     def resolved(self, image: ImageInfo) -> dict[str, Any]:
         """The filter's own values in the image's units, with lengths scaled to its level."""
         own = zip(self.filter.parameters, self.values, strict=False)
-        with self.named_in_errors():
+        try:
             values = {parameter.name: parameter.resolve(value, image) for parameter, value in own}
+        except FilterError as error:
+            raise self.named_in(error) from None
         return values | dict(self.found)
 
     def changed_channels(self, image: ImageInfo) -> tuple[int, ...]:
-        with self.named_in_errors():
+        try:
             chosen = CHANNELS.resolve(self.values[-2], image)
+        except FilterError as error:
+            raise self.named_in(error) from None
         return self.filter.scope.channels(image.format, chosen)
 
     def channels_following_alpha(self, image: ImageInfo) -> tuple[int, ...]:
@@ -100,19 +114,23 @@ class Step:
         names = [parameter.name for parameter in self.filter.parameters]
         return self.updated({name: value for name, value in self.found if name in names})
 
+    def named_in(self, error: FilterError) -> FilterError:
+        """The error, with the filter's name before it."""
+        return FilterError(f"{self.filter.name}: {error}")
+
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
         try:
             yield
         except FilterError as error:
-            raise FilterError(f"{self.filter.name}: {error}") from None
+            raise self.named_in(error) from None
 
 
 Chain = tuple[Step, ...]
 
 
 def enabled_steps(chain: Chain) -> Chain:
-    return tuple(step for step in chain if step.is_enabled)
+    return tuple(filter(attrgetter("is_enabled"), chain))
 
 
 def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import attrgetter
 
 import numpy as np
 
@@ -46,9 +47,10 @@ class Fusion:
     points: tuple[PointOp, ...] = ()
 
     def has_room_for(self, point: PointOp) -> bool:
-        table = self.sweeps[-1].table_capacity if self.sweeps else 0
-        constants = sum(len(each.formula.constants) for each in (*self.points, point))
-        return len(self.points) < _MAX_FUSED and table + constants <= MAX_VALUES
+        values = self.sweeps[-1].table_capacity if self.sweeps else 0
+        for each in (*self.points, point):
+            values += len(each.formula.constants)
+        return len(self.points) < _MAX_FUSED and values <= MAX_VALUES
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,50 +63,59 @@ class Plan:
     halo: int
     unrounded: bool
     """Whether the result stays float32, as the next filter would get it."""
-
-    @property
-    def cost(self) -> float:
-        """A rough guess at the time that it takes, as a multiple of a plain copy's."""
-        taps = sum(fusion.window.taps for fusion in self.fusions if fusion.window)
-        return len(self.fusions) + taps / _TAPS_PER_COPY
+    cost: float = 1
+    """A rough guess at the time that it takes, as a multiple of a plain copy's."""
+    reads: tuple[tuple[int | SideImage, ...], ...] = ()
+    """What each sweep reads, in their order."""
+    side_images: tuple[SideImage, ...] = ()
 
 
 @lru_cache(maxsize=16)
 def plan_chain(chain: Chain, image: ImageInfo, unrounded: bool = False) -> Plan:
     """Plan a chain for an image. Raises FilterError if the chain does not suit it."""
     fusions: list[Fusion] = []
+    reads: list[tuple[int | SideImage, ...]] = []
+    halo, taps = 0, 0.0
     for step in enabled_steps(chain):
-        start, point = _lowered(step, image)
-        if start.window or not fusions or not fusions[-1].has_room_for(point):
-            fusions.append(start)
-        fusions[-1] = replace(fusions[-1], points=(*fusions[-1].points, point))
-    halo = sum(fusion.window.halo for fusion in fusions if fusion.window)
-    return Plan(image.format, tuple(fusions) or (Fusion(),), halo, unrounded)
+        own = _lowered(step, image)
+        if own.window:
+            halo, taps = halo + own.window.halo, taps + own.window.taps
+            reads += map(attrgetter("reads"), own.sweeps)
+        if own.window or not fusions or not (last := fusions[-1]).has_room_for(*own.points):
+            fusions.append(own)
+        else:
+            fusions[-1] = Fusion(last.window, last.sweeps, last.points + own.points)
+    fusions = fusions or [Fusion()]
+    cost = len(fusions) + taps / _TAPS_PER_COPY
+    sides = dict.fromkeys([each for read in reads for each in read if isinstance(each, SideImage)])
+    return Plan(image.format, tuple(fusions), halo, unrounded, cost, tuple(reads), tuple(sides))
 
 
 @lru_cache(maxsize=16)
-def _lowered(step: Step, image: ImageInfo) -> tuple[Fusion, PointOp]:
-    """The fusion that the step would start, and its point operation.
+def _lowered(step: Step, image: ImageInfo) -> Fusion:
+    """The step as a fusion of its own.
 
     It is cached because a slider changes only one step.
     """
     assert not step.unknowns, "a whole-image filter is measured before it is planned"
     values, changed = step.resolved(image), step.changed_channels(image)
-    lanes = tuple(channel in changed for channel in image.format.lane_channels)
-    with step.named_in_errors():
+    lanes = tuple([channel in changed for channel in image.format.lane_channels])
+    try:
         point = PointOp(step.filter.formula(image, **values), lanes)
         if any(lanes) and (point.formula.mixes_lanes or step.filter.reference is None):
             _refuse_split_group(image.format)
         window = step.filter.window(**values) if step.filter.window else None
         sweeps = window.sweeps(image) if window else ()
-    if following := step.channels_following_alpha(image):
+    except FilterError as error:
+        raise step.named_in(error) from None
+    if image.format.associated and (following := step.channels_following_alpha(image)):
         flags = tuple(channel in following for channel in image.format.lane_channels)
         point = replace(point, following_alpha=flags)
     if image.format.associated and (most := step.filter.most_cover) is not None:
         point = replace(point, most_cover=most, has_stored_window=isinstance(window, Average))
         if not point.has_stored_window and any(0 in sweep.reads for sweep in sweeps):
             sweeps = (STRAIGHT_COLOUR, *map(_one_later, sweeps))
-    return Fusion(window, sweeps), point
+    return Fusion(window, sweeps, (point,))
 
 
 def _one_later(sweep: Sweep) -> Sweep:
@@ -123,7 +134,7 @@ def _refuse_split_group(layout: PixelFormat) -> None:
 
 def check_halo(chain: Chain) -> None:
     """Refuse a chain that reaches too far. That does not depend on the image."""
-    halo = sum(map(_halo_of, enabled_steps(chain)))
+    halo = sum([_halo_of(step) for step in chain if step.filter.window and step.is_enabled])
     if halo > MAX_HALO:
         raise FilterError(
             f"the chain reads {halo} pixels around each pixel, and the limit is {MAX_HALO}; "
@@ -133,6 +144,5 @@ def check_halo(chain: Chain) -> None:
 
 @lru_cache(maxsize=16)
 def _halo_of(step: Step) -> int:
-    if step.filter.window is None:
-        return 0
+    assert step.filter.window
     return step.filter.window(**dict.fromkeys(step.unknowns) | step.resolved(_ANY_IMAGE)).halo

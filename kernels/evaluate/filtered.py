@@ -37,7 +37,7 @@ class FilteredSource(Source):
         self.width, self.height, self.band_rows = source.width, source.height, source.band_rows
         self._job, self._side = Job.whole(source, self.chain), side
 
-    @property
+    @cached_property
     def stored_format(self) -> PixelFormat:
         return self.source.stored_format
 

@@ -37,6 +37,15 @@ class Job:
     def over(self, view: Rect) -> "Job":
         return replace(self, view=view, regions=(view,))
 
+    def successor(self, source: Source, chain: Chain) -> "Job":
+        """The same regions with another chain, or of another frame with the same `storage_key`."""
+        job = Job(source, self.level, chain, self.view, self.regions, self.group, self.unrounded)
+        # What follows from the shape alone is not derived again.
+        vars(job).update(
+            bounds=self.bounds, image=self.image, tile_count=self.tile_count, content=self.content
+        )
+        return job
+
     def groups_with(self, channels: Iterable[int]) -> Iterator[tuple["Job", dict[int, int]]]:
         """The job for each group that has any of these channels, and their places in that group."""
         left = set(channels)
@@ -65,12 +74,12 @@ class Job:
     def tile_count(self) -> int:
         return sum(tiles_touching(region).area for region in self.regions)
 
-    @property
+    @cached_property
     def content(self) -> Content:
         """A key that is equal for two jobs that can use the same GPU memory."""
-        return self.source.stream_id, self.level, self.group
+        return self.source.storage_key, self.level, self.group
 
-    @property
+    @cached_property
     def version(self) -> tuple[int, Chain]:
         """A key that is equal for two jobs of one content that give the same result."""
         return self.source.revision, self.chain

@@ -7,7 +7,6 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from tileloupe.kernels.compile.neighbourhoods import SideImage
 from tileloupe.kernels.compile.passes import SOURCE, BufferId
 from tileloupe.kernels.evaluate.job import Content, Job
 from tileloupe.tiles.grid import (
@@ -60,9 +59,8 @@ def tiles_read(job: Job, region: Rect, halo: int) -> Rect:
 
 def jobs_read_by(job: Job) -> dict[BufferId, Job]:
     """The job itself, and one like it for each side image."""
-    reads = {read for fusion in job.plan.fusions for each in fusion.sweeps for read in each.reads}
     jobs: dict[BufferId, Job] = {SOURCE: job}
-    for side in (read for read in reads if isinstance(read, SideImage)):
+    for side in job.plan.side_images:
         wanted = Job.whole(side.source, ()) if side.is_table else job
         jobs[side] = replace(wanted, source=side.source, group=job.group)
     return jobs
@@ -80,6 +78,8 @@ class ResidentSource(Generic[S]):
         self._storage: S | None = None
         self._loaded = np.zeros((0, 0), bool)
         self._revision = 0
+        self._loaded_for: object = None
+        """What the last `load` was asked for, while all of that is still there."""
         self.region = Rect(0, 0, 0, 0)
 
     @property
@@ -88,10 +88,12 @@ class ResidentSource(Generic[S]):
         return self._storage
 
     def expect(self, revision: int) -> None:
-        """Mark all tiles as missing if this is a new frame of the stream. The memory is kept."""
+        """Mark all tiles as missing if this is a new frame. The memory is kept."""
         if revision != self._revision:
-            self._revision = revision
+            self._revision, self._loaded_for = revision, None
             self._loaded.fill(False)
+            if not self._loaded.size:  # A one-off region has no tiles to mark.
+                self.close()
 
     def loaded(self, tiles: Rect) -> NDArray[np.bool_]:
         found, held = np.zeros((tiles.height, tiles.width), bool), tiles_touching(self.region)
@@ -103,6 +105,13 @@ class ResidentSource(Generic[S]):
         """Send whatever the job reads that is not there yet, and return how many tiles that was."""
         if job.is_one_off:
             return self._load_once(job, one_off_reach(job, halo))
+        if (wanted := (job.view, job.regions, halo)) == self._loaded_for:
+            return 0
+        sent = self._load_tiles(job, halo)
+        self._loaded_for = wanted
+        return sent
+
+    def _load_tiles(self, job: Job, halo: int) -> int:
         self._surround(job, halo)
         held = tiles_touching(self.region)
         needed = np.zeros_like(self._loaded)
@@ -117,10 +126,19 @@ class ResidentSource(Generic[S]):
         return int(needed.sum())
 
     def put(self, job: Job, halo: int, tile: Rect, rgba: Pixels) -> None:
-        """Take one of the tiles that the job's view reads."""
+        """Take a rectangle of the tiles that the job's view reads."""
         self._surround(job, halo)
         self.storage.upload(tile.moved(-self.region.x, -self.region.y), rgba)
-        self._loaded[tiles_touching(tile).slices_in(tiles_touching(self.region))] = True
+        self._note_loaded(tile)
+
+    def put_copy(self, job: Job, halo: int, region: Rect, copy: Job) -> None:
+        """Take some of those tiles from `copy`, whose source has the same samples there."""
+        self._surround(job, halo)
+        self._fill(copy, region)
+        self._note_loaded(region)
+
+    def _note_loaded(self, region: Rect) -> None:
+        self._loaded[tiles_touching(region).slices_in(tiles_touching(self.region))] = True
 
     def _load_once(self, job: Job, region: Rect) -> int:
         if region == self.region and not self._loaded.size:
@@ -158,6 +176,7 @@ class ResidentSource(Generic[S]):
     def close(self) -> None:
         storage, self._storage = self._storage, None
         self._loaded, self.region = np.zeros((0, 0), bool), Rect(0, 0, 0, 0)
+        self._loaded_for = None
         if storage is not None:
             storage.close()
 
@@ -177,7 +196,8 @@ class Residents(Generic[S]):
         return self._latest[SOURCE]
 
     def of(self, job: Job) -> ResidentSource[S]:
-        resident = self._held.setdefault(job.content, ResidentSource(self._allocate))
+        if not (resident := self._held.get(job.content)):
+            resident = self._held[job.content] = ResidentSource(self._allocate)
         resident.expect(job.source.revision)
         return resident
 

@@ -1,5 +1,7 @@
 """A compute shader, or a fragment shader that by default runs once for every pixel in view."""
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 from tileloupe.kernels.compile.shaders import read_source
@@ -8,6 +10,9 @@ from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.grid import divide_up
 
 GROUP_SIDE = 16
+
+Call = Callable[..., object]
+"""What makes a GL call, given the function and its arguments. A recording keeps it as well."""
 
 
 class Program:
@@ -50,20 +55,21 @@ class Program:
             self._locations[uniform] = int(GL.glGetUniformLocation(self._name, uniform))
         return self._locations[uniform]
 
-    def use(self) -> None:
-        GL.glUseProgram(self._name)
-        GL.glBindVertexArray(self._vertex_array)
+    def use(self, call: Call = operator.call) -> None:
+        call(GL.glUseProgram, self._name)
+        if not self.is_compute:
+            call(GL.glBindVertexArray, self._vertex_array)
 
-    def cover(self, x: int, y: int, width: int, height: int) -> None:
-        GL.glViewport(x, y, width, height)
-        self.draw()
+    def cover(self, x: int, y: int, width: int, height: int, call: Call = operator.call) -> None:
+        call(GL.glViewport, x, y, width, height)
+        self.draw(call)
 
-    def dispatch(self, width: int, height: int) -> None:
+    def dispatch(self, width: int, height: int, call: Call = operator.call) -> None:
         """Run a compute shader, whose groups are GROUP_SIDE squared, over this many pixels."""
-        GL.glDispatchCompute(divide_up(width, GROUP_SIDE), divide_up(height, GROUP_SIDE), 1)
+        call(GL.glDispatchCompute, divide_up(width, GROUP_SIDE), divide_up(height, GROUP_SIDE), 1)
 
-    def draw(self) -> None:
-        GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
+    def draw(self, call: Call = operator.call) -> None:
+        call(GL.glDrawArrays, GL.GL_TRIANGLES, 0, 3)
 
     def close(self) -> None:
         if self._name:
