@@ -7,33 +7,46 @@ from itertools import cycle
 from statistics import median
 
 import numpy as np
-from PySide6.QtWidgets import QApplication
 
 import tileloupe
-from benchmarks.timing import time_frames
+from benchmarks.timing import (
+    against,
+    check_picture,
+    time_before_presenting,
+    time_frames,
+    wait_until_settled,
+)
+from tileloupe.tiles.background import wait_for
 
 VIEW = 3840, 2160
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
+TARGET_MS, STEPS, CHECKED_SIDE = 1.5, 48, 512
 
 
 def main() -> None:
     pixels = np.random.default_rng(0).integers(0, 256, (*VIEW[::-1], 3), np.uint8)
-    tileloupe.process(pixels[:256, :256], CHAIN)
     viewer = tileloupe.show(pixels, CHAIN, block=False)
     window, canvas = viewer._window, viewer._window.canvas
     canvas.setFixedSize(*VIEW)
-    slider, places = window.chain_dock.cards[2].controls["low"].slider, cycle(range(10, 300, 10))
-    while not canvas.is_settled:
-        QApplication.processEvents()
-    for _ in range(2):  # The first round is for the tuned kernels to take over.
-        step = time_frames(canvas, lambda: slider.setValue(next(places)), 30)
-    frames = list(window.timeline.log.recent)[-30:]
+    control, places = window.chain_dock.cards[2].controls["low"], cycle(range(10, 300, 10))
+
+    def move() -> None:
+        control.slider.setValue(next(places))
+
+    move()
+    wait_until_settled(canvas)
+    wait_for(canvas.pane.shown.compiling(canvas.pane.layers.jobs[-1], tuned=True))
+    step = time_frames(canvas, move, STEPS)
+    before_ms = time_before_presenting(canvas, move, STEPS)
+    frames = list(window.timeline.log.recent)[-5:]
     print(f"{window.status_bar.strategy.text()}, {frames[-1].tiles} tiles a step:")
     filtering_ms = median(frame.elapsed_ms for frame in frames)
     print(f"  the edit {step.call_ms:.2f}, filtering {filtering_ms:.2f} ms")
-    before_ms = step.frame_ms - median(canvas.present_times_ms)
-    print(f"  before presenting {before_ms:.2f}, whole frame {step.frame_ms:.2f} ms")
-    print(f"  back to back {step.period_ms:.2f} ms")
+    print(f"  before presenting {against(TARGET_MS, before_ms)}")
+    print(f"  whole frame {step.frame_ms:.2f}, back to back {step.period_ms:.2f} ms")
+    corner, chain = pixels[: 2 * CHECKED_SIDE, : 2 * CHECKED_SIDE], CHAIN[:-1]
+    expected = tileloupe.process(corner, [*chain, f"levels:low={control.field.text()}"], "cpu")
+    check_picture(canvas, expected[:CHECKED_SIDE, :CHECKED_SIDE], 1)
     viewer.close()
 
 

@@ -1,12 +1,17 @@
-"""The clock for a frame of a real window."""
+"""The clock for a frame of a real window, and the check of its picture."""
 
-from collections.abc import Callable
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
+import numpy as np
 from PySide6.QtWidgets import QApplication
+
+from tileloupe.kernels.gl.api import GL
 
 _WARM_UP = 20
 
@@ -21,7 +26,7 @@ class Medians(NamedTuple):
 
 def time_frames(widget, update: Callable[[], None], frames: int = 200) -> Medians:
     swaps, starts, calls_ms, frames_ms = [], [], [], []
-    widget.frameSwapped.connect(lambda: swaps.append(perf_counter()))
+    swapping = widget.frameSwapped.connect(lambda: swaps.append(perf_counter()))
     for _ in range(_WARM_UP + frames):
         for _ in range(3):
             QApplication.processEvents()
@@ -32,5 +37,61 @@ def time_frames(widget, update: Callable[[], None], frames: int = 200) -> Median
         while not swaps:
             QApplication.processEvents()
         frames_ms.append((swaps[0] - start) * 1000)
+    widget.disconnect(swapping)
     periods_ms = [(later - earlier) * 1000 for earlier, later in pairwise(starts)]
     return Medians(*(median(each[_WARM_UP:]) for each in (calls_ms, frames_ms, periods_ms)))
+
+
+@contextmanager
+def drawn_times(canvas) -> Iterator[list[float]]:
+    """The time at which the GPU has finished each paint. The window itself seldom waits for it."""
+    times = []
+
+    def note() -> None:
+        GL.glFinish()
+        times.append(perf_counter())
+
+    painting = canvas.painted.connect(note)
+    yield times
+    canvas.disconnect(painting)
+
+
+def time_before_presenting(canvas, update: Callable[[], None], frames: int = 200) -> float:
+    """The median milliseconds from the call until its picture has been drawn."""
+    starts = []
+    with drawn_times(canvas) as drawn:
+        time_frames(canvas, lambda: (starts.append(perf_counter()), update()), frames)
+    return median(delays_ms(starts, drawn)[_WARM_UP:])
+
+
+def delays_ms(starts: list[float], ends: list[float]) -> list[float]:
+    """From each start until the first end after it."""
+    places = [bisect(ends, start) for start in starts]
+    return [(ends[n] - at) * 1000 for at, n in zip(starts, places, strict=True) if n < len(ends)]
+
+
+def wait_until_settled(canvas) -> None:
+    while not canvas.is_settled:
+        QApplication.processEvents()
+
+
+def check_picture(canvas, expected: np.ndarray, tolerance: float) -> None:
+    """Compare the top left of what the last paint drew. Qt's own grab would paint again."""
+    (width, height), _ = canvas.device_size, canvas.makeCurrent()
+    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, canvas.defaultFramebufferObject())
+    rgba = GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+    shown = np.frombuffer(rgba, np.uint8).reshape(height, width, 4)[::-1]
+    rows, columns, _ = expected.shape
+    gap = np.abs(shown[:rows, :columns, :3] - expected.astype(np.float32)).max()
+    if gap > tolerance:
+        raise SystemExit(f"the picture is wrong by {gap:.1f} levels")
+    print(f"  the picture is right to {gap:.1f} levels")
+
+
+def block_means(values: np.ndarray, side: int) -> np.ndarray:
+    height, width, channels = values.shape
+    return values.reshape(height // side, side, width // side, side, channels).mean((1, 3))
+
+
+def against(target_ms: float, found_ms: float) -> str:
+    return f"{found_ms:.2f} ms (target {target_ms}: {'met' if found_ms <= target_ms else 'missed'})"

@@ -88,6 +88,8 @@ class Pane:
         self._redraw: Redraw | None = None
         self._replay_error: Exception | None = None
         """It is left for the next step to recover from."""
+        self._halvings_done = 0
+        """If not 0, the last replay wrote only this halving, and the finer results are older."""
         self._planned_for: object = None
         self._has_lost_cuda = self._is_idle = False
         self._wait: Wait | None = None
@@ -193,7 +195,7 @@ class Pane:
             return None
         if step:
             self.visible = [self.visible[0]._replace(job=repeater.job)]
-            redraw.replay(self.visible[0])
+            redraw.replay(self.visible[0], self._halvings_done)
         return step
 
     def timed_frame(self, viewport: Viewport, name: str, copies: int) -> Progress:
@@ -230,6 +232,10 @@ class Pane:
         self._at_work = None
         if fault := self.engine.cuda_fault:  # An export or the lab has met it.
             raise fault
+        lacks_detail, self._halvings_done = self._halvings_done, 0
+        if lacks_detail and (shown := self.shown) and self.visible:
+            self._at_work = shown
+            self._runner.run_untimed(shown, self.visible[0].job)
         return repeater
 
     def _plan(self, viewport: Viewport) -> PictureKey | None:
@@ -320,10 +326,11 @@ class Pane:
             return None
         if is_replay and job.source.damage_at(job.level):  # The recording has no marks for it.
             return None
-        receipt = repeater.run(job, must_time or self.is_watched)
+        halvings = self.visible[0].halvings if is_replay else 0
+        timing, self._halvings_done = repeater.run(job, must_time or self.is_watched, halvings)
         self.layers = self.layers.ending_in(job)
         self.measurer.best, self.phase, self._repeater = job.chain, Phase.SETTLED, repeater
-        return Progress(receipt.timing if receipt else None, job, is_replay=is_replay)
+        return Progress(timing, job, is_replay=is_replay)
 
     def get_ready_to_draw(self, viewport: Viewport) -> str:
         """Halve the new results, and return any failure. It binds other framebuffers."""

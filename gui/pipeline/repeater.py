@@ -1,14 +1,15 @@
 """Computing a complete view again, for a slider's new values or the next frame."""
 
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from tileloupe.gui.pipeline.layers import footprint_of
 from tileloupe.gui.pipeline.picture import PictureKey
-from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
+from tileloupe.gui.pipeline.runner import JobRunner, Order
 from tileloupe.gui.pipeline.scheduler import TileScheduler
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies.base import Strategy
+from tileloupe.interop.timing.frames import FrameTime
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import needs_measuring
@@ -19,6 +20,14 @@ TIMED_ONE_IN = 16
 _MOST_UNTIMED_GROWTH = 1.5
 
 _filter_of = attrgetter("filter", "is_enabled")
+
+
+class Outcome(NamedTuple):
+    """How a job was repeated."""
+
+    timing: FrameTime | None
+    halvings_done: int
+    """If not 0, this halving of the results has been written, and no finer one."""
 
 
 class Repeater:
@@ -85,18 +94,22 @@ class Repeater:
             return False
         return job.tile_count <= self._time_budget.tiles(job)
 
-    def run(self, job: Job, is_watched: bool) -> Receipt | None:
-        """Compute the job and make it the picture. There is a receipt only if it was timed."""
-        key, receipt = PictureKey(self.strategy, job.source, job.chain, job.group), None
+    def run(self, job: Job, is_watched: bool, halvings: int = 0) -> Outcome:
+        """Compute the job and make it the picture.
+
+        With `halvings`, the caller needs only the results that are reduced so often.
+        """
+        key = PictureKey(self.strategy, job.source, job.chain, job.group)
+        timing, halvings_done = None, 0
         if cuda := self._engine.devices.cuda:  # The frame before is about to give its memory back.
             cuda.device.wait()
         has_grown = job.plan.cost > _MOST_UNTIMED_GROWTH * self._timed_cost
         if is_watched or has_grown or self._runs % TIMED_ONE_IN == 0:
-            receipt, self._timed_cost = self._runner.run(Order(key, job)), job.plan.cost
+            receipt = self._runner.run(Order(key, job))
             self._time_budget.learn(job, receipt.total_ms)
-        else:
-            self.strategy.prepare(job)
-            self._engine.timer.run_untimed(self.strategy, job)
+            timing, self._timed_cost = receipt.timing, job.plan.cost
+        elif not (halvings and (halvings_done := self.strategy.render_halved(job, halvings))):
+            self._runner.run_untimed(self.strategy, job)
         self._scheduler.show_only(key, job)
         self.job, self._runs = job, self._runs + 1
-        return receipt
+        return Outcome(timing, halvings_done)

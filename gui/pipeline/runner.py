@@ -65,6 +65,11 @@ class JobRunner:
         strategy.prepare(order.job)
         return Receipt(order, self._timer.run(strategy, order.job), milliseconds_since(start))
 
+    def run_untimed(self, strategy: Strategy[Any], job: Job) -> None:
+        """The same, but without waiting for GL."""
+        strategy.prepare(job)
+        self._timer.run_untimed(strategy, job)
+
     def finish(self) -> Receipt | None:
         """Upload what the worker has computed, if it is done."""
         assert self._in_worker

@@ -16,11 +16,25 @@ class SharedAtlas(Atlas):
 
     def __init__(self, sharing: Sharing, slots: Slots, dtype: np.dtype[Any]) -> None:
         super().__init__(slots, dtype)
+        self._sharing = sharing
+        self._halving_registrations: dict[int, TextureRegistration] = {}
         try:
             self.registration = TextureRegistration(sharing, self.texture)
         except GpuError:
             super().close()
             raise
+
+    def registration_of(self, halvings: int) -> TextureRegistration:
+        """Of one of its halvings, which is registered on first use."""
+        if halvings not in self._halving_registrations:
+            texture = self.halvings[halvings - 1].texture
+            self._halving_registrations[halvings] = TextureRegistration(self._sharing, texture)
+        return self._halving_registrations[halvings]
+
+    def release_halvings(self) -> None:
+        while self._halving_registrations:
+            self._halving_registrations.popitem()[1].close()
+        super().release_halvings()
 
     def close(self) -> None:
         self.registration.close()

@@ -89,6 +89,13 @@ class Strategy(ABC, Generic[R]):
     def render(self, job: Job) -> None:
         """Queue everything that brings the job's tiles into the result textures."""
 
+    def render_halved(self, job: Job, halvings: int) -> int:
+        """Bring a view that it has rendered before into one halving of its results, and no others.
+
+        It returns which, up to `halvings`, or 0 if it has done nothing. It needs no `prepare`.
+        """
+        return 0
+
     @property
     def results(self) -> R:
         """The results of the job that was prepared last."""
@@ -129,16 +136,22 @@ class Strategy(ABC, Generic[R]):
         """Keep the results of these contents, and free all others."""
         self._kept = contents
         self._drop_all_but(contents)
+        if not contents:
+            self.release_buffers()
 
     def release(self) -> None:
         """Free the result textures. The strategy stays usable."""
         self._drop_all_but(())
+        self.release_buffers()
 
     def _drop_all_but(self, contents: Collection[Content]) -> None:
         for content in [each for each in self._held if each not in contents]:
             results = self._held.pop(content)
             results.release_halvings()
             results.close()
+
+    def release_buffers(self) -> None:
+        """Free the memory that frames pass through. It is called when no results are to be kept."""
 
 
 class GlStrategy(Strategy[R]):
@@ -185,13 +198,7 @@ class CudaStrategy(Strategy[R]):
             resident = self.residents.of(job)
             resident.put_copy(job, job.plan.halo, region, self._stage.upload(job, region, pixels))
 
-    def keep_only(self, contents: Collection[Content]) -> None:
-        super().keep_only(contents)
-        if not contents:
-            self._stage.close()
-
-    def release(self) -> None:
-        super().release()
+    def release_buffers(self) -> None:
         self._stage.close()
 
 

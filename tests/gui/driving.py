@@ -16,6 +16,7 @@ from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.chain.user_kernel import catalog_with
 from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
 
@@ -73,6 +74,14 @@ def array_of(image):
 def picture(window):
     settle(window)
     return array_of(window.canvas.grabFramebuffer())
+
+
+def last_painted(canvas):
+    """The framebuffer as the last paint left it. `picture` paints once more, and in full."""
+    (width, height), _ = canvas.device_size, canvas.makeCurrent()
+    GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, canvas.defaultFramebufferObject())
+    rgba = GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE)
+    return np.frombuffer(rgba, np.uint8).reshape(height, width, 4)[::-1, :, :3]
 
 
 def picture_on_screen(window):

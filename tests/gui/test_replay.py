@@ -1,0 +1,250 @@
+"""A settled view's next frame: what it costs, in counts, and that its pixels are a full paint's."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtWidgets import QApplication
+
+from tests.fake_driver import FakeDriver, Recorder
+from tests.gui.driving import last_painted, picture, settle, wait_until
+from tests.support import ROOT, noise
+from tileloupe.gui.live_frames import LiveFrames
+from tileloupe.gui.pipeline.repeater import TIMED_ONE_IN
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.texture import Texture
+from tileloupe.kernels.live import LiveFeed
+from tileloupe.tiles.background import wait_for
+
+CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
+OUR_FOLDERS = {ROOT / name for name in ("tiles", "kernels", "interop", "gui", "tileloupe")}
+ALLOCATING = "cuMemAlloc", "cuMemFree", "cuGraphicsGLRegisterImage", "cuSurfObjectCreate"
+
+
+@pytest.fixture(autouse=True)
+def any_view_is_affordable(monkeypatch):
+    """Or a busy machine would split the view over several frames."""
+    for name in ("_GPU_BUDGET_MS", "_SLOW_BUDGET_MS"):
+        monkeypatch.setattr(f"tileloupe.gui.pipeline.scheduler.{name}", 1e6)
+
+
+@pytest.fixture
+def stack(tmp_path):
+    def stack(frames):
+        tifffile.imwrite(tmp_path / "stack.tif", frames, imagej=True, metadata={"axes": "TYX"})
+        return tmp_path / "stack.tif"
+
+    return stack
+
+
+def our_calls_in(work):
+    files = Counter()
+
+    def note(frame, event, _argument):
+        files[frame.f_code.co_filename] += event == "call"
+
+    sys.setprofile(note)
+    try:
+        work()
+    finally:
+        sys.setprofile(None)
+    return sum(n for name, n in files.items() if OUR_FOLDERS & set(Path(name).resolve().parents))
+
+
+def counted(monkeypatch, owner, name):
+    calls, function = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *given: calls.append(1) or function(*given))
+    return calls
+
+
+def steps_of(canvas):
+    steps = []
+    canvas.painted.connect(lambda first, _second: steps.append(first))
+    return steps
+
+
+def move(window, slider):
+    slider.setValue(slider.value() + 5)
+    while not window.canvas.status.value.is_settled:
+        QApplication.processEvents()
+
+
+def settled_slider(window):
+    """That of `low` in the last step, once it has moved and the tuned kernels have taken over."""
+    slider, pane = window.chain_dock.cards[-1].controls["low"].slider, window.canvas.pane
+    for _ in range(3):
+        move(window, slider)
+        wait_for(pane.shown.compiling(pane.layers.jobs[-1], tuned=True))
+        settle(window)
+    return slider
+
+
+@pytest.mark.parametrize("size", [(700, 500), (175, 125)], ids=["100%", "25%"])
+def test_a_settled_slider_step_makes_at_most_300_python_calls(show, size):
+    window = show(noise(500, 700), *CHAIN, api=FakeDriver(), size=size)
+    slider = settled_slider(window)
+    calls = [our_calls_in(lambda: move(window, slider)) for _ in range(2 * TIMED_ONE_IN)]
+    assert 100 < median(calls) <= np.mean(calls) <= 300
+
+
+def test_a_slider_step_is_one_paint_and_one_map_and_only_a_sample_waits(show, monkeypatch):
+    window = show(noise(500, 700), *CHAIN, api=(api := Recorder(FakeDriver())), size=(700, 500))
+    slider, steps = settled_slider(window), steps_of(window.canvas)
+    waits, _ = counted(monkeypatch, GL, "glFinish"), api.take_counts()
+    for _ in range(TIMED_ONE_IN):
+        move(window, slider)
+    counts = api.take_counts()
+    assert len(steps) == counts["cuGraphicsMapResources"] == TIMED_ONE_IN
+    assert (sum(bool(step.timing) for step in steps), len(waits)) == (1, 3)
+    assert not counts.keys() & {*ALLOCATING, "cuMemcpy2DAsync"}
+
+    window.chart_dock.come_forward()
+    settle(window)
+    before = window.timeline.log.total
+    for _ in range(5):
+        move(window, slider)
+    assert window.timeline.log.total == before + 5
+
+
+@pytest.mark.parametrize("zoom", [0.2, 0.7, 2])
+@pytest.mark.parametrize("computes", [False, True], ids=["fragment", "compute"])
+def test_a_replayed_slider_step_has_the_pixels_of_a_full_paint(show, strategy_name, zoom, computes):
+    window = show(noise(300, 530, 4), "levels", strategy=strategy_name, size=(200, 150))
+    engine = window.canvas.pane.engine
+    engine.mosaic._computes = computes and engine.devices.renderer.has_compute_shaders
+    window.canvas.zoom_to(zoom)
+    before, slider = picture(window), settled_slider(window)
+    steps = steps_of(window.canvas)
+    slider.setValue(400)
+    settle(window)
+    replayed = last_painted(window.canvas)
+    assert steps[0].is_replay == (strategy_name != "cpu")
+    np.testing.assert_array_equal(replayed, picture(window))
+    assert (replayed != before).any()
+
+
+def test_an_error_in_a_replay_is_reported_and_the_next_strategy_takes_over(show):
+    window = show(noise(64, 64), "levels", api=(api := Recorder(FakeDriver())), size=(64, 64))
+    slider, told = settled_slider(window), []
+    window.canvas.failed.connect(told.append)
+    api.failures = {"cuGraphicsMapResources": 999}
+    move(window, slider)
+    assert ["cuda-atlas failed" in each for each in told] == [True]
+    assert window.canvas.pane.shown.name == "cuda-host"
+
+
+@pytest.mark.parametrize("by", [1, 7], ids=["read ahead", "jumping"])
+def test_stepping_through_a_stack_registers_and_allocates_nothing(show, stack, monkeypatch, by):
+    path, api = (
+        stack(noise(40 * 300, 600, 1, "uint16").reshape(40, 300, 600)),
+        Recorder(FakeDriver()),
+    )
+    window = show(path, "gaussian", api=api, size=(200, 100))
+
+    def step():
+        window.playback.step(by)
+        settle(window)
+
+    step()
+    window.image_bar.sliders[0].setValue(9)
+    settle(window)
+    textures, _ = counted(monkeypatch, Texture, "__init__"), api.take_counts()
+    for _ in range(4):
+        step()
+    counts = api.take_counts()
+    assert counts["cuGraphicsMapResources"] >= 4
+    assert not textures
+    assert not counts.keys() & {*ALLOCATING}
+
+
+def test_fast_playback_takes_one_paint_and_one_upload_of_the_samples_a_frame(show, stack):
+    path, api = stack(noise(8 * 300, 600, 1).reshape(8, 300, 600)), Recorder(FakeDriver())
+    window = show(path, "gaussian", api=api, size=(200, 100))
+    window.image_bar.rate.setValue(120)
+    steps = steps_of(window.canvas)
+    window.playback.play.setChecked(True)
+    wait_until(lambda: len(steps) > 3)
+    steps.clear()
+    api.take_counts()
+    wait_until(lambda: len(steps) >= 20)
+    counts = api.take_counts()
+    assert all(step.is_replay for step in steps)
+    assert counts["cuMemcpyHtoDAsync"] == counts["cuGraphicsMapResources"] == len(steps)
+    assert api.arguments["cuMemcpyHtoDAsync"][2] == 300 * 600
+    assert not counts.keys() & {*ALLOCATING, "cuMemcpy2DAsync"}
+
+
+@pytest.mark.parametrize("zoom", [None, 1], ids=["whole", "part"])
+def test_each_frame_of_a_stack_shows_only_its_own_pixels(show, stack, strategy_name, zoom):
+    frames = noise(7 * 64, 1600, 1).reshape(7, 64, 1600)
+    window = show(stack(frames), "invert", strategy=strategy_name, size=(400, 64))
+    if zoom:
+        window.canvas.zoom_to(zoom)
+    for position in (1, 2, 6, 5, 0):
+        settle(window)
+        window.image_bar.sliders[0].setValue(position)
+        settle(window)
+        shown, expected = last_painted(window.canvas)[..., 0], 255.0 - frames[position]
+        if zoom:
+            np.testing.assert_array_equal(shown, expected[:, 600:1000])
+        else:
+            means = expected.reshape(16, 4, 400, 4).mean((1, 3))
+            np.testing.assert_allclose(shown[24:40], means, rtol=0, atol=1)
+
+
+def test_the_frame_at_which_fast_playback_stops_gets_its_own_contrast(show, stack, monkeypatch):
+    monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
+    ramp = np.tile(np.arange(64, dtype=np.uint16), (64, 1))
+    window = show(stack(np.stack([ramp, ramp, *[10 * ramp] * 200])), size=(64, 64))
+    window.image_bar.rate.setValue(60)
+    window.playback.play.setChecked(True)
+    wait_until(lambda: window.store.session.cursor.position > 4)
+    assert window.display.display.ranges[0][1] == 63
+    window.playback.play.setChecked(False)
+    settle(window)
+    assert window.display.display.ranges[0][1] == 630
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("channels", "dtype", "filters", "zoom"),
+    [
+        (4, "uint8", (), 0.25),
+        (3, "uint8", ("invert",), 0.3),
+        (1, "uint16", (), 0.05),
+        (1, "float32", ("gaussian",), 0.5),
+        (1, "int16", (), 0.12),
+    ],
+)
+def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
+    show, cupy, monkeypatch, channels, dtype, filters, zoom
+):
+    monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
+    window = show(noise(9, 9), *filters, size=(200, 150))
+    canvas, frames = window.canvas, LiveFrames(LiveFeed("YXC"), window.canvas)
+
+    def put(seed):
+        before = canvas.source
+        frames.put(cupy.asarray(noise(301, 523, channels, dtype, seed)))
+        wait_until(lambda: canvas.source is not before and canvas.status.value.is_settled)
+        return canvas.pane._halvings_done
+
+    put(0)
+    canvas.zoom_to(zoom)
+    wait_for(canvas.pane.shown.compiling(canvas.pane.layers.jobs[-1], tuned=True))
+    wait_until(lambda: put(1))
+    assert put(2) or put(2)
+    reduced = last_painted(canvas).astype(int)
+    assert np.abs(reduced - picture(window)).max() <= 1
+
+    # Zooming in needs the detail that a reduced frame has left out.
+    assert put(3) or put(3)
+    canvas.zoom_to(1)
+    detailed = picture(window)
+    window.strategies.menu.choices["cuda-pbo"].trigger()
+    assert np.abs(detailed.astype(int) - picture(window)).max() <= 1
+    frames.close()
