@@ -99,9 +99,8 @@ class ReadAhead:
 def bytes_held(job: Job, as_samples: bool) -> int:
     """The memory that one frame takes here, or 0 if it is too large to be held."""
     layout = job.source.format
-    is_spread = not _stays_samples(job, as_samples)
-    pixel_bytes = LANES * layout.tile_dtype.itemsize if is_spread else layout.pixel_bytes
-    size = Part.read_by(job).region.area * pixel_bytes
+    lanes = layout.channels if _stays_samples(job, as_samples) else LANES
+    size = Part.read_by(job).region.area * lanes * layout.tile_dtype.itemsize
     return size if size <= _MOST_BYTES else 0
 
 
@@ -111,5 +110,6 @@ def _stays_samples(job: Job, as_samples: bool) -> bool:
 
 def _pixels_of(source: Source, region: Rect, job: Job, as_samples: bool) -> Pixels:
     if _stays_samples(job, as_samples):
-        return np.ascontiguousarray(source.read(*region, job.level), source.format.dtype)
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(source.read(*region, job.level), source.format.tile_dtype)
     return source.read_rgba(region, job.level, job.image.format)

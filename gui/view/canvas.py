@@ -100,6 +100,8 @@ class Canvas(GlView):
         self.painted.connect(self._publish, AFTER_PAINTING)
         self.cuda_faulted.connect(self.refresh, AFTER_PAINTING)
         self.frameSwapped.connect(self._expect_more)
+        # Qt also makes a new framebuffer for a screen of another scale, and calls no resizeGL then.
+        self.aboutToResize.connect(self._forget_framebuffer)
         self._presented_in.connect(self._take_context_back, AFTER_PAINTING)
         store.watch(attrgetter("reference"), self._try_reference_again)
         store.watch(_painted_part, self._follow_session)
@@ -246,8 +248,8 @@ class Canvas(GlView):
         if panes:
             panes.close()
 
-    def resizeGL(self, width: int, height: int) -> None:
-        self._may_replay = False  # Qt has made a new framebuffer.
+    def _forget_framebuffer(self) -> None:
+        self._may_replay = False
 
     def paintGL(self) -> None:
         if not (panes := self.panes):

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -69,7 +70,7 @@ class Strategy(ABC, Generic[R]):
         return []
 
     def upload(self, job: Job, region: Rect, pixels: Pixels) -> None:
-        """Make some of the job's source tiles resident, from RGBA or from all their channels."""
+        """Make some source tiles resident, from RGBA or all their channels, in the tiles' type."""
         if residents := self.residents:
             rgba = pixels if pixels.shape[2] == LANES else to_rgba(pixels, job.image.format)
             residents.put(job, job.plan.halo, region, rgba)
@@ -192,11 +193,12 @@ class CudaStrategy(Strategy[R]):
         super().prepare(job)
 
     def upload(self, job: Job, region: Rect, pixels: Pixels) -> None:
-        if pixels.shape[2] == LANES:
-            super().upload(job, region, pixels)
+        layout = job.image.format
+        if pixels.shape[2] < LANES and self._stage.is_ready_for(layout):
+            spread = partial(self._stage.spread, pixels, layout)
+            self.residents.of(job).put_with(job, job.plan.halo, region, spread)
         else:
-            resident = self.residents.of(job)
-            resident.put_copy(job, job.plan.halo, region, self._stage.upload(job, region, pixels))
+            super().upload(job, region, pixels)
 
     def release_buffers(self) -> None:
         self._stage.close()

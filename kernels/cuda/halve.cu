@@ -1,5 +1,6 @@
 // Halves a region several times in one launch, and writes only the last result. Each halving is
 // that of interop/render/halve.glsl, rounding included, so the picture is the same by either route.
+// With no halvings it only spreads the samples to four lanes.
 
 using Sample = SAMPLE_TYPE;
 struct alignas(4 * sizeof(Sample)) Stored { Sample lane[4]; };

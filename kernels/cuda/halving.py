@@ -1,4 +1,4 @@
-"""Reducing pixels in device memory by 2, 4 or 8, in one launch."""
+"""Reducing samples in device memory by 2, 4 or 8, or not at all, into tile pixels."""
 
 import struct
 from functools import cache
@@ -66,7 +66,10 @@ class CudaHalving:
         self.kernel = halving_kernel(dtype, halvings, layout.has_straight_alpha, is_packed, sink)
 
     def launch(self, device: Device, region: Rect, sink: Sink) -> None:
-        """The region starts on a tile corner, and ends on one or at the image's edge."""
+        """The region starts on a tile corner, and ends on one or at the image's edge.
+
+        The sink must hold the reduced region, whose sides are rounded up.
+        """
         by_row, by_column, by_channel = self._corner.steps
         arguments = _ARGUMENTS.pack(
             *(self._corner.address, by_row, by_column),

@@ -1,11 +1,12 @@
 """Host samples on their way to the GPU, where they are spread to four lanes."""
 
 from tileloupe.kernels.cuda.device import Device
-from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
-from tileloupe.kernels.cuda.memory import DeviceBuffer
-from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.cuda.foreign import StridedSamples
+from tileloupe.kernels.cuda.halving import CudaHalving, halving_kernel
+from tileloupe.kernels.cuda.kernel import Sink, SinkKind
+from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage
 from tileloupe.tiles.grid import Rect
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 
 class SampleStage:
@@ -18,21 +19,27 @@ class SampleStage:
         self._device = device
         self._buffer: DeviceBuffer | None = None
 
-    def upload(self, job: Job, region: Rect, samples: Pixels) -> Job:
-        """Send the contiguous samples of a region, with all channels, and return a job on them.
+    def is_ready_for(self, layout: PixelFormat) -> bool:
+        """Start compiling the kernel that spreads this format, and say whether that is done."""
+        dtype, has_alpha = layout.tile_dtype, layout.has_straight_alpha
+        kernel = halving_kernel(dtype, 0, has_alpha, False, SinkKind.LINEAR)
+        return self._device.compiler.request(kernel.code).done()
 
-        That job can be read within the region, until the next upload.
-        """
+    def spread(self, samples: Pixels, layout: PixelFormat, image: DeviceImage, part: Rect) -> None:
+        """Fill a part of the image from contiguous samples of its type, with all their channels."""
+        assert samples.shape == (part.height, part.width, layout.channels)
+        assert samples.flags.c_contiguous
+        assert samples.dtype == image.dtype == layout.tile_dtype
+        assert Rect(0, 0, *image.shape[:2]).contains(part)
         if not (self._buffer and self._buffer.size >= samples.nbytes):
             self.close()
             self._buffer = DeviceBuffer(self._device, samples.nbytes)
         self._buffer.write(samples)
-        layout = job.source.format
-        by_row, by_column = region.width * layout.pixel_bytes, layout.pixel_bytes
-        origin = self._buffer.address - region.y * by_row - region.x * by_column
-        # The origin may lie before address 0, and a kernel's sums wrap around in the same way.
-        staged = StridedSamples(origin % 2**64, (by_row, by_column, layout.dtype.itemsize))
-        return Job.whole(DeviceSource(staged, *job.bounds[2:], layout, self._device.ordinal), ())
+        by_column = layout.channels * samples.itemsize
+        steps = part.width * by_column, by_column, samples.itemsize
+        corner = StridedSamples(self._buffer.address, steps)
+        copy = CudaHalving(corner, layout.lane_channels, layout, 0, SinkKind.LINEAR)
+        copy.launch(self._device, part, Sink(image.address_of(part.x, part.y), image.pitch))
 
     def close(self) -> None:
         buffer, self._buffer = self._buffer, None

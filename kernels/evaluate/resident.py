@@ -127,17 +127,12 @@ class ResidentSource(Generic[S]):
 
     def put(self, job: Job, halo: int, tile: Rect, rgba: Pixels) -> None:
         """Take a rectangle of the tiles that the job's view reads."""
-        self._surround(job, halo)
-        self.storage.upload(tile.moved(-self.region.x, -self.region.y), rgba)
-        self._note_loaded(tile)
+        self.put_with(job, halo, tile, lambda storage, part: storage.upload(part, rgba))
 
-    def put_copy(self, job: Job, halo: int, region: Rect, copy: Job) -> None:
-        """Take some of those tiles from `copy`, whose source has the same samples there."""
+    def put_with(self, job: Job, halo: int, region: Rect, write: Callable[[S, Rect], None]) -> None:
+        """The same, where `write` fills that part of the storage."""
         self._surround(job, halo)
-        self._fill(copy, region)
-        self._note_loaded(region)
-
-    def _note_loaded(self, region: Rect) -> None:
+        write(self.storage, region.moved(-self.region.x, -self.region.y))
         self._loaded[tiles_touching(region).slices_in(tiles_touching(self.region))] = True
 
     def _load_once(self, job: Job, region: Rect) -> int:
