@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tileloupe.kernels.arrays.request import letters_of
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import started_driver
@@ -14,8 +15,6 @@ from tileloupe.kernels.cuda.snapshot import Snapshots
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.source import ArraySource, Source, check_shape
-
-_SPELLINGS = str.maketrans("HW", "YX")
 
 
 def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
@@ -27,7 +26,7 @@ def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
         raise ImageError(f'the channels of {shape} may be first or last; pass axes="CYX" or "YXC"')
     if axes is None:
         axes = "YX" if len(shape) == 2 else "YXC" if shape[2] <= LANES else "CYX"
-    letters, wanted = str(axes).upper().translate(_SPELLINGS), "YXC"[: len(shape)]
+    letters, wanted = letters_of(str(axes)), "YXC"[: len(shape)]
     if sorted(letters) != sorted(wanted):
         raise ImageError(f"axes={axes!r} does not suit {shape}; it takes {wanted} in some order")
     return tuple(map(letters.index, wanted))

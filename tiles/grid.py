@@ -49,12 +49,10 @@ class Rect(NamedTuple):
         return Rect(self.x + across, self.y + down, self.width, self.height)
 
     def clipped(self, bounds: "Rect") -> "Rect":
-        return Rect.from_edges(
-            max(self.x, bounds.x),
-            max(self.y, bounds.y),
-            min(self.right, bounds.right),
-            min(self.bottom, bounds.bottom),
-        )
+        left, top = max(self.x, bounds.x), max(self.y, bounds.y)
+        right = min(self.x + self.width, bounds.x + bounds.width)
+        bottom = min(self.y + self.height, bounds.y + bounds.height)
+        return Rect(left, top, max(right - left, 0), max(bottom - top, 0))
 
     def contains(self, other: "Rect") -> bool:
         return other.clipped(self) == other

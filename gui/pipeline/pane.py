@@ -326,7 +326,7 @@ class Pane:
             return None
         if is_replay and job.source.damage_at(job.level):  # The recording has no marks for it.
             return None
-        halvings = self.visible[0].halvings if is_replay else 0
+        halvings = self.visible[0].halvings if is_replay and job.source.is_on_gpu else 0
         timing, self._halvings_done = repeater.run(job, must_time or self.is_watched, halvings)
         self.layers = self.layers.ending_in(job)
         self.measurer.best, self.phase, self._repeater = job.chain, Phase.SETTLED, repeater

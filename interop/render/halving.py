@@ -93,7 +93,7 @@ class Halver:
             call(GL.glBindImageTexture, 0, texture.name, 0, False, 0, *access)
             self._program.dispatch(part.width, part.height, call)
         else:
-            call(texture.bind_framebuffer)
+            call(GL.glBindFramebuffer, GL.GL_DRAW_FRAMEBUFFER, texture.framebuffer.name)
             self._program.cover(*part, call)
 
     def _use(self, job: Job, results: Results, call: Call) -> Program:

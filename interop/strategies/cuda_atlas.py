@@ -34,12 +34,13 @@ class CudaAtlas(SharingStrategy[SharedAtlas]):
         return SharedAtlas(self.sharing, slots, dtype)
 
     def render(self, job: Job) -> None:
-        registration, slots = self.results.registration, self.results.slots
+        results = self.results
+        registration, slots = results.registration, results.slots
         with self.mapped(registration.resources):
             surface = registration.surface()
             self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
-                atlas = Sink(surface, 0, *slots.texel_of(region), slots.width, slots.height)
+                atlas = Sink(surface, 0, *slots.texel_of(region), *registration.size)
                 self.backend.begin(job, region).launch(region, atlas)
 
     def render_halved(self, job: Job, halvings: int) -> int:

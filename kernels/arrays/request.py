@@ -122,15 +122,21 @@ def measured_job(request: ArrayRequest, chain: Chain) -> Job:
     return replace(request.job, chain=chain)
 
 
+def letters_of(axes: str) -> str:
+    """With Y for the rows, X for the columns and C for a pixel's channels, however it is spelt."""
+    letters = axes.upper().translate(_SPELLINGS)
+    if "S" in letters:  # tifffile's letter for the samples of a pixel, such as red, green and blue.
+        letters = letters.replace("C", "Q").replace("S", "C")
+    return letters
+
+
 def _order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
     if axes is None:
         if len(shape) > 3:
             raise ImageError(f'{shape} is no single image; name its axes, as in axes="TCYX"')
         check_shape(shape)
         axes = "YXC"[: len(shape)]
-    letters = axes.upper().translate(_SPELLINGS)
-    if "S" in letters:  # tifffile's letter for the samples of a pixel, such as red, green and blue.
-        letters = letters.replace("C", "Q").replace("S", "C")
+    letters = letters_of(axes)
     if len(letters) != len(shape) or not letters.isalpha():
         raise ImageError(f"axes={axes!r} does not suit {shape}; it takes one letter for each axis")
     if letters.count("Y") != 1 or letters.count("X") != 1 or letters.count("C") > 1:

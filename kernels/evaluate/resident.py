@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
@@ -150,7 +151,7 @@ class ResidentSource(Generic[S]):
 
     def _fill(self, job: Job, region: Rect) -> None:
         # In bands, so that the host never holds a large region twice.
-        rows = region.height if job.source.is_on_gpu else _MOST_PIXELS_SENT_AT_ONCE // region.width
+        rows = _MOST_PIXELS_SENT_AT_ONCE // region.width
         for band in split_into_blocks(region, region.width, max(rows, 1)):
             self.storage.fill(job, band, band.x - self.region.x, band.y - self.region.y)
 
@@ -205,10 +206,11 @@ class Residents(Generic[S]):
         jobs = jobs_read_by(job)
         if not with_source:
             del jobs[SOURCE]
-        self._drop_all_but([*self._kept, *(each.content for each in jobs.values())])
-        self._latest = {buffer: self.of(each) for buffer, each in jobs.items()}
+        self._drop_all_but([*self._kept, *map(attrgetter("content"), jobs.values())])
+        self._latest = {}
         for buffer, each in jobs.items():
-            sent = self._latest[buffer].load(each, job.plan.halo)
+            resident = self._latest[buffer] = self.of(each)
+            sent = resident.load(each, job.plan.halo)
             if buffer == SOURCE:
                 self.uploaded_tiles += sent
 
@@ -220,7 +222,7 @@ class Residents(Generic[S]):
         return {buffer: (each.storage, each.region) for buffer, each in self._latest.items()}
 
     def _drop_all_but(self, contents: Collection[Content]) -> None:
-        for content in [each for each in self._held if each not in contents]:
+        for content in self._held.keys() - contents:
             self._held.pop(content).close()
 
     def close(self) -> None:

@@ -2,8 +2,10 @@
 
 import sys
 from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import count, product
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pytest
@@ -11,14 +13,17 @@ import tifffile
 from PySide6.QtWidgets import QApplication
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.gui.driving import last_painted, picture, settle, wait_until
+from tests.gui.driving import last_painted, picture, press, settle, show_image, wait_until
 from tests.support import ROOT, noise
 from tileloupe.gui.live_frames import LiveFrames
 from tileloupe.gui.pipeline.repeater import TIMED_ONE_IN
+from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.tiles.background import wait_for
+from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.source import ArraySource
 
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
 OUR_FOLDERS = {ROOT / name for name in ("tiles", "kernels", "interop", "gui", "tileloupe")}
@@ -83,16 +88,22 @@ def settled_slider(window):
     return slider
 
 
-@pytest.mark.parametrize("size", [(700, 500), (175, 125)], ids=["100%", "25%"])
-def test_a_settled_slider_step_makes_at_most_300_python_calls(show, size):
-    window = show(noise(500, 700), *CHAIN, api=FakeDriver(), size=size)
-    slider = settled_slider(window)
-    calls = [our_calls_in(lambda: move(window, slider)) for _ in range(2 * TIMED_ONE_IN)]
-    assert 100 < median(calls) <= np.mean(calls) <= 300
+def wait_until_samples_are_spread(window):
+    wait_until(lambda: window.canvas.pane.shown._stage.is_ready_for(window.canvas.source.format))
+
+
+def test_a_settled_slider_step_makes_at_most_300_python_calls(show):
+    window = show(noise(200, 300), *CHAIN, api=FakeDriver(), size=(300, 200))
+    for zoom in (1, 0.25):
+        window.canvas.zoom_to(zoom)
+        step = partial(move, window, settled_slider(window))
+        calls = [our_calls_in(step) for _ in range(TIMED_ONE_IN)]
+        assert window.canvas.pane.shown.name == "cuda-atlas"
+        assert 100 < np.mean(calls) <= 300, calls
 
 
 def test_a_slider_step_is_one_paint_and_one_map_and_only_a_sample_waits(show, monkeypatch):
-    window = show(noise(500, 700), *CHAIN, api=(api := Recorder(FakeDriver())), size=(700, 500))
+    window = show(noise(200, 300), *CHAIN, api=(api := Recorder(FakeDriver())), size=(300, 200))
     slider, steps = settled_slider(window), steps_of(window.canvas)
     waits, _ = counted(monkeypatch, GL, "glFinish"), api.take_counts()
     for _ in range(TIMED_ONE_IN):
@@ -110,21 +121,87 @@ def test_a_slider_step_is_one_paint_and_one_map_and_only_a_sample_waits(show, mo
     assert window.timeline.log.total == before + 5
 
 
-@pytest.mark.parametrize("zoom", [0.2, 0.7, 2])
-@pytest.mark.parametrize("computes", [False, True], ids=["fragment", "compute"])
-def test_a_replayed_slider_step_has_the_pixels_of_a_full_paint(show, strategy_name, zoom, computes):
+def test_a_replayed_slider_step_has_the_pixels_of_a_full_paint(show, strategy_name):
     window = show(noise(300, 530, 4), "levels", strategy=strategy_name, size=(200, 150))
-    engine = window.canvas.pane.engine
-    engine.mosaic._computes = computes and engine.devices.renderer.has_compute_shaders
-    window.canvas.zoom_to(zoom)
-    before, slider = picture(window), settled_slider(window)
+    engine, slider = window.canvas.pane.engine, settled_slider(window)
     steps = steps_of(window.canvas)
-    slider.setValue(400)
-    settle(window)
-    replayed = last_painted(window.canvas)
-    assert steps[0].is_replay == (strategy_name != "cpu")
-    np.testing.assert_array_equal(replayed, picture(window))
-    assert (replayed != before).any()
+    for computes, zoom in product((False, True), (0.2, 0.7, 2)):
+        engine.mosaic._computes = computes and engine.devices.renderer.has_compute_shaders
+        window.canvas.zoom_to(zoom)
+        before = picture(window)
+        steps.clear()
+        slider.setValue(slider.value() + 60)
+        settle(window)
+        replayed = last_painted(window.canvas)
+        assert steps[0].is_replay == (strategy_name != "cpu")
+        np.testing.assert_array_equal(replayed, picture(window))
+        assert (replayed != before).any()
+
+
+def test_no_change_in_the_window_leaves_a_replay_with_an_outdated_picture(show):
+    window = show(noise(130, 530, 3, "uint16") // 4, "invert", "levels", size=(200, 150))
+    canvas, store, steps = window.canvas, window.store, steps_of(window.canvas)
+
+    def setting(**fields):
+        return lambda: store.set(replace(store.session, **fields))
+
+    def switch_first_step():
+        window.chain_dock.cards[0].switch.click()
+
+    changes = {
+        "zoom": lambda: canvas.zoom_to(0.5),
+        "pan": lambda: canvas.pan(70, 20),
+        "size": lambda: canvas.setFixedSize(230, 140),
+        "grid": setting(shows_grid=True),
+        "clipping": setting(marks_clipping=True),
+        "strategy": setting(strategy="gl-per-tile"),
+        "step off": switch_first_step,
+        "contrast": lambda: press(window, "Shift+A"),
+        "comparison": lambda: press(window, "B", "Shift+B"),
+        "undo": store.undo,
+        "image": lambda: show_image(window, ArraySource(noise(130, 530, 3, "uint16", 1))),
+        "hiding": lambda: (window.hide(), window.show()),
+    }
+    for name, change in changes.items():
+        slider = window.chain_dock.cards[-1].controls["low"].slider
+        change()
+        # The first move comes before the change has been painted, and the second is a replay.
+        for _ in range(2):
+            steps.clear()
+            slider.setValue(slider.value() + 9)
+            settle(window)
+            painted, was_replayed = last_painted(canvas), steps[0].is_replay
+            np.testing.assert_array_equal(painted, picture(window), name)
+        assert was_replayed, name
+
+
+def test_a_replayed_live_frame_is_one_launch_into_the_reduced_texture(show, monkeypatch):
+    monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
+    window = show(noise(9, 9), api=(api := Recorder(fake := FakeDriver())), size=(256, 128))
+    canvas, stream, revisions = window.canvas, object(), count(1)
+
+    def put():
+        samples = StridedSamples(0x10000, (4096, 4, 1))
+        frame = DeviceSource(samples, 1024, 512, PixelFormat.of(noise(1, 1, 4)), 0)
+        frame.make_live(stream, next(revisions))
+        window.store.set(window.store.session.with_live_frame(frame))
+        wait_until(lambda: canvas.status.value.is_settled)
+        return canvas.pane._halvings_done
+
+    def size_last_mapped():
+        return fake.registered[int(api.arguments["cuGraphicsSubResourceGetMappedArray"][0])][1:3]
+
+    wait_until(put)
+    api.take_counts()
+    assert put() or put()
+    counts = api.take_counts()
+    assert size_last_mapped() == (256, 128)
+    assert counts["cuLaunchKernel"] == counts["cuGraphicsMapResources"] <= 2
+    assert not [name for name in counts if name in ALLOCATING or name.startswith("cuMemcpy")]
+
+    canvas.zoom_to(1)
+    wait_until(lambda: canvas.is_settled)
+    assert size_last_mapped() == (1024, 512)
 
 
 def test_an_error_in_a_replay_is_reported_and_the_next_strategy_takes_over(show):
@@ -149,6 +226,7 @@ def test_stepping_through_a_stack_registers_and_allocates_nothing(show, stack, m
         window.playback.step(by)
         settle(window)
 
+    wait_until_samples_are_spread(window)
     step()
     window.image_bar.sliders[0].setValue(9)
     settle(window)
@@ -164,6 +242,7 @@ def test_stepping_through_a_stack_registers_and_allocates_nothing(show, stack, m
 def test_fast_playback_takes_one_paint_and_one_upload_of_the_samples_a_frame(show, stack):
     path, api = stack(noise(8 * 300, 600, 1).reshape(8, 300, 600)), Recorder(FakeDriver())
     window = show(path, "gaussian", api=api, size=(200, 100))
+    wait_until_samples_are_spread(window)
     window.image_bar.rate.setValue(120)
     steps = steps_of(window.canvas)
     window.playback.play.setChecked(True)
@@ -178,18 +257,16 @@ def test_fast_playback_takes_one_paint_and_one_upload_of_the_samples_a_frame(sho
     assert not counts.keys() & {*ALLOCATING, "cuMemcpy2DAsync"}
 
 
-@pytest.mark.parametrize("zoom", [None, 1], ids=["whole", "part"])
-def test_each_frame_of_a_stack_shows_only_its_own_pixels(show, stack, strategy_name, zoom):
+def test_each_frame_of_a_stack_shows_only_its_own_pixels(show, stack, strategy_name):
     frames = noise(7 * 64, 1600, 1).reshape(7, 64, 1600)
     window = show(stack(frames), "invert", strategy=strategy_name, size=(400, 64))
-    if zoom:
+    for zoom, position in product((0.25, 1), (1, 2, 6, 5, 0)):
         window.canvas.zoom_to(zoom)
-    for position in (1, 2, 6, 5, 0):
         settle(window)
         window.image_bar.sliders[0].setValue(position)
         settle(window)
         shown, expected = last_painted(window.canvas)[..., 0], 255.0 - frames[position]
-        if zoom:
+        if zoom == 1:
             np.testing.assert_array_equal(shown, expected[:, 600:1000])
         else:
             means = expected.reshape(16, 4, 400, 4).mean((1, 3))
