@@ -16,13 +16,15 @@ from benchmarks.timing import (
     against,
     block_means,
     check_picture,
+    listed,
+    paints_counted,
     time_before_presenting,
     time_frames,
     wait_until_settled,
 )
 
 SIDE, CANVAS = 4096, (1024, 1024)
-TARGET_MS, CHECKED_SIDE = 1.2, 1024
+TARGET_MS, UPDATES, CHECKED_SIDE = 1.2, 100, 1024
 
 
 def expected_of(frame: cupy.ndarray) -> np.ndarray:
@@ -43,12 +45,14 @@ def time_ours(name: str, canvas, show: Callable[[cupy.ndarray], None], frames: l
         show(*shown)
 
     wait_until_settled(canvas)
-    time_frames(canvas, update)  # Meanwhile the kernels compile.
-    call_ms, frame_ms, period_ms = time_frames(canvas, update)
-    before_ms = time_before_presenting(canvas, update)
+    time_frames(canvas, update, UPDATES)  # Meanwhile the kernels compile.
+    call_ms, frame_ms, period_ms = time_frames(canvas, update, UPDATES)
+    with paints_counted(canvas) as counts:
+        before_ms = time_before_presenting(canvas, update, UPDATES)
     pane = canvas.pane
     print(f"{name}, {pane.shown.name} on {pane.engine.devices.renderer.name}:")
     print(f"  call {call_ms:.2f}, before presenting {against(TARGET_MS, before_ms)}")
+    print(f"  {UPDATES} updates: {listed(counts)}")
     print(f"  whole frame {frame_ms:.2f}, back to back {period_ms:.2f} ms")
     check_picture(canvas, expected_of(*shown), 2)
 
@@ -77,7 +81,7 @@ def main() -> None:
     theirs.setFixedSize(*CANVAS)
     theirs.show()
     turns = cycle(frames)
-    _, frame_ms, period_ms = time_frames(theirs, lambda: theirs.setImage(next(turns)))
+    _, frame_ms, period_ms = time_frames(theirs, lambda: theirs.setImage(next(turns)), UPDATES)
     route = "host memory" if theirs.gfx_resource is None else "CUDA-GL sharing"
     print(f"pyqtgraph {pyqtgraph.__version__} through {route}:")
     print(f"  whole frame {frame_ms:.2f}, back to back {period_ms:.2f} ms")

@@ -13,13 +13,22 @@ import tifffile
 from PySide6.QtCore import QEventLoop, QTimer
 
 import tileloupe
-from benchmarks.timing import block_means, check_picture, delays_ms, drawn_times, wait_until_settled
+from benchmarks.timing import (
+    block_means,
+    check_picture,
+    delays_ms,
+    drawn_times,
+    listed,
+    paints_counted,
+    wait_until_settled,
+)
 from tileloupe.gui.files.playback import FASTEST
+from tileloupe.tiles.background import wait_for
 
 SIDE, FRAMES, CANVAS = 2048, 48, (1024, 1024)
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels:gamma=1.2"
 TARGET_RATE, CHECKED_SIDE = 60, 512
-WARM_UP_S, TIMED_S = 1.5, 2.5
+WARM_UP_S, TIMED_S, LEAST_FRAMES = 1.5, 2.5, 3
 
 
 def frame_at(position: int, noise: np.ndarray) -> np.ndarray:
@@ -39,14 +48,17 @@ def play(path: Path, noise: np.ndarray) -> None:
     canvas.setFixedSize(*CANVAS)
     window.resize(1, 1)
     wait_until_settled(canvas)
+    wait_for(canvas.pane.shown.compiling(canvas.pane.layers.jobs[-1], tuned=True))
     move_by = window.playback._move_by
     window.playback._move_by = lambda steps: (starts.append(perf_counter()), move_by(steps))
     window.image_bar.rate.setValue(FASTEST)
     window.playback.play.setChecked(True)
     run_events(WARM_UP_S)
     starts.clear()
-    with drawn_times(canvas) as drawn:
+    with drawn_times(canvas) as drawn, paints_counted(canvas) as counts:
         run_events(TIMED_S)
+        while len(starts) < LEAST_FRAMES:
+            run_events(0.1)
     wait_until_settled(canvas)
 
     rate, before_ms = (len(starts) - 1) / (starts[-1] - starts[0]), delays_ms(starts, drawn)
@@ -54,7 +66,7 @@ def play(path: Path, noise: np.ndarray) -> None:
     print(f"{window.status_bar.strategy.text()}, asked for {FASTEST} frames a second:")
     print(f"  {rate:.1f} frames a second (target {TARGET_RATE}: {verdict})")
     print(f"  before presenting {median(before_ms):.2f} ms, at most {max(before_ms):.2f} ms")
-    print(f"  {len(drawn) / len(starts):.2f} paints a frame")
+    print(f"  {len(starts)} frames: {listed(counts)}")
     corner = frame_at(window.store.session.cursor.position, noise)[
         : 2 * CHECKED_SIDE, : 2 * CHECKED_SIDE
     ]

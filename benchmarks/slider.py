@@ -12,6 +12,8 @@ import tileloupe
 from benchmarks.timing import (
     against,
     check_picture,
+    listed,
+    paints_counted,
     time_before_presenting,
     time_frames,
     wait_until_settled,
@@ -37,12 +39,14 @@ def main() -> None:
     wait_until_settled(canvas)
     wait_for(canvas.pane.shown.compiling(canvas.pane.layers.jobs[-1], tuned=True))
     step = time_frames(canvas, move, STEPS)
-    before_ms = time_before_presenting(canvas, move, STEPS)
+    with paints_counted(canvas) as counts:
+        before_ms = time_before_presenting(canvas, move, STEPS)
     frames = list(window.timeline.log.recent)[-5:]
     print(f"{window.status_bar.strategy.text()}, {frames[-1].tiles} tiles a step:")
     filtering_ms = median(frame.elapsed_ms for frame in frames)
     print(f"  the edit {step.call_ms:.2f}, filtering {filtering_ms:.2f} ms")
     print(f"  before presenting {against(TARGET_MS, before_ms)}")
+    print(f"  {STEPS} steps: {listed(counts)}")
     print(f"  whole frame {step.frame_ms:.2f}, back to back {step.period_ms:.2f} ms")
     corner, chain = pixels[: 2 * CHECKED_SIDE, : 2 * CHECKED_SIDE], CHAIN[:-1]
     expected = tileloupe.process(corner, [*chain, f"levels:low={control.field.text()}"], "cpu")

@@ -1,6 +1,7 @@
 """The clock for a frame of a real window, and the check of its picture."""
 
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -24,7 +25,7 @@ class Medians(NamedTuple):
     """From one call to the next, so with whatever the window does after presenting."""
 
 
-def time_frames(widget, update: Callable[[], None], frames: int = 200) -> Medians:
+def time_frames(widget, update: Callable[[], None], frames: int) -> Medians:
     swaps, starts, calls_ms, frames_ms = [], [], [], []
     swapping = widget.frameSwapped.connect(lambda: swaps.append(perf_counter()))
     for _ in range(_WARM_UP + frames):
@@ -44,24 +45,51 @@ def time_frames(widget, update: Callable[[], None], frames: int = 200) -> Median
 
 @contextmanager
 def drawn_times(canvas) -> Iterator[list[float]]:
-    """The time at which the GPU has finished each paint. The window itself seldom waits for it."""
+    """When the GPU has finished each complete picture. The window itself seldom waits for that."""
     times = []
 
     def note() -> None:
-        GL.glFinish()
-        times.append(perf_counter())
+        if canvas.is_settled:
+            GL.glFinish()
+            times.append(perf_counter())
 
     painting = canvas.painted.connect(note)
     yield times
     canvas.disconnect(painting)
 
 
-def time_before_presenting(canvas, update: Callable[[], None], frames: int = 200) -> float:
-    """The median milliseconds from the call until its picture has been drawn."""
+@contextmanager
+def paints_counted(canvas) -> Iterator[Counter[str]]:
+    """All paints, the replays among them, and those of the replays that CUDA has reduced."""
+    counts = Counter[str]()
+
+    def note(step, _second) -> None:
+        counts["paints"] += 1
+        counts["replayed"] += step.is_replay
+        counts["reduced in CUDA"] += step.is_replay and bool(canvas.pane._halvings_done)
+
+    painting = canvas.painted.connect(note)
+    yield counts
+    canvas.disconnect(painting)
+
+
+def listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.items())
+
+
+def time_before_presenting(canvas, update: Callable[[], None], frames: int) -> float:
+    """The median milliseconds from the call until its whole picture has been drawn."""
     starts = []
     with drawn_times(canvas) as drawn:
-        time_frames(canvas, lambda: (starts.append(perf_counter()), update()), frames)
-    return median(delays_ms(starts, drawn)[_WARM_UP:])
+        for _ in range(frames):
+            for _ in range(3):
+                QApplication.processEvents()
+            drawn_before = len(drawn)
+            starts.append(perf_counter())
+            update()
+            while len(drawn) == drawn_before:
+                QApplication.processEvents()
+    return median(delays_ms(starts, drawn))
 
 
 def delays_ms(starts: list[float], ends: list[float]) -> list[float]:
