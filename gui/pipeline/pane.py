@@ -12,7 +12,7 @@ from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.redraw import Redraw
 from tileloupe.gui.pipeline.repeater import Repeater
 from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
-from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, stale_tiles
+from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, in_blocks, stale_tiles
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.gl.recording import GlRecording
@@ -227,7 +227,7 @@ class Pane:
         repeater, self._repeater, self._redraw = self._repeater, None, None
         self.phase, self._wait, self._is_idle = Phase.WORKING, None, False
         error, self._replay_error = self._replay_error, None
-        if error:
+        if isinstance(error, GpuError | MemoryError):
             raise error
         self._at_work = None
         if fault := self.engine.cuda_fault:  # An export or the lab has met it.
@@ -236,6 +236,8 @@ class Pane:
         if lacks_detail and (shown := self.shown) and self.visible:
             self._at_work = shown
             self._runner.run_untimed(shown, self.visible[0].job)
+        if error:  # The picture before it stays on show, and so has needed its detail.
+            raise error
         return repeater
 
     def _plan(self, viewport: Viewport) -> PictureKey | None:
@@ -307,11 +309,10 @@ class Pane:
 
     def _repeater_for(self, key: PictureKey, layers: LayerPlan) -> Repeater | None:
         job = layers.jobs[-1]
-        is_one_block = job.view.area > 0 and max(job.view[2:]) <= layers.block_side
-        is_quick = is_one_block and job.source is self.source and not key.strategy.computes_on_host
+        is_quick = job.regions and job.source is self.source and not key.strategy.computes_on_host
         if not is_quick or self.measurer.is_needed_by(self.request.chain):
             return None
-        parts = self.engine, self.scheduler, self._runner
+        parts, job = (self.engine, self.scheduler, self._runner), in_blocks(job, layers.block_side)
         return Repeater(*parts, key.strategy, job, self.strategy_name, self.budget.bytes)
 
     def _can_repeat(self, repeater: Repeater, viewport: Viewport) -> bool:

@@ -46,7 +46,7 @@ class Repeater:
         strategy_name: str,
         gpu_bytes: int,
     ) -> None:
-        """`job` is the whole view, and its chain needs no measuring."""
+        """`job` is the whole view, in blocks that fit in memory. Its chain needs no measuring."""
         self._engine, self._scheduler, self._runner = engine, scheduler, runner
         self.strategy, self.job = strategy, job
         self._strategy_name, self._gpu_bytes = strategy_name, gpu_bytes

@@ -106,7 +106,7 @@ class TileScheduler:
             can_wait = self.picture is not None and now < self._outdated_at + _PATIENCE_S
             self._wake_at = self._outdated_at + _PATIENCE_S if can_wait else self._wake_at
             job = replacing_job(states, time_budget, can_wait)
-        return job and _in_blocks(job, layers.block_side)
+        return job and in_blocks(job, layers.block_side)
 
     def whole_job(self, strategy: Strategy[Any], layers: LayerPlan, copies: int) -> Job | None:
         """Every tile of the last layer, once all their sources are there.
@@ -121,7 +121,7 @@ class TileScheduler:
         self._make_room(layers)
         self.uploader.feed(strategy, [job], _UPLOAD_BUDGET_MS)
         is_ready = ready_tiles(strategy.residents, job).all()
-        return _in_blocks(job, layers.block_side) if is_ready else None
+        return in_blocks(job, layers.block_side) if is_ready else None
 
     def _check_whole_view(self, strategy: Strategy[Any], layers: LayerPlan, copies: int) -> None:
         job = layers.jobs[-1]
@@ -223,7 +223,8 @@ def _state(strategy: Strategy[Any], job: Job) -> LayerState:
     return LayerState(job, stale_tiles(strategy, job), ready_tiles(strategy.residents, job))
 
 
-def _in_blocks(job: Job, side: int) -> Job:
+def in_blocks(job: Job, side: int) -> Job:
+    """The same job, with no region longer than `side`."""
     if all(max(region[2:]) <= side for region in job.regions):
         return job
     blocks = (block for region in job.regions for block in split_into_blocks(region, side))

@@ -20,10 +20,11 @@ class CudaReducer:
     def begin(self, job: Job, halvings: int) -> CudaHalving | None:
         """Filter the job's view, and return its halving for the caller to aim at a surface.
 
-        It does nothing and returns None for a source elsewhere, or while the kernels compile.
+        Its regions must cover the view. It does nothing and returns None for a source elsewhere,
+        or while the kernels compile.
         """
         source, backend, layout, view = job.source, self._backend, job.image.format, job.view
-        if not (isinstance(source, DeviceSource) and source.ordinal == backend.device.ordinal):
+        if not (isinstance(source, DeviceSource) and backend.reads_in_place(job)):
             return None
         backend.device.make_current()
         image = None
@@ -42,7 +43,9 @@ class CudaReducer:
             return None
         if image:
             backend.prepare(job, SinkKind.LINEAR)
-            backend.begin(job, view).launch(view, Sink(image.address, image.pitch))
+            for region in job.regions:
+                address = image.address_of(region.x - view.x, region.y - view.y)
+                backend.begin(job, region).launch(region, Sink(address, image.pitch))
         return halving
 
     def _image_for(self, job: Job) -> DeviceImage:

@@ -38,6 +38,12 @@ def any_view_is_affordable(monkeypatch):
 
 
 @pytest.fixture
+def smallest_blocks(monkeypatch):
+    """As on a card with little memory, a chain of several passes runs a tile at a time."""
+    monkeypatch.setattr("tileloupe.gui.pipeline.layers._SCRATCH_SHARE", 0)
+
+
+@pytest.fixture
 def stack(tmp_path):
     def stack(frames):
         tifffile.imwrite(tmp_path / "stack.tif", frames, imagej=True, metadata={"axes": "TYX"})
@@ -138,8 +144,8 @@ def test_a_replayed_slider_step_has_the_pixels_of_a_full_paint(show, strategy_na
         assert (replayed != before).any()
 
 
-def test_no_change_in_the_window_leaves_a_replay_with_an_outdated_picture(show):
-    window = show(noise(130, 530, 3, "uint16") // 4, "invert", "levels", size=(200, 150))
+def test_no_change_leaves_a_replay_with_an_outdated_picture(show, smallest_blocks):
+    window = show(noise(130, 530, 3, "uint16") // 4, "box:radius=1", "levels", size=(200, 150))
     canvas, store, steps = window.canvas, window.store, steps_of(window.canvas)
 
     def setting(**fields):
@@ -298,7 +304,7 @@ def test_the_frame_at_which_fast_playback_stops_gets_its_own_contrast(show, stac
     ],
 )
 def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
-    show, cupy, monkeypatch, channels, dtype, filters, zoom
+    show, cupy, monkeypatch, smallest_blocks, channels, dtype, filters, zoom
 ):
     monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
     window = show(noise(9, 9), *filters, size=(200, 150))
