@@ -22,7 +22,7 @@ _MOST_UNTIMED_GROWTH = 1.5
 _filter_of = attrgetter("filter", "is_enabled")
 
 
-class Outcome(NamedTuple):
+class RepeatedRun(NamedTuple):
     """How a job was repeated."""
 
     timing: FrameTime | None
@@ -94,7 +94,7 @@ class Repeater:
             return False
         return job.tile_count <= self._time_budget.tiles(job)
 
-    def run(self, job: Job, is_watched: bool, halvings: int = 0) -> Outcome:
+    def run(self, job: Job, is_watched: bool, halvings: int = 0) -> RepeatedRun:
         """Compute the job and make it the picture.
 
         With `halvings`, the caller needs only the results that are reduced so often.
@@ -112,4 +112,4 @@ class Repeater:
             self._runner.run_untimed(self.strategy, job)
         self._scheduler.show_only(key, job)
         self.job, self._runs = job, self._runs + 1
-        return Outcome(timing, halvings_done)
+        return RepeatedRun(timing, halvings_done)
