@@ -74,7 +74,7 @@ class _Launch(NamedTuple):
     job: Job
 
 
-class Program:
+class BlockProgram:
     """The launches that filter one block of an array, in a number of frames.
 
     All that depends on the chain and the layouts is worked out here. A run only writes three

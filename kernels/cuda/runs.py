@@ -15,7 +15,7 @@ from tileloupe.kernels.cuda.exchange import check_alignment
 from tileloupe.kernels.cuda.foreign import DeviceSource
 from tileloupe.kernels.cuda.memory import DeviceImage, GrowingBuffer
 from tileloupe.kernels.cuda.planes import MOST_STEP, ArrayLayout, DeviceView, Plane
-from tileloupe.kernels.cuda.program import Program
+from tileloupe.kernels.cuda.program import BlockProgram
 from tileloupe.kernels.cuda.transfers import (
     TransferStream,
     TransferStreams,
@@ -74,7 +74,7 @@ class Run:
         self._memory = memory
         self.budget = budget
         """The bytes of device memory that it was planned to stay within."""
-        self.programs: dict[tuple[Rect, int], Program] = {}
+        self.programs: dict[tuple[Rect, int], BlockProgram] = {}
         """By block and number of frames."""
 
 
@@ -102,10 +102,12 @@ class DeviceRun(Run):
         layouts = self._layout(job, *source), self._layout(job, *output)
         for array in (source, output):
             check_alignment(job.source.format.dtype, *array)
-        self._launches: list[tuple[Program, int, int]] = []
+        self._launches: list[tuple[BlockProgram, int, int]] = []
         for region, first, count in blocks.of(job.view, frames):
             if (region, count) not in self.programs:
-                self.programs[region, count] = Program(device, job.over(region), *layouts, count)
+                self.programs[region, count] = BlockProgram(
+                    device, job.over(region), *layouts, count
+                )
             for outer in np.ndindex(*stack[:-1]):
                 offsets = source.offset_of((*outer, first)), output.offset_of((*outer, first))
                 self._launches.append((self.programs[region, count], *offsets))
@@ -138,7 +140,7 @@ class DeviceRun(Run):
 class _Transfer(NamedTuple):
     """One block's way to the GPU and back."""
 
-    program: Program
+    program: BlockProgram
     in_source: tuple[Any, ...]
     in_output: tuple[Any, ...]
 
@@ -178,7 +180,9 @@ class HostRun(Run):
                     _packed_layout(channels, count, source.dtype, reach, self._orders[0]),
                     _packed_layout(channels, count, output.dtype, region, self._orders[1]),
                 )
-                self.programs[region, count] = Program(device, job.over(region), *layouts, count)
+                self.programs[region, count] = BlockProgram(
+                    device, job.over(region), *layouts, count
+                )
             for outer in np.ndindex(*stack):
                 index = *outer, slice(first, first + count)
                 places = (
@@ -266,7 +270,7 @@ class StatisticsRun(Run):
                 _aligned(pixels.nbytes),
             )
         output = _packed_layout(held, 1, _FLOAT32, job.view)
-        program = Program(memory.device, job, source, output)
+        program = BlockProgram(memory.device, job, source, output)
         scratch_at = output_at + _aligned(output.steps[0])
         (stream,) = memory.transfers.reserve(1, scratch_at + program.scratch_bytes)
         start = stream.memory.address
