@@ -62,7 +62,8 @@ def by_dlpack(array):
 @pytest.mark.parametrize("wrap", [by_dlpack, by_interface])
 def test_another_librarys_array_with_any_strides(cupy, wrap):
     pixels = noise(20, 30, 5, "uint16")
-    result = tileloupe.process(wrap(cupy.asarray(pixels)[::-1, ::2, 1:]), "invert")
+    view = cupy.asarray(pixels)[::-1, ::2, 1:]
+    result = tileloupe.process(wrap(view), "invert")
     np.testing.assert_array_equal(cupy.asarray(result).get(), ~pixels[::-1, ::2, 1:])
 
 
