@@ -18,7 +18,7 @@ from cupyx.scipy import ndimage
 from benchmarks import peers
 from tileloupe.interop.engine import Engine
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.cpu import evaluate
+from tileloupe.kernels.reference import evaluate
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.headless import headless_context

@@ -11,7 +11,7 @@ import tifffile
 
 from tileloupe.kernels.chain.image_info import Excerpt
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.cpu import CpuEvaluator, apply_chain
+from tileloupe.kernels.reference import ReferenceEvaluator, apply_chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.kernels.gl.formats import BY_NAME
@@ -45,7 +45,7 @@ def gl_image(format_name, size, is_renderbuffer=False, samples=0):
 
 
 def measured_chain(source, filters):
-    return Measurements(source).measured(parse_chain(filters), CpuEvaluator())
+    return Measurements(source).measured(parse_chain(filters), ReferenceEvaluator())
 
 
 def filtered(engine, strategy, source, *filters):
@@ -56,7 +56,7 @@ def filtered(engine, strategy, source, *filters):
 
 
 def untiled(source, *filters):
-    """The cpu backend's result on the image in one piece."""
+    """The reference's result on the image in one piece."""
     size, channels = (source.width, source.height), tuple(range(source.format.channels))
     image = Excerpt(source.format, *size, region=bounds_of(source), channels=channels)
     values = apply_chain(source.read(*image.region), image, measured_chain(source, filters))

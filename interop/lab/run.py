@@ -24,7 +24,7 @@ from tileloupe.interop.timing.frames import FrameTime, milliseconds_since, time_
 from tileloupe.interop.timing.gl_load import GlLoad
 from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
 from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
-from tileloupe.kernels import cpu
+from tileloupe.kernels import reference
 from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.errors import reason_for
@@ -252,7 +252,7 @@ class Lab:
 
 def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
     """As many tiles as the budget allows: the last, the first, and then others all over."""
-    if cpu.objection(job.chain):
+    if reference.objection(job.chain):
         return {}
     *tiles, last = (tile for region in job.regions for tile in split_into_tiles(region))
     others = [
@@ -260,7 +260,7 @@ def _reference_tiles(job: Job) -> dict[Rect, Pixels]:
     ]
     expected, start = {}, perf_counter()
     for tile in (last, *tiles[:1], *others):
-        expected[tile] = group_to_rgba(cpu.evaluate(job, tile), job.image.format)
+        expected[tile] = group_to_rgba(reference.evaluate(job, tile), job.image.format)
         if len(expected) > 1 and perf_counter() - start > REFERENCE_BUDGET_S:
             break
     return expected

@@ -1,4 +1,4 @@
-"""The NumPy and SciPy reference, uploaded.
+"""OpenCV or SciPy on the host, uploaded.
 
 Copies: into RGBA order on the host, unless the image has it, then across the bus into the atlas.
 Waits: for the filters on the host, and for the driver to take the pixels.
@@ -22,7 +22,7 @@ from tileloupe.tiles.pixels import Pixels, group_to_rgba
 
 class Cpu(Strategy[Atlas]):
     name = "cpu"
-    summary = "The NumPy and SciPy reference, uploaded"
+    summary = "OpenCV or SciPy on the host, uploaded"
     computes_on_host = True
 
     def __init__(self, devices: Devices) -> None:
