@@ -18,10 +18,10 @@ from cupyx.scipy import ndimage
 from benchmarks import peers
 from tileloupe.interop.engine import Engine
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.reference import evaluate
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.headless import headless_context
+from tileloupe.kernels.reference import evaluate
 from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.source import ArraySource

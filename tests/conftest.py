@@ -154,12 +154,42 @@ def any_strategy(request, engine):
     return engine.strategies[probed(request, engine)]
 
 
+def use_general_kernels(monkeypatch):
+    """`process` waits for the tuned kernels, so the general ones need a run of their own."""
+    monkeypatch.setattr(backend, "tuned_passes", lambda plan, _: portable_passes(plan))
+
+
 @pytest.fixture(
     params=["gl", *(pytest.param(n, marks=pytest.mark.gpu) for n in ("cuda", "cuda-general"))]
 )
 def gpu_backend(request, monkeypatch):
-    """`process` waits for the tuned kernels, so the general ones need a run of their own."""
     if request.param == "cuda-general":
         monkeypatch.setattr(program, "tuned_passes", lambda plan, _: portable_passes(plan))
         monkeypatch.setattr(cuda_evaluator(0), "_runs", {})
     return request.param.removesuffix("-general")
+
+
+@pytest.fixture
+def without_opencv(monkeypatch):
+    monkeypatch.setattr(opencv, "_imported", lambda: "No module named 'cv2'")
+
+
+@pytest.fixture
+def with_opencv():
+    if not opencv.library():
+        pytest.skip(f"cpu runs on {opencv.description()}")
+
+
+@pytest.fixture(
+    params=[
+        *("cpu", "cpu-scipy", "gl"),
+        *(pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "cuda-general")),
+    ]
+)
+def any_backend(request, monkeypatch):
+    """The GPU backends, and `cpu` with and without OpenCV."""
+    if request.param.startswith("cpu"):
+        request.getfixturevalue("with_opencv" if request.param == "cpu" else "without_opencv")
+    if request.param == "cuda-general":
+        use_general_kernels(monkeypatch)
+    return request.param.partition("-")[0]

@@ -11,11 +11,11 @@ import tifffile
 
 from tileloupe.kernels.chain.image_info import Excerpt
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.reference import ReferenceEvaluator, apply_chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.kernels.gl.formats import BY_NAME
 from tileloupe.kernels.gl.texture import Renderbuffer, Texture
+from tileloupe.kernels.reference import ReferenceEvaluator, apply_chain
 from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.pixels import quantize, to_rgba
 from tileloupe.tiles.source import bounds_of

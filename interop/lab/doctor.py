@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tileloupe.interop.render.difference import PixelDifference
+from tileloupe.kernels.cpu import opencv
 from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.cuda.context import device_name
 from tileloupe.kernels.cuda.driver import Driver, dotted_version
@@ -80,6 +81,7 @@ def diagnose(
         else:
             found.machine["gl_renderer"] = f"none: {error}"
             found.warnings.append(f"No strategy can run without OpenGL 4.1: {error}")
+    found.machine["cpu_backend"] = _asked(opencv.description)
     if len(gpus) > 1:
         found.warnings.append(
             f"Warning: {len(gpus)} GPUs can slow sharing, unless GL and every display are on one."

@@ -9,29 +9,30 @@ from tileloupe.kernels.cpu.opencv import library
 from tileloupe.kernels.cpu.piece import Piece
 from tileloupe.kernels.filters.references import weighted_average
 from tileloupe.kernels.filters.smooth import gaussian_window
-from tileloupe.tiles.pixels import LANES, Pixels
+from tileloupe.tiles.pixels import Pixels
 
 Blur = Callable[[Pixels], Pixels]
-"""A separable mean of floats, into a new array."""
+"""A separable mean, as a new array of floats."""
 
 _WIDEST_DIRECT_BOX = 17
 
 
-def gaussian(piece: Piece, sigma: float) -> Pixels:
+def gaussian(piece: Piece, sigma: float, is_result: bool = True) -> Pixels:
+    """Without `is_result`, it is a part of another filter, and is never rounded."""
     # Never GaussianBlur: on integers it rounds its weights, and is 2 levels off.
-    return _average(piece, partial(_separable, weights=_gaussian_weights(sigma)))
+    blur = partial(_separable, weights=_gaussian_weights(sigma))
+    return _average(piece, blur, is_result and piece.may_round)
 
 
 def box(piece: Piece, radius: int) -> Pixels:
     samples, side = piece.samples, 2 * radius + 1
-    if samples.dtype.kind == "f":
-        # OpenCV's running sum would leave a residue of one large float in all that follow it.
-        if side > _WIDEST_DIRECT_BOX:
-            return _average(piece, partial(_box_by_doubling, radius=radius))
-    elif not piece.is_weighted:
-        return _running_mean(samples, side, -1 if piece.may_round else library().CV_32F)
-    elif side > _WIDEST_DIRECT_BOX:
-        return _average(piece, partial(_running_mean, side=side))
+    if samples.dtype.kind != "f":
+        if piece.may_round and not piece.is_weighted:
+            return _running_mean(samples, side, keeps_type=True)
+        return _average(piece, partial(_running_mean, side=side), piece.may_round)
+    # A running sum of floats would leave a residue of one large sample in all that follow it.
+    if side > _WIDEST_DIRECT_BOX:
+        return _average(piece, partial(_box_by_doubling, radius=radius))
     return _average(piece, partial(_separable, weights=np.full(side, 1 / side)))
 
 
@@ -41,14 +42,16 @@ def _gaussian_weights(sigma: float) -> Pixels:
     return weights
 
 
-def _separable(values: Pixels, weights: Pixels) -> Pixels:
-    cv2 = library()
+def _separable(samples: Pixels, weights: Pixels) -> Pixels:
+    # OpenCV's loops over integers are slower than converting first.
+    cv2, values = library(), samples if samples.dtype.kind == "f" else samples.astype(np.float32)
     blurred: Pixels = cv2.sepFilter2D(values, -1, weights, weights, borderType=cv2.BORDER_REPLICATE)
     return blurred.reshape(values.shape)
 
 
-def _running_mean(whole_numbers: Pixels, side: int, depth: int = -1) -> Pixels:
+def _running_mean(whole_numbers: Pixels, side: int, keeps_type: bool = False) -> Pixels:
     cv2 = library()
+    depth = -1 if keeps_type else cv2.CV_32F
     mean: Pixels = cv2.boxFilter(
         whole_numbers, depth, (side, side), borderType=cv2.BORDER_REPLICATE
     )
@@ -76,44 +79,35 @@ def _sums_down(rows: Pixels, count: int) -> Pixels:
     return total
 
 
-def _average(piece: Piece, blur: Blur) -> Pixels:
+def _average(piece: Piece, blur: Blur, may_round: bool = False) -> Pixels:
     if piece.sum_type is np.float64:
         blur = partial(_in_float64, blur)
     if piece.gaps is not None or piece.image.cover is not None:
         return weighted_average(piece.floats, piece.image, blur)
-    return _weighted_by_alpha(piece, blur) if piece.is_weighted else blur(piece.floats)
+    return _weighted_by_alpha(piece, blur, may_round) if piece.is_weighted else blur(piece.samples)
 
 
 def _in_float64(blur: Blur, values: Pixels) -> Pixels:
     return blur(values.astype(np.float64)).astype(np.float32)
 
 
-def _weighted_by_alpha(piece: Piece, blur: Blur) -> Pixels:
-    """F(c·a)/F(a) and F(a) from one blur, of the colours times alpha beside alpha itself."""
-    values, black = piece.floats, piece.image.black
-    alpha = values[..., -1] - black
-    weighted = _spread(alpha, values.shape[2])
-    weighted *= values
-    if black:
-        weighted[..., -1] = alpha
-    sums = blur(weighted)
-    totals = sums[..., -1].copy()
-    sums /= _spread(totals, values.shape[2])
-    if not totals.min() > 0:
-        library().copyTo(values, (totals <= 0).view(np.uint8), sums)
-        sums[..., -1] = totals
-    if black:
-        # From the stored alpha, whose small values a wide signed type would lose beside black.
-        sums[..., -1:] = blur(values[..., -1:].copy())
-    return sums
-
-
-def _spread(plane: Pixels, channels: int) -> Pixels:
-    """The plane in every channel but the last, which is 1. NumPy broadcasts this far slower."""
-    cv2 = library()
-    spread: Pixels = (
-        cv2.cvtColor(plane, cv2.COLOR_GRAY2BGRA)
-        if channels == LANES
-        else cv2.merge([plane] * (channels - 1) + [np.ones_like(plane)])
-    )
-    return spread
+def _weighted_by_alpha(piece: Piece, blur: Blur, may_round: bool) -> Pixels:
+    """F(c·a)/F(a) and F(a). Plane by plane, since NumPy is slow to broadcast over channels."""
+    cv2, black = library(), piece.image.black
+    is_8_bit = piece.samples.dtype == np.uint8
+    *colours, alpha = cv2.split(piece.samples if is_8_bit else piece.floats)
+    weights = alpha - black if black else alpha
+    totals = blur(weights)
+    are_clear = None if totals.min() > 0 else (totals <= 0).view(np.uint8)
+    rounds = is_8_bit and may_round
+    planes = []
+    for colour in colours:
+        sums = blur(np.multiply(colour, weights, dtype=np.uint16 if is_8_bit else None))
+        plane = cv2.divide(sums, totals, dtype=cv2.CV_8U if rounds else -1)
+        if are_clear is not None:
+            cv2.copyTo(colour.astype(plane.dtype, copy=False), are_clear, plane)
+        planes.append(plane)
+    blurred_alpha = blur(alpha) if black else totals
+    planes.append(cv2.convertScaleAbs(blurred_alpha) if rounds else blurred_alpha)
+    merged: Pixels = cv2.merge(planes)
+    return merged

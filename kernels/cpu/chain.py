@@ -14,7 +14,7 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.reference import apply_step, objection
 from tileloupe.tiles.grid import Rect
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
+from tileloupe.tiles.pixels import Pixels, quantize
 
 # OpenCV rounds through int32, and turns anything beyond that black.
 _LARGEST_ROUNDED = 2.0**30
@@ -104,22 +104,26 @@ class PreparedChain:
             values = pixels if is_exact else pixels.astype(np.float32)
             for step in self._steps:
                 may_round = step is self._steps[-1] and not job.unrounded
-                values = step.apply(Piece(opencv.packed(values), image, may_round))
+                values = step.apply(Piece(_packed(values), image, may_round))
             if job.unrounded or values.dtype == layout.dtype:
                 output[...] = values[part]
                 return
-            output[...] = self._rounded(values, part, layout)
+            is_narrow = output.dtype in opencv.SAMPLE_TYPES and opencv.is_packed(output)
+            if self._uses_opencv and is_narrow and values.max() < _LARGEST_ROUNDED:
+                _round_into(_packed(values[part]), output)
+            else:
+                output[...] = quantize(values[part], layout)
         if not is_exact:  # float32 might have rounded them.
             for place in self._unchanged:
                 output[..., place] = pixels[part][..., place]
 
-    def _rounded(self, values: Pixels, part: tuple[slice, slice], layout: PixelFormat) -> Pixels:
-        kept = values[part]
-        is_narrow = layout.dtype in opencv.SAMPLE_TYPES
-        if not (self._uses_opencv and is_narrow and values.max() < _LARGEST_ROUNDED):
-            return quantize(kept, layout)
-        cv2, rows = opencv.library(), kept.reshape(len(kept), -1)
-        depth = {"uint8": cv2.CV_8U, "uint16": cv2.CV_16U, "int16": cv2.CV_16S}[layout.dtype.name]
-        # Python has no convertTo. This rounds ties to even and clamps in the same way.
-        rounded: Pixels = cv2.addWeighted(rows, 1, rows, 0, 0, dtype=depth)
-        return rounded.reshape(kept.shape)
+
+def _packed(pixels: Pixels) -> Pixels:
+    return pixels if opencv.is_packed(pixels) else pixels.copy()
+
+
+def _round_into(values: Pixels, output: Pixels) -> None:
+    """Round ties to even and clamp, in one pass. OpenCV's convertTo is not offered to Python."""
+    cv2, rows = opencv.library(), values.reshape(len(values), -1)
+    depth = {"B": cv2.CV_8U, "H": cv2.CV_16U, "h": cv2.CV_16S}[output.dtype.char]
+    cv2.addWeighted(rows, 1, rows, 0, 0, output.reshape(rows.shape), depth)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache
 from threading import Lock
 
 import numpy as np
@@ -13,12 +14,16 @@ from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.background import core_count, in_background, result_of
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
+from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.pixels import LANES, Pixels
 
-_ROW_SAMPLES = 2048
-_PIECE_SAMPLES = 2**18
+_ROW_SAMPLES = 4096
+# A filter keeps as many rows at hand as its window has, so a tall window takes short rows.
+_WINDOW_SAMPLES = 2**16
+_PIECE_SAMPLES = 2**19
 _LEAST_ROWS = 64
 _HALOS_A_SIDE = 8
+_REUSED_BYTES = 24 * MIB
 _ANY_TIME = nullcontext()
 
 
@@ -46,15 +51,27 @@ def evaluate(
         padded = piece.grown(halo, halo).clipped(reach)
         chain.apply(pixels[padded.slices_in(reach)], padded, piece, output[piece.slices_in(region)])
 
+    _have_freed_memory_reused()
     with turn:
         _on_every_core(fill, _pieces(region, halo, len(held)))
     return output
 
 
+@cache
+def _have_freed_memory_reused() -> None:
+    """Free one large block that is never touched, so that glibc keeps smaller ones for reuse.
+
+    It otherwise returns each piece's arrays to the system, and faulting them in again takes three
+    times as long as filtering. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(_REUSED_BYTES, np.uint8)
+
+
 def _pieces(region: Rect, halo: int, channels: int) -> list[Rect]:
     """Cut a region up evenly. A piece not much larger than its halo would mostly repeat work."""
     least = _HALOS_A_SIDE * halo
-    across = divide_up(region.width, max(_ROW_SAMPLES // channels, least))
+    row_samples = min(_ROW_SAMPLES, _WINDOW_SAMPLES // max(2 * halo, 1))
+    across = divide_up(region.width, max(row_samples // channels, least))
     width = divide_up(region.width, across)
     down = divide_up(region.height, max(_PIECE_SAMPLES // (width * channels), least))
     thinnest = max(_LEAST_ROWS, 2 * halo)

@@ -33,14 +33,16 @@ def description() -> str:
     return f"OpenCV {found.__version__}"
 
 
-def packed(pixels: Pixels) -> Pixels:
-    """The pixels with no gap inside a row, as OpenCV needs them. They are copied only if need be."""
+def is_packed(pixels: Pixels) -> bool:
+    """Whether OpenCV can work on this memory as it lies: in order, with no gap inside a row."""
     by_row, by_column, by_channel = pixels.strides
     _, width, channels = pixels.shape
-    is_packed = by_column == channels * pixels.itemsize and by_row >= width * by_column
-    if is_packed and (channels == 1 or by_channel == pixels.itemsize) and pixels.flags.aligned:
-        return pixels
-    return pixels.copy()
+    return (
+        (channels == 1 or by_channel == pixels.itemsize)
+        and by_column == channels * pixels.itemsize
+        and by_row >= width * by_column
+        and pixels.flags.aligned
+    )
 
 
 @cache

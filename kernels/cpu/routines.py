@@ -23,7 +23,7 @@ _ERODE, _DILATE = False, True
 
 
 def _subtract_background(piece: Piece, sigma: float) -> Pixels:
-    blurred = averages.gaussian(piece, sigma)
+    blurred = averages.gaussian(piece, sigma, is_result=False)
     return np.subtract(piece.floats, blurred, out=blurred)
 
 

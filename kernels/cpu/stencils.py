@@ -36,7 +36,10 @@ def sobel(piece: Piece) -> Pixels:
     cv2, values = library(), piece.known.astype(piece.sum_type, copy=False)
     across = cv2.Sobel(values, -1, 1, 0, borderType=cv2.BORDER_REPLICATE)
     down = cv2.Sobel(values, -1, 0, 1, borderType=cv2.BORDER_REPLICATE)
-    length = cv2.magnitude(across, down)
+    # The last bit of cv2.magnitude differs from run to run.
+    length = np.square(across)
+    length += np.square(down)
+    np.sqrt(length, out=length)
     if piece.samples.dtype.kind == "f" and not _SHORTEST < length.max() < _LONGEST:
         length = np.hypot(across, down)
     return with_gaps_spread(piece, length.reshape(values.shape), 3, 3)

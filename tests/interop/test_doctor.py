@@ -74,6 +74,19 @@ def test_several_gpus_and_displays_get_warnings():
     assert "3 displays can slow sharing" in text
 
 
+def test_it_names_the_opencv_in_use(with_opencv):
+    import cv2
+
+    assert with_driver().machine["cpu_backend"] == f"OpenCV {cv2.__version__}"
+
+
+def test_without_opencv_it_names_scipy_and_the_cure(without_opencv):
+    found = with_driver()
+    assert found.strategies["cpu"] == "runs"
+    assert found.machine["cpu_backend"].startswith("SciPy")
+    assert "[opencv] extra" in str(found)
+
+
 def test_no_opengl_at_all():
     def no_context():
         raise GpuError("libEGL is missing")

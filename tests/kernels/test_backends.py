@@ -1,4 +1,4 @@
-"""Every filter on every GPU backend, against the reference."""
+"""Every filter on every backend, against the reference."""
 
 from dataclasses import replace
 
@@ -26,7 +26,8 @@ def awkward(dtype, channels, has_alpha, height=40, width=270):
     pixels = noise(height, width, channels, dtype)
     pixel_format = ArraySource(pixels).format
     if has_alpha:
-        pixels[:, : width * 2 // 3, -1] = pixel_format.white
+        # As a float, the white of int64 is beyond the type.
+        pixels[:, : width * 2 // 3, -1] = 1 if pixel_format.is_float else np.iinfo(dtype).max
         pixels[height // 2 :, width - width // 8 :, -1] = pixel_format.black
     if pixel_format.is_float:
         pixels[0, -1, 0], pixels[height // 3, -min(20, width)] = np.inf, np.nan
@@ -45,8 +46,8 @@ KINDS = [("uint8", 4, True), ("uint16", 1, False), ("float32", 4, True), ("int16
 
 @pytest.mark.parametrize(("dtype", "channels", "has_alpha"), KINDS)
 @pytest.mark.parametrize("name", FILTERS)
-def test_defaults(gpu_backend, name, dtype, channels, has_alpha):
-    check(gpu_backend, awkward(dtype, channels, has_alpha), has_alpha, name)
+def test_defaults(any_backend, name, dtype, channels, has_alpha):
+    check(any_backend, awkward(dtype, channels, has_alpha), has_alpha, name)
 
 
 @pytest.mark.parametrize(
@@ -67,8 +68,8 @@ def test_defaults(gpu_backend, name, dtype, channels, has_alpha):
         "clahe:cells=32,limit=64",
     ],
 )
-def test_the_ends_of_each_range(gpu_backend, text, dtype, channels, has_alpha):
-    check(gpu_backend, awkward(dtype, channels, has_alpha, 35, 200), has_alpha, text)
+def test_the_ends_of_each_range(any_backend, text, dtype, channels, has_alpha):
+    check(any_backend, awkward(dtype, channels, has_alpha, 35, 200), has_alpha, text)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_the_ends_of_each_range(gpu_backend, text, dtype, channels, has_alpha):
     ],
 )
 def test_wide_windows_reach_exactly_as_far_as_they_should(
-    gpu_backend, text, size, neighbour, dtype, channels, has_alpha
+    any_backend, text, size, neighbour, dtype, channels, has_alpha
 ):
     # On noise alone, one wide window gives much the same as any other.
     pixels = awkward(dtype, channels, has_alpha, 280, 420)
@@ -94,7 +95,7 @@ def test_wide_windows_reach_exactly_as_far_as_they_should(
     colour[...] = colour / 16
     white = ArraySource(pixels).format.white
     colour[30:70, 20:59], colour[60:, 186:226], colour[200:240, 100:140] = white, white * 0.9, white
-    check(gpu_backend, pixels, has_alpha, f"{text}={size}")
+    check(any_backend, pixels, has_alpha, f"{text}={size}")
     if dtype != "uint8":  # One more pixel in a wide blur is less than an 8-bit level.
         source = ArraySource(pixels, has_alpha=has_alpha)
         with pytest.raises(AssertionError):
@@ -124,7 +125,7 @@ def test_tuned_kernels_across_their_blocks_and_with_ties(text, dtype, channels, 
 
 @pytest.mark.parametrize(("dtype", "channels", "has_alpha"), [*KINDS, ("uint8", 5, True)])
 @pytest.mark.parametrize("flat_is_grey", [False, True])
-def test_flat_field(gpu_backend, tmp_path, dtype, channels, has_alpha, flat_is_grey):
+def test_flat_field(any_backend, tmp_path, dtype, channels, has_alpha, flat_is_grey):
     pixels, colours = (
         awkward(dtype, channels, has_alpha),
         1 if flat_is_grey else channels - has_alpha,
@@ -134,48 +135,47 @@ def test_flat_field(gpu_backend, tmp_path, dtype, channels, has_alpha, flat_is_g
     for name, frame in (("flat", flat), ("dark", dark)):
         options = {"planarconfig": "contig"} if colours > 1 else {}
         tifffile.imwrite(tmp_path / name, frame.squeeze(), photometric="minisblack", **options)
-    check(gpu_backend, pixels, has_alpha, f"flat-field:flat={tmp_path}/flat,dark={tmp_path}/dark")
+    check(any_backend, pixels, has_alpha, f"flat-field:flat={tmp_path}/flat,dark={tmp_path}/dark")
 
 
 @pytest.mark.parametrize("name", ["invert", "gaussian", "median", "dilate", "auto-levels", "clahe"])
-def test_only_the_chosen_channels_change(gpu_backend, name):
+def test_only_the_chosen_channels_change(any_backend, name):
     pixels, text = awkward("uint16", 7, True) // 2, f"{name}:channels=[1,4,alpha]"
-    changed = tileloupe.process(pixels, text, gpu_backend, alpha=True) != pixels
+    changed = tileloupe.process(pixels, text, any_backend, alpha=True) != pixels
     assert np.flatnonzero(changed.any(axis=(0, 1))).tolist() == [1, 4, 6]
-    check(gpu_backend, pixels, True, text)
+    check(any_backend, pixels, True, text)
 
 
 @pytest.mark.parametrize("name", FILTERS)
-def test_an_image_with_nothing_but_missing_samples(gpu_backend, name):
-    for backend in (gpu_backend, "cpu"):
-        pixels = np.full((3, 3, 4), np.nan, np.float32)
-        assert np.isnan(tileloupe.process(pixels, name, backend, alpha=True)).all()
+def test_an_image_with_nothing_but_missing_samples(any_backend, name):
+    pixels = np.full((3, 3, 4), np.nan, np.float32)
+    assert np.isnan(tileloupe.process(pixels, name, any_backend, alpha=True)).all()
 
 
-def test_a_histogram_counts_only_the_samples_that_are_present(gpu_backend):
+def test_a_histogram_counts_only_the_samples_that_are_present(any_backend):
     source = ArraySource(np.array([[0, 0.5, 1, np.nan, np.inf]], np.float32))
     job = replace(Job.whole(source, ()), unrounded=True)
-    for evaluator in (choose_evaluator(gpu_backend, ()), CpuEvaluator()):
-        with evaluator.in_use():
-            samples = evaluator.samples(job, [0], Token())
-            assert samples.extent() == (0, 1)
-            assert samples.pooled(Binning.between(0, 1, 4)).tolist() == [1, 0, 1, 1]
+    evaluator = choose_evaluator(any_backend, ())
+    with evaluator.in_use():
+        samples = evaluator.samples(job, [0], Token())
+        assert samples.extent() == (0, 1)
+        assert samples.pooled(Binning.between(0, 1, 4)).tolist() == [1, 0, 1, 1]
 
 
-def test_statistics_are_exact_beside_a_wild_outlier(gpu_backend):
+def test_statistics_are_exact_beside_a_wild_outlier(any_backend):
     pixels = noise(30, 30, 3, "float32") - np.float32(0.5)
     pixels[0, 0] = 1e30, np.nan, -np.inf
     ordered = np.sort(pixels[np.isfinite(pixels)])
     low, high = (str(ordered[rank]) for rank in (26, -27))
-    frozen = tileloupe.freeze(pixels, "auto-levels:clip=1", gpu_backend)
+    frozen = tileloupe.freeze(pixels, "auto-levels:clip=1", any_backend)
     assert frozen == [f"auto-levels:clip=1,low={low},high={high}"]
 
 
-def test_a_chain_longer_than_one_kernel_holds(gpu_backend):
+def test_a_chain_longer_than_one_kernel_holds(any_backend):
     matrix = np.pad([[1]], 15).tolist()
     pixels, filters = noise(9, 9), [f"convolve:matrix={matrix}", *["linear:offset=0.25"] * 100]
     np.testing.assert_array_equal(
-        tileloupe.process(pixels, filters, gpu_backend), np.minimum(pixels.astype(int) + 25, 255)
+        tileloupe.process(pixels, filters, any_backend), np.minimum(pixels.astype(int) + 25, 255)
     )
 
 
@@ -215,27 +215,20 @@ def check_in_blocks(backend, pixels, has_alpha, filters, block_size):
 
 @settings(max_examples=25)
 @given(cases())
-def test_any_chain_in_blocks_equals_the_whole_reference(gpu_backend, case):
-    check_in_blocks(gpu_backend, *case)
-
-
-@settings(max_examples=25)
-@given(cases())
-def test_the_cpu_in_blocks_equals_itself_in_one_piece(case):
-    check_in_blocks("cpu", *case)
+def test_any_chain_in_blocks_equals_the_whole_reference(any_backend, case):
+    check_in_blocks(any_backend, *case)
 
 
 @pytest.mark.parametrize("name", ["auto-levels", "otsu", "clahe"])
-def test_statistics_are_of_the_whole_frame_not_of_a_block(gpu_backend, name):
+def test_statistics_are_of_the_whole_frame_not_of_a_block(any_backend, name):
     ramp = (noise(300, 600, 2) // 4 + np.arange(600)[:, None] // 4).astype(np.uint8)
-    for backend in (gpu_backend, "cpu"):
-        check_in_blocks(backend, ramp, False, ["invert", name], 256)
+    check_in_blocks(any_backend, ramp, False, ["invert", name], 256)
 
 
 @pytest.mark.parametrize("name", ["gaussian:sigma=3", "box:radius=4", "bilateral:sigma_range=900"])
-def test_no_blur_darkens_beside_transparency(gpu_backend, name):
+def test_no_blur_darkens_beside_transparency(any_backend, name):
     pixels = np.zeros((20, 300, 4), np.uint8)
     pixels[:, :256] = 255
-    blurred = tileloupe.process(pixels, name, gpu_backend)
+    blurred = tileloupe.process(pixels, name, any_backend)
     assert 0 < blurred[10, 257, 3] < 128
     assert blurred[blurred[..., 3] > 0][:, :3].min() >= 254

@@ -10,7 +10,7 @@ import tifffile
 from scipy import ndimage
 
 from tests.support import assert_agrees, noise, untiled, whole
-from tileloupe.kernels import cpu
+from tileloupe.kernels.cpu.chain import PreparedChain
 from tileloupe.kernels.statistics.similarity import compare
 from tileloupe.tiles import spill
 from tileloupe.tiles.grid import Rect
@@ -42,11 +42,11 @@ def filtered(monkeypatch):
     """The shape of each piece that the cpu backend is given, which then stays as it is."""
     shapes = []
 
-    def counted(pixels, *_):
+    def counted(_chain, pixels, region, wanted, output):
         shapes.append(pixels.shape)
-        return pixels
+        output[...] = pixels[wanted.slices_in(region)]
 
-    monkeypatch.setattr(cpu, "apply_chain", counted)
+    monkeypatch.setattr(PreparedChain, "apply", counted)
     return shapes
 
 

@@ -12,9 +12,9 @@ SMALL = [[0, 10, 100, 200, 1000]]
 WIDE = ["int32", "uint32", "int64", "uint64"]
 
 
-@pytest.fixture(params=["cpu", "gl", pytest.param("cuda", marks=pytest.mark.gpu)])
-def backend(request):
-    return request.param
+@pytest.fixture
+def backend(any_backend):
+    return any_backend
 
 
 @pytest.mark.parametrize("dtype", WIDE)

@@ -1,4 +1,4 @@
-"""The cpu backend against worked examples and plain SciPy."""
+"""The reference against worked examples and plain SciPy."""
 
 from functools import partial
 
@@ -10,9 +10,15 @@ from scipy import ndimage
 import tileloupe
 from tests.support import noise
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.cpu import evaluate
+from tileloupe.kernels.evaluate import backends
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.reference import ReferenceEvaluator, evaluate
 from tileloupe.tiles.source import ArraySource
+
+
+@pytest.fixture(autouse=True)
+def reference_as_the_backend(monkeypatch):
+    monkeypatch.setattr(backends, "choose_evaluator", lambda *_: ReferenceEvaluator())
 
 
 def apply(pixels, *filters, **described):
