@@ -6,7 +6,6 @@ python -m benchmarks.cpu [--side N] [--rounds N] [--image NAME]... [FILTER...]
 import argparse
 from collections.abc import Callable
 from functools import partial
-from statistics import median
 from time import perf_counter
 
 import cv2
@@ -100,7 +99,7 @@ def check(text: str, pixels: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -
 
 
 def compared(text: str, pixels: np.ndarray, rounds: int) -> str:
-    """Our median milliseconds and OpenCV's, taken in turns."""
+    """Our least milliseconds and OpenCV's, taken in turns."""
     calls = partial(tileloupe.process, filters=text, backend="cpu"), PEERS[text]
     if text.startswith("median") and calls[1].keywords["ksize"] > 5 and pixels.dtype != np.uint8:
         return ""  # OpenCV has no such median.
@@ -111,7 +110,7 @@ def compared(text: str, pixels: np.ndarray, rounds: int) -> str:
             start = perf_counter()
             call(pixels)
             kept.append((perf_counter() - start) * 1000)
-    ours, theirs = map(median, times_ms)
+    ours, theirs = map(min, times_ms)
     return f"{ours:.0f} / {theirs:.0f} ({ours / theirs:.1f}x)"
 
 

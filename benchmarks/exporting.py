@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
@@ -47,11 +46,19 @@ def ours(source: Path, output: Path, backend: str) -> tuple[float, float]:
 
 
 def against_vips(folder: Path, side: int, backend: str) -> None:
-    source, output, theirs = write_flat(folder / "in.tif", side), folder / "a.tif", folder / "b.tif"
-    our_s = median(ours(source, output, backend)[0] for _ in range(_ROUNDS))
-    print(f"{side}x{side}: tileloupe {our_s:.2f} s, {output.stat().st_size / 1e6:.0f} MB")
-    for variant in (("float", "pyramid"), ("integer", "flat")):
-        seconds, memory = timed("-c", _VIPS, source, theirs, *variant)
+    """The best of a few runs of each, taken in turns."""
+    source, output = write_flat(folder / "in.tif", side), folder / "a.tif"
+    variants = {folder / "b.tif": ("float", "pyramid"), folder / "c.tif": ("integer", "flat")}
+    runs: dict[Path, list[tuple[float, float]]] = {path: [] for path in (output, *variants)}
+    for _ in range(_ROUNDS):
+        runs[output].append(ours(source, output, backend))
+        for theirs, variant in variants.items():
+            runs[theirs].append(timed("-c", _VIPS, source, theirs, *variant))
+    our_s, memory = min(runs[output])
+    size_mb = output.stat().st_size / 1e6
+    print(f"{side}x{side}: tileloupe {our_s:.2f} s, {size_mb:.0f} MB, {memory:.2f} GB")
+    for theirs, variant in variants.items():
+        seconds, memory = min(runs[theirs])
         with tileloupe.open(output) as first, tileloupe.open(theirs) as second:
             corner = 0, 0, 2048, 2048
             gap = np.abs(first.read(*corner).astype(int) - second.read(*corner)).max()

@@ -14,6 +14,7 @@ from tileloupe.gui.application import application, offscreen_context
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.compile.passes import portable_passes
+from tileloupe.kernels.cpu import opencv
 from tileloupe.kernels.cuda import program
 from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.evaluate.backends import cuda_evaluator
@@ -156,7 +157,8 @@ def any_strategy(request, engine):
 
 def use_general_kernels(monkeypatch):
     """`process` waits for the tuned kernels, so the general ones need a run of their own."""
-    monkeypatch.setattr(backend, "tuned_passes", lambda plan, _: portable_passes(plan))
+    monkeypatch.setattr(program, "tuned_passes", lambda plan, _: portable_passes(plan))
+    monkeypatch.setattr(cuda_evaluator(0), "_runs", {})
 
 
 @pytest.fixture(
@@ -164,8 +166,7 @@ def use_general_kernels(monkeypatch):
 )
 def gpu_backend(request, monkeypatch):
     if request.param == "cuda-general":
-        monkeypatch.setattr(program, "tuned_passes", lambda plan, _: portable_passes(plan))
-        monkeypatch.setattr(cuda_evaluator(0), "_runs", {})
+        use_general_kernels(monkeypatch)
     return request.param.removesuffix("-general")
 
 

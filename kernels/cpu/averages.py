@@ -14,26 +14,31 @@ from tileloupe.tiles.pixels import Pixels
 Blur = Callable[[Pixels], Pixels]
 """A separable mean, as a new array of floats."""
 
-_WIDEST_DIRECT_BOX = 17
+_WIDEST_DIRECT_BOX = 9
+# float64 has 29 bits more than float32. One is kept in hand.
+_SPARE_BITS = 28
 
 
 def gaussian(piece: Piece, sigma: float, is_result: bool = True) -> Pixels:
     """Without `is_result`, it is a part of another filter, and is never rounded."""
     # Never GaussianBlur: on integers it rounds its weights, and is 2 levels off.
     blur = partial(_separable, weights=_gaussian_weights(sigma))
-    return _average(piece, blur, is_result and piece.may_round)
+    may_round = is_result and piece.may_round
+    if may_round and piece.samples.dtype == np.uint8 and not piece.is_weighted:
+        return blur(piece.samples, keeps_type=True)
+    return _average(piece, blur, may_round)
 
 
 def box(piece: Piece, radius: int) -> Pixels:
     samples, side = piece.samples, 2 * radius + 1
-    if samples.dtype.kind != "f":
-        if piece.may_round and not piece.is_weighted:
-            return _running_mean(samples, side, keeps_type=True)
-        return _average(piece, partial(_running_mean, side=side), piece.may_round)
-    # A running sum of floats would leave a residue of one large sample in all that follow it.
-    if side > _WIDEST_DIRECT_BOX:
-        return _average(piece, partial(_box_by_doubling, radius=radius))
-    return _average(piece, partial(_separable, weights=np.full(side, 1 / side)))
+    is_whole, blur = samples.dtype.kind != "f", partial(_running_mean, side=side)
+    if is_whole and piece.may_round and not piece.is_weighted:
+        return blur(samples, keeps_type=True)
+    if side <= _WIDEST_DIRECT_BOX and (piece.is_weighted or not is_whole):
+        blur = partial(_separable, weights=np.full(side, 1 / side))
+    elif not is_whole:
+        blur = partial(_wide_box_of_floats, radius=radius)
+    return _average(piece, blur, piece.may_round)
 
 
 @lru_cache(maxsize=16)
@@ -42,20 +47,42 @@ def _gaussian_weights(sigma: float) -> Pixels:
     return weights
 
 
-def _separable(samples: Pixels, weights: Pixels) -> Pixels:
-    # OpenCV's loops over integers are slower than converting first.
-    cv2, values = library(), samples if samples.dtype.kind == "f" else samples.astype(np.float32)
-    blurred: Pixels = cv2.sepFilter2D(values, -1, weights, weights, borderType=cv2.BORDER_REPLICATE)
-    return blurred.reshape(values.shape)
-
-
-def _running_mean(whole_numbers: Pixels, side: int, keeps_type: bool = False) -> Pixels:
-    cv2 = library()
-    depth = -1 if keeps_type else cv2.CV_32F
-    mean: Pixels = cv2.boxFilter(
-        whole_numbers, depth, (side, side), borderType=cv2.BORDER_REPLICATE
+def _separable(samples: Pixels, weights: Pixels, keeps_type: bool = False) -> Pixels:
+    if samples.dtype.itemsize == 2:  # OpenCV's loops over these are slower than converting first.
+        samples = samples.astype(np.float32)
+    cv2, depth = library(), _depth(samples, keeps_type)
+    blurred: Pixels = cv2.sepFilter2D(
+        samples, depth, weights, weights, borderType=cv2.BORDER_REPLICATE
     )
-    return mean.reshape(whole_numbers.shape)
+    return blurred.reshape(samples.shape)
+
+
+def _running_mean(samples: Pixels, side: int, keeps_type: bool = False) -> Pixels:
+    cv2, depth = library(), _depth(samples, keeps_type)
+    mean: Pixels = cv2.boxFilter(samples, depth, (side, side), borderType=cv2.BORDER_REPLICATE)
+    return mean.reshape(samples.shape)
+
+
+def _depth(samples: Pixels, keeps_type: bool) -> int:
+    """OpenCV's code for the type of a mean."""
+    return -1 if keeps_type or samples.dtype.kind == "f" else int(library().CV_32F)
+
+
+def _wide_box_of_floats(values: Pixels, radius: int) -> Pixels:
+    if _leaves_no_residue(values, radius):
+        return _running_mean(values, 2 * radius + 1)
+    return _box_by_doubling(values, radius)
+
+
+def _leaves_no_residue(values: Pixels, radius: int) -> bool:
+    """Whether OpenCV's running sum, which is a float64, is as good as summing each window anew.
+
+    Its rounding errors stay in it, and show where faint samples follow bright ones. There are no
+    errors if every faint sample is 0, and none shows if there are too few to fill a window.
+    """
+    sizes = np.abs(values)
+    faint = np.count_nonzero(sizes <= sizes.max() * ((2 * radius + 1) ** 2 / 2**_SPARE_BITS))
+    return bool(faint < (radius + 1) ** 2 or faint == np.count_nonzero(sizes == 0))
 
 
 def _box_by_doubling(values: Pixels, radius: int) -> Pixels:
@@ -94,7 +121,7 @@ def _in_float64(blur: Blur, values: Pixels) -> Pixels:
 def _weighted_by_alpha(piece: Piece, blur: Blur, may_round: bool) -> Pixels:
     """F(c·a)/F(a) and F(a). Plane by plane, since NumPy is slow to broadcast over channels."""
     cv2, black = library(), piece.image.black
-    is_8_bit = piece.samples.dtype == np.uint8
+    is_8_bit = piece.samples.dtype == np.uint8  # Its products fit 16 bits.
     *colours, alpha = cv2.split(piece.samples if is_8_bit else piece.floats)
     weights = alpha - black if black else alpha
     totals = blur(weights)

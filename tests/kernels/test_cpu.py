@@ -121,6 +121,25 @@ def test_a_wild_sample_spoils_nothing_beyond_its_window(text, wild):
     assert_agrees(check(source, text)[20:], untiled(source, text)[20:])
 
 
+@pytest.mark.parametrize("radius", [2, 5, 30])
+@pytest.mark.parametrize("faintest", [1, 1e-3, 1e-20])
+def test_a_box_leaves_nothing_in_a_black_background(radius, faintest):
+    pixels = np.zeros((150, 150), np.float32)
+    pixels[:50, :50] = 0.1 * faintest ** noise(50, 50, 1, "float32")[..., 0]
+    found = tileloupe.process(pixels, f"box:radius={radius}", "cpu")
+    assert_agrees(found, ndimage.uniform_filter(pixels, 2 * radius + 1, mode="nearest"))
+    assert not found[50 + radius :].any()
+    assert not found[:, 50 + radius :].any()
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.85, 2, 9])
+def test_an_8_bit_gaussian_does_not_round_its_weights(sigma):
+    pixels = noise(90, 90, 1)[..., 0] // 128 * np.uint8(255)
+    exact = ndimage.gaussian_filter(pixels.astype(float), sigma, mode="nearest")
+    found = tileloupe.process(pixels, f"gaussian:sigma={sigma}", "cpu")
+    assert np.abs(found - exact).max() < 0.501
+
+
 def test_the_sobel_of_tiny_floats_does_not_underflow():
     check(ArraySource(noise(9, 9, 1, "float32") * np.float32(1e-25)), "sobel")
 
@@ -133,10 +152,12 @@ def test_sums_keep_what_wide_integers_differ_by(text):
 
 
 @pytest.mark.parametrize("kind", [CpuEvaluator, reference.ReferenceEvaluator])
-@pytest.mark.parametrize(("dtype", "channels"), [("uint8", 3), ("int64", 3), ("float64", 6)])
-def test_a_result_goes_into_any_strides_and_keeps_other_channels(kind, dtype, channels):
+@pytest.mark.parametrize(("dtype", "channels"), [("uint16", 3), ("int64", 3), ("float64", 6)])
+@pytest.mark.parametrize("order", "<>")
+def test_a_result_goes_into_any_memory_and_keeps_other_channels(kind, dtype, channels, order):
     pixels = noise(30, 40, channels, dtype)
-    source, planes = ArraySource(pixels[::-1]), np.zeros((channels, 60, 40), dtype)
+    source = ArraySource(pixels[::-1])
+    planes = np.zeros((channels, 60, 40), pixels.dtype.newbyteorder(order))
     output = np.moveaxis(planes, 0, 2)[::2, ::-1]
     kind().evaluate_into(Job.whole(source, parse_chain(["gaussian:channels=1"])), output)
     assert_agrees(output, untiled(source, "gaussian:channels=1"))
