@@ -56,8 +56,8 @@ def sobel(pixels: np.ndarray) -> np.ndarray:
 _SHARPEN = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], np.float32)
 PEERS: dict[str, Call] = {
     **{f"gaussian:sigma={sigma}": gaussian(sigma) for sigma in (1, 2, 8)},
-    **{f"box:radius={radius}": box(radius) for radius in (2, 16)},
-    **{f"erode:radius={radius}": morphology(cv2.MORPH_ERODE, radius) for radius in (2, 16)},
+    **{f"box:radius={radius}": box(radius) for radius in (1, 2, 16, 64)},
+    **{f"erode:radius={radius}": morphology(cv2.MORPH_ERODE, radius) for radius in (1, 16)},
     "open:radius=2": morphology(cv2.MORPH_OPEN, 2),
     **{f"median:radius={r}": partial(cv2.medianBlur, ksize=2 * r + 1) for r in (1, 2, 5)},
     "top-hat:radius=8": morphology(cv2.MORPH_TOPHAT, 8),
@@ -111,7 +111,8 @@ def compared(text: str, pixels: np.ndarray, rounds: int) -> str:
             call(pixels)
             kept.append((perf_counter() - start) * 1000)
     ours, theirs = map(min, times_ms)
-    return f"{ours:.0f} / {theirs:.0f} ({ours / theirs:.1f}x)"
+    digits = 0 if theirs >= 10 else 1 if theirs >= 1 else 2
+    return f"{ours:.{digits}f} / {theirs:.{digits}f} ({ours / theirs:.1f}x)"
 
 
 def main() -> None:

@@ -84,6 +84,7 @@ class PreparedChain:
         steps = (_PreparedStep.of(step, job.image) for step in enabled_steps(job.chain))
         self._steps = [step for step in steps if len(step.unchanged) < len(self._held)]
         self._uses_opencv = any(step.routine for step in self._steps)
+        self.is_all_on_opencv = all(step.routine for step in self._steps)
         self._unchanged = [
             place
             for place, channel in enumerate(self._held)

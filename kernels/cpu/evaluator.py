@@ -23,6 +23,8 @@ _WINDOW_SAMPLES = 2**16
 _PIECE_SAMPLES = 2**19
 _LEAST_ROWS = 64
 _HALOS_A_SIDE = 8
+# Starting a thread takes as long as OpenCV needs for a million samples and a small window.
+_LIGHT_HALO, _LIGHT_SAMPLES_A_THREAD = 2, 2**20
 _REUSED_BYTES = 24 * MIB
 _ANY_TIME = nullcontext()
 
@@ -52,8 +54,11 @@ def evaluate(
         chain.apply(pixels[padded.slices_in(reach)], padded, piece, output[piece.slices_in(region)])
 
     _have_freed_memory_reused()
+    threads = core_count()
+    if chain.is_all_on_opencv and halo <= _LIGHT_HALO:
+        threads = min(threads, divide_up(region.area * len(held), _LIGHT_SAMPLES_A_THREAD))
     with turn:
-        _on_every_core(fill, _pieces(region, halo, len(held)))
+        _in_threads(fill, _pieces(region, halo, len(held), threads), threads)
     return output
 
 
@@ -67,7 +72,7 @@ def _have_freed_memory_reused() -> None:
     np.empty(_REUSED_BYTES, np.uint8)
 
 
-def _pieces(region: Rect, halo: int, channels: int) -> list[Rect]:
+def _pieces(region: Rect, halo: int, channels: int, threads: int) -> list[Rect]:
     """Cut a region up evenly. A piece not much larger than its halo would mostly repeat work."""
     least = _HALOS_A_SIDE * halo
     row_samples = min(_ROW_SAMPLES, _WINDOW_SAMPLES // max(2 * halo, 1))
@@ -75,11 +80,11 @@ def _pieces(region: Rect, halo: int, channels: int) -> list[Rect]:
     width = divide_up(region.width, across)
     down = divide_up(region.height, max(_PIECE_SAMPLES // (width * channels), least))
     thinnest = max(_LEAST_ROWS, 2 * halo)
-    down = max(down, min(divide_up(core_count(), across), region.height // thinnest))
+    down = max(down, min(divide_up(threads, across), region.height // thinnest))
     return list(split_into_blocks(region, width, divide_up(region.height, down)))
 
 
-def _on_every_core(work: Callable[[Rect], None], pieces: Sequence[Rect]) -> None:
+def _in_threads(work: Callable[[Rect], None], pieces: Sequence[Rect], threads: int) -> None:
     """The threads end with the call, so a forked child misses none."""
     left = deque(pieces)
 
@@ -90,7 +95,7 @@ def _on_every_core(work: Callable[[Rect], None], pieces: Sequence[Rect]) -> None
         finally:
             left.clear()  # After an error or Ctrl+C, the others stop too.
 
-    helpers = [in_background(serve) for _ in range(min(core_count(), len(pieces)) - 1)]
+    helpers = [in_background(serve) for _ in range(min(threads, len(pieces)) - 1)]
     serve()
     for helper in helpers:
         result_of(helper)
