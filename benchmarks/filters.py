@@ -31,7 +31,7 @@ LEVELS = "levels:low=20,high=230,gamma=1.2"
 PER_LANE_POINTS = f"{LEVELS} invert linear:gain=0.9 log curves white-balance:red=1.1 tonemap"
 MATRIX = np.full((31, 31), 1 / 1024).tolist()
 SHARPEN = [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]
-# A corner of the result is held against the cpu backend, which is too slow for the whole.
+# A corner of the result is held against the reference, which is too slow for the whole.
 CHECKED = Rect(SIZE - 300, SIZE - 100, 300, 100)
 
 

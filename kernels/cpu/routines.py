@@ -47,7 +47,7 @@ def _remove_outliers(piece: Piece, radius: int, threshold: float) -> Pixels:
     samples, rows = piece.samples, len(median)
     if samples.dtype.kind == "u":
         distance = np.maximum(samples, median) - np.minimum(samples, median)
-        is_kept = distance <= int(min(np.float32(threshold), np.iinfo(samples.dtype).max))
+        is_kept = distance <= int(min(float(np.float32(threshold)), np.iinfo(samples.dtype).max))
     else:
         is_kept = np.abs(piece.floats - median) <= threshold
     mask = is_kept.view(np.uint8).reshape(rows, -1)
