@@ -7,9 +7,9 @@ import tileloupe
 from tests.support import noise, whole
 from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.compile.shaders import portable_code
-from tileloupe.kernels.cpu import CpuEvaluator
 from tileloupe.kernels.errors import CompileError
 from tileloupe.kernels.evaluate import backends
+from tileloupe.kernels.reference import ReferenceEvaluator
 
 PIXELS = noise(8, 9)
 OURS = 'pass.cu(41): error: class "vec2" has no member "x"\n  and much more'
@@ -17,7 +17,7 @@ OURS = 'pass.cu(41): error: class "vec2" has no member "x"\n  and much more'
 
 @pytest.fixture
 def broken_cuda(monkeypatch):
-    class Broken(CpuEvaluator):
+    class Broken(ReferenceEvaluator):
         name, is_on_gpu, log = "cuda", True, OURS
 
         def evaluate_group(self, job):
