@@ -36,7 +36,7 @@ def sobel(piece: Piece) -> Pixels:
     cv2, values = library(), piece.known.astype(piece.sum_type, copy=False)
     across = cv2.Sobel(values, -1, 1, 0, borderType=cv2.BORDER_REPLICATE)
     down = cv2.Sobel(values, -1, 0, 1, borderType=cv2.BORDER_REPLICATE)
-    # The last bit of cv2.magnitude differs from run to run.
+    # The last bit of cv2.magnitude depends on where the arrays lie in memory.
     length = np.square(across)
     length += np.square(down)
     np.sqrt(length, out=length)
