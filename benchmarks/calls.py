@@ -161,7 +161,7 @@ def filters():
 
 
 def bilateral(kind):
-    """CuPy has none, so a corner is held against the cpu backend."""
+    """CuPy has none, so a corner is held against the cpu backend, whose bilateral is NumPy."""
     ours = partial(tileloupe.process, image := image_of(kind, SIDE), "bilateral")
     expected = tileloupe.process(image[:100, :100].get(), "bilateral", "cpu")
     check(ours()[:90, :90], expected[:90, :90], f"bilateral of {kind}")

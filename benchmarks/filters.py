@@ -1,21 +1,18 @@
-"""Times tileloupe's CUDA filters beside NPP and CuPy, and checks every output.
+"""Times the window's CUDA kernels alone, on RGBA tiles, and checks every output.
 
-Needs an NVIDIA GPU, CuPy and NPP. From the checkout: python -m benchmarks.filters [PATTERN]
+Needs an NVIDIA GPU and CuPy. From the checkout: python -m benchmarks.filters [PATTERN]
 """
 
 import re
 import sys
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from statistics import median
 
 import cupy
 import numpy as np
-from cupyx.scipy import ndimage
 
-from benchmarks import peers
 from tileloupe.interop.engine import Engine
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
@@ -30,7 +27,6 @@ SIZE = 4096
 LEVELS = "levels:low=20,high=230,gamma=1.2"
 PER_LANE_POINTS = f"{LEVELS} invert linear:gain=0.9 log curves white-balance:red=1.1 tonemap"
 MATRIX = np.full((31, 31), 1 / 1024).tolist()
-SHARPEN = [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]
 # A corner of the result is held against the reference, which is too slow for the whole.
 CHECKED = Rect(SIZE - 300, SIZE - 100, 300, 100)
 
@@ -38,8 +34,6 @@ CHECKED = Rect(SIZE - 300, SIZE - 100, 300, 100)
 @dataclass(frozen=True)
 class Case:
     filters: str
-    in_cupy: Callable | None = None
-    in_npp: Callable | None = None
     dtype: str = "uint8"
     label: str = ""
 
@@ -49,56 +43,22 @@ class Case:
         return name if self.dtype == "uint8" else f"{name}, {self.dtype}"
 
 
-def gaussian_case(sigma, dtype="uint8"):
-    in_npp = partial(peers.npp_gaussian, sigma=sigma) if sigma <= 2 and dtype == "uint8" else None
-    return Case(f"gaussian:sigma={sigma}", partial(peers.gaussian, sigma=sigma), in_npp, dtype)
-
-
-def square_case(name, function, radius, dtype="uint8"):
-    has_npp = name == "median" and radius <= 2 and dtype == "uint8"
-    in_npp = partial(peers.npp_median, radius=radius) if has_npp else None
-    return Case(f"{name}:radius={radius}", peers.square(function, radius), in_npp, dtype)
-
-
 CASES = [
-    Case("", cupy.copy),
-    Case("invert", lambda image: 255 - image),
-    Case(LEVELS, peers.levels, label="levels"),
+    Case(""),
     Case(PER_LANE_POINTS, label="7 point filters"),
-    Case(f"{PER_LANE_POINTS} saturation", label="7 point filters, saturation"),
     Case(f"saturation {PER_LANE_POINTS}", label="saturation, 7 point filters"),
-    *(gaussian_case(sigma) for sigma in (1, 2, 8, 16, 64)),
-    Case(
-        f"unsharp {LEVELS}",
-        lambda image: peers.levels(peers.unsharp(image)),
-        label="unsharp, levels",
-    ),
-    Case("subtract-background:sigma=8", lambda image: image - peers.gaussian(image, 8, "f4")),
-    *(square_case("box", ndimage.uniform_filter, radius) for radius in (4, 64)),
-    *(square_case("median", ndimage.median_filter, radius) for radius in (1, 2, 3, 4, 7)),
-    Case("remove-outliers", peers.remove_outliers),
-    *(square_case("dilate", ndimage.grey_dilation, radius) for radius in (2, 4, 64)),
-    *(square_case("open", ndimage.grey_opening, radius) for radius in (4, 64)),
-    square_case("top-hat", ndimage.white_tophat, 8),
-    Case("sobel", peers.sobel),
-    Case("laplacian", partial(peers.convolve, matrix=[[0, 1, 0], [1, -4, 1], [0, 1, 0]])),
-    Case("convolve", partial(peers.convolve, matrix=SHARPEN), label="convolve 3x3"),
-    Case(
-        f"convolve:matrix={MATRIX}".replace(" ", ""),
-        partial(peers.convolve, matrix=MATRIX),
-        label="convolve 31x31",
-    ),
+    *(Case(f"gaussian:sigma={sigma}") for sigma in (2, 8)),
+    Case(f"unsharp {LEVELS}", label="unsharp, levels"),
+    *(Case(f"median:radius={radius}") for radius in (1, 4)),
+    Case("open:radius=4"),
+    Case(f"convolve:matrix={MATRIX}".replace(" ", ""), label="convolve 31x31"),
     Case("bilateral"),
     *(
-        case
+        Case(text, dtype)
         for dtype in ("uint16", "float32")
-        for case in (
-            Case("", cupy.copy, dtype=dtype),
-            gaussian_case(2, dtype),
-            square_case("median", ndimage.median_filter, 1, dtype),
-        )
+        for text in ("", "gaussian:sigma=2", "median:radius=1")
     ),
-    *(square_case("median", ndimage.median_filter, radius, "float32") for radius in (3, 4)),
+    Case("median:radius=4", "float32"),
 ]
 
 wrong_outputs = []
@@ -171,25 +131,12 @@ def time_into_texture(atlas, job, expected, what):
     return elapsed_ms
 
 
-def time_peer(run, ours, what):
-    if ours.dtype.kind == "f":
-        check(run()[..., :3], ours[..., :3], 1e-4, what)
-    else:  # They truncate, and between the two directions too.
-        check(run()[..., :3].clip(0, np.iinfo(ours.dtype).max), ours[..., :3], 3, what)
-    return time_ms(run)
-
-
 def measure(atlas, case):
     varying_ms, _ = time_into_memory(atlas.backend, job_of(case, False), f"{case.name} with alpha")
     job = job_of(case)
     ours_ms, ours = time_into_memory(atlas.backend, job, case.name)
     cells = [case.name, len(atlas.backend.passes), f"{ours_ms:.3f}", f"{varying_ms:.3f}"]
     cells.append(f"{time_into_texture(atlas, job, ours, f'{case.name} in a texture'):.3f}")
-    image = cupy.asarray(job.source.read(*job.view))
-    in_cupy = case.in_cupy and partial(case.in_cupy, image)
-    for name, run in (("NPP", case.in_npp and case.in_npp(image)), ("CuPy", in_cupy)):
-        peer_ms = run and time_peer(run, ours, f"{case.name} in {name}")
-        cells.append(f"{peer_ms:.3g} ({peer_ms / ours_ms:.1f}x)" if peer_ms else "")
     return cells
 
 
@@ -200,9 +147,9 @@ def main(pattern=""):
         for case in cases:
             for sink in (SinkKind.LINEAR, SinkKind.SURFACE):
                 atlas.backend.compiling(job_of(case), sink, tuned=True)
-        print(f"{atlas.backend.device.name}, CuPy {cupy.__version__}, {SIZE}x{SIZE} RGBA, ms\n")
-        print("| Filter | Launches | Opaque | Varying alpha | Into a texture | NPP | CuPy |")
-        print("| --- |" + " ---: |" * 6)
+        print(f"{atlas.backend.device.name}, {SIZE}x{SIZE} RGBA, ms\n")
+        print("| Filter | Launches | Opaque | Varying alpha | Into a texture |")
+        print("| --- |" + " ---: |" * 4)
         with cupy.cuda.Stream.from_external(atlas.backend.device.stream):
             for case in cases:
                 print("|", " | ".join(map(str, measure(atlas, case))), "|", flush=True)

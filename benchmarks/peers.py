@@ -102,12 +102,6 @@ def sobel(image):
     return cupy.hypot(along(0), along(1))
 
 
-def levels(image, low=20, high=230, gamma=1.2):
-    return 255 * cupy.clip((image.astype("f4", copy=False) - low) / (high - low), 0, 1) ** (
-        1 / gamma
-    )
-
-
 def unsharp(image, sigma=2):
     return 2 * image.astype("f4", copy=False) - gaussian(image, sigma, "f4")
 
