@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from typing import Any
 
 from tileloupe.gui.session.session import Session
 
 MOST_STEPS = 500
 _ABSENT = object()
-_FIELD_NAMES = tuple(each.name for each in fields(Session))
 
 Part = tuple[str] | tuple[str, object]
 """A field's name, or the name of a field that is a mapping and one of its keys."""
@@ -57,7 +57,7 @@ class Edit:
 
 def _parts(before: Session, after: Session) -> Iterator[tuple[Part, Any, Any]]:
     """Each part that may differ, with its two values."""
-    for name in _FIELD_NAMES:
+    for name in map(attrgetter("name"), fields(after)):
         old, new = getattr(before, name), getattr(after, name)
         if old is new:
             continue

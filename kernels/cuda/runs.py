@@ -280,5 +280,5 @@ class StatisticsRun(Run):
         program.run(
             (first, start + output_at, start + scratch_at), stream.stream, memory.side_images
         )
-        stream.wait()
+        stream.synchronize()
         return output.plane(job.view, address=start + output_at)

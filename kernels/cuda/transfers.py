@@ -58,7 +58,7 @@ class TransferStream:
         dtype = array.dtype.newbyteorder("=")
         for number, piece in enumerate([array] if array.nbytes <= PINNED_BYTES else _pieces(array)):
             if number:
-                self.wait()
+                self.synchronize()
             np.copyto(np.ndarray(piece.shape, dtype, self._pinned), piece)
             self._call("cuMemcpyHtoDAsync", address, self._address, piece.nbytes, self.stream)
             address += piece.nbytes
@@ -68,11 +68,11 @@ class TransferStream:
         dtype = array.dtype.newbyteorder("=")
         for piece in [array] if array.nbytes <= PINNED_BYTES else _pieces(array):
             self._call("cuMemcpyDtoHAsync", self._address, address, piece.nbytes, self.stream)
-            self.wait()
+            self.synchronize()
             np.copyto(piece, np.ndarray(piece.shape, dtype, self._pinned))
             address += piece.nbytes
 
-    def wait(self) -> None:
+    def synchronize(self) -> None:
         self._call("cuStreamSynchronize", self.stream)
 
 

@@ -42,3 +42,10 @@ def answer(monkeypatch):
         return path
 
     return answer
+
+
+@pytest.fixture
+def any_view_is_affordable(monkeypatch):
+    """Or a busy machine would split the view over several frames."""
+    for name in ("_GPU_BUDGET_MS", "_SLOW_BUDGET_MS"):
+        monkeypatch.setattr(f"tileloupe.gui.pipeline.scheduler.{name}", 1e6)

@@ -1,11 +1,8 @@
 """A settled view's next frame: what it costs, in counts, and that its pixels are a full paint's."""
 
-import sys
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import count, product
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +11,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import last_painted, picture, press, settle, show_image, wait_until
-from tests.support import ROOT, noise
+from tests.support import noise, python_calls
 from tileloupe.gui.live_frames import LiveFrames
 from tileloupe.gui.pipeline.repeater import TIMED_ONE_IN
 from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
@@ -26,15 +23,8 @@ from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.source import ArraySource
 
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
-OUR_FOLDERS = {ROOT / name for name in ("tiles", "kernels", "interop", "gui", "tileloupe")}
 ALLOCATING = "cuMemAlloc", "cuMemFree", "cuGraphicsGLRegisterImage", "cuSurfObjectCreate"
-
-
-@pytest.fixture(autouse=True)
-def any_view_is_affordable(monkeypatch):
-    """Or a busy machine would split the view over several frames."""
-    for name in ("_GPU_BUDGET_MS", "_SLOW_BUDGET_MS"):
-        monkeypatch.setattr(f"tileloupe.gui.pipeline.scheduler.{name}", 1e6)
+pytestmark = pytest.mark.usefixtures("any_view_is_affordable")
 
 
 @pytest.fixture
@@ -50,20 +40,6 @@ def stack(tmp_path):
         return tmp_path / "stack.tif"
 
     return stack
-
-
-def our_calls_in(work):
-    files = Counter()
-
-    def note(frame, event, _argument):
-        files[frame.f_code.co_filename] += event == "call"
-
-    sys.setprofile(note)
-    try:
-        work()
-    finally:
-        sys.setprofile(None)
-    return sum(n for name, n in files.items() if OUR_FOLDERS & set(Path(name).resolve().parents))
 
 
 def counted(monkeypatch, owner, name):
@@ -103,7 +79,7 @@ def test_a_settled_slider_step_makes_at_most_300_python_calls(show):
     for zoom in (1, 0.25):
         window.canvas.zoom_to(zoom)
         step = partial(move, window, settled_slider(window))
-        calls = [our_calls_in(step) for _ in range(TIMED_ONE_IN)]
+        calls = [python_calls(step) for _ in range(TIMED_ONE_IN)]
         assert window.canvas.pane.shown.name == "cuda-atlas"
         assert 100 < np.mean(calls) <= 300, calls
 

@@ -64,6 +64,7 @@ def test_the_context_is_ready_for_the_next_change_unless_the_caller_has_its_own(
     window.canvas.frameSwapped.disconnect(after_presenting)
 
 
+@pytest.mark.usefixtures("any_view_is_affordable")
 @pytest.mark.parametrize("change", ["slide", "pan", "zoom"])
 def test_a_change_presents_the_window_once(show, change):
     window = show(PIXELS, "levels", size=SIZE)
