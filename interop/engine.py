@@ -8,7 +8,7 @@ from typing import Any
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.halving import Halver
 from tileloupe.interop.render.mosaic import Mosaic
-from tileloupe.interop.strategies import AUTO, AUTO_ORDER, STRATEGIES, auto_order
+from tileloupe.interop.strategies import AUTO, LAST_CHOICE, STRATEGIES, auto_order
 from tileloupe.interop.strategies.base import CudaStrategy, GlStrategy, Strategy
 from tileloupe.interop.strategies.cpu import Cpu
 from tileloupe.interop.timing.frames import FrameTimer
@@ -60,7 +60,7 @@ class Engine:
             return self.strategies[Cpu.name]
         if strategy := self.find(name):
             return strategy
-        name = AUTO_ORDER[-1] if name == AUTO else name
+        name = LAST_CHOICE if name == AUTO else name
         raise GpuError(f"{name} is unavailable: {self.unavailable[name]}")
 
     def _would_freeze(self, job: Job) -> bool:

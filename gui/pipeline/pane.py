@@ -13,6 +13,7 @@ from tileloupe.gui.pipeline.redraw import Redraw
 from tileloupe.gui.pipeline.repeater import Repeater
 from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
 from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, in_blocks, stale_tiles
+from tileloupe.gui.pipeline.uploader import ready_tiles
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.gl.recording import GlRecording
@@ -232,11 +233,11 @@ class Pane:
         self._at_work = None
         if fault := self.engine.cuda_fault:  # An export or the lab has met it.
             raise fault
-        lacks_detail, self._halvings_done = self._halvings_done, 0
+        lacks_detail, self._halvings_done = bool(self._halvings_done), 0
         if lacks_detail and (shown := self.shown) and self.visible:
             self._at_work = shown
             self._runner.run_untimed(shown, self.visible[0].job)
-        if error:  # The picture before it stays on show, and so has needed its detail.
+        if error:  # Only now, since the earlier picture stays on show and needs its detail.
             raise error
         return repeater
 
@@ -311,6 +312,9 @@ class Pane:
         job = layers.jobs[-1]
         is_quick = job.regions and job.source is self.source and not key.strategy.computes_on_host
         if not is_quick or self.measurer.is_needed_by(self.request.chain):
+            return None
+        # The results of a frame may outlast its source tiles, which a repeat would wait for.
+        if not ready_tiles(key.strategy.residents, job).all():
             return None
         parts, job = (self.engine, self.scheduler, self._runner), in_blocks(job, layers.block_side)
         return Repeater(*parts, key.strategy, job, self.strategy_name, self.budget.bytes)

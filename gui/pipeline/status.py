@@ -11,7 +11,7 @@ from tileloupe.gui.pipeline.versus import PaneArea, Versus
 from tileloupe.gui.session.display import DisplayChoice
 from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.render.viewport import Viewport
-from tileloupe.interop.strategies import AUTO, AUTO_ORDER
+from tileloupe.interop.strategies import AUTO, FIRST_CHOICE, LAST_CHOICE
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import needs_measuring
@@ -36,12 +36,12 @@ class StrategyStatus(NamedTuple):
         best = engine.find(chosen)
         strategy = pane.shown or best
         name, remark = strategy.name if strategy else chosen, ""
-        reason = engine.unavailable.get(AUTO_ORDER[0] if strategy else name, "")
+        reason = engine.unavailable.get(FIRST_CHOICE if strategy else name, "")
         if is_racing:
             remark = "race"
         elif pane.phase is Phase.FAILED:
             remark = "failed"
-        elif chosen == AUTO and strategy is not best and name == AUTO_ORDER[-1]:
+        elif chosen == AUTO and strategy is not best and name == LAST_CHOICE:
             remark = "auto: too heavy for software GL"
         elif chosen == AUTO:
             remark = "auto, fallback: no sharing" if reason else "auto"

@@ -94,7 +94,7 @@ def diagnose(
 
 
 def _examine(engine: "Engine", found: Diagnosis) -> None:
-    from tileloupe.interop.strategies import AUTO_ORDER, STRATEGIES
+    from tileloupe.interop.strategies import STRATEGIES, auto_order
 
     devices = engine.devices
     found.machine = {
@@ -108,7 +108,8 @@ def _examine(engine: "Engine", found: Diagnosis) -> None:
         found.strategies[name] = engine.unavailable.get(name) or _trial(
             engine, engine.strategies[name]
         )
-    found.auto = next((name for name in AUTO_ORDER if found.strategies[name] == _RUNS), None)
+    order = auto_order(devices.renderer)
+    found.auto = next((name for name in order if found.strategies[name] == _RUNS), None)
 
 
 def _trial(engine: "Engine", strategy: Any) -> str:

@@ -49,7 +49,8 @@ class DrawOptions:
     target: int = 0
     """A texture from `Mosaic.direct_target` to write into, ignoring depth and scissors; or 0."""
     call: Call = operator.call
-    """It makes those GL calls that would draw one layer again. The rest stays in the program."""
+    """Makes the GL calls that a replay repeats. Uniforms that are set otherwise must not change
+    between replays."""
 
 
 class Mosaic:

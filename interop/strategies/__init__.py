@@ -39,13 +39,10 @@ STRATEGIES: Mapping[str, type[Strategy[Any]]] = MappingProxyType({s.name: s for 
 DISPLAYING = tuple(strategy.name for strategy in _ALL if strategy.displays)
 
 AUTO = "auto"
-AUTO_ORDER = (CudaAtlas.name, CudaHost.name, GlBatched.name, Cpu.name)
-"""What `auto` tries on any renderer, best first."""
+FIRST_CHOICE, LAST_CHOICE = CudaAtlas.name, Cpu.name
 
 
 def auto_order(renderer: Renderer) -> tuple[str, ...]:
-    """What `auto` tries on this renderer. On hardware, compute shaders beat fragment shaders."""
-    if not renderer.prefers_compute:
-        return AUTO_ORDER
-    place = AUTO_ORDER.index(GlBatched.name)
-    return (*AUTO_ORDER[:place], GlCompute.name, *AUTO_ORDER[place:])
+    """What `auto` tries, best first. On hardware, compute shaders beat fragment shaders."""
+    compute = (GlCompute.name,) if renderer.prefers_compute else ()
+    return FIRST_CHOICE, CudaHost.name, *compute, GlBatched.name, LAST_CHOICE

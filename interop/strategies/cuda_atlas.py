@@ -34,6 +34,8 @@ class CudaAtlas(SharingStrategy[SharedAtlas]):
         return SharedAtlas(self.sharing, slots, dtype)
 
     def render(self, job: Job) -> None:
+        if not job.source.is_on_gpu:  # The stream of GPU arrays has ended.
+            self._reducer.close()
         results = self.results
         registration, slots = results.registration, results.slots
         with self.mapped(registration.resources):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import count, product
+from threading import Event, current_thread, main_thread
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from tileloupe.kernels.gl.texture import Texture
 from tileloupe.kernels.live import LiveFeed
 from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.pixels import PixelFormat
+from tileloupe.tiles.pyramid_source import PyramidSource
 from tileloupe.tiles.source import ArraySource
 
 CHAIN = "median:radius=1", "unsharp:sigma=2", "levels"
@@ -72,6 +74,14 @@ def settled_slider(window):
 
 def wait_until_samples_are_spread(window):
     wait_until(lambda: window.canvas.pane.shown._stage.is_ready_for(window.canvas.source.format))
+
+
+def recomputed(window):
+    """The picture from new textures, which no replay has written."""
+    window.canvas.makeCurrent()
+    window.canvas.pane.scheduler.release()
+    window.canvas.refresh()
+    return picture(window)
 
 
 def test_a_settled_slider_step_makes_at_most_300_python_calls(show):
@@ -153,7 +163,7 @@ def test_no_change_leaves_a_replay_with_an_outdated_picture(show, smallest_block
             slider.setValue(slider.value() + 9)
             settle(window)
             painted, was_replayed = last_painted(canvas), steps[0].is_replay
-            np.testing.assert_array_equal(painted, picture(window), name)
+            np.testing.assert_array_equal(painted, recomputed(window), name)
         assert was_replayed, name
 
 
@@ -255,6 +265,37 @@ def test_each_frame_of_a_stack_shows_only_its_own_pixels(show, stack, strategy_n
             np.testing.assert_allclose(shown[24:40], means, rtol=0, atol=1)
 
 
+def test_a_slider_never_reads_the_file_in_the_windows_thread(show, stack, monkeypatch):
+    window = show(stack(noise(20 * 300, 600, 1).reshape(20, 300, 600)), "levels", size=(200, 150))
+    steps, readers, may_read = steps_of(window.canvas), set(), Event()
+
+    def read_rgba(*arguments, read=PyramidSource.read_rgba):
+        readers.add(current_thread())
+        if current_thread() is not main_thread():
+            may_read.wait(60)
+        return read(*arguments)
+
+    # The first frame's results outlast this visit to another, but its source tiles do not.
+    monkeypatch.setattr(PyramidSource, "read_rgba", read_rgba)
+    window.image_bar.sliders[0].setValue(10)
+    wait_until(lambda: steps)
+    window.image_bar.sliders[0].setValue(0)
+    may_read.set()
+    settle(window)
+    move(window, window.chain_dock.cards[-1].controls["low"].slider)
+    assert readers
+    assert main_thread() not in readers
+
+
+def test_a_view_that_has_become_too_slow_for_one_frame_is_not_replayed(show):
+    window = show(noise(300, 600), "levels", size=(600, 300))
+    slider, steps = settled_slider(window), steps_of(window.canvas)
+    window.canvas.pane._repeater._time_budget.tiles = lambda _job: 2
+    move(window, slider)
+    assert len(steps) > 1
+    assert not any(step.is_replay for step in steps)
+
+
 def test_the_frame_at_which_fast_playback_stops_gets_its_own_contrast(show, stack, monkeypatch):
     monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
     ramp = np.tile(np.arange(64, dtype=np.uint16), (64, 1))
@@ -270,17 +311,19 @@ def test_the_frame_at_which_fast_playback_stops_gets_its_own_contrast(show, stac
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("channels", "dtype", "filters", "zoom"),
+    ("shape", "dtype", "filters", "zoom"),
     [
-        (4, "uint8", (), 0.25),
-        (3, "uint8", ("invert",), 0.3),
-        (1, "uint16", (), 0.05),
-        (1, "float32", ("gaussian",), 0.5),
-        (1, "int16", (), 0.12),
+        ((301, 523, 4), "uint8", (), 0.25),
+        ((301, 523, 3), "uint8", ("invert",), 0.3),
+        ((301, 523, 1), "uint16", (), 0.05),
+        ((301, 523, 1), "float32", ("gaussian",), 0.5),
+        ((301, 523, 1), "int16", (), 0.12),
+        pytest.param((1100, 1700, 1), "uint16", (), 0.4, id="far from the corner"),
+        pytest.param((1100, 1700, 3), "uint8", ("invert",), 0.4, id="filtered there"),
     ],
 )
 def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
-    show, cupy, monkeypatch, smallest_blocks, channels, dtype, filters, zoom
+    show, cupy, monkeypatch, smallest_blocks, shape, dtype, filters, zoom
 ):
     monkeypatch.setattr("tileloupe.gui.pipeline.contrast._STREAM_FIT_S", 1e6)
     window = show(noise(9, 9), *filters, size=(200, 150))
@@ -288,7 +331,7 @@ def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
 
     def put(seed):
         before = canvas.source
-        frames.put(cupy.asarray(noise(301, 523, channels, dtype, seed)))
+        frames.put(cupy.asarray(noise(*shape, dtype, seed)))
         wait_until(lambda: canvas.source is not before and canvas.status.value.is_settled)
         return canvas.pane._halvings_done
 
@@ -298,10 +341,10 @@ def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
     wait_until(lambda: put(1))
     assert put(2) or put(2)
     reduced = last_painted(canvas).astype(int)
-    assert np.abs(reduced - picture(window)).max() <= 1
+    assert np.abs(reduced - recomputed(window)).max() <= 1
 
     # Zooming in needs the detail that a reduced frame has left out.
-    assert put(3) or put(3)
+    wait_until(lambda: put(3))
     canvas.zoom_to(1)
     detailed = picture(window)
     window.strategies.menu.choices["cuda-pbo"].trigger()

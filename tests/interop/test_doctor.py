@@ -8,6 +8,7 @@ from tileloupe.interop.lab.doctor import diagnose
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.renderer import Renderer
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -29,14 +30,12 @@ def test_everything_runs_on_a_gpu():
     assert found.machine["cuda_device_behind_gl"] in found.machine["nvidia_driver"]
 
 
-def test_no_driver():
+@pytest.mark.parametrize(("on_hardware", "auto"), [(False, "gl-batched"), (True, "gl-compute")])
+def test_no_driver(monkeypatch, on_hardware, auto):
+    monkeypatch.setattr(Renderer, "prefers_compute", on_hardware)
     found = with_driver(cuDriverGetVersion=missing)
     assert found.strategies["cuda-host"].startswith("no NVIDIA driver is installed")
-    assert (found.strategies["gl-batched"], found.auto, found.warnings) == (
-        "runs",
-        "gl-batched",
-        [],
-    )
+    assert (found.strategies["gl-batched"], found.auto, found.warnings) == ("runs", auto, [])
 
 
 def test_a_driver_that_is_too_old():
