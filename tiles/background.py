@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
@@ -67,6 +67,15 @@ def wait_for(futures: Iterable[Future[Any]]) -> None:
             # It wakes as soon as the future is done, and returns the work's error without raising.
             with suppress(TimeoutError, CancelledError):
                 future.exception(_TURN_S)
+
+
+def wait_despite_interrupts(futures: Sequence[Future[Any]]) -> None:
+    """For workers that write into the caller's memory. Ctrl+C is raised once they are done."""
+    try:
+        wait_for(futures)
+    except KeyboardInterrupt:
+        wait_despite_interrupts(futures)
+        raise
 
 
 def result_of(future: Future[T]) -> T:

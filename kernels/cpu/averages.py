@@ -31,12 +31,12 @@ def gaussian(piece: Piece, sigma: float, is_result: bool = True) -> Pixels:
 
 def box(piece: Piece, radius: int) -> Pixels:
     samples, side = piece.samples, 2 * radius + 1
-    is_whole, blur = samples.dtype.kind != "f", partial(_running_mean, side=side)
-    if is_whole and piece.may_round and not piece.is_weighted:
+    is_integer, blur = samples.dtype.kind != "f", partial(_running_mean, side=side)
+    if is_integer and piece.may_round and not piece.is_weighted:
         return blur(samples, keeps_type=True)
-    if side <= _WIDEST_DIRECT_BOX and (piece.is_weighted or not is_whole):
+    if side <= _WIDEST_DIRECT_BOX and (piece.is_weighted or not is_integer):
         blur = partial(_separable, weights=np.full(side, 1 / side))
-    elif not is_whole:
+    elif not is_integer:
         blur = partial(_wide_box_of_floats, radius=radius)
     return _average(piece, blur, piece.may_round)
 
@@ -69,16 +69,16 @@ def _depth(samples: Pixels, keeps_type: bool) -> int:
 
 
 def _wide_box_of_floats(values: Pixels, radius: int) -> Pixels:
-    if _leaves_no_residue(values, radius):
+    if _running_sum_is_accurate(values, radius):
         return _running_mean(values, 2 * radius + 1)
     return _box_by_doubling(values, radius)
 
 
-def _leaves_no_residue(values: Pixels, radius: int) -> bool:
-    """Whether OpenCV's running sum, which is a float64, is as good as summing each window anew.
+def _running_sum_is_accurate(values: Pixels, radius: int) -> bool:
+    """Whether OpenCV's box filter can be trusted with these values.
 
-    Its rounding errors stay in it, and show where faint samples follow bright ones. There are no
-    errors if every faint sample is 0, and none shows if there are too few to fill a window.
+    It adds samples to a float64 sum and takes them out again, so a bright one leaves a rounding
+    error behind. That shows only in a window of faint samples, and not if those are all 0.
     """
     sizes = np.abs(values)
     faint = np.count_nonzero(sizes <= sizes.max() * ((2 * radius + 1) ** 2 / 2**_SPARE_BITS))

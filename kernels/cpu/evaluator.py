@@ -12,7 +12,7 @@ from tileloupe.kernels.chain.steps import enabled_steps
 from tileloupe.kernels.cpu.chain import PreparedChain
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.tiles.background import core_count, in_background, result_of
+from tileloupe.tiles.background import core_count, in_background, wait_despite_interrupts
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.pixels import LANES, Pixels
@@ -49,9 +49,9 @@ def evaluate(
         output = np.empty((region.height, region.width, len(held)), dtype)
     chain = PreparedChain(job)
 
-    def fill(piece: Rect) -> None:
-        padded = piece.grown(halo, halo).clipped(reach)
-        chain.apply(pixels[padded.slices_in(reach)], padded, piece, output[piece.slices_in(region)])
+    def fill(part: Rect) -> None:
+        padded = part.grown(halo, halo).clipped(reach)
+        chain.apply(pixels[padded.slices_in(reach)], padded, part, output[part.slices_in(region)])
 
     _have_freed_memory_reused()
     threads = core_count()
@@ -90,15 +90,18 @@ def _in_threads(work: Callable[[Rect], None], pieces: Sequence[Rect], threads: i
 
     def serve() -> None:
         try:
-            while piece := _taken(left):
-                work(piece)
+            while part := _taken(left):
+                work(part)
         finally:
             left.clear()  # After an error or Ctrl+C, the others stop too.
 
     helpers = [in_background(serve) for _ in range(min(threads, len(pieces)) - 1)]
-    serve()
+    try:
+        serve()
+    finally:
+        wait_despite_interrupts(helpers)
     for helper in helpers:
-        result_of(helper)
+        helper.result(0)
 
 
 def _taken(pieces: deque[Rect]) -> Rect | None:

@@ -1,7 +1,8 @@
 """A filter's input, as the OpenCV routines take it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,21 @@ from tileloupe.tiles.pixels import Pixels
 
 # Below this, no sum over a window comes near the end of float32.
 _MODERATE = 1e30
+T = TypeVar("T")
+
+
+class _Cached(Generic[T]):
+    """A `cached_property` with no lock.
+
+    Python 3.11's has one for all instances. Workers would take turns, and a fork could inherit it.
+    """
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, piece: object, _owner: object = None) -> T:
+        vars(piece)[self._compute.__name__] = value = self._compute(piece)
+        return value
 
 
 @dataclass
@@ -24,16 +40,16 @@ class Piece:
     may_round: bool = False
     """Whether nothing follows but rounding, so that a routine may give the image's own type."""
 
-    @cached_property
+    @_Cached
     def floats(self) -> Pixels:
         return self.samples.astype(np.float32, copy=False)
 
-    @cached_property
+    @_Cached
     def is_ordinary(self) -> bool:
         """Whether every sample is present and of moderate size."""
         return self.samples.dtype.kind != "f" or _is_moderate(self.samples)
 
-    @cached_property
+    @_Cached
     def gaps(self) -> Gaps | None:
         """True for each missing sample, if there is any."""
         if self.is_ordinary:
@@ -41,12 +57,12 @@ class Piece:
         missing = ~np.isfinite(self.samples)
         return missing if missing.any() else None
 
-    @cached_property
+    @_Cached
     def known(self) -> Pixels:
         """The samples, with 0 for missing ones."""
         return self.samples if self.gaps is None else np.where(self.gaps, 0, self.samples)
 
-    @cached_property
+    @_Cached
     def sum_type(self) -> type[np.floating]:
         """float32, unless its sums would overflow or lose what a wide type's samples differ by."""
         layout = self.image.format
@@ -55,7 +71,7 @@ class Piece:
             return np.float64
         return np.float32
 
-    @cached_property
+    @_Cached
     def is_weighted(self) -> bool:
         """Whether an average must weight colour by alpha. An even alpha above 0 cancels out."""
         if not self.image.format.has_straight_alpha:

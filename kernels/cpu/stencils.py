@@ -9,13 +9,16 @@ from tileloupe.tiles.pixels import Pixels
 
 # From 50 weights on, OpenCV may take a Fourier transform, in which one wild sample spoils all.
 _MOST_DIRECT_WEIGHTS = 49
+# Larger weights may cancel, and leave rounding errors of more than a 16-bit level.
+_MOST_GAIN_IN_FLOAT32 = 16
 # float32 holds the square of a length in this range, and of one that is 1e-8 of it.
 _SHORTEST, _LONGEST = 1e-10, 1e18
 
 
 def convolve(piece: Piece, matrix: Rows) -> Pixels:
-    cv2, values = library(), piece.known.astype(piece.sum_type, copy=False)
-    weights = np.array(matrix, piece.sum_type)[::-1, ::-1]
+    sum_type = np.float64 if np.abs(matrix).sum() > _MOST_GAIN_IN_FLOAT32 else piece.sum_type
+    cv2, values = library(), piece.known.astype(sum_type, copy=False)
+    weights = np.array(matrix, sum_type)[::-1, ::-1]
     rows, columns = weights.shape
     above, left = (rows - 1) // 2, (columns - 1) // 2
     border = cv2.BORDER_REPLICATE
@@ -35,7 +38,9 @@ def convolve(piece: Piece, matrix: Rows) -> Pixels:
 def sobel(piece: Piece) -> Pixels:
     cv2, values = library(), piece.known.astype(piece.sum_type, copy=False)
     across = cv2.Sobel(values, -1, 1, 0, borderType=cv2.BORDER_REPLICATE)
-    down = cv2.Sobel(values, -1, 0, 1, borderType=cv2.BORDER_REPLICATE)
+    # In two steps. OpenCV would smooth first, and round away a small slope on a high level.
+    down = cv2.Sobel(values, -1, 0, 1, ksize=1, borderType=cv2.BORDER_REPLICATE)
+    down = cv2.filter2D(down, -1, np.array([[1.0, 2, 1]]), borderType=cv2.BORDER_REPLICATE)
     # The last bit of cv2.magnitude depends on where the arrays lie in memory.
     length = np.square(across)
     length += np.square(down)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.memory import GrowingBuffer
-from tileloupe.tiles.background import THREAD_NAME, core_count, wait_for
+from tileloupe.tiles.background import THREAD_NAME, core_count, wait_despite_interrupts
 from tileloupe.tiles.limits import MIB
 
 PINNED_BYTES = 8 * MIB
@@ -126,15 +126,6 @@ class TransferStreams:
         finally:
             waiting.clear()
             if others:
-                _wait_despite_interrupts(others)
+                wait_despite_interrupts(others)
         for other in others:
             other.result(0)
-
-
-def _wait_despite_interrupts(futures: Sequence[Future[None]]) -> None:
-    """Ctrl+C is raised only afterwards, since a worker would go on using the next call's memory."""
-    try:
-        wait_for(futures)
-    except KeyboardInterrupt:
-        _wait_despite_interrupts(futures)
-        raise

@@ -1,6 +1,8 @@
 """What is particular to the cpu backend. test_backends.py has the contract of all backends."""
 
 from dataclasses import replace
+from threading import Barrier, Event, current_thread, main_thread
+from time import sleep
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import CpuEvaluator, evaluator, opencv
 from tileloupe.kernels.cpu.routines import ROUTINES
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.source import ArraySource
 
 pytestmark = pytest.mark.usefixtures("with_opencv")
@@ -138,6 +141,38 @@ def test_an_8_bit_gaussian_does_not_round_its_weights(sigma):
     exact = ndimage.gaussian_filter(pixels.astype(float), sigma, mode="nearest")
     found = tileloupe.process(pixels, f"gaussian:sigma={sigma}", "cpu")
     assert np.abs(found - exact).max() < 0.501
+
+
+def test_weights_that_cancel_stay_within_a_16_bit_level():
+    pixels, matrix = 60_000 + noise(40, 40, 1, "uint16") % 4, np.full((15, 15), -10.0)
+    matrix[7, 7] = 2240.5
+    found = tileloupe.process(pixels, f"convolve:matrix={matrix.tolist()}", "cpu")
+    expected = ndimage.convolve(pixels[..., 0].astype(float), matrix, mode="nearest")
+    assert np.abs(found[..., 0] - expected).max() <= 1
+
+
+def test_the_sobel_of_a_small_slope_on_a_high_level():
+    pixels = 293 + noise(40, 40, 1, "float32")[..., 0] / 25
+    slopes = [ndimage.sobel(pixels.astype(float), axis, mode="nearest") for axis in (0, 1)]
+    assert_agrees(tileloupe.process(pixels, "sobel", "cpu"), np.hypot(*slopes).astype("f4"))
+
+
+@pytest.mark.parametrize("fails_here", [True, False], ids=["caller", "worker"])
+def test_an_error_in_any_thread_is_raised_once_all_have_stopped(fails_here):
+    both_at_work, has_failed, done = Barrier(2, timeout=60), Event(), []
+
+    def work(_part):
+        both_at_work.wait()
+        if (current_thread() is main_thread()) == fails_here:
+            has_failed.set()
+            raise KeyboardInterrupt if fails_here else MemoryError
+        has_failed.wait(60)
+        sleep(0.1)
+        done.append(True)
+
+    with pytest.raises(KeyboardInterrupt if fails_here else MemoryError):
+        evaluator._in_threads(work, [Rect(0, 0, 1, 1)] * 2, 2)
+    assert done == [True]
 
 
 def test_the_sobel_of_tiny_floats_does_not_underflow():

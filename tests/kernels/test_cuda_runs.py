@@ -14,6 +14,7 @@ from tileloupe.kernels.cuda import evaluator, exchange, runs, transfers
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.evaluate import backends
+from tileloupe.tiles import background
 from tileloupe.tiles.background import wait_for
 from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.source import ArraySource
@@ -152,11 +153,12 @@ def test_ctrl_c_leaves_no_thread_at_work(stand_in, monkeypatch):
             may_end.set()
             wait_for(futures)
 
-        monkeypatch.setattr(transfers, "wait_for", wait)
+        monkeypatch.setattr(background, "wait_for", wait)
         raise KeyboardInterrupt
 
+    tileloupe.process(pixels, "invert")  # Or compiling would meet the interrupt.
     monkeypatch.setattr(transfers.TransferStream, "download", download)
-    monkeypatch.setattr(transfers, "wait_for", interrupted_wait)
+    monkeypatch.setattr(background, "wait_for", interrupted_wait)
     with pytest.raises(KeyboardInterrupt):
         tileloupe.process(pixels, "invert")
     assert ended == [True]
