@@ -15,6 +15,7 @@ from tileloupe.interop.engine import Engine
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cpu import opencv
+from tileloupe.kernels.cpu.evaluator import kept_run
 from tileloupe.kernels.cuda import program
 from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.evaluate.backends import cuda_evaluator
@@ -168,6 +169,12 @@ def gpu_backend(request, monkeypatch):
     if request.param == "cuda-general":
         use_general_kernels(monkeypatch)
     return request.param.removesuffix("-general")
+
+
+@pytest.fixture(autouse=True)
+def no_kept_cpu_runs():
+    """They would keep the library and the sizes of pieces that another test has set."""
+    kept_run.cache_clear()
 
 
 @pytest.fixture

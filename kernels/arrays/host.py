@@ -18,14 +18,11 @@ from tileloupe.kernels.arrays.request import (
 )
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.libraries import library_for
 from tileloupe.kernels.evaluate.backends import on_backend, warn_of_failure
-from tileloupe.kernels.evaluate.evaluator import Evaluator
-from tileloupe.kernels.evaluate.job import Job
+from tileloupe.kernels.evaluate.evaluator import Evaluator, frame_source
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.source import ArraySource
 
 Part = tuple[NDArray[Any], NDArray[Any]]
 """Some frames of the input, and the same frames of the result."""
@@ -38,16 +35,11 @@ def filtered(array: Any, chain: Chain, backend: str, options: ArrayOptions, out:
     request = request_for(chain, given.shape, given.dtype, options)
     request.warn()
     result = recycled_empty(given.shape, given.dtype) if out is None else _writable(out, given)
-
-    def fill(frames: NDArray[Any], results: NDArray[Any], evaluator: Evaluator) -> None:
-        with evaluator.in_use():
-            _fill(evaluator, request, frames, results)
-
     parts: Iterable[Part] = [(given, result)]
     if out is not None and (_are_maps_of_one_file(array, out) or _may_overlap(given, result)):
         parts = _copied_parts(request, given, result)
     for part in parts:
-        on_backend(backend, chain, partial(fill, *part), warn_of_failure)
+        on_backend(backend, chain, partial(_fill, request, *part), warn_of_failure)
     if out is not None:
         library_for(out).note_written(out)
         return out
@@ -62,7 +54,7 @@ def measured(array: Any, chain: Chain, backend: str, options: ArrayOptions) -> C
     request.check_is_one_frame()
 
     def measure(evaluator: Evaluator) -> Chain:
-        source = _source_of(request, request.view(given)[(0,) * len(request.stack)])
+        source = frame_source(request.job, request.view(given)[(0,) * len(request.stack)])
         with evaluator.in_use():
             return Measurements(source).measured(chain, evaluator)
 
@@ -79,12 +71,6 @@ def _writable(out: Any, given: NDArray[Any]) -> NDArray[Any]:
     check_output(given.shape, given.dtype, result, result.strides)
     written: NDArray[Any] = result
     return written
-
-
-def _source_of(request: ArrayRequest, frame: NDArray[Any]) -> ArraySource:
-    source = ArraySource(frame)
-    source.format = request.job.source.format
-    return source
 
 
 def _are_maps_of_one_file(first: object, second: object) -> bool:
@@ -118,22 +104,17 @@ def _copied_parts(
 
 
 def _fill(
-    evaluator: Evaluator, request: ArrayRequest, given: NDArray[Any], result: NDArray[Any]
+    request: ArrayRequest, given: NDArray[Any], result: NDArray[Any], evaluator: Evaluator
 ) -> None:
     """The arrays may have fewer frames than the request."""
-    cuda = evaluator if isinstance(evaluator, CudaEvaluator) and request.job.chain else None
-    if cuda:
+    if evaluator.name == "cuda":
         request = request.by_channel or request
     frames, results = request.view(given), request.view(result)
-    if cuda and not request.is_measured:
-        cuda.filter_on_host(request.job, frames, results)
-        return
-    for index in np.ndindex(*frames.shape[:-3]):
-        source, chain = _source_of(request, frames[index]), request.job.chain
-        if request.is_measured:
-            chain = Measurements(source).measured(chain, evaluator)
-        if cuda:
-            job = measured_job(request, chain)
-            cuda.filter_on_host(job, frames[index][None], results[index][None])
-        else:
-            evaluator.evaluate_into(Job.whole(source, chain), results[index])
+    with evaluator.in_use():
+        if not request.is_measured:
+            evaluator.filter_arrays(request.job, frames, results)
+            return
+        for index in np.ndindex(*frames.shape[:-3]):
+            measurements = Measurements(frame_source(request.job, frames[index]))
+            job = measured_job(request, measurements.measured(request.job.chain, evaluator))
+            evaluator.filter_arrays(job, frames[index][None], results[index][None])

@@ -95,11 +95,16 @@ class PreparedChain:
             )
         ]
 
-    def apply(self, pixels: Pixels, region: Rect, wanted: Rect, output: Pixels) -> None:
-        """Filter the pixels of a region, and write the `wanted` part of it to `output`."""
-        job, layout, part = self._job, self._job.source.format, wanted.slices_in(region)
-        size = job.source.width, job.source.height
-        image = Excerpt(layout, *size, job.level, region=region, channels=self._held)
+    def excerpt(self, region: Rect) -> Excerpt:
+        job, source = self._job, self._job.source
+        size = source.width, source.height
+        return Excerpt(source.format, *size, job.level, region=region, channels=self._held)
+
+    def apply(
+        self, pixels: Pixels, image: Excerpt, part: tuple[slice, slice], output: Pixels
+    ) -> None:
+        """Filter the pixels of an excerpt, and write that part of the result to `output`."""
+        job, layout = self._job, image.format
         is_exact = pixels.dtype in opencv.SAMPLE_TYPES
         with np.errstate(all="ignore"):
             values = pixels if is_exact else pixels.astype(np.float32)

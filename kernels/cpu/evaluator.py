@@ -3,11 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache
+from functools import cache, lru_cache, partial
+from itertools import product
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 
+from tileloupe.kernels.chain.image_info import Excerpt
 from tileloupe.kernels.chain.steps import enabled_steps
 from tileloupe.kernels.cpu.chain import PreparedChain
 from tileloupe.kernels.evaluate.evaluator import Evaluator
@@ -29,6 +32,44 @@ _REUSED_BYTES = 24 * MIB
 _ANY_TIME = nullcontext()
 
 
+class _Part(NamedTuple):
+    """Where one piece comes from and goes to."""
+
+    image: Excerpt
+    """The piece with its halo."""
+    in_source: tuple[slice, slice]
+    wanted: tuple[slice, slice]
+    """The piece without its halo."""
+    in_output: tuple[slice, slice]
+
+
+class CpuRun:
+    """The prepared chain and the pieces for one region of a job. It holds no pixels."""
+
+    def __init__(self, job: Job, region: Rect, cores: int) -> None:
+        halo, channels = job.plan.halo, len(job.image.format.held_channels)
+        self._chain, self._threads = PreparedChain(job), cores
+        if self._chain.is_all_on_opencv and halo <= _LIGHT_HALO:
+            self._threads = min(cores, divide_up(region.area * channels, _LIGHT_SAMPLES_A_THREAD))
+        reach, self._parts = _reach_of(job, region), []
+        for part in _pieces(region, halo, channels, self._threads):
+            padded = _reach_of(job, part)
+            places = padded.slices_in(reach), part.slices_in(padded), part.slices_in(region)
+            self._parts.append(_Part(self._chain.excerpt(padded), *places))
+
+    def carry_out(self, pixels: Pixels, output: Pixels) -> None:
+        """`pixels` covers the region and its halo, and `output` the region."""
+        _have_freed_memory_reused()
+        _in_threads(partial(self._fill, pixels, output), self._parts, self._threads)
+
+    def _fill(self, pixels: Pixels, output: Pixels, part: _Part) -> None:
+        self._chain.apply(pixels[part.in_source], part.image, part.wanted, output[part.in_output])
+
+
+def _reach_of(job: Job, region: Rect) -> Rect:
+    return region.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
+
+
 def evaluate(
     job: Job,
     region: Rect,
@@ -39,27 +80,23 @@ def evaluate(
 
     `turn` is held while filtering, but not while the source is read.
     """
-    source, halo, held = job.source, job.plan.halo, job.image.format.held_channels
-    reach = region.grown(halo, halo).clipped(job.bounds)
-    pixels = source.read_channels(reach, job.level, held)
+    source, held = job.source, job.image.format.held_channels
+    pixels = source.read_channels(_reach_of(job, region), job.level, held)
     if output is None:
         if not (enabled_steps(job.chain) or job.unrounded):
             return pixels
         dtype = np.float32 if job.unrounded else source.format.dtype
         output = np.empty((region.height, region.width, len(held)), dtype)
-    chain = PreparedChain(job)
-
-    def fill(part: Rect) -> None:
-        padded = part.grown(halo, halo).clipped(reach)
-        chain.apply(pixels[padded.slices_in(reach)], padded, part, output[part.slices_in(region)])
-
-    _have_freed_memory_reused()
-    threads = core_count()
-    if chain.is_all_on_opencv and halo <= _LIGHT_HALO:
-        threads = min(threads, divide_up(region.area * len(held), _LIGHT_SAMPLES_A_THREAD))
+    run = CpuRun(job, region, core_count())
     with turn:
-        _in_threads(fill, _pieces(region, halo, len(held), threads), threads)
+        run.carry_out(pixels, output)
     return output
+
+
+@lru_cache(maxsize=32)
+def kept_run(job: Job, cores: int) -> CpuRun:
+    """For the whole view of a job whose source holds no pixels, since the job is kept too."""
+    return CpuRun(job, job.view, cores)
 
 
 @cache
@@ -84,9 +121,12 @@ def _pieces(region: Rect, halo: int, channels: int, threads: int) -> list[Rect]:
     return list(split_into_blocks(region, width, divide_up(region.height, down)))
 
 
-def _in_threads(work: Callable[[Rect], None], pieces: Sequence[Rect], threads: int) -> None:
+def _in_threads(work: Callable[[_Part], None], parts: Sequence[_Part], threads: int) -> None:
     """The threads end with the call, so a forked child misses none."""
-    left = deque(pieces)
+    if len(parts) == 1:
+        work(parts[0])
+        return
+    left = deque(parts)
 
     def serve() -> None:
         try:
@@ -95,7 +135,7 @@ def _in_threads(work: Callable[[Rect], None], pieces: Sequence[Rect], threads: i
         finally:
             left.clear()  # After an error or Ctrl+C, the others stop too.
 
-    helpers = [in_background(serve) for _ in range(min(threads, len(pieces)) - 1)]
+    helpers = [in_background(serve) for _ in range(min(threads, len(parts)) - 1)]
     try:
         serve()
     finally:
@@ -104,9 +144,9 @@ def _in_threads(work: Callable[[Rect], None], pieces: Sequence[Rect], threads: i
         helper.result(0)
 
 
-def _taken(pieces: deque[Rect]) -> Rect | None:
+def _taken(parts: deque[_Part]) -> _Part | None:
     with suppress(IndexError):
-        return pieces.popleft()
+        return parts.popleft()
     return None
 
 
@@ -131,3 +171,11 @@ class CpuEvaluator(Evaluator):
             super().evaluate_into(job, output)
         else:
             evaluate(job, job.view, output, self._turn)
+
+    def filter_arrays(self, job: Job, frames: Pixels, results: Pixels) -> None:
+        if frames.shape[-1] > LANES or not frames.dtype.isnative:
+            super().filter_arrays(job, frames, results)
+            return
+        run = kept_run(job, core_count())
+        for index in product(*map(range, frames.shape[:-3])):
+            run.carry_out(frames[index], results[index])

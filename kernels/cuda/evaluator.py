@@ -7,7 +7,6 @@ from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.cuda.context import callers_context_kept
@@ -73,12 +72,14 @@ class CudaEvaluator(Evaluator):
         plan = partial(DeviceRun, self.memory, job, stack, source, output, self.block_size)
         self._use(key, job, plan, DeviceRun.carry_out, source.address, output.address, stream)
 
-    def filter_on_host(self, job: Job, source: NDArray[Any], output: NDArray[Any]) -> None:
-        """The same for host arrays, as HostRun describes them."""
-        key = job, source.shape, source.strides, output.strides, self.block_size
-        channels = tuple(range(source.shape[-1]))
-        plan = partial(HostRun, self.memory, job, source, output, channels, self.block_size)
-        self._use(key, job, plan, HostRun.carry_out, source, output)
+    def filter_arrays(self, job: Job, frames: Pixels, results: Pixels) -> None:
+        if not job.chain:
+            super().filter_arrays(job, frames, results)
+            return
+        key = job, frames.shape, frames.strides, results.strides, self.block_size
+        channels = tuple(range(frames.shape[-1]))
+        plan = partial(HostRun, self.memory, job, frames, results, channels, self.block_size)
+        self._use(key, job, plan, HostRun.carry_out, frames, results)
 
     def evaluate_group(self, job: Job) -> Pixels:
         layout, halo = job.image.format, job.plan.halo

@@ -16,7 +16,7 @@ from tileloupe.kernels.evaluate.samples import HostSamples, Samples
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.pixels import LANES, Group, Pixels, picked, quantize
-from tileloupe.tiles.source import Source, blocks_of, bounds_of
+from tileloupe.tiles.source import ArraySource, Source, blocks_of, bounds_of
 
 _MAX_KEPT_BYTES = 256 * 2**20
 _SCANNED_SIDE = 1024
@@ -64,6 +64,15 @@ class Evaluator(ABC):
                 else:
                     target[..., list(places)] = picked(pixels, list(places.values()))
 
+    def filter_arrays(self, job: Job, frames: Pixels, results: Pixels) -> None:
+        """Filter one host array into another, each with a stack's axes and then a frame's three.
+
+        The job describes a frame. A backend may keep it, so its source must hold no pixels.
+        """
+        for index in np.ndindex(*frames.shape[:-3]):
+            source = frame_source(job, frames[index])
+            self.evaluate_into(Job.whole(source, job.chain), results[index])
+
     def evaluate_in_turn(self, job: Job) -> Pixels:
         """Like `evaluate`, but it enters `in_use` itself, so several threads may call it."""
         with self.in_use():
@@ -104,6 +113,13 @@ class Evaluator(ABC):
                         yield block.view, channel, pixels[..., place]
 
         return HostSamples(job.image, channels, planes)
+
+
+def frame_source(job: Job, frame: Pixels) -> Source:
+    """These pixels, in the format of the job's own source."""
+    source = ArraySource(frame)
+    source.format = job.source.format
+    return source
 
 
 def _ends_of(samples: Pixels) -> Extent | None:

@@ -42,9 +42,9 @@ def filtered(monkeypatch):
     """The shape of each piece that the cpu backend is given, which then stays as it is."""
     shapes = []
 
-    def counted(_chain, pixels, region, wanted, output):
+    def counted(_chain, pixels, _image, part, output):
         shapes.append(pixels.shape)
-        output[...] = pixels[wanted.slices_in(region)]
+        output[...] = pixels[part]
 
     monkeypatch.setattr(PreparedChain, "apply", counted)
     return shapes

@@ -1,6 +1,7 @@
 """What is particular to the cpu backend. test_backends.py has the contract of all backends."""
 
 from dataclasses import replace
+from functools import partial
 from threading import Barrier, Event, current_thread, main_thread
 from time import sleep
 
@@ -9,7 +10,7 @@ import pytest
 from scipy import ndimage
 
 import tileloupe
-from tests.support import assert_agrees, noise, run_python, untiled
+from tests.support import assert_agrees, noise, python_calls, run_python, untiled
 from tileloupe.kernels import reference
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import CpuEvaluator, evaluator, opencv
@@ -208,7 +209,14 @@ def test_the_input_is_never_written(text):
         np.testing.assert_array_equal(pixels, noise(20, 20, 4, dtype))
 
 
-def test_the_number_of_cores_does_not_change_a_result(monkeypatch):
+@pytest.mark.parametrize("text", ["gaussian", "box", "median", "erode"])
+def test_a_repeated_call_on_one_piece_makes_at_most_60_python_calls(text):
+    call = partial(tileloupe.process, noise(100, 100, 1, "uint16"), text, "cpu")
+    call()
+    assert python_calls(call) <= 60
+
+
+def test_the_number_of_cores_does_not_change_a_result_without_alpha(monkeypatch):
     pixels, results = noise(700, 300, 3, "float32"), []
     for cores in (1, 7):
         monkeypatch.setattr(evaluator, "core_count", lambda cores=cores: cores)
