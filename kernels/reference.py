@@ -62,8 +62,7 @@ def apply_step(
 
 def evaluate(job: Job, region: Rect) -> Pixels:
     """Filter the job's group of channels over one region, in one piece."""
-    source, halo, held = job.source, job.plan.halo, job.image.format.held_channels
-    reach = region.grown(halo, halo).clipped(job.bounds)
+    source, reach, held = job.source, job.reach_of(region), job.image.format.held_channels
     pixels = source.read_channels(reach, job.level, held)
     if not (enabled_steps(job.chain) or job.unrounded):
         return pixels

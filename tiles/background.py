@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import suppress
 from functools import partial
@@ -69,12 +69,49 @@ def wait_for(futures: Iterable[Future[Any]]) -> None:
                 future.exception(_TURN_S)
 
 
-def wait_despite_interrupts(futures: Sequence[Future[Any]]) -> None:
-    """For workers that write into the caller's memory. Ctrl+C is raised once they are done."""
+def share_out(
+    items: Iterable[Item],
+    workers: Sequence[Callable[[Iterator[Item]], None]],
+    start: Callable[[Callable[[], None]], Future[None]] = in_background,
+) -> None:
+    """Have each worker take items until none is left, the first of them in this thread.
+
+    No thread is left at work, even after an error or Ctrl+C, since workers write into the caller's
+    memory. `start` runs the others.
+    """
+    left, others = deque(items), list[Future[None]]()
+
+    def serve(worker: Callable[[Iterator[Item]], None]) -> None:
+        try:
+            worker(_taken_from(left))
+        finally:
+            left.clear()
+
+    try:
+        # Once the main thread has ended, no other starts. This one then does it all.
+        with suppress(RuntimeError):
+            for worker in workers[1:]:
+                others.append(start(partial(serve, worker)))
+        workers[0](_taken_from(left))
+    finally:
+        left.clear()
+        if others:
+            _wait_despite_interrupts(others)
+    for other in others:
+        other.result(0)
+
+
+def _taken_from(items: deque[Item]) -> Iterator[Item]:
+    with suppress(IndexError):
+        while True:
+            yield items.popleft()
+
+
+def _wait_despite_interrupts(futures: Sequence[Future[Any]]) -> None:
     try:
         wait_for(futures)
     except KeyboardInterrupt:
-        wait_despite_interrupts(futures)
+        _wait_despite_interrupts(futures)
         raise
 
 

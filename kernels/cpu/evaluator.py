@@ -1,8 +1,7 @@
 """Running a job on every core, in pieces that fit a core's cache."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, lru_cache, partial
 from itertools import product
 from threading import Lock
@@ -15,7 +14,7 @@ from tileloupe.kernels.chain.steps import enabled_steps
 from tileloupe.kernels.cpu.chain import PreparedChain
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.tiles.background import core_count, in_background, wait_despite_interrupts
+from tileloupe.tiles.background import core_count, share_out
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.pixels import LANES, Pixels
@@ -51,9 +50,9 @@ class CpuRun:
         self._chain, self._threads = PreparedChain(job), cores
         if self._chain.is_all_on_opencv and halo <= _LIGHT_HALO:
             self._threads = min(cores, divide_up(region.area * channels, _LIGHT_SAMPLES_A_THREAD))
-        reach, self._parts = _reach_of(job, region), []
+        reach, self._parts = job.reach_of(region), []
         for part in _pieces(region, halo, channels, self._threads):
-            padded = _reach_of(job, part)
+            padded = job.reach_of(part)
             places = padded.slices_in(reach), part.slices_in(padded), part.slices_in(region)
             self._parts.append(_Part(self._chain.excerpt(padded), *places))
 
@@ -64,10 +63,6 @@ class CpuRun:
 
     def _fill(self, pixels: Pixels, output: Pixels, part: _Part) -> None:
         self._chain.apply(pixels[part.in_source], part.image, part.wanted, output[part.in_output])
-
-
-def _reach_of(job: Job, region: Rect) -> Rect:
-    return region.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
 
 
 def evaluate(
@@ -81,7 +76,7 @@ def evaluate(
     `turn` is held while filtering, but not while the source is read.
     """
     source, held = job.source, job.image.format.held_channels
-    pixels = source.read_channels(_reach_of(job, region), job.level, held)
+    pixels = source.read_channels(job.reach_of(region), job.level, held)
     if output is None:
         if not (enabled_steps(job.chain) or job.unrounded):
             return pixels
@@ -126,28 +121,12 @@ def _in_threads(work: Callable[[_Part], None], parts: Sequence[_Part], threads: 
     if len(parts) == 1:
         work(parts[0])
         return
-    left = deque(parts)
 
-    def serve() -> None:
-        try:
-            while part := _taken(left):
-                work(part)
-        finally:
-            left.clear()  # After an error or Ctrl+C, the others stop too.
+    def serve(taken: Iterator[_Part]) -> None:
+        for part in taken:
+            work(part)
 
-    helpers = [in_background(serve) for _ in range(min(threads, len(parts)) - 1)]
-    try:
-        serve()
-    finally:
-        wait_despite_interrupts(helpers)
-    for helper in helpers:
-        helper.result(0)
-
-
-def _taken(parts: deque[_Part]) -> _Part | None:
-    with suppress(IndexError):
-        return parts.popleft()
-    return None
+    share_out(parts, [serve] * min(threads, len(parts)))
 
 
 class CpuEvaluator(Evaluator):

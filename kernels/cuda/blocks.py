@@ -8,7 +8,6 @@ from tileloupe.kernels.cuda.kernel import scratch_lanes
 from tileloupe.kernels.cuda.planes import ROW_ALIGNMENT
 from tileloupe.kernels.cuda.program import passes_of
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.evaluate.resident import jobs_read_by
 from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
 
 _LEAST_SIDE = 32
@@ -38,7 +37,7 @@ class Blocks(NamedTuple):
 def working_bytes(job: Job, device: Device) -> int:
     """The scratch memory and side images that each pixel of a block needs."""
     buffers = max(each.output or 0 for each in passes_of(job, device))
-    side_images = len(jobs_read_by(job)) - 1
+    side_images = len(job.plan.side_images)
     return 4 * scratch_lanes(job.image.format) * buffers + _SIDE_IMAGE_BYTES * side_images
 
 

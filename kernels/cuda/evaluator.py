@@ -82,9 +82,8 @@ class CudaEvaluator(Evaluator):
         self._use(key, job, plan, HostRun.carry_out, frames, results)
 
     def evaluate_group(self, job: Job) -> Pixels:
-        layout, halo = job.image.format, job.plan.halo
-        reach, held = job.view.grown(halo, halo).clipped(job.bounds), layout.held_channels
-        source = job.source.read_channels(reach, job.level, held)[None]
+        layout, held = job.image.format, job.image.format.held_channels
+        source = job.source.read_channels(job.reach_of(job.view), job.level, held)[None]
         dtype = np.float32 if job.unrounded else layout.tile_dtype
         output = np.empty((1, job.view.height, job.view.width, len(held)), dtype)
         plan = partial(HostRun, self.memory, job, source, output, held, self.block_size)

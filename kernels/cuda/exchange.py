@@ -165,5 +165,9 @@ def _by_interface(array: Any, device: OnStream) -> BorrowedArray:
 
 def library_of(array: object) -> str:
     """The library that an array or any of its base classes comes from: "cupy", "torch" or ""."""
-    names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return library_of_type(type(array))
+
+
+def library_of_type(kind: type) -> str:
+    names = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((name for name in names if name in ("cupy", "torch")), "")

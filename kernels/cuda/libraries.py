@@ -133,6 +133,5 @@ def library_for(array: object) -> Library:
 @lru_cache(maxsize=16)
 def _library_for(kind: type) -> Library:
     known = {"cupy": _CuPy, "torch": _Torch}
-    modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
     other = _NumPy if kind is np.ndarray else Library
-    return next((known[name] for name in modules if name in known), other)()
+    return known.get(exchange.library_of_type(kind), other)()

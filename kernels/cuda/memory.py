@@ -54,6 +54,12 @@ class GrowingBuffer:
             self._buffer = DeviceBuffer(self._device, size)
             self.address, self.size = self._buffer.address, size
 
+    def write(self, array: np.ndarray[Any, Any]) -> None:
+        """Make room for a contiguous array, and queue its copy."""
+        self.reserve(array.nbytes)
+        assert self._buffer
+        self._buffer.write(array)
+
     def close(self) -> None:
         buffer, self._buffer, self.address, self.size = self._buffer, None, 0, 0
         if buffer:

@@ -155,7 +155,7 @@ class BlockProgram:
 
     def _record(self, job: Job, passes: KernelPasses) -> None:
         layout, lanes = job.image.format, scratch_lanes(job.image.format)
-        reach = job.view.grown(job.plan.halo, job.plan.halo).clipped(job.bounds)
+        reach = job.reach_of(job.view)
         buffer_bytes = scratch_plane(0, reach, lanes).frame_step * self._frames
         planes: dict[BufferId, tuple[int, Plane]] = {
             SOURCE: (_SOURCE, self._source.plane(reach, layout, _ORIGIN))

@@ -161,7 +161,7 @@ class HostRun(Run):
         """Each array has the stack's axes, and then rows, columns and these channels. The output
         covers the job's view, and the source its halo too. Neither is kept."""
         super().__init__(memory, budget)
-        device, halo, (*stack, frames) = memory.device, job.plan.halo, output.shape[:-3]
+        device, (*stack, frames) = memory.device, output.shape[:-3]
         source_pixel, output_pixel = (len(channels) * each.itemsize for each in (source, output))
         pixel_bytes = source_pixel + output_pixel + working_bytes(job, device)
         share = output.size * source.itemsize // memory.transfers.most
@@ -172,9 +172,9 @@ class HostRun(Run):
         first_frames = (0,) * len(stack)
         self._orders = memory_order(source[first_frames]), memory_order(output[first_frames])
         self._transfers: list[_Transfer] = []
-        whole_reach = job.view.grown(halo, halo).clipped(job.bounds)
+        whole_reach = job.reach_of(job.view)
         for region, first, count in blocks.of(job.view, frames):
-            reach = region.grown(halo, halo).clipped(job.bounds)
+            reach = job.reach_of(region)
             if (region, count) not in self.programs:
                 layouts = (
                     _packed_layout(channels, count, source.dtype, reach, self._orders[0]),
@@ -259,8 +259,8 @@ class StatisticsRun(Run):
                 yield group, self._result(group)
 
     def _result(self, job: Job) -> Plane:
-        memory, held, halo = self._memory, job.image.format.held_channels, job.plan.halo
-        reach, pixels = job.view.grown(halo, halo).clipped(job.bounds), None
+        memory, held = self._memory, job.image.format.held_channels
+        reach, pixels = job.reach_of(job.view), None
         if self._in_place:
             source, output_at = self._in_place.layout, 0
         else:

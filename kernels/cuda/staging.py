@@ -4,7 +4,7 @@ from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.foreign import StridedSamples
 from tileloupe.kernels.cuda.halving import CudaHalving, halving_kernel
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
-from tileloupe.kernels.cuda.memory import DeviceBuffer, DeviceImage
+from tileloupe.kernels.cuda.memory import DeviceImage, GrowingBuffer
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 
@@ -17,7 +17,7 @@ class SampleStage:
 
     def __init__(self, device: Device) -> None:
         self._device = device
-        self._buffer: DeviceBuffer | None = None
+        self._buffer = GrowingBuffer(device)
 
     def is_ready_for(self, layout: PixelFormat) -> bool:
         """Start compiling the kernel that spreads this format, and say whether that is done."""
@@ -31,9 +31,6 @@ class SampleStage:
         assert samples.flags.c_contiguous
         assert samples.dtype == image.dtype == layout.tile_dtype
         assert Rect(0, 0, *image.shape[:2]).contains(part)
-        if not (self._buffer and self._buffer.size >= samples.nbytes):
-            self.close()
-            self._buffer = DeviceBuffer(self._device, samples.nbytes)
         self._buffer.write(samples)
         by_column = layout.channels * samples.itemsize
         steps = part.width * by_column, by_column, samples.itemsize
@@ -42,6 +39,4 @@ class SampleStage:
         copy.launch(self._device, part, Sink(image.address_of(part.x, part.y), image.pitch))
 
     def close(self) -> None:
-        buffer, self._buffer = self._buffer, None
-        if buffer:
-            buffer.close()
+        self._buffer.close()

@@ -2,8 +2,8 @@
 
 import ctypes
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.memory import GrowingBuffer
-from tileloupe.tiles.background import THREAD_NAME, core_count, wait_despite_interrupts
+from tileloupe.tiles.background import THREAD_NAME, core_count, share_out
 from tileloupe.tiles.limits import MIB
 
 PINNED_BYTES = 8 * MIB
@@ -100,32 +100,14 @@ class TransferStreams:
         tasks: Sequence[Task],
     ) -> None:
         """Do the tasks, in this thread too. No thread is left at work, even after an error."""
-        waiting = list(reversed(tasks))
 
-        def serve(stream: TransferStream) -> None:
+        def serve(stream: TransferStream, taken: Iterator[Task]) -> None:
             try:
                 self._device.make_current()
-                while True:
-                    try:
-                        task = waiting.pop()
-                    except IndexError:
-                        return
+                for task in taken:
                     work(stream, task)
             except BaseException:
-                waiting.clear()
                 self._device.driver.release("cuStreamSynchronize", stream.stream)
                 raise
 
-        others: list[Future[None]] = []
-        try:
-            # Once the main thread has ended, no worker starts. This thread then does it all.
-            with suppress(RuntimeError):
-                for stream in streams[1:]:
-                    others.append(self._threads.submit(serve, stream))
-            serve(streams[0])
-        finally:
-            waiting.clear()
-            if others:
-                wait_despite_interrupts(others)
-        for other in others:
-            other.result(0)
+        share_out(tasks, [partial(serve, stream) for stream in streams], self._threads.submit)

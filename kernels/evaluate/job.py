@@ -37,6 +37,10 @@ class Job:
     def over(self, view: Rect) -> "Job":
         return replace(self, view=view, regions=(view,))
 
+    def reach_of(self, region: Rect) -> Rect:
+        """What the chain reads for a region: that and its halo, within the image."""
+        return region.grown(self.plan.halo, self.plan.halo).clipped(self.bounds)
+
     def successor(self, source: Source, chain: Chain) -> "Job":
         """The same regions with another chain, or of another frame with the same `storage_key`."""
         job = Job(source, self.level, chain, self.view, self.regions, self.group, self.unrounded)
