@@ -1,7 +1,7 @@
 """Times whole calls of `tileloupe.process` on `cuda` beside its peers, and checks every output.
 
 Needs an NVIDIA GPU, CuPy, NPP, OpenCV and torchvision. From the checkout:
-python -m benchmarks.calls [arrays] [numpy] [batch] [filters]
+python -m benchmarks.calls [arrays] [numpy] [batch] [filters] [small]
 """
 
 import sys
@@ -16,6 +16,7 @@ from cupyx.scipy import ndimage
 
 import tileloupe
 from benchmarks import peers
+from tileloupe.kernels.evaluate.backends import cuda_evaluator
 
 SIDE = 4096
 KINDS = {
@@ -204,8 +205,20 @@ def numpy():
         row(*cells)
 
 
+def small():
+    """The Gaussian with the shared memory of a desktop card."""
+    cuda, sigmas = cuda_evaluator(0), (2, 8, 64)
+    heading("Shared memory", *(f"Sigma {sigma}" for sigma in sigmas))
+    for limit in (48 * 1024, 99 * 1024, cuda.device.max_shared_bytes):
+        cuda.device.max_shared_bytes = limit
+        cuda._runs.clear()
+        for kind in ("Grey uint16", "RGBA uint8"):
+            name = f"{limit // 1024} KiB, {kind}"
+            row(name, *(beside_cupy(f"gaussian:sigma={sigma}", kind) for sigma in sigmas))
+
+
 def main(*names):
-    tables = {table.__name__: table for table in (arrays, numpy, batch, filters)}
+    tables = {table.__name__: table for table in (arrays, numpy, batch, filters, small)}
     card = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
     print(f"{card}, CuPy {cupy.__version__}, OpenCV {cv2.__version__}", end="")
     print(f" on {cv2.getNumThreads()} threads, ms")

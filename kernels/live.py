@@ -1,6 +1,5 @@
 """Arrays of any library as sources, and a stream of them in which the newest wins."""
 
-from dataclasses import replace
 from itertools import count
 from threading import Lock, RLock
 from typing import Any
@@ -11,6 +10,8 @@ from tileloupe.kernels.arrays.request import letters_of
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.driver import started_driver
+from tileloupe.kernels.cuda.exchange import BorrowedArray
+from tileloupe.kernels.cuda.libraries import library_for
 from tileloupe.kernels.cuda.snapshot import Snapshots
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat
@@ -65,9 +66,10 @@ class LiveFeed:
 
     def copy_of(self, array: Any) -> Source:
         with self._putting:
-            array = exchange.detached(array)
-            on_gpu = exchange.is_on_gpu(array)
-            frame = self._snapshot(array) if on_gpu else host_source(array, self.axes, copies=True)
+            if (ordinal := library_for(array).ordinal_of(array)) is None:
+                frame: Source = host_source(array, self.axes, copies=True)
+            else:
+                frame = self._snapshot(array, ordinal)
             if (kind := (frame.width, frame.height, frame.format)) != self._kind:
                 self._kind, self._stream_id = kind, object()
             frame.make_live(self._stream_id, next(self._revisions))
@@ -78,19 +80,22 @@ class LiveFeed:
             frame, self._newest = self._newest, None
         return frame
 
-    def _snapshot(self, array: Any) -> Source:
-        if (ordinal := exchange.ordinal_of(array)) not in self._snapshots:
+    def _snapshot(self, array: Any, ordinal: int) -> Source:
+        if ordinal not in self._snapshots:
             self._snapshots[ordinal] = Snapshots(Context.on(started_driver(), ordinal))
         snapshots = self._snapshots[ordinal]
-        with snapshots.context.current():
-            found = exchange.borrow(array, snapshots.context)
+        library, context = library_for(array), snapshots.context
+        with context.current():
+            found = library.borrow(array, context)
             if found.is_scattered:  # A snapshot takes all that lies between its samples too.
-                found = exchange.borrow(exchange.compact(array), snapshots.context)
+                found = library.borrow(exchange.compact(array), context)
+            exchange.check_alignment(found.dtype, found.address, found.steps)
             order = order_of(found.shape, self.axes)
             shape = (*(found.shape[axis] for axis in order), 1)[:3]
             steps = (*(found.steps[axis] for axis in order), 0)[:3]
             layout = PixelFormat.of_type(found.dtype, shape[2])
-            return snapshots.take(replace(found, shape=shape, steps=steps), layout)
+            frame = BorrowedArray(found.address, shape, steps, found.dtype, found)
+            return snapshots.take(frame, layout, library.stream(context))
 
     def free(self) -> None:
         """Give back whatever GPU memory no frame is using."""

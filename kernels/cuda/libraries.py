@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.cuda.device import Device
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.exchange import BorrowedArray
 from tileloupe.tiles.errors import ImageError
 
@@ -22,7 +22,7 @@ from tileloupe.tiles.errors import ImageError
 class DeviceArray:
     """A GPU array that we return when the input's library is neither CuPy nor PyTorch."""
 
-    def __init__(self, device: Device, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    def __init__(self, device: Context, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self.shape, self.dtype = shape, dtype
         self.address = int(device.driver.call("cuMemAlloc", dtype.itemsize * math.prod(shape)))
         # The caller owns it, and expects an array to free itself.
@@ -31,7 +31,7 @@ class DeviceArray:
         self.__cuda_array_interface__ = {**layout, "version": 3, "stream": None}
 
 
-def _free(device: Device, address: int) -> None:
+def _free(device: Context, address: int) -> None:
     with device.current_for_release():  # The collector may be in any thread.
         device.driver.release("cuMemFree", address)
 
@@ -43,14 +43,14 @@ class Library:
         """The array's GPU, or None for a host array."""
         return exchange.ordinal_of(array) if exchange.is_on_gpu(array) else None
 
-    def stream(self, device: Device) -> Any:
+    def stream(self, device: Context) -> Any:
         """A stream on which a borrowed array is ready."""
         return device.stream
 
-    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+    def borrow(self, array: Any, device: Context) -> BorrowedArray:
         return exchange.borrow(array, device)
 
-    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+    def empty_like(self, given: BorrowedArray, device: Context) -> BorrowedArray:
         """A new array of this library, which is the result's `owner`."""
         array = DeviceArray(device, given.shape, given.dtype)
         steps = exchange.contiguous_steps(given.shape, given.dtype)
@@ -76,14 +76,14 @@ class _CuPy(Library):
         ordinal: int = array.data.device_id
         return ordinal
 
-    def stream(self, device: Device) -> int:
+    def stream(self, device: Context) -> int:
         stream: int = self._cupy.cuda.get_current_stream().ptr
         return stream
 
-    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+    def borrow(self, array: Any, device: Context) -> BorrowedArray:
         return BorrowedArray(array.data.ptr, array.shape, array.strides, array.dtype, array)
 
-    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+    def empty_like(self, given: BorrowedArray, device: Context) -> BorrowedArray:
         return self.borrow(self._cupy.empty(given.shape, given.dtype), device)
 
 
@@ -96,16 +96,16 @@ class _Torch(Library):
             raise ImageError("this tensor is sparse or negated; use to_dense() or resolve_neg()")
         return array.get_device() if array.is_cuda else None
 
-    def stream(self, device: Device) -> int:
+    def stream(self, device: Context) -> int:
         stream: int = self._torch.cuda.current_stream(device.ordinal).cuda_stream
         return stream
 
-    def borrow(self, array: Any, device: Device) -> BorrowedArray:
+    def borrow(self, array: Any, device: Context) -> BorrowedArray:
         dtype = _numpy_type(array.dtype)
         steps = tuple(map(dtype.itemsize.__mul__, array.stride()))
         return BorrowedArray(array.data_ptr(), tuple(array.shape), steps, dtype, array)
 
-    def empty_like(self, given: BorrowedArray, device: Device) -> BorrowedArray:
+    def empty_like(self, given: BorrowedArray, device: Context) -> BorrowedArray:
         tensor: Any = given.owner
         return self.borrow(tensor.new_empty(given.shape), device)
 

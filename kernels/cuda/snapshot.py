@@ -3,6 +3,7 @@
 import weakref
 from collections import deque
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -62,14 +63,15 @@ class Snapshots:
         self._spare: deque[DeviceBuffer] = deque()
         weakref.finalize(self, _close, context, self._spare).atexit = False
 
-    def take(self, array: BorrowedArray, layout: PixelFormat) -> Snapshot:
-        """`array` is shaped (height, width, channels). The context must be current."""
+    def take(self, array: BorrowedArray, layout: PixelFormat, stream: Any) -> Snapshot:
+        """`array` is shaped (height, width, channels), and is ready on the stream. The context must
+        be current."""
         (start, size), context = span_of(array.shape, array.steps, array.dtype), self.context
         buffer = self._buffer_of(size)
         try:
-            copy = buffer.address, array.address + start, size, context.stream
+            copy = buffer.address, array.address + start, size, stream
             context.driver.call("cuMemcpyDtoDAsync", *copy)
-            context.wait()
+            context.driver.call("cuStreamSynchronize", stream)
         except BaseException:
             buffer.close()
             raise
