@@ -219,6 +219,13 @@ def test_any_chain_in_blocks_equals_the_whole_reference(any_backend, case):
     check_in_blocks(any_backend, *case)
 
 
+@pytest.mark.parametrize("name", ["box:radius=3", "box:radius=40", "gaussian"])
+def test_an_average_of_huge_samples_does_not_overflow(any_backend, name):
+    check(any_backend, awkward("int64", 2, True, 3, 255), True, name)
+    flat = np.full((40, 70), 1e38, np.float32)
+    np.testing.assert_allclose(tileloupe.process(flat, name, any_backend), flat, rtol=1e-4)
+
+
 @pytest.mark.parametrize("name", ["auto-levels", "otsu", "clahe"])
 def test_statistics_are_of_the_whole_frame_not_of_a_block(any_backend, name):
     ramp = (noise(300, 600, 2) // 4 + np.arange(600)[:, None] // 4).astype(np.uint8)

@@ -28,9 +28,16 @@ struct MeanLine {
     template <int count, class Load>
     __forceinline__ void operator()(Load load, Words<float, count> (&out)[RUN]) const {
 #if IS_BOX
-        SlidingLine<Sum>{}(load, out);
-        UNROLLED for (auto& words : out) {
+        auto scaled = [&](Words<float, count> words) {
             UNROLLED for (float& word : words.word) word *= TABLE(0);
+            return words;
+        };
+        // A sum of floats could overflow, so they are scaled first.
+        if constexpr (FirstPixel::whole_bits == 0) {
+            SlidingLine<Sum>{}([&](int i) { return scaled(load(i)); }, out);
+        } else {
+            SlidingLine<Sum>{}(load, out);
+            UNROLLED for (auto& words : out) words = scaled(words);
         }
 #else
         // Inputs come RUN at a time. Between the first few and the last, every one counts for every
