@@ -9,6 +9,10 @@ class FilterError(TileloupeError):
     """A filter's name or values are wrong, or a chain is past a limit."""
 
 
+class KernelError(TileloupeError):
+    """A user's kernel or Python step cannot be read, compiled or run."""
+
+
 class GpuError(TileloupeError):
     """CUDA or OpenGL is absent, or refused some work."""
 

@@ -1,16 +1,16 @@
 """The Python API: filtering arrays, and chains as lists of written filters."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from tileloupe.kernels.arrays import gpu, host
+from tileloupe.kernels.arrays import gpu, host, reshaping
 from tileloupe.kernels.arrays.request import ArrayOptions
 from tileloupe.kernels.chain import recipe
-from tileloupe.kernels.chain.steps import Chain, side_files
+from tileloupe.kernels.chain.parameters import SideFile
+from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain
 from tileloupe.kernels.chain.syntax import Catalog, format_step
 from tileloupe.kernels.chain.user_kernel import catalog_with
 from tileloupe.kernels.cuda.libraries import library_for
@@ -20,8 +20,9 @@ from tileloupe.tiles.errors import ImageError
 
 Array = TypeVar("Array")
 FileName = str | os.PathLike[str]
-Filters = str | Iterable[str]
-Kernels = FileName | Iterable[FileName]
+Function = Callable[..., Any]
+Filters = str | Function | Iterable[str | Function]
+Kernels = FileName | Function | Iterable[FileName | Function]
 
 
 def process(
@@ -37,19 +38,25 @@ def process(
 ) -> Array:
     """Filter an image shaped (height, width) or (height, width, channels), or a stack of them.
 
-    The result has the input's shape, type and array library, and is complete on return. A GPU
-    array stays on the GPU. `kernels` names files of your own filters. `alpha` says whether the last
-    channel is alpha, and `white` overrides the type's white. `axes` has a letter for each axis,
-    such as "CYX" or "TCYX", and each frame is filtered on its own. `out` takes the result in place
-    of a new array. Raises TileloupeError.
+    The result is of the input's array library, and is complete on return. It has the input's shape
+    and type, unless a step such as crop or project changes them. A GPU array stays on the GPU. A
+    filter is text, or a function of your own. `kernels` names files or functions of your own, for
+    such text to use. `alpha` says whether the last channel is alpha, and `white` overrides the
+    type's white. `axes` has a letter for each axis, such as "CYX" or "TCYX". `out` takes the result
+    in place of a new array. Raises TileloupeError.
     """
     chain, options = _parse(filters, kernels), _options(axes, alpha, white)
-    library = library_for(array)
+    library, reshapes = library_for(array), any(map(IS_BOUNDARY, chain))
     result: Array
     if (ordinal := library.ordinal_of(array)) is None:
-        result = host.filtered(array, chain, backend, options, out)
+        result = (reshaping.on_host if reshapes else host.filtered)(
+            array, chain, backend, options, out
+        )
+        return result
+    cuda = evaluator_for_gpu_array(backend, ordinal)
+    if reshapes:
+        result = reshaping.on_gpu(array, library, ordinal, chain, options, out)
     else:
-        cuda = evaluator_for_gpu_array(backend, ordinal)
         result = gpu.filtered(array, library, cuda, chain, options, out)
     return result
 
@@ -67,7 +74,9 @@ def freeze(
     """The filters, with the levels that `auto-levels` and `otsu` find in this image written in."""
     chain, options = _parse(filters, kernels), _options(axes, alpha, white)
     library = library_for(array)
-    if (ordinal := library.ordinal_of(array)) is None:
+    if any(map(IS_BOUNDARY, chain)):
+        steps = reshaping.measured(array, chain, backend, options)
+    elif (ordinal := library.ordinal_of(array)) is None:
         steps = host.measured(array, chain, backend, options)
     else:
         cuda = evaluator_for_gpu_array(backend, ordinal)
@@ -77,7 +86,7 @@ def freeze(
 
 def load_recipe(path: FileName, *, kernels: Kernels = ()) -> list[str]:
     """The filters in a recipe file, written as `process` takes them."""
-    return list(map(format_step, recipe.load(Path(path), catalog_with(_paths(kernels)))))
+    return list(map(format_step, recipe.load(Path(path), catalog_with(_own(kernels)))))
 
 
 def save_recipe(path: FileName, filters: Filters, *, kernels: Kernels = ()) -> None:
@@ -85,8 +94,9 @@ def save_recipe(path: FileName, filters: Filters, *, kernels: Kernels = ()) -> N
     recipe.save(Path(path), _parse(filters, kernels))
 
 
-def _paths(kernels: Kernels) -> list[Path]:
-    return list(map(Path, [kernels] if isinstance(kernels, str | os.PathLike) else kernels))
+def _own(kernels: Kernels) -> tuple[Path | Function, ...]:
+    listed = [kernels] if isinstance(kernels, str | os.PathLike) or callable(kernels) else kernels
+    return tuple(each if callable(each) else Path(each) for each in listed)
 
 
 def _options(axes: str | None, alpha: bool | None, white: float | None) -> ArrayOptions:
@@ -97,31 +107,60 @@ def _options(axes: str | None, alpha: bool | None, white: float | None) -> Array
     )
 
 
-def _texts(filters: Filters) -> tuple[str, ...]:
-    if isinstance(filters, str):
+def _listed(filters: Filters) -> tuple[str | Function, ...]:
+    if isinstance(filters, str) or callable(filters):
         return (filters,)
-    for text in (texts := tuple(filters)):
-        if not isinstance(text, str):
-            raise FilterError("filters are written as text, such as 'gaussian:sigma=2'")
-    return texts
+    for each in (listed := tuple(filters)):
+        if not (isinstance(each, str) or callable(each)):
+            raise FilterError("filters are functions, or text such as 'gaussian:sigma=2'")
+    return listed
+
+
+class _KeptChain(NamedTuple):
+    chain: Chain
+    files: list[SideFile]
+    folder: str
+    """The working folder, if the chain names any image by a relative name."""
+
+    @property
+    def is_outdated(self) -> bool:
+        has_moved = self.folder and self.folder != os.getcwd()  # noqa: PTH109 - Path is slower.
+        return bool(has_moved) or any(each.has_changed for each in self.files)
 
 
 def _parse(filters: Filters, kernels: Kernels) -> Chain:
     """The same chain for the same texts and kernels, so that all that is kept for it is found."""
-    texts, paths = _texts(filters), () if kernels == () else tuple(_paths(kernels))
-    chain = None
-    with suppress(OSError, ValueError):  # Loading the kernel will say what is wrong.
-        contents = tuple((path.absolute(), path.read_bytes()) for path in paths) if paths else ()
-        chain = _kept_chain(texts, paths, contents)
-    return recipe.assemble(None, texts, paths)[0] if chain is None else chain
+    listed, own = _listed(filters), () if kernels == () else _own(kernels)
+    try:
+        contents = _contents_of(own) if own else ()
+        hash((listed, own))
+    except (OSError, ValueError, TypeError):  # Loading a kernel will say what is wrong with it.
+        return recipe.assemble(None, listed, own)[0]
+    if (kept := _kept_chain(listed, own, contents)).files and kept.is_outdated:
+        _kept_chain.cache_clear()
+        kept = _kept_chain(listed, own, contents)
+    return kept.chain
+
+
+def _contents_of(own: Iterable[Path | Function]) -> object:
+    return tuple((each.absolute(), each.read_bytes()) for each in own if isinstance(each, Path))
 
 
 @lru_cache(maxsize=32)
-def _kept_chain(texts: tuple[str, ...], paths: tuple[Path, ...], _contents: object) -> Chain | None:
-    """None for a chain that reads image files, which must be checked for changes each time."""
-    chain = recipe.assemble(None, texts, paths)[0]
-    return None if side_files(chain) else chain
+def _kept_chain(
+    filters: tuple[str | Function, ...], own: tuple[Path | Function, ...], _contents: object
+) -> _KeptChain:
+    chain = recipe.assemble(None, filters, own)[0]
+    files = [value for step in chain for value in step.values if isinstance(value, SideFile)]
+    written = " ".join(map(str, filters))
+    is_relative = any(str(each.path) not in written for each in files)
+    return _KeptChain(chain, files, str(Path.cwd()) if is_relative else "")
 
 
 def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalog]:
-    return recipe.assemble(None, _texts(filters), _paths(kernels))
+    return recipe.assemble(None, _listed(filters), _own(kernels))
+
+
+if hasattr(os, "register_at_fork"):
+    # A child would share each open file's position with its parent.
+    os.register_at_fork(after_in_child=_kept_chain.cache_clear)

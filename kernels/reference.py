@@ -18,8 +18,9 @@ from tileloupe.tiles.pixels import Pixels, quantize
 
 def objection(chain: Chain) -> str:
     """Why the chain cannot run on the host, or nothing if it can."""
-    if step := next((step for step in enabled_steps(chain) if not step.filter.reference), None):
-        return f"{step.filter.name} is a GPU kernel, so cpu cannot run it; use cuda or gl"
+    for declared in (step.filter for step in enabled_steps(chain)):
+        if not (declared.reference or declared.is_boundary):
+            return f"{declared.name} is a GPU kernel, so cpu cannot run it; use cuda or gl"
     return ""
 
 

@@ -13,6 +13,7 @@ from tileloupe.kernels.chain.image_info import Excerpt
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
+from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.formats import BY_NAME
 from tileloupe.kernels.gl.texture import Renderbuffer, Texture
 from tileloupe.kernels.reference import ReferenceEvaluator, apply_chain
@@ -23,6 +24,7 @@ from tileloupe.tiles.source import bounds_of
 ROOT = Path(__file__).parents[1]
 RELEASED = ROOT / "tests" / "released"
 SOURCE_FOLDERS = {ROOT / name for name in ("gui", "interop", "kernels", "tileloupe", "tiles")}
+SAME_SIZE_FILTERS = [name for name, declared in FILTERS.items() if not declared.is_boundary]
 
 
 def noise(height, width, channels=3, dtype="uint8", seed=0):

@@ -13,6 +13,7 @@ _HOMES = {
     "process": ("kernels.process", "process"),
     "save_recipe": ("kernels.process", "save_recipe"),
     "show": ("gui.live_view", "show"),
+    "step": ("kernels.chain.python_step", "step"),
 }
 __all__ = [
     "ImageWidget",
@@ -24,6 +25,7 @@ __all__ = [
     "process",
     "save_recipe",
     "show",
+    "step",
 ]
 
 # In a checkout the layers lie beside this package; an install puts them inside it.
@@ -36,6 +38,7 @@ __version__: str = _import_module("tileloupe.tiles.version").VERSION
 if TYPE_CHECKING:
     from tileloupe.gui.image_widget import ImageWidget
     from tileloupe.gui.live_view import show
+    from tileloupe.kernels.chain.python_step import step
     from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
     from tileloupe.tiles.errors import TileloupeError
     from tileloupe.tiles.image import open_image as open

@@ -1,7 +1,7 @@
 """GeoTIFF's tags: where an image lies on a map."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from tileloupe.tiles.affine import IDENTITY, Affine
 from tileloupe.tiles.metadata import Tag
 from tileloupe.tiles.tiff_tags import GDAL_NOTES
 
@@ -19,6 +20,8 @@ _DOUBLES, _TEXTS = 34736, 34737
 CODES = (_SCALE, _TIE_POINTS, _MATRIX, _KEYS, _DOUBLES, _TEXTS, GDAL_NOTES, _RPC)
 _MODEL_KEY, _PROJECTION_KEY, _LINEAR_UNIT_KEY, _UNIT_SIZE_KEY = 1024, 3072, 3076, 3077
 _GEOGRAPHIC = 2
+_RASTER_KEY, _PIXEL_IS_POINT = 1025, 2
+_DOUBLE = 12
 _METRE, _WEB_MERCATOR = 9001, 3857
 _UNITS_BY_METRES = {1: "m", 0.3048: "ft", 1200 / 3937: "US survey ft", 1000: "km"}
 _UNKNOWN_UNIT = "map units"
@@ -41,13 +44,18 @@ def pixel_size(tags: Tags) -> tuple[float, float, str] | None:
     return x, y, _unit(values)
 
 
-def _unit(values: dict[int, Any]) -> str:
+def _keys(values: dict[int, Any]) -> dict[int, Any]:
     keys, directory = {}, values.get(_KEYS, ())
     for key, place, value in zip(directory[4::4], directory[5::4], directory[7::4], strict=False):
         if place == 0:
             keys[key] = value
         elif place == _DOUBLES and value < np.size(values.get(_DOUBLES, ())):
             keys[key] = float(np.ravel(values[_DOUBLES])[value])
+    return keys
+
+
+def _unit(values: dict[int, Any]) -> str:
+    keys = _keys(values)
     if keys.get(_MODEL_KEY) == _GEOGRAPHIC:
         return "deg"
     unit, projection = keys.get(_LINEAR_UNIT_KEY), keys.get(_PROJECTION_KEY, 0)
@@ -83,26 +91,71 @@ def _unit_of_size(metres: float, other_name: str) -> str:
     return next(names, other_name)
 
 
-def shifted(tags: Tags, x: int, y: int) -> Tags:
-    """The tags for the part of the image that starts at pixel (x, y)."""
-    if not (x or y):
+def transformed(tags: Tags, move: Affine) -> Tags:
+    """The tags for the same ground, in an image whose pixels have been moved so."""
+    if move == IDENTITY:
         return tags
-    scale = next((tag.value for tag in tags if tag.code == _SCALE), None)
-    moved = []
-    for tag in tags:
-        values = list(tag.value) if tag.code in (_TIE_POINTS, _MATRIX, _RPC) else []
-        if tag.code == _TIE_POINTS and scale and len(values) == 6:
-            values[3], values[4] = values[3] + x * scale[0], values[4] - y * scale[1]
-        elif tag.code == _TIE_POINTS:
-            values[0::6] = [column - x for column in values[0::6]]
-            values[1::6] = [row - y for row in values[1::6]]
-        elif tag.code == _MATRIX:
-            for row in (0, 4, 8):
-                values[row + 3] += values[row] * x + values[row + 1] * y
-        elif tag.code == _RPC:
-            values[2], values[3] = values[2] - y, values[3] - x
-        moved.append(tag._replace(value=tuple(values)) if values else tag)
-    return tuple(moved)
+    values = {tag.code: tag.value for tag in tags}
+    # Positions of this raster type count from the first pixel's centre, as RPCs always do.
+    of_centres = Affine.shift(0.5, 0.5).then(move).then(Affine.shift(-0.5, -0.5))
+    if _keys(values).get(_RASTER_KEY) == _PIXEL_IS_POINT:
+        move = of_centres
+    points, scale = values.get(_TIE_POINTS), values.get(_SCALE)
+    placed: dict[int, Sequence[float]] = {}
+    if _MATRIX in values:
+        placed[_MATRIX] = _moved_matrix(values[_MATRIX], move)
+    elif points and scale:
+        placed = _moved_grid(points[:6], scale, move)
+    elif points:
+        moved = list(points)
+        for first in range(0, len(points) - 5, 6):
+            moved[first : first + 2] = move.at(*points[first : first + 2])
+        placed[_TIE_POINTS] = moved
+    elif scale:
+        placed[_SCALE] = *move.inverse.step_lengths(*scale[:2]), *scale[2:]
+    if _RPC in values:
+        placed[_RPC] = _moved_rpc(values[_RPC], of_centres)
+    others = [tag for tag in tags if tag.code not in (_SCALE, _TIE_POINTS, _MATRIX, _RPC)]
+    return tuple(sorted(others + [Tag(c, _DOUBLE, tuple(v)) for c, v in placed.items() if v]))
+
+
+def _moved_matrix(matrix: Sequence[float], move: Affine) -> list[float]:
+    back = move.inverse
+    rows = [[back.xx, back.xy, 0, back.x0], [back.yx, back.yy, 0, back.y0], *np.eye(4)[2:]]
+    moved: list[float] = (np.reshape(matrix, (4, 4)) @ np.array(rows)).ravel().tolist()
+    return moved
+
+
+def _moved_grid(
+    point: Sequence[float], scale: Sequence[float], move: Affine
+) -> dict[int, Sequence[float]]:
+    """A tie point and a scale, which become a matrix unless north stays up."""
+    column, row, layer, east, north, up = point
+    ground = Affine(scale[0], 0, east - column * scale[0], 0, -scale[1], north + row * scale[1])
+    xx, xy, x0, yx, yy, y0 = move.inverse.then(ground)
+    if move.keeps_axes and move.xx > 0 and move.yy > 0:
+        return {_TIE_POINTS: (0.0, 0.0, layer, x0, y0, up), _SCALE: (xx, -yy, *scale[2:])}
+    return {_MATRIX: (xx, xy, 0.0, x0, yx, yy, 0.0, y0, 0.0, 0.0, 0.0, up, 0.0, 0.0, 0.0, 1.0)}
+
+
+def _moved_rpc(rpc: Sequence[float], move: Affine) -> Sequence[float]:
+    """Nothing after a turn, which two separate ratios of polynomials cannot express."""
+    if not move.keeps_axes:
+        return ()
+    moved = list(rpc)
+    moved[3], moved[2] = move.at(rpc[3], rpc[2])
+    moved[8], moved[7] = rpc[8] * move.xx, rpc[7] * move.yy
+    return moved
+
+
+def placed_as(tags: Tags, other: Tags) -> Tags:
+    """An image's own notes, with another's place on the map."""
+    notes = [tag for tag in tags if tag.code == GDAL_NOTES]
+    return tuple(sorted([*without_band_notes(other), *notes]))
+
+
+def loses_rpc(tags: Tags, move: Affine) -> bool:
+    return not move.keeps_axes and any(tag.code == _RPC for tag in tags)
 
 
 def _notes(tags: Tags) -> ElementTree.Element:
@@ -125,7 +178,11 @@ def without_statistics(tags: Tags) -> Tags:
         is_of_layout = note.get("domain") or note.text == "Palette"
         if note.get("name", "").startswith("STATISTICS_") or is_of_layout:
             notes.remove(note)
-    others = tuple(tag for tag in tags if tag.code != GDAL_NOTES)
+    return _with_notes(tags, notes)
+
+
+def _with_notes(tags: Tags, notes: ElementTree.Element) -> Tags:
+    others = without_band_notes(tags)
     text = ElementTree.tostring(notes, "us-ascii", xml_declaration=False).decode()
     return (*others, Tag(GDAL_NOTES, 2, text)) if len(notes) else others
 
@@ -140,6 +197,23 @@ def notes_left_out(tags: Tags) -> Iterator[str]:
             yield "statistics"
         elif (domain := note.get("domain")) and domain not in _LAYOUT_DOMAINS:
             yield domain
+
+
+def with_bands(tags: Tags, origins: Sequence[int | None], names: Sequence[str]) -> Tags:
+    """GDAL's notes for other bands, each of which is a copy of an old one, or is new if None."""
+    if not tags:
+        return tags
+    old, notes = _notes(tags), ElementTree.Element("GDALMetadata")
+    notes.extend(note for note in old if note.get("sample") is None)
+    for band, origin in enumerate(origins):
+        for note in old:
+            if note.get("sample") == str(origin) and note.get("role") != "colorinterp":
+                ElementTree.SubElement(notes, note.tag, note.attrib, sample=str(band))
+                notes[-1].text = note.text
+        if origin is None and names:
+            about = {"name": "DESCRIPTION", "sample": str(band), "role": "description"}
+            ElementTree.SubElement(notes, "Item", about).text = names[band]
+    return _with_notes(tags, notes)
 
 
 def without_band_notes(tags: Tags) -> Tags:

@@ -93,6 +93,13 @@ def split_into_blocks(pixels: Rect, width: int, height: int | None = None) -> It
             yield Rect(x, y, min(width, right - x), min(height, bottom - y))
 
 
+def squares_over(region: Rect, side: int, bounds: Rect) -> Iterator[Rect]:
+    """The squares that a region touches, of a grid that starts at the corner of `bounds`."""
+    left, top = region.x - (region.x - bounds.x) % side, region.y - (region.y - bounds.y) % side
+    for square in split_into_blocks(Rect.from_edges(left, top, region.right, region.bottom), side):
+        yield square._replace(width=side, height=side).clipped(bounds)
+
+
 def split_into_tiles(pixels: Rect) -> Iterator[Rect]:
     """Cut a region that starts on a tile corner into its tiles, row by row."""
     return split_into_blocks(pixels, TILE_SIZE)

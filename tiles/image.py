@@ -24,7 +24,6 @@ from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.pyramid_source import PyramidSource
 from tileloupe.tiles.readers import read_contents
 from tileloupe.tiles.series import Series
-from tileloupe.tiles.source import Source
 from tileloupe.tiles.stack import Stack
 
 
@@ -81,11 +80,6 @@ def open_to_view(path: Path, limits: Limits) -> ImageFile:
     if series.frames == 1 and series.raster(0, 0).chunk_counts == (1, 1):
         Frame(path, series, 0, file.cache).samples(Rect(0, 0, 1, 1), 0)
     return file
-
-
-def first_source(path: Path, limits: Limits | None = None) -> Source:
-    """The first frame, with all its channels."""
-    return ImageFile(path, limits).stack().source_at(0)
 
 
 class Image:

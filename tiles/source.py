@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tileloupe.tiles.affine import IDENTITY
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
 from tileloupe.tiles.missing import Stored
@@ -42,11 +43,18 @@ class Source(ABC):
     band_rows: int | None = None
     """Where a read decodes whole rows, how many of them stay cached."""
     is_on_gpu = False
+    placement = IDENTITY
+    """Where its origin's positions lie in it."""
 
     @property
     def storage_key(self) -> object:
         """A key that the frames of a stack or a stream share, so that they reuse GPU memory."""
         return self._storage_key or self
+
+    @property
+    def origin(self) -> "Source":
+        """The frame that it is made from, if steps have changed its shape, and else itself."""
+        return self
 
     @property
     def stream_id(self) -> object:
@@ -110,6 +118,18 @@ def check_shape(shape: tuple[int, ...]) -> None:
             f"an image is shaped (height, width) or (height, width, channels), with no side of 0; "
             f"this one is {shape}"
         )
+
+
+class EmptySource(Source):
+    """A frame's size and format, with no pixels, so that what is kept for it keeps no array."""
+
+    name, levels = "array", 1
+
+    def __init__(self, width: int, height: int, layout: PixelFormat) -> None:
+        self.width, self.height, self.format = width, height, layout
+
+    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
+        raise ImageError("an empty source has no pixels")
 
 
 class ArraySource(Source):

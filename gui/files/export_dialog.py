@@ -22,8 +22,9 @@ from tileloupe.tiles.display import Display
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
+from tileloupe.tiles.pixels import SAMPLE_TYPES
 from tileloupe.tiles.source import bounds_of
-from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
+from tileloupe.tiles.writers import FORMATS, ExportError, format_for, format_named
 from tileloupe.tiles.writers.output_path import refuse_replacing
 
 _OWN_TYPE = "The image's own"

@@ -23,7 +23,8 @@ from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
-from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES
+from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.writers import FORMATS
 
 
 class FolderDialog(QDialog):

@@ -56,6 +56,6 @@ class ChainFiles(QObject):
                 self.failed.emit(str(error))
 
     def _pick_kernel(self) -> None:
-        kinds = "Kernels (*.glsl);;All (*)"
+        kinds = "Kernels (*.glsl *.py);;All (*)"
         if name := QFileDialog.getOpenFileName(self._parent, "Load kernel", "", kinds)[0]:
             self.kernel_picked.emit(Path(name))

@@ -14,6 +14,7 @@ from tileloupe.kernels.arrays.request import (
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.cuda import exchange
+from tileloupe.kernels.cuda.context import Context
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.cuda.exchange import BorrowedArray
 from tileloupe.kernels.cuda.foreign import DeviceSource, StridedSamples
@@ -35,8 +36,8 @@ def filtered(
         if out is None:
             _fill(cuda, request, given, result := library.empty_like(given, device), stream)
             return result.owner
-        result = _writable(out, given, cuda, stream)
-        if _overlap(given, result):
+        result = writable(out, given.shape, given.dtype, device, stream)
+        if overlap(given, result):
             copy = library.empty_like(given, device)
             _fill(cuda, request_for((), given.shape, given.dtype, options), given, copy, stream)
             given = copy
@@ -58,20 +59,22 @@ def measured(
         return _measured(cuda, request, DeviceView(given.address, request.steps(given.steps)))
 
 
-def _writable(out: Any, given: BorrowedArray, cuda: CudaEvaluator, stream: Any) -> BorrowedArray:
-    library, device = library_for(out), cuda.device
+def writable(
+    out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], device: Context, stream: Any
+) -> BorrowedArray:
+    library = library_for(out)
     if library.ordinal_of(out) != device.ordinal:
         raise ImageError("out must be an array on the same GPU as the input")
     if not library.is_writable(out):
         raise ImageError("out cannot be written: it is read-only, or needs a gradient")
     result = library.borrow(out, device)
-    check_output(given.shape, given.dtype, result, result.steps)
+    check_output(shape, dtype, result, result.steps)
     if int(own_stream := library.stream(device)) != int(stream):
         device.driver.call("cuStreamSynchronize", own_stream)
     return result
 
 
-def _overlap(first: BorrowedArray, second: BorrowedArray) -> bool:
+def overlap(first: BorrowedArray, second: BorrowedArray) -> bool:
     start, size = exchange.span_of(first.shape, first.steps, first.dtype)
     other_start, other_size = exchange.span_of(second.shape, second.steps, second.dtype)
     return -other_size < (second.address + other_start) - (first.address + start) < size

@@ -34,9 +34,13 @@ def filtered(array: Any, chain: Chain, backend: str, options: ArrayOptions, out:
     given = exchange.as_numpy(array.detach() if is_tensor else array)
     request = request_for(chain, given.shape, given.dtype, options)
     request.warn()
-    result = recycled_empty(given.shape, given.dtype) if out is None else _writable(out, given)
+    result = (
+        recycled_empty(given.shape, given.dtype)
+        if out is None
+        else writable(out, given.shape, given.dtype)
+    )
     parts: Iterable[Part] = [(given, result)]
-    if out is not None and (_are_maps_of_one_file(array, out) or _may_overlap(given, result)):
+    if out is not None and may_overlap(array, given, out, result):
         parts = _copied_parts(request, given, result)
     for part in parts:
         on_backend(backend, chain, partial(_fill, request, *part), warn_of_failure)
@@ -61,14 +65,14 @@ def measured(array: Any, chain: Chain, backend: str, options: ArrayOptions) -> C
     return on_backend(backend, chain, measure, warn_of_failure)
 
 
-def _writable(out: Any, given: NDArray[Any]) -> NDArray[Any]:
+def writable(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     library = library_for(out)
     is_array = isinstance(out, np.ndarray) or exchange.library_of(out) == "torch"
     if not is_array or library.ordinal_of(out) is not None:
         raise ImageError("out must be a NumPy array or a tensor in host memory, as the input is")
     if not library.is_writable(out) or not (result := exchange.as_numpy(out)).flags.writeable:
         raise ImageError("out cannot be written: it is read-only, or needs a gradient")
-    check_output(given.shape, given.dtype, result, result.strides)
+    check_output(shape, dtype, result, result.strides)
     written: NDArray[Any] = result
     return written
 
@@ -79,9 +83,12 @@ def _are_maps_of_one_file(first: object, second: object) -> bool:
     return first.filename is not None and first.filename == second.filename
 
 
-def _may_overlap(first: NDArray[Any], second: NDArray[Any]) -> bool:
+def may_overlap(array: Any, given: NDArray[Any], out: Any, result: NDArray[Any]) -> bool:
+    """For the input and the output, each as the caller has passed it and as NumPy's view of it."""
+    if _are_maps_of_one_file(array, out):
+        return True
     try:
-        return bool(np.shares_memory(first, second, max_work=_OVERLAP_EFFORT))
+        return bool(np.shares_memory(given, result, max_work=_OVERLAP_EFFORT))
     except np.exceptions.TooHardError:
         return True
 

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.chain.declaration import Scope
 from tileloupe.kernels.chain.parameters.common import CHANNELS
-from tileloupe.kernels.chain.steps import Chain, side_files
+from tileloupe.kernels.chain.steps import Chain, enabled_steps, side_files
 from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
-from tileloupe.tiles.source import Source, check_shape
+from tileloupe.tiles.pixels import LANES, PixelFormat
+from tileloupe.tiles.source import EmptySource, check_shape
 
 _SPELLINGS = str.maketrans("HW", "YX")
 _SUSPICIOUS_CHANNELS = 16
@@ -29,18 +29,6 @@ class ArrayOptions(NamedTuple):
     axes: str | None
     alpha: bool | None
     white: float | None
-
-
-class _EmptySource(Source):
-    """A frame's size and format, with no pixels, so that what is kept for it keeps no array."""
-
-    name, levels = "array", 1
-
-    def __init__(self, width: int, height: int, layout: PixelFormat) -> None:
-        self.width, self.height, self.format = width, height, layout
-
-    def read(self, x: int, y: int, width: int, height: int, level: int = 0) -> Pixels:
-        raise ImageError("an empty source has no pixels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,24 +72,43 @@ def request_for(
     chain: Chain, shape: tuple[int, ...], dtype: np.dtype[Any], options: ArrayOptions
 ) -> ArrayRequest:
     """Raises ImageError."""
-    order = _order_of(shape, options.axes)
+    order = order_of(shape, options.axes)
+    stack_axes = sorted(order[:-3], key=(*shape, 1).__getitem__)
+    order = *stack_axes, *order[-3:]
     *stack, height, width, channels = ((*shape, 1, 1)[axis] for axis in order)
-    letters = (options.axes or "").upper()
-    # Four planes of a microscope's are four stains, and no RGBA.
-    has_planes = "C" in letters[:-1] and "S" not in letters
-    alpha = False if has_planes and options.alpha is None else options.alpha
-    layout = PixelFormat.of_type(dtype.newbyteorder("="), channels, alpha)
-    source = _EmptySource(width, height, _with_white(layout, options.white))
-    warning = ""
-    if options.axes is None and height <= LANES and channels > _SUSPICIOUS_CHANNELS:
-        cure = 'if its channels come first, pass axes="CYX", or move them as by permute(1, 2, 0)'
-        warning = f"{shape} is taken as (height, width, channels); {cure}"
+    source = EmptySource(width, height, format_of(dtype, channels, options))
+    letters, warning = (options.axes or "").upper(), warning_about(shape, options)
     is_measured = Measurements(source).are_needed_by(chain)
     job, by_channel = Job.whole(source, chain), None
-    if has_planes and channels > LANES and not is_measured and _treats_channels_alike(job):
+    if (
+        _has_planes(options)
+        and channels > LANES
+        and not is_measured
+        and _treats_channels_alike(job)
+    ):
         as_frames = options._replace(axes=letters.replace("C", "Q"))
         by_channel = request_for(chain, shape, dtype, as_frames)
     return ArrayRequest(job, order, tuple(stack), is_measured, warning, by_channel)
+
+
+def _has_planes(options: ArrayOptions) -> bool:
+    letters = (options.axes or "").upper()
+    return "C" in letters[:-1] and "S" not in letters
+
+
+def format_of(dtype: np.dtype[Any], channels: int, options: ArrayOptions) -> PixelFormat:
+    # Four planes of a microscope's are four stains, and no RGBA.
+    alpha = False if _has_planes(options) and options.alpha is None else options.alpha
+    layout = PixelFormat.of_type(dtype.newbyteorder("="), channels, alpha)
+    return _with_white(layout, options.white)
+
+
+def warning_about(shape: tuple[int, ...], options: ArrayOptions) -> str:
+    is_unnamed = options.axes is None and len(shape) == 3
+    if not (is_unnamed and shape[0] <= LANES and shape[2] > _SUSPICIOUS_CHANNELS):
+        return ""
+    cure = 'if its channels come first, pass axes="CYX", or move them as by permute(1, 2, 0)'
+    return f"{shape} is taken as (height, width, channels); {cure}"
 
 
 def _treats_channels_alike(job: Job) -> bool:
@@ -112,7 +119,7 @@ def _treats_channels_alike(job: Job) -> bool:
         step.filter.scope is not Scope.RGB
         and not isinstance(step.filter, UserFilter)
         and step.settings[CHANNELS] is None
-        for step in job.chain
+        for step in enabled_steps(job.chain)
     )
 
 
@@ -130,7 +137,8 @@ def letters_of(axes: str) -> str:
     return letters
 
 
-def _order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
+def order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
+    """The stack's axes, and then the rows, the columns and the channels."""
     if axes is None:
         if len(shape) > 3:
             raise ImageError(f'{shape} is no single image; name its axes, as in axes="TCYX"')
@@ -144,8 +152,7 @@ def _order_of(shape: tuple[int, ...], axes: str | None) -> tuple[int, ...]:
     if 0 in shape:
         raise ImageError(f"an array may have no side of 0; this one is {shape}")
     lacking = iter(range(len(shape), len(shape) + 2))
-    stack = [axis for axis, letter in enumerate(letters) if letter not in "YXC"]
-    stack = sorted(stack, key=shape.__getitem__) or [next(lacking)]
+    stack = [axis for axis, letter in enumerate(letters) if letter not in "YXC"] or [next(lacking)]
     channel = letters.index("C") if "C" in letters else next(lacking)
     return *stack, letters.index("Y"), letters.index("X"), channel
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import ClassVar
 
 from tileloupe.kernels.chain.parameters import Parameter
 from tileloupe.kernels.compile.neighbourhoods import Neighbourhood
@@ -51,6 +52,9 @@ class Filter:
 
     Each function takes the resolved parameters as keywords, after the arguments named here.
     """
+
+    is_boundary: ClassVar[bool] = False
+    """Whether it is a step that no kernel can fuse; see stages/stage.py."""
 
     name: str
     summary: str

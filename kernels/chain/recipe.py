@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from tileloupe.kernels.chain.parameters.base import as_text
 from tileloupe.kernels.chain.parameters.numbers import read_number
 from tileloupe.kernels.chain.steps import Chain, Step, spelling_key
 from tileloupe.kernels.chain.syntax import Catalog, find_filter, parse_step, settings_to_write
-from tileloupe.kernels.chain.user_kernel import catalog_with
+from tileloupe.kernels.chain.user_kernel import catalog_with, filter_of
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS, own_filters
@@ -42,14 +42,20 @@ class RecipeError(TileloupeError):
 
 
 def assemble(
-    recipe: Path | None, filters: Sequence[str], kernels: Iterable[Path]
+    recipe: Path | None,
+    filters: Sequence[str | Callable[..., Any]],
+    kernels: Iterable[Path | Callable[..., Any]],
 ) -> tuple[Chain, Catalog]:
     """Make a chain of a recipe followed by filters. With neither, the chain is the kernels."""
     catalog = catalog_with(kernels)
     if not (recipe or filters):
         filters = [declared.name for declared in own_filters(catalog)]
     loaded = load(recipe, catalog) if recipe else ()
-    chain = (*loaded, *(parse_step(text, catalog) for text in filters))
+    added = (
+        parse_step(each, catalog) if isinstance(each, str) else Step.with_defaults(filter_of(each))
+        for each in filters
+    )
+    chain = (*loaded, *added)
     check_halo(chain)
     return chain, catalog
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress, count
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ def spelling_key(name: str) -> str:
 
 
 def all_parameters(declared: Filter) -> tuple[Parameter, ...]:
+    if declared.is_boundary:
+        return (*declared.parameters, ENABLED)
     return (*declared.parameters, CHANNELS, ENABLED)
 
 
@@ -51,6 +54,11 @@ class Step:
     @cached_property
     def is_enabled(self) -> bool:
         return bool(self.values[-1])
+
+    @cached_property
+    def is_boundary(self) -> bool:
+        """A disabled step is none."""
+        return self.filter.is_boundary and self.is_enabled
 
     def updated(self, changes: Mapping[str, object]) -> "Step":
         """A copy with these values.
@@ -127,10 +135,23 @@ class Step:
 
 
 Chain = tuple[Step, ...]
+IS_BOUNDARY = attrgetter("is_boundary")
 
 
 def enabled_steps(chain: Chain) -> Chain:
     return tuple(filter(attrgetter("is_enabled"), chain))
+
+
+def with_findings(chain: Chain, measured: Chain) -> Chain:
+    """The chain, with its enabled steps replaced by their measured forms."""
+    found = iter(measured)
+    return tuple(next(found) if step.is_enabled else step for step in chain)
+
+
+def split_at_last_boundary(chain: Chain) -> tuple[Chain, Chain]:
+    """The steps up to the last enabled boundary, and the filters after it."""
+    ends = list(compress(count(1), map(IS_BOUNDARY, chain)))
+    return (chain[: ends[-1]], chain[ends[-1] :]) if ends else ((), chain)
 
 
 def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:

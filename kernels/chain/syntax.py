@@ -33,9 +33,14 @@ def parse_step(text: str, catalog: Catalog = FILTERS) -> Step:
     name, _, settings = text.partition(":")
     step = Step.with_defaults(find_filter(name, catalog))
     given: dict[str, str] = {}
+    unnamed = list(step.filter.parameters) if step.filter.is_boundary else []
     for setting in filter(str.strip, _split_at_commas(settings)):
         key, equals, value = (part.strip() for part in setting.partition("="))
-        if not equals:
+        if equals:
+            unnamed = []
+        elif unnamed:
+            key, value = unnamed.pop(0).name, key
+        else:
             raise FilterError(
                 f"{setting!r} is not key=value; write it like {format_step(step)}, with any list "
                 f"in brackets"

@@ -1,24 +1,27 @@
-"""A user's own filter: one GLSL function in a file, with its sliders declared in comments."""
+"""A user's own filter in a file: a GLSL function with its sliders in comments, or a Python step."""
 
 import math
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import Number
 from tileloupe.kernels.chain.parameters.numbers import read_number
+from tileloupe.kernels.chain.python_step import StepFunction, function_in
 from tileloupe.kernels.chain.steps import Chain, spelling_key
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, Sweep
 from tileloupe.kernels.compile.shaders import read_source
-from tileloupe.kernels.errors import CompileError, FilterError
+from tileloupe.kernels.errors import CompileError, FilterError, KernelError
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.stages.function import PythonStep
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.text_file import read_typed_text
 
@@ -38,16 +41,17 @@ _RESERVED = {*"xyzwrgbav", "xy", "rg", "xyz", "rgb", "at", "apply", "black", "wh
 _RESERVED |= {"channels", "enabled", "position", "size", "image", "self"}
 
 
-class KernelError(TileloupeError):
-    """A user's kernel cannot be read or compiled."""
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UserFilter(Filter):
-    """A filter that was loaded from a user's GLSL file."""
+    """A filter that was loaded from a user's file."""
 
     path: Path
     text: str
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _PythonFile(PythonStep, UserFilter):
+    pass
 
 
 @dataclass(frozen=True)
@@ -68,10 +72,13 @@ class _UserWindow(Neighbourhood):
 
 
 def load_kernel(path: Path) -> UserFilter:
-    """Read a user's filter, or raise KernelError. Nothing is compiled until the filter is used."""
+    """Read a user's filter, or raise KernelError. GLSL is not compiled until the filter is used."""
     try:
         text = read_typed_text(path)
         name = _filter_name(path)
+        if is_python(path):
+            declared = function_in(path.absolute(), text)
+            return _PythonFile.of(declared, name, path=path.absolute(), text=text)
         sliders, reach = _read_directives(text)
         code = _wrapped(text, sliders)
     except TileloupeError as error:
@@ -89,20 +96,37 @@ def load_kernel(path: Path) -> UserFilter:
     )
 
 
-def catalog_with(paths: Iterable[Path]) -> Catalog:
+def is_python(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
+def filter_of(function: Callable[..., Any]) -> Filter:
+    return PythonStep.of(StepFunction.of(function))
+
+
+def catalog_with(kernels: Iterable[Path | Callable[..., Any]]) -> Catalog:
     catalog = dict(FILTERS)
-    for path in dict.fromkeys(path.absolute() for path in paths):
-        catalog = added_to(catalog, load_kernel(path))
+    for each in dict.fromkeys(k.absolute() if isinstance(k, Path) else k for k in kernels):
+        catalog = added_to(
+            catalog, load_kernel(each) if isinstance(each, Path) else filter_of(each)
+        )
     return catalog
 
 
-def added_to(catalog: Catalog, kernel: UserFilter) -> dict[str, Filter]:
-    """A new catalog, in which the kernel takes the place of an earlier version of its file."""
+def added_to(catalog: Catalog, kernel: Filter) -> dict[str, Filter]:
+    """A new catalog, in which the kernel takes the place of an earlier version of its file.
+
+    It also takes that of a built-in boundary, whose names were free in the first release.
+    """
+    path, kept = getattr(kernel, "path", None), dict(catalog)
     for other in catalog.values():
-        is_same_file = isinstance(other, UserFilter) and other.path == kernel.path
-        if spelling_key(other.name) == spelling_key(kernel.name) and not is_same_file:
-            raise KernelError(f"there is a filter {other.name} already; rename {kernel.path}")
-    return {**catalog, kernel.name: kernel}
+        if spelling_key(other.name) != spelling_key(kernel.name):
+            continue
+        if other.is_boundary and other is FILTERS.get(other.name):
+            del kept[other.name]
+        elif not (isinstance(other, UserFilter) and other.path == path):
+            raise KernelError(f"there is a filter {other.name} already; rename {path or 'yours'}")
+    return {**kept, kernel.name: kernel}
 
 
 @contextmanager

@@ -97,6 +97,7 @@ def _lowered(step: Step, image: ImageInfo) -> Fusion:
 
     It is cached because a slider changes only one step.
     """
+    assert not step.filter.is_boundary, "a chain is cut at its boundaries before it is planned"
     assert not step.unknowns, "a whole-image filter is measured before it is planned"
     values, changed = step.resolved(image), step.changed_channels(image)
     lanes = tuple([channel in changed for channel in image.format.lane_channels])
@@ -132,10 +133,14 @@ def _refuse_split_group(layout: PixelFormat) -> None:
         )
 
 
+def halo_of(chain: Chain) -> int:
+    """How far its filters read at full resolution. That does not depend on the image."""
+    return sum(map(_halo_of, filter(attrgetter("filter.window"), enabled_steps(chain))))
+
+
 def check_halo(chain: Chain) -> None:
-    """Refuse a chain that reaches too far. That does not depend on the image."""
-    halo = sum([_halo_of(step) for step in chain if step.filter.window and step.is_enabled])
-    if halo > MAX_HALO:
+    """Refuse a chain that reaches too far."""
+    if (halo := halo_of(chain)) > MAX_HALO:
         raise FilterError(
             f"the chain reads {halo} pixels around each pixel, and the limit is {MAX_HALO}; "
             f"use fewer filters or smaller radii"

@@ -3,6 +3,8 @@
 from collections import OrderedDict
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 from tileloupe.kernels.cuda.cubin_cache import CubinCache
@@ -22,6 +24,12 @@ def _load_nvrtc(*extras: str) -> Any:
         named = " or ".join(f"[{extra}]" for extra in extras)
         raise GpuError(f"NVRTC is missing; install tileloupe with its {named} extra") from error
     return nvrtc
+
+
+@lru_cache(maxsize=64)
+def _turn_at(_code_hash: int) -> Lock:
+    """Threads with compilers of their own often want one kernel. The later ones find it on disk."""
+    return Lock()
 
 
 def nvrtc_version() -> str:
@@ -102,9 +110,10 @@ class Compiler:
     def _cubin_of(self, code: str) -> bytes:
         if not self._has_swizzles:
             code = with_swizzle_calls(code)
-        cubin = self._cache.load(code)
-        if cubin is None:
-            self._cache.store(code, cubin := self._compile(code))
+        with _turn_at(hash(code)):
+            cubin = self._cache.load(code)
+            if cubin is None:
+                self._cache.store(code, cubin := self._compile(code))
         return cubin
 
     def _compile(self, code: str) -> bytes:

@@ -51,7 +51,7 @@ class Library:
         return exchange.borrow(array, device)
 
     def empty_like(self, given: BorrowedArray, device: Context) -> BorrowedArray:
-        """A new array of this library, which is the result's `owner`."""
+        """A new array of this library with the given shape and type. It is the result's `owner`."""
         array = DeviceArray(device, given.shape, given.dtype)
         steps = exchange.contiguous_steps(given.shape, given.dtype)
         return BorrowedArray(array.address, given.shape, steps, given.dtype, array)
@@ -107,7 +107,8 @@ class _Torch(Library):
 
     def empty_like(self, given: BorrowedArray, device: Context) -> BorrowedArray:
         tensor: Any = given.owner
-        return self.borrow(tensor.new_empty(given.shape), device)
+        dtype = _torch_type(given.dtype)
+        return self.borrow(tensor.new_empty(given.shape, dtype=dtype), device)
 
     def is_writable(self, array: Any) -> bool:
         return not array.requires_grad
@@ -123,6 +124,11 @@ def _numpy_type(torch_type: object) -> np.dtype[Any]:
     if not re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)", name):
         raise ImageError(f"samples of type {name} are not supported; use integers or floats")
     return np.dtype(name)
+
+
+@cache
+def _torch_type(dtype: np.dtype[Any]) -> object:
+    return getattr(importlib.import_module("torch"), dtype.name)
 
 
 def library_for(array: object) -> Library:

@@ -51,9 +51,9 @@ def copying_kernel(sample_bytes: int) -> Kernel:
 def passes_of(job: Job, device: Device) -> tuple[Pass, ...]:
     """Never whichever kernel happens to be ready, since a rerun would then round differently.
 
-    Statistics follow a slider, so they take the general kernels, which no new value compiles.
+    What follows a slider takes the general kernels, which no new value compiles.
     """
-    if job.unrounded:
+    if job.follows_sliders:
         return portable_passes(job.plan)
     return tuned_passes(job.plan, device.max_shared_bytes)
 

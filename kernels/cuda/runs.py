@@ -91,7 +91,8 @@ class DeviceRun(Run):
         longest_side: int,
         budget: int,
     ) -> None:
-        """A launch covers the stack's last axis."""
+        """A launch covers the stack's last axis. If the job is unrounded, the output is float32
+        and has only the channels of the job's group."""
         super().__init__(memory, budget)
         device, frames = memory.device, stack[-1]
         pixel_bytes = working_bytes(job, device)
@@ -99,14 +100,17 @@ class DeviceRun(Run):
         if pixel_bytes:
             limits = budget // pixel_bytes, KEPT_BYTES // pixel_bytes
         blocks = cut_into_blocks(job, device, frames, longest_side, *limits)
-        layouts = self._layout(job, *source), self._layout(job, *output)
-        for array in (source, output):
-            check_alignment(job.source.format.dtype, *array)
+        layouts = [self._layout(job, *source), self._layout(job, *output)]
+        if job.unrounded:
+            held = job.image.format.held_channels
+            layouts[1] = layouts[1]._replace(dtype=_FLOAT32, channels=held)
+        for layout, array in zip(layouts, (source, output), strict=True):
+            check_alignment(layout.dtype, *array)
         self._launches: list[tuple[BlockProgram, int, int]] = []
         for region, first, count in blocks.of(job.view, frames):
             if (region, count) not in self.programs:
                 self.programs[region, count] = BlockProgram(
-                    device, job.over(region), *layouts, count
+                    device, job.over(region), layouts[0], layouts[1], count
                 )
             for outer in np.ndindex(*stack[:-1]):
                 offsets = source.offset_of((*outer, first)), output.offset_of((*outer, first))

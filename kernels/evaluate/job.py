@@ -29,6 +29,8 @@ class Job:
     unrounded: bool = False
     is_one_off: bool = False
     """Whether no later job will want its source pixels, so that only those it reads are sent."""
+    follows_sliders: bool = False
+    """Whether its values come and go too fast to compile kernels for them."""
 
     @classmethod
     def whole(cls, source: Source, chain: Chain, level: int = 0) -> "Job":

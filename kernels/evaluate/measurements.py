@@ -60,21 +60,30 @@ class Measurements:
         measured = self._fill(chain, level, lambda _before, step: step)
         return None if needs_measuring(measured) else measured
 
+    def found_so_far(self, chain: Chain) -> Chain:
+        """The chain with those of its exact measurements that are known."""
+        return self._fill(chain, 0, lambda _before, step: step)
+
     def measured(
         self,
         chain: Chain,
         evaluator: Evaluator,
         level: int = 0,
         token: Token | None = None,
+        copy: Source | None = None,
     ) -> Chain:
-        """The chain with all its measurements, making those that are not cached."""
+        """The chain with all its measurements, making those that are not cached.
+
+        `copy` has the source's pixels where the evaluator reads them faster.
+        """
         token = token or Token()
 
         def measure(before: Chain, step: Step) -> Step:
             assert step.filter.measure
-            source = self.source.stand_in(level) or self.source
+            source = copy or self.source.stand_in(level) or self.source
             straighten = (Step.with_defaults(STRAIGHTEN),) if source.format.associated else ()
-            job = replace(Job.whole(source, before + straighten, level), unrounded=True)
+            job = Job.whole(source, before + straighten, level)
+            job = replace(job, unrounded=True, follows_sliders=True)
             samples = evaluator.samples(job, step.changed_channels(job.image), token)
             found = step.with_found(step.filter.measure(samples, **step.resolved(job.image)))
             with self._lock:
@@ -85,7 +94,7 @@ class Measurements:
 
         if level == 0 and self._needs_extents(chain):
             if self._extents is None:
-                self._extents = evaluator.extents(self.source, token)
+                self._extents = evaluator.extents(copy or self.source, token)
             self._check_precision(chain)
         return self._fill(chain, level, measure)
 

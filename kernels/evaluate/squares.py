@@ -1,6 +1,6 @@
 """A chain's result in squares that are large beside its halo, a few channels at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -11,7 +11,7 @@ from tileloupe.kernels.evaluate.evaluator import Evaluator, GpuEvaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import aligned, one_off_reach
 from tileloupe.tiles.cache import PixelCache
-from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up, split_into_blocks
+from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up, squares_over
 from tileloupe.tiles.limits import MIB, Limits
 from tileloupe.tiles.pixels import Channels, PixelFormat, Pixels
 from tileloupe.tiles.source import Source
@@ -90,7 +90,7 @@ class SquareCache:
         # Threads that need the same square start on different groups, and so all have work.
         first = next(self._reads) % max(len(groups), 1)
         for group, places in groups[first:] + groups[:first]:
-            for square in self._squares(region):
+            for square in squares_over(region, self._side, self._job.view):
                 part = square.clipped(region)
                 made = self._cache.part_of(
                     (square, group.group),
@@ -108,11 +108,3 @@ class SquareCache:
     def _make(self, group: Job, square: Rect) -> Pixels:
         # A view would keep the halo alive, and count as less than it holds.
         return self._evaluate(group, square).copy()
-
-    def _squares(self, region: Rect) -> Iterator[Rect]:
-        view, side = self._job.view, self._side
-        left, top = region.x - (region.x - view.x) % side, region.y - (region.y - view.y) % side
-        for square in split_into_blocks(
-            Rect.from_edges(left, top, region.right, region.bottom), side
-        ):
-            yield square._replace(width=side, height=side).clipped(view)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain
+from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.backends import on_backend
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.evaluate.job import Job
@@ -17,8 +18,12 @@ from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.kernels.export.blocks import BlockFilter
 from tileloupe.kernels.export.manifest import pin_entries
 from tileloupe.kernels.export.options import Options, Written
+from tileloupe.kernels.stages.evaluation import Purpose, stage_cache
+from tileloupe.kernels.stages.shape import moved_metadata
+from tileloupe.kernels.stages.stacks import ReshapedSource, Reshaper
 from tileloupe.kernels.statistics.contrast import extents_of
 from tileloupe.tiles import geo
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.atomic import atomic_file
 from tileloupe.tiles.background import in_parallel
 from tileloupe.tiles.cancelling import Token
@@ -80,6 +85,8 @@ def _export(
     kind = format_for(output)
     kind.check(options.dtype, options.compression)
     compression = options.compression or next(iter(kind.compressions), "")
+    if any(map(IS_BOUNDARY, chain)):
+        stacks, chain = _reshaped(stacks, chain, evaluator.name, token, memory_share), ()
     regions = [_region_of(stack, options) for stack in stacks]
     wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
@@ -106,6 +113,22 @@ def _export(
     return Written(evaluator.name, tuple(dict.fromkeys(notes)))
 
 
+def _reshaped(
+    stacks: Sequence[Stack], chain: Chain, backend: str, token: Token, memory_share: float
+) -> list[Stack]:
+    """Each series with the whole chain applied, so that no pixel leaves the GPU on the way."""
+    results, cache = [], stage_cache(memory_share)
+    for number, stack in enumerate(stacks):
+        reshaper = Reshaper(stack, Purpose.EXPORT, backend, token, cache)
+        try:
+            results.append(reshaper.stack_of(reshaper.stage_for(chain)))
+        except FilterError as error:
+            if len(stacks) == 1:
+                raise
+            raise FilterError(f"{error} (in series {number}; --series picks one)") from None
+    return results
+
+
 def _region_of(stack: Stack, options: Options) -> Rect:
     source = stack.source_at(0)
     if not 0 <= (options.position or 0) < stack.positions:
@@ -116,10 +139,9 @@ def _region_of(stack: Stack, options: Options) -> Rect:
 
 
 def _target(stack: Stack, region: Rect, options: Options) -> Target:
-    metadata = stack.metadata_of(options.position)
-    metadata = replace(metadata, geo_tags=geo.shifted(metadata.geo_tags, *region[:2]))
-    if any(each.name == "displayWindow" for each in metadata.exr_attributes):
-        metadata = replace(metadata, origin=region.moved(*metadata.origin)[:2])
+    metadata = moved_metadata(
+        stack.metadata_of(options.position), Affine.shift(-region.x, -region.y)
+    )
     axes = stack.axes if options.position is None else ()
     if options.as_shown:
         return Target(region.width, region.height, _RGB8, _as_shown(metadata), axes)
@@ -241,5 +263,7 @@ def _samples(
         if len(frame.changed) == given.channels:
             result = frame.whole_result(region)
             return Stored(result if result.dtype == given.dtype else quantize(result, given))
+    if isinstance(frame.source, ReshapedSource) and fitted.target.format.dtype != given.dtype:
+        return file_samples(frame.source.read_unrounded(region), {}, given, fitted, tally)
     results = frame.results(region, frame.changed)
     return file_samples(frame.source.read_stored(region), results, given, fitted, tally)

@@ -5,12 +5,16 @@ from types import MappingProxyType
 
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.filters import (
+    along_axis,
     calibrate,
+    channels,
     clahe,
     colour,
     edges,
     find_levels,
     flat_field,
+    geometry,
+    other_image,
     shape,
     smooth,
     tone,
@@ -31,6 +35,10 @@ KINDS: Mapping[str, tuple[Filter, ...]] = MappingProxyType(
             calibrate.REMOVE_OUTLIERS,
         ),
         "Whole image": (find_levels.AUTO_LEVELS, find_levels.OTSU, clahe.CLAHE),
+        "Geometry": (geometry.CROP, geometry.FLIP, geometry.ROTATE, geometry.RESIZE, geometry.BIN),
+        "Stacks": (along_axis.PROJECT, along_axis.SMOOTH_FRAMES),
+        "Second image": (other_image.COMBINE, other_image.ALIGN),
+        "Channels and type": (channels.GREY, channels.SELECT, channels.STAINS, channels.CONVERT),
     }
 )
 FILTERS: Mapping[str, Filter] = MappingProxyType(
@@ -39,8 +47,15 @@ FILTERS: Mapping[str, Filter] = MappingProxyType(
 
 
 def own_filters(catalog: Mapping[str, Filter]) -> tuple[Filter, ...]:
-    return tuple(declared for name, declared in catalog.items() if name not in FILTERS)
+    return tuple(
+        declared for name, declared in catalog.items() if FILTERS.get(name) is not declared
+    )
 
 
 def by_kind(catalog: Mapping[str, Filter]) -> dict[str, tuple[Filter, ...]]:
-    return {**KINDS, "Your kernels": own_filters(catalog)}
+    """Without any built-in step whose name a user's kernel has taken."""
+    built_in = {
+        kind: tuple(each for each in members if catalog.get(each.name) is each)
+        for kind, members in KINDS.items()
+    }
+    return {**built_in, "Your kernels": own_filters(catalog)}

@@ -7,7 +7,7 @@ from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.chain.parameters import Number
 from tileloupe.tiles.pixels import Pixels
 
-_REC_709_LUMA = (0.2126, 0.7152, 0.0722)
+REC_709_LUMA = (0.2126, 0.7152, 0.0722)
 
 
 # Never v - black, which float32 cannot hold for a signed 32-bit type.
@@ -38,7 +38,7 @@ WHITE_BALANCE = Filter(
 
 
 def _saturation(v: Pixels, image: ImageInfo, amount: float) -> Pixels:
-    luma: Pixels = (v[..., :3] * _REC_709_LUMA).sum(axis=2, keepdims=True)
+    luma: Pixels = (v[..., :3] * REC_709_LUMA).sum(axis=2, keepdims=True)
     saturated: Pixels = luma + amount * (v - luma)
     return saturated
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.support import assert_agrees, filtered, noise, reference, run_frame
+from tests.support import SAME_SIZE_FILTERS, assert_agrees, filtered, noise, reference, run_frame
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.filters import FILTERS
@@ -168,7 +168,7 @@ def test_every_point_filter(engine, any_strategy, dtype):
     if dtype == "float32":
         pixels[3, 3, 1] = np.nan
     source = ArraySource(pixels, has_alpha=True)
-    for name in (name for name, declared in FILTERS.items() if not declared.window):
+    for name in (name for name in SAME_SIZE_FILTERS if not FILTERS[name].window):
         assert_agrees(filtered(engine, any_strategy, source, name), reference(source, name), dtype)
 
 

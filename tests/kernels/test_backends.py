@@ -9,13 +9,12 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import tileloupe
-from tests.support import assert_agrees, noise, untiled
+from tests.support import SAME_SIZE_FILTERS, assert_agrees, noise, untiled
 from tileloupe.kernels.cpu import CpuEvaluator
 from tileloupe.kernels.cuda.evaluator import CudaEvaluator
 from tileloupe.kernels.evaluate.backends import choose_evaluator
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.samples import Binning
-from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.evaluator import GlEvaluator
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.source import ArraySource
@@ -45,7 +44,7 @@ KINDS = [("uint8", 4, True), ("uint16", 1, False), ("float32", 4, True), ("int16
 
 
 @pytest.mark.parametrize(("dtype", "channels", "has_alpha"), KINDS)
-@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("name", SAME_SIZE_FILTERS)
 def test_defaults(any_backend, name, dtype, channels, has_alpha):
     check(any_backend, awkward(dtype, channels, has_alpha), has_alpha, name)
 
@@ -146,7 +145,7 @@ def test_only_the_chosen_channels_change(any_backend, name):
     check(any_backend, pixels, True, text)
 
 
-@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("name", SAME_SIZE_FILTERS)
 def test_an_image_with_nothing_but_missing_samples(any_backend, name):
     pixels = np.full((3, 3, 4), np.nan, np.float32)
     assert np.isnan(tileloupe.process(pixels, name, any_backend, alpha=True)).all()

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.support import measured_chain, noise
+from tests.support import SAME_SIZE_FILTERS, measured_chain, noise
 from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.cuda import cubin_cache, kernel
 from tileloupe.kernels.cuda.compiler import Compiler
@@ -16,11 +16,11 @@ from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files, with_kernels
 from tileloupe.kernels.cuda.planes import ArrayLayout, offset_of_input
 from tileloupe.kernels.cuda.program import copying_kernel
 from tileloupe.kernels.cuda.reductions import reducing_kernel
+from tileloupe.kernels.cuda.stages.kernels import STATES, operation_kernel
 from tileloupe.kernels.cuda.swizzles import with_swizzle_calls
 from tileloupe.kernels.cuda.tuned import tuned_passes
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Job
-from tileloupe.kernels.filters import FILTERS
 from tileloupe.tiles.source import ArraySource
 
 H100_SHARED_BYTES = 227 * 1024
@@ -48,7 +48,7 @@ def assert_compile(compiler, sources):
         assert cubin.result().startswith(b"\x7fELF")
 
 
-@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("name", SAME_SIZE_FILTERS)
 def test_every_filter_compiles_for_every_tile_type(compiler, name):
     kinds = ("uint8", True), ("uint16", False), ("float32", True)
     assert_compile(compiler, [c for t, alpha in kinds for c in codes([name], t, has_alpha=alpha)])
@@ -175,7 +175,12 @@ def test_any_other_kernel_that_lacks_shared_memory_gives_way_to_the_general_one(
 
 @pytest.mark.parametrize("associated", [None, (0, 1, 2)])
 def test_code_is_shared_only_by_passes_that_would_have_the_same(monkeypatch, associated):
-    texts = [*FILTERS, "invert:channels=0", "invert:channels=alpha", "curves:points=[[0,1],[1,0]]"]
+    texts = [
+        *SAME_SIZE_FILTERS,
+        "invert:channels=0",
+        "invert:channels=alpha",
+        "curves:points=[[0,1],[1,0]]",
+    ]
     texts += ["gaussian:sigma=3", "box:radius=3", "median:radius=2", FIVE_WIDE, "erode:radius=3"]
     chains = [[*before, text] for before in ([], ["box"]) for text in texts]
 
@@ -230,3 +235,19 @@ def test_the_cache_stays_within_its_size_and_may_be_unwritable(tmp_path, monkeyp
     cache.folder = next(cache.folder.iterdir()) / "under a file"
     cache.store("code", b"cubin")
     assert cache.load("code") is None
+
+
+@pytest.mark.parametrize("types", ["u2 u2 f4", "f4 f2 f4", "i8 u8 f8", "f2 f8 f8"])
+def test_the_operations_of_stages_compile(compiler, types):
+    out, given, real = map(np.dtype, types.split())
+    blending = ("SKIPS_MISSING", given.kind == "f"), ("HAS_ALPHA", given.itemsize == 2)
+    variants = [
+        *(("copy", ()), ("copy", (("WHOLE", "unsigned char"),)), ("median", ())),
+        *(("resample", (("PICKS", picks), *blending)) for picks in (False, True)),
+        ("warp", (("HAS_OUTSIDE", True), ("LAST_IS_ALPHA", True), *blending)),
+        *(("reduce", (("STATE", name), ("STATE_BYTES", size))) for name, size in STATES.values()),
+        ("combine", (("OPERATION", "least"),)),
+        ("mix", (("INPUTS", 3), ("TAKES_DENSITIES", True))),
+    ]
+    kernels = (operation_kernel(name, (out, given, given, real), d) for name, d in variants)
+    assert_compile(compiler, [each.code for each in kernels])

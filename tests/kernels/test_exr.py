@@ -10,8 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 import tileloupe
-from tests.support import flame, noise, read_exr, srgb, whole, write_exr
-from tileloupe.kernels.filters import FILTERS
+from tests.support import SAME_SIZE_FILTERS, flame, noise, read_exr, srgb, whole, write_exr
 from tileloupe.kernels.statistics.similarity import compare
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile
@@ -82,7 +81,7 @@ def test_point_filters_work_on_straight_colour(run, tmp_path, backend, stored, s
 @pytest.mark.parametrize(
     "step",
     [
-        *(name for name in FILTERS if name != "bilateral"),
+        *(name for name in SAME_SIZE_FILTERS if name != "bilateral"),
         "erode:channels=alpha",
         "gaussian:channels=alpha",
         "levels:gamma=2,channels=[0,alpha]",

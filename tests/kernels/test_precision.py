@@ -5,8 +5,7 @@ import pytest
 from scipy import ndimage
 
 import tileloupe
-from tests.support import nodata_tag, noise, whole
-from tileloupe.kernels.filters import FILTERS
+from tests.support import SAME_SIZE_FILTERS, nodata_tag, noise, whole
 
 SMALL = [[0, 10, 100, 200, 1000]]
 WIDE = ["int32", "uint32", "int64", "uint64"]
@@ -66,7 +65,7 @@ def test_a_step_that_would_lose_the_data_in_the_types_range_is_refused(dtype, st
 
 
 @pytest.mark.parametrize("dtype", WIDE)
-@pytest.mark.parametrize("name", FILTERS)
+@pytest.mark.parametrize("name", SAME_SIZE_FILTERS)
 def test_data_that_fills_its_type_is_never_refused(dtype, name):
     pixels = noise(12, 12, 3, dtype)
     assert tileloupe.process(pixels, name, "cpu").dtype == dtype

@@ -68,8 +68,10 @@ def bench(
 ) -> None:
     """Race the strategies, or a scene's routes, and check their pixels. Needs no display."""
     from tileloupe.interop.lab.workload import FORMATS, Workload
+    from tileloupe.kernels.stages.stacks import before_last_filters
     from tileloupe.tiles.chart import chart_source
-    from tileloupe.tiles.image import first_source
+    from tileloupe.tiles.image import ImageFile
+    from tileloupe.tiles.stack import Stack
 
     extents, (chain, _) = _extents(tiles, size), chain_from(filters, recipe, kernels)
     pixel_format = pixel_format and checked_choice("--format", pixel_format, list(FORMATS))
@@ -89,10 +91,9 @@ def bench(
     if scene:
         make_lab = _scene_lab(scene, extents[0], strategies or [])
     else:
-        source, dtype = (
-            first_source(file) if file else chart_source(),
-            FORMATS.get(pixel_format or ""),
-        )
+        stack = ImageFile(file).stack() if file else Stack.of_source(chart_source())
+        source, chain = before_last_filters(stack, chain)
+        dtype = FORMATS.get(pixel_format or "")
         make_lab = _strategy_lab(Workload(source, chain, extents, dtype, gl_work), strategies or [])
     with _offscreen_context(), closing(Engine()) as engine, progress_line() as announce:
         lab = make_lab(engine)

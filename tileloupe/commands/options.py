@@ -34,7 +34,9 @@ Recipe = Annotated[
 ]
 Kernels = Annotated[
     list[Path] | None,
-    typer.Option("--kernel", metavar="FILE.glsl", help="A filter of your own. May be repeated."),
+    typer.Option(
+        "--kernel", metavar="FILE", help="Your own filter, in GLSL or Python. May be repeated."
+    ),
 ]
 RegionText = Annotated[
     str | None, typer.Option(metavar="X,Y,W,H", help="Only this part, in pixels.")

@@ -23,8 +23,8 @@ def recipe(
     """Save a chain as a recipe."""
     from tileloupe.kernels.chain.recipe import save
     from tileloupe.kernels.chain.steps import side_files
-    from tileloupe.kernels.evaluate.measurements import measured_alone
-    from tileloupe.tiles.image import first_source
+    from tileloupe.kernels.stages.stacks import measured_on
+    from tileloupe.tiles.image import ImageFile
 
     chain, _ = chain_from(filters, recipe, kernels)
     if not chain:
@@ -33,7 +33,7 @@ def recipe(
     inputs = [*filter(None, [freeze_on]), *(kernels or ()), *side_files(chain)]
     check_output(output, (".toml",), inputs, overwrite)
     if freeze_on:
-        chain = tuple(step.frozen() for step in measured_alone(first_source(freeze_on), chain))
+        chain = tuple(step.frozen() for step in measured_on(ImageFile(freeze_on).stack(), chain))
         for step in chain:
             if step.is_enabled and step.unknowns:
                 report(f"{step.filter.name} cannot be frozen; it measures each image")

@@ -22,7 +22,8 @@ from tileloupe.commands.options import (
 )
 from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import exists, is_folder
-from tileloupe.tiles.writers import FORMATS, SAMPLE_TYPES, ExportError, format_for, format_named
+from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.writers import FORMATS, ExportError, format_for, format_named
 
 if TYPE_CHECKING:
     from tileloupe.kernels.export.options import Options

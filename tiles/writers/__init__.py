@@ -6,14 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.pixels import SAMPLE_TYPES
 
 if TYPE_CHECKING:
     from tileloupe.tiles.writers.base import Writer
-
-SAMPLE_TYPES = (
-    *("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
-    *("float16", "float32", "float64"),
-)
 
 
 class ExportError(TileloupeError):

@@ -1,17 +1,18 @@
 """A parameter that is another image."""
 
 import os
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
 from tileloupe.kernels.chain.parameters.base import Parameter
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.image import ImageFile, identity_of
+from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import Source
+from tileloupe.tiles.stack import Stack
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,14 @@ class SideFile:
 
     path: Path
     source: Source
+    """Its first frame."""
+    stack: Stack = field(compare=False)
+    stamps: tuple[tuple[str, Hashable], ...] = field(compare=False)
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether it, or another member of its set, has been written since it was opened."""
+        return any(_stamp_of(name) != stamp for name, stamp in self.stamps)
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,7 @@ class File(Parameter):
             return None
         try:
             path = Path(given).expanduser().absolute()
-            return SideFile(path, _opened(path))
+            return _opened(path)
         except (ImageError, RuntimeError) as error:
             raise FilterError(f"{self.name}: {error}") from error
 
@@ -48,28 +57,31 @@ class File(Parameter):
         return str(value.path) if value else ""
 
 
-def _opened(path: Path) -> Source:
+def _opened(path: Path) -> SideFile:
     # It is read beside the image, and only once for each of its tiles.
     limits = Limits.from_environment().shared_among(4)
-    file, source = _kept_open(path, _version_of([path]), limits)
-    if _version_of(file.paths) != tuple(file.identity):  # Another member of its set has changed.
+    if (found := _kept_open(path, _stamp_of(str(path)), limits)).has_changed:
         _kept_open.cache_clear()
-        _, source = _kept_open(path, _version_of([path]), limits)
-    return source
+        found = _kept_open(path, _stamp_of(str(path)), limits)
+    return found
 
 
-def _version_of(paths: Iterable[Path]) -> Hashable:
+def _stamp_of(name: str) -> Hashable:
     try:
-        return tuple(identity_of(paths))
-    except (OSError, ValueError, RuntimeError):  # Opening it will say what is wrong.
+        status = os.stat(name)  # noqa: PTH116 - Each call of `process` asks, and Path is slower.
+    except (OSError, ValueError):  # Opening it will say what is wrong.
         return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @lru_cache(maxsize=4)
-def _kept_open(path: Path, _version: Hashable, limits: Limits) -> tuple[ImageFile, Source]:
+def _kept_open(path: Path, stamp: Hashable, limits: Limits) -> SideFile:
     """Open each version of a file once, so that what is cached for its source is found again."""
     file = ImageFile(path, limits)
-    return file, file.stack().source_at(0)
+    stack = file.stack()
+    stack = replace(stack, source_at=lru_cache(maxsize=4)(stack.source_at))
+    others = [(name, _stamp_of(name)) for name in map(str, file.paths[1:])]
+    return SideFile(path, stack.source_at(0), stack, ((str(path), stamp), *others))
 
 
 if hasattr(os, "register_at_fork"):

@@ -6,7 +6,7 @@ from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters.base import Parameter
 
 _FLOAT32_MAX = 3.4e38
-_AUTO = "auto"
+AUTO = "auto"
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,34 @@ class Number(Parameter):
         return plain_number(value)
 
 
+@dataclass(frozen=True)
+class Count(Parameter):
+    """A parameter that is a whole number, to be typed since the image sets its range.
+
+    If its default is None, it may be left to follow from the image.
+    """
+
+    minimum: int = 0
+    maximum: int = 2**24
+
+    @property
+    def expects(self) -> str:
+        number = f"a whole number from {self.minimum} to {self.maximum}"
+        return f"{AUTO} or {number}" if self.default is None else number
+
+    def check(self, given: object) -> int | None:
+        text = str(given).strip().lower()
+        if self.default is None and text in (AUTO, ""):
+            return None
+        number = read_number(text.removesuffix("px"))
+        if number is None or not (number.is_integer() and self.minimum <= number <= self.maximum):
+            self.refuse(given)
+        return int(number)
+
+    def plain(self, value: int | None) -> int | str:
+        return AUTO if value is None else value
+
+
 def radius_parameter(default: int, maximum: int) -> Number:
     help_text = "How far the square window reaches from its centre"
     return Number("radius", default, help_text, 0, maximum, "px", is_whole=True)
@@ -98,10 +126,10 @@ class Intensity(Parameter):
         kinds = "a sample value or a percentage"
         if not self.may_be_negative:
             return f"{kinds}, 0 or more"
-        return f"{_AUTO}, {kinds}" if self.default is None else kinds
+        return f"{AUTO}, {kinds}" if self.default is None else kinds
 
     def check(self, given: object) -> float | Percent | None:
-        if self.default is None and str(given).strip().lower() in (_AUTO, ""):
+        if self.default is None and str(given).strip().lower() in (AUTO, ""):
             return None
         value = read_intensity(given)
         number = value.share if isinstance(value, Percent) else value
@@ -116,4 +144,4 @@ class Intensity(Parameter):
         return min(max(number, -_FLOAT32_MAX), _FLOAT32_MAX)
 
     def plain(self, value: float | Percent | None) -> float | str:
-        return _AUTO if value is None else plain_number(value)
+        return AUTO if value is None else plain_number(value)

@@ -81,3 +81,26 @@ class Curve(_RowsParameter):
             if left == right:
                 raise FilterError(f"{self.name} has the input {left:g} twice for this image")
         return tuple(rows)
+
+
+@dataclass(frozen=True)
+class StainSet(_RowsParameter):
+    """A parameter that is the name of a set of stains, or a vector for each stain."""
+
+    names: tuple[str, ...]
+
+    @property
+    def expects(self) -> str:
+        return f"{', '.join(self.names)}, or two or three vectors like [[0.65,0.7,0.29],[0,1,0.1]]"
+
+    def check(self, given: object) -> str | Rows:
+        name = re.sub(r"[\s_&]+", "-", str(given).strip().lower())
+        if name in self.names:
+            return name
+        rows = _read_rows(given, read_number)
+        if len(rows) not in (2, 3) or any(len(row) != 3 for row in rows):
+            self.refuse(given)
+        return rows
+
+    def plain(self, value: Any) -> Any:
+        return value if isinstance(value, str) else super().plain(value)

@@ -1,0 +1,1 @@
+"""The stages' operations in CUDA, with a kernel file for each."""

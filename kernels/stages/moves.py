@@ -1,0 +1,127 @@
+"""Stages that move the scene: by whole pixels, by resampling rows and columns, or by a warp."""
+
+import math
+from abc import abstractmethod
+
+from tileloupe.kernels.stages.operations import Blend, Block, Warp
+from tileloupe.kernels.stages.shape import Shape
+from tileloupe.kernels.stages.stage import Portion, Pull, Stage
+from tileloupe.kernels.stages.taps import AxisResampling, taps_for
+from tileloupe.tiles.affine import Affine
+from tileloupe.tiles.grid import Rect
+
+Outside = tuple[float, float] | None
+"""The colour and the alpha beyond an image's edge. With None, the edge repeats."""
+
+
+def outside_of(shape: Shape) -> tuple[float, float]:
+    """What stands for nothing in this image: missing, or else 0 and transparent."""
+    return (math.nan, math.nan) if shape.has_gaps else (0, shape.format.black)
+
+
+def warp_for(
+    portion: Portion, move: Affine, before: Shape, outside: Outside
+) -> tuple[Portion, Warp]:
+    """How to sample a moved image from the nearest level of its input, and what that reads."""
+    back, level = move.inverse, 0
+    if portion.level:
+        coarser = math.floor(math.log2(max(back.step_lengths())) + 1e-9)
+        level = min(max(portion.level + coarser, 0), before.levels - 1)
+    scale, finer = 1 << portion.level, 1 / (1 << level)
+    back = Affine.scale(scale, scale).then(back).then(Affine.scale(finer, finer))
+    reach, bounds = back.box_around(portion.region).grown(1, 1), before.bounds(level)
+    given = reach.clipped(bounds)
+    if not given.area:  # The nearest pixel stands for what is not read at all.
+        given = Rect(min(given.x, bounds.right - 1), min(given.y, bounds.bottom - 1), 1, 1)
+    of_centres = Affine.shift(0.5, 0.5).then(back).then(Affine.shift(-0.5, -0.5))
+    return Portion(portion.positions, level, given), Warp(
+        of_centres, given, portion.region, outside
+    )
+
+
+class WarpStage(Stage):
+    """A stage that samples its input bilinearly, wherever its move says."""
+
+    def __init__(self, before: Stage, shape: Shape, move: Affine, outside: Outside = None) -> None:
+        super().__init__(before, shape, move)
+        self._outside = outside
+
+    def needs(self, portion: Portion) -> Portion:
+        return warp_for(portion, self.move, self.input.shape, self._outside)[0]
+
+    def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
+        reach, warp = warp_for(portion, self.move, self.input.shape, self._outside)
+        pull.operations.warp(pull.block(self.input, reach), warp, self.input.shape.format, out)
+
+
+class _ExactStage(WarpStage):
+    """A stage with a method of its own at full resolution. Its previews are warps."""
+
+    @abstractmethod
+    def region_for(self, region: Rect) -> Rect:
+        """What a region at full resolution reads."""
+
+    @abstractmethod
+    def fill_exactly(self, portion: Portion, out: Block, pull: Pull) -> None: ...
+
+    def needs(self, portion: Portion) -> Portion:
+        if portion.level:
+            return super().needs(portion)
+        return portion.over(self.region_for(portion.region))
+
+    def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
+        (super().fill if portion.level else self.fill_exactly)(portion, out, pull)
+
+
+class ViewStage(_ExactStage):
+    """A stage that crops, flips or turns by right angles, and so needs no work of its own."""
+
+    only_moves = is_view = True
+
+    def __init__(self, before: Stage, move: Affine, width: int, height: int) -> None:
+        super().__init__(before, before.shape.moved(move, width, height), move)
+        self._back = move.inverse
+        self._steps = int(move.yy + move.yx), int(move.xx + move.xy)
+        """1 or -1 for its rows and for its columns."""
+
+    def region_for(self, region: Rect) -> Rect:
+        return self._back.box_around(region)
+
+    def samples_for(self, portion: Portion) -> int:
+        return super().samples_for(portion) if portion.level else 0
+
+    def block(self, portion: Portion, pull: Pull) -> Block:
+        if portion.level:
+            return super().block(portion, pull)
+        return self._flipped(self._swapped(pull.block(self.input, self.needs(portion))))
+
+    def fill_exactly(self, portion: Portion, out: Block, pull: Pull) -> None:
+        pull.fill(self.input, self.needs(portion), self._swapped(self._flipped(out)))
+
+    def _swapped(self, block: Block) -> Block:
+        return block if self.move.keeps_axes else block.swapaxes(1, 2)
+
+    def _flipped(self, block: Block) -> Block:
+        return block[:, :: self._steps[0], :: self._steps[1]]
+
+
+class ResampleStage(_ExactStage):
+    """A stage that gives the rows and the columns other lengths."""
+
+    def __init__(self, before: Stage, rows: AxisResampling, columns: AxisResampling) -> None:
+        self._axes = rows, columns
+        self._blend = {"nearest": Blend.PICK, "area": Blend.AVERAGE}.get(rows.method, Blend.WEIGH)
+        move = Affine.scale(1 / columns.step, 1 / rows.step)
+        shape = before.shape.moved(move, columns.length, rows.length)
+        super().__init__(before, shape if self._blend is Blend.PICK else shape.unrounded(), move)
+
+    def region_for(self, region: Rect) -> Rect:
+        top, bottom = self._axes[0].reach(region.y, region.bottom)
+        left, right = self._axes[1].reach(region.x, region.right)
+        return Rect.from_edges(left, top, right, bottom)
+
+    def fill_exactly(self, portion: Portion, out: Block, pull: Pull) -> None:
+        (rows, columns), region = self._axes, portion.region
+        taps = taps_for(rows, region.y, region.bottom), taps_for(columns, region.x, region.right)
+        given = pull.block(self.input, self.needs(portion))
+        pull.operations.resample(given, taps, self._blend, self.input.shape.format, out)
