@@ -12,10 +12,7 @@ from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.text import plain_label, plain_tooltip
 
-_shown_part = attrgetter(
-    *("readings.before.width", "readings.before.height", "readings.before.stored_format.dtype"),
-    *("viewport.zoom", "preview", "strategy"),
-)
+_shown_part = attrgetter("image", "viewport.zoom", "preview", "strategy")
 
 
 class StatusBar(QStatusBar):
@@ -41,7 +38,7 @@ class StatusBar(QStatusBar):
         status = self._status.value
         if not (strategy := status.strategy):
             return
-        width, height, dtype, zoom, is_preview, _ = _shown_part(status)
+        (width, height, dtype, _), zoom, is_preview, _ = _shown_part(status)
         percent = np.format_float_positional(zoom * 100, 4, fractional=False, trim="-")
         mark = "   preview" if is_preview else ""
         self.image.setText(f"{width}x{height} {dtype}   {percent}%{mark}")

@@ -6,7 +6,7 @@ which could deadlock with the window.
 
 import atexit
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing
 from functools import partial
 from itertools import count
@@ -198,5 +198,6 @@ class LatestTask(QObject):
             self.progressed.emit(share_done)
         if answers:
             self.answered.emit(answers[0])
-        if error and not run.is_outdated:
+        # Work on a result that has just left the screen is ended for it, before it is asked anew.
+        if error and not (run.is_outdated or isinstance(error, CancelledError)):
             self.failed.emit(reason_for(error))

@@ -66,7 +66,7 @@ class SimilarityPanel(QObject):
 
     def _compute(self) -> None:
         (_, after, other), session = self._status.value.readings, self._store.session
-        region, white = session.regions.selected, session.white
+        region, white = session.shown_regions.selected, session.white
         if self._is_mistyped:
             self._stop("white is a number, such as 4095")
             return
@@ -82,7 +82,7 @@ class SimilarityPanel(QObject):
             self._stop("For figures, draw a rectangle or choose Compare > Figures for large images")
         elif (request := (other, after, area, white)) != self._request:
             self._request = request
-            if not (self.found and after.source.is_live):
+            if not (self.found and after.source.origin.is_live):
                 self._say("comparing…")
             self.computing.ask(request, partial(_compare, *request))
 

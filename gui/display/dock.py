@@ -52,7 +52,7 @@ class DisplayDock(Dock):
         self.counting.failed.connect(self._fail)
         self.visibilityChanged.connect(self._on_changed)
         self.recoloured.connect(self._show)
-        store.watch(attrgetter("cursor.series_id"), self._list_channels)
+        store.watch(attrgetter("shown.series_id"), self._list_channels)
         status.watch(attrgetter("contrast.display"), self._on_changed)
         status.watch(attrgetter("readings.after"), self._follow_result)
 
@@ -101,7 +101,7 @@ class DisplayDock(Dock):
         self.setWidget(content)
 
     def _list_channels(self) -> None:
-        cursor, self.histogram = self._store.session.cursor, None
+        cursor, self.histogram = self._store.session.shown, None
         names = cursor.channel_names[: cursor.source.format.colour_channels]
         self.channels.rebuild(names, self._editor.display)
         self._on_changed()

@@ -77,7 +77,7 @@ class DisplayEditor(QObject):
     def tick(self, channel: int, is_shown: bool) -> None:
         channels, most = (
             set(self.display.channels),
-            most_shown(self._store.session.cursor.source.format),
+            most_shown(self._store.session.shown.source.format),
         )
         channels = channels | {channel} if is_shown else channels - {channel}
         if not 0 < len(channels) <= most:
@@ -97,7 +97,7 @@ class DisplayEditor(QObject):
         self._edit("the contrast", DisplayChoice(self.display, True, Fit.VIEW))
 
     def _unstretch(self) -> None:
-        layout = self._store.session.cursor.source.format
+        layout = self._store.session.shown.source.format
         self.set_limits(layout.black, layout.white)
 
     def _edit(self, text: str, after: DisplayChoice, gesture: object = None) -> None:

@@ -44,7 +44,7 @@ class Exports(QObject):
         session, status = self._store.session, self._status.value
         cursor, display = session.cursor, status.display if as_shown else None
         image = cursor.file or cursor.stack
-        dialog = ExportDialog(self._parent, cursor, status.viewport.image_region, display)
+        dialog = ExportDialog(self._parent, session.shown, status.viewport.image_region, display)
         dialog.accepted.connect(
             lambda: self.exporter.start(image, session.chain, dialog.output, dialog.options)
         )

@@ -33,12 +33,12 @@ class ImageBar(QToolBar):
         self.sliders: list[QSlider] = []
         self.channel: QComboBox | None = None
         self._is_following = False
-        store.watch(attrgetter("cursor.series_id"), self._rebuild)
-        store.watch(attrgetter("cursor.position"), self._show_position)
+        store.watch(attrgetter("shown.series_id"), self._rebuild)
+        store.watch(attrgetter("shown.position"), self._show_position)
         status.watch(attrgetter("contrast.display"), self._show_display)
 
     def _rebuild(self) -> None:
-        cursor, playback = self._store.session.cursor, self._playback
+        cursor, playback = self._store.session.shown, self._playback
         for action in self.actions():
             self.removeAction(action)
             if action is not playback.play:
@@ -104,13 +104,13 @@ class ImageBar(QToolBar):
     def _on_slid(self, axis: int) -> None:
         if not self._is_following:
             self._playback.axis = axis
-            sizes = [each.size for each in self._store.session.cursor.stack.axes]
+            sizes = [each.size for each in self._store.session.shown.stack.axes]
             position = np.ravel_multi_index([slider.value() for slider in self.sliders], sizes)
-            self._store.set(self._store.session.at_position(int(position)))
+            self._store.set(self._store.session.at_shown_position(int(position)))
 
     def _show_position(self) -> None:
         self._is_following = True
-        for slider, index in zip(self.sliders, self._store.session.cursor.indices, strict=True):
+        for slider, index in zip(self.sliders, self._store.session.shown.indices, strict=True):
             slider.setValue(index)
         self._is_following = False
 

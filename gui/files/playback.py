@@ -44,7 +44,7 @@ class Playback(QObject):
             command(self, "Ne&xt frame", ".", "One step along the axis", partial(self.step, 1)),
             command(self, "P&revious frame", ",", "One step back", partial(self.step, -1)),
         )
-        store.watch(attrgetter("cursor.series_id"), self._follow_series)
+        store.watch(attrgetter("shown.series_id"), self._follow_series)
         status.watch(attrgetter("is_settled", "has_failed"), self._follow_status)
 
     def set_rate(self, rate: int) -> None:
@@ -53,7 +53,7 @@ class Playback(QObject):
 
     def step(self, by: int) -> None:
         """It stops at the ends."""
-        cursor = self._store.session.cursor
+        cursor = self._store.session.shown
         if (
             cursor.indices
             and 0 <= cursor.indices[self.axis] + by < cursor.stack.axes[self.axis].size
@@ -62,7 +62,7 @@ class Playback(QObject):
 
     def _move_by(self, steps: int) -> None:
         session = self._store.session
-        self._store.set(session.at_position(session.cursor.stepped(self.axis, steps)))
+        self._store.set(session.at_shown_position(session.shown.stepped(self.axis, steps)))
 
     def _switch(self, is_playing: bool) -> None:
         set_icon(self.play, "pause" if is_playing else "play")
@@ -76,7 +76,7 @@ class Playback(QObject):
             self._store.set(replace(session, plays_fast=is_fast))
 
     def _follow_series(self) -> None:
-        cursor = self._store.session.cursor
+        cursor = self._store.session.shown
         names = [axis.name for axis in cursor.stack.axes]
         if not (cursor.run_id is self._run_id and -len(names) <= self.axis < len(names)):
             self.axis = names.index("T") if "T" in names else -1
@@ -91,7 +91,7 @@ class Playback(QObject):
         status = self._status.value
         if status.has_failed:
             self.play.setChecked(False)
-        if status.is_settled and self._store.session.cursor.stack.axes:
+        if status.is_settled and self._store.session.shown.stack.axes:
             self._read_ahead()
             self._go_on_when_due()
 
@@ -102,7 +102,7 @@ class Playback(QObject):
     def _go_on(self) -> None:
         if not (self.play.isChecked() and self._status.value.is_settled):
             return
-        cursor = self._store.session.cursor
+        cursor = self._store.session.shown
         # Shown now, it would be read a second time, tile by tile.
         is_coming = self._frames.awaits(cursor.stack.source_at(cursor.stepped(self.axis, 1)))
         if self.reading.is_done or not is_coming:
@@ -111,7 +111,7 @@ class Playback(QObject):
 
     def _read_ahead(self) -> None:
         session, status = self._store.session, self._status.value
-        cursor, jobs = session.cursor, status.jobs[-1:] if session.plays_fast else status.jobs
+        cursor, jobs = session.shown, status.jobs[-1:] if session.plays_fast else status.jobs
         if not (cursor.file and jobs and jobs[-1].regions and status.strategy):
             return
         kind = STRATEGIES[status.strategy.shown]

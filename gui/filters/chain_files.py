@@ -10,6 +10,7 @@ from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.errors import FilterError
 
 _RECIPES = "Recipes (*.toml);;All (*)"
 
@@ -44,7 +45,10 @@ class ChainFiles(QObject):
 
     def _load_recipe(self) -> None:
         if (chain := self.ask_for_recipe("Load recipe")) is not None:
-            self._store.edit("the filters", self._store.session.with_chain(chain))
+            try:
+                self._store.edit("the filters", self._store.session.with_suitable_chain(chain))
+            except FilterError as error:
+                self.failed.emit(str(error))
 
     def _save_recipe(self) -> None:
         suggested = self._last_recipe or "recipe.toml"

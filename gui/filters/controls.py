@@ -5,12 +5,20 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QLineEdit, QSlider, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFileDialog,
+    QHBoxLayout,
+    QLineEdit,
+    QSlider,
+    QToolButton,
+    QWidget,
+)
 
 from tileloupe.gui.filters.slider_scale import SliderScale
 from tileloupe.gui.text import plain_tooltip
 from tileloupe.kernels.chain.image_info import ImageInfo
-from tileloupe.kernels.chain.parameters import File, Intensity, Number, Parameter
+from tileloupe.kernels.chain.parameters import Choice, File, Intensity, Number, Parameter
 
 
 class Control(QWidget):
@@ -78,9 +86,31 @@ class SliderControl(Control):
             self.show_on_slider(value, image)
 
     def show_on_slider(self, value: Any, image: ImageInfo) -> None:
-        if value is not None:
+        if not (value is None or isinstance(value, str)):  # A word, such as auto.
             with QSignalBlocker(self.slider):
                 self.slider.setValue(self._scale.step_of(value, image))
+
+
+class _ChoiceBox(QComboBox):
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling through the cards changes no value."""
+        event.ignore()
+
+
+class ChoiceControl(Control):
+    """The control for one of a few words: a list in place of the text field."""
+
+    def __init__(self, parameter: Choice) -> None:
+        super().__init__(parameter)
+        self.field.hide()
+        self.box = _ChoiceBox()
+        self.box.addItems(parameter.choices)
+        self.box.textActivated.connect(self.asked)
+        self.row.addWidget(self.box)
+
+    def show_value(self, value: Any, image: ImageInfo) -> None:
+        super().show_value(value, image)
+        self.box.setCurrentText(value)
 
 
 class FileControl(Control):
@@ -106,4 +136,6 @@ class FileControl(Control):
 def control_for(parameter: Parameter) -> Control:
     if isinstance(parameter, Number | Intensity):
         return SliderControl(parameter)
+    if isinstance(parameter, Choice):
+        return ChoiceControl(parameter)
     return FileControl(parameter) if isinstance(parameter, File) else Control(parameter)

@@ -17,8 +17,10 @@ from tileloupe.kernels.chain.user_kernel import (
     UserFilter,
     added_to,
     explained_compile_errors,
+    is_python,
     load_kernel,
 )
+from tileloupe.tiles.background import in_background
 from tileloupe.tiles.errors import TileloupeError
 
 _WATCH_MS = 100
@@ -40,6 +42,7 @@ class KernelFiles(QObject):
         self._store, self._start_compiling = store, start_compiling
         self._watchers: dict[Path, FileWatcher] = {}
         self._on_trial: dict[Path, tuple[UserFilter, Sequence[Future[bytes]]]] = {}
+        self._loading: dict[Path, Future[UserFilter]] = {}
         self._picked: set[Path] = set()
         self._errors: dict[Path, str] = {}
         self._compiled = Notifier(self)
@@ -67,6 +70,10 @@ class KernelFiles(QObject):
 
     def _start_trial(self, path: Path) -> None:
         self._on_trial.pop(path, None)
+        if is_python(path):  # Its imports and its model may take many seconds.
+            self._loading[path] = in_background(partial(load_kernel, path))
+            self._compiled.notify_when_done([self._loading[path]])
+            return
         try:
             kernel = load_kernel(path)
             with explained_compile_errors(chain := (Step.with_defaults(kernel),)):
@@ -79,6 +86,11 @@ class KernelFiles(QObject):
         self._finish_trials()
 
     def _finish_trials(self) -> None:
+        for path in [path for path, kernel in self._loading.items() if kernel.done()]:
+            try:
+                self._on_trial[path] = self._loading.pop(path).result(0), ()
+            except TileloupeError as error:
+                self._reject(path, error)
         for path, (kernel, cubins) in list(self._on_trial.items()):
             if all(cubin.done() for cubin in cubins):
                 del self._on_trial[path]
@@ -101,9 +113,8 @@ class KernelFiles(QObject):
         was_picked, chain = path in self._picked, store.session.chain
         self._picked.discard(path)
         if was_picked and all(step.filter is not kernel for step in chain):
-            store.edit(
-                "the filters", store.session.with_chain((*chain, Step.with_defaults(kernel)))
-            )
+            longer = (*chain, Step.with_defaults(kernel))
+            store.edit("the filters", store.session.with_suitable_chain(longer))
 
     def _reject(self, path: Path, error: TileloupeError) -> None:
         if path in self._loaded_paths():

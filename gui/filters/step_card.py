@@ -6,12 +6,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QFrame, QHBoxLayout, QPushButton, QToolButton
 
 from tileloupe.gui.filters.controls import Control, SliderControl, control_for
+from tileloupe.gui.session.from_regions import OFFERS
 from tileloupe.gui.text import plain_tooltip
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import Number
-from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
-from tileloupe.kernels.chain.steps import Step
+from tileloupe.kernels.chain.parameters.common import ENABLED
+from tileloupe.kernels.chain.steps import Step, all_parameters
 
 
 class StepCard(QFrame):
@@ -39,7 +40,7 @@ class StepCard(QFrame):
         form.setVerticalSpacing(3)
         form.addRow(heading)
         self.controls: dict[str, Control] = {}
-        for parameter in (*declared.parameters, CHANNELS):
+        for parameter in all_parameters(declared)[:-1]:
             control = self.controls[parameter.name] = control_for(parameter)
             control.asked.connect(partial(self.edited.emit, parameter.name))
             unit = parameter.unit if isinstance(parameter, Number) else ""
@@ -51,6 +52,11 @@ class StepCard(QFrame):
         self.freeze.setVisible(bool(self._findable))
         if self._findable:
             form.addRow(self.freeze)
+        self.from_region = QPushButton(OFFERS.get(declared, ""), self)
+        self.from_region.setToolTip("Press M and drag a rectangle, or L and drag a line, first")
+        self.from_region.setVisible(declared in OFFERS)
+        if declared in OFFERS:
+            form.addRow(self.from_region)
 
     def show_step(self, step: Step, image: ImageInfo, earlier: Step | None = None) -> None:
         """Given the `earlier` one on show, only what differs from it."""

@@ -54,9 +54,10 @@ class StrategyChoices(LabChoices):
 
     def chosen(self) -> Callable[[Engine], Benchmark]:
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
-        chain = self._store.session.chain if self.chain.currentIndex() else ()
+        session = self._store.session
+        cursor, chain = session.staging[:2] if self.chain.currentIndex() else (session.cursor, ())
         dtype = FORMATS[self.format.currentText().lower()]
-        workload = Workload(self._store.session.cursor.source, chain, extents, dtype, gl_work_ms)
+        workload = Workload(cursor.source, chain, extents, dtype, gl_work_ms)
         return lambda engine: Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)
 
 

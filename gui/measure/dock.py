@@ -22,6 +22,7 @@ from tileloupe.gui.measure.profile_plot import ProfilePlot
 from tileloupe.gui.measure.region_editor import RegionEditor
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.save_dialog import ask_where_to_save
+from tileloupe.gui.session.session import PIXEL_SIZE_PARTS
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask
@@ -66,7 +67,7 @@ class MeasureDock(Dock):
         self.recoloured.connect(self._show)
         self.values.currentIndexChanged.connect(self._measure)
         self.visibilityChanged.connect(self._measure)
-        store.watch(attrgetter("regions", "pixel_size"), self._measure)
+        store.watch(attrgetter("regions", *PIXEL_SIZE_PARTS), self._measure)
         status.watch(attrgetter("readings", "contrast.display"), self._measure)
 
     def show_if_in_use(self) -> None:
@@ -105,7 +106,10 @@ class MeasureDock(Dock):
 
     @property
     def _setting(self) -> sheets.MeasuredOn:
-        cursor = self._store.session.cursor
+        session = self._store.session
+        cursor, pixel = session.shown, session.pixel_size
+        if self.values.currentIndex():
+            cursor, pixel = session.cursor, session.image_pixel_size
         along = (
             f"{axis.name}={at}" for axis, at in zip(cursor.stack.axes, cursor.indices, strict=True)
         )
@@ -116,9 +120,7 @@ class MeasureDock(Dock):
             " ".join(along),
             self.values.currentText(),
         )
-        return sheets.MeasuredOn(
-            *place, cursor.channel_names, self._store.session.pixel_size or ONE_PIXEL
-        )
+        return sheets.MeasuredOn(*place, cursor.channel_names, pixel or ONE_PIXEL)
 
     @property
     def _line(self) -> RegionFigures | None:
@@ -143,6 +145,7 @@ class MeasureDock(Dock):
                 self._status.value.channels_of(source) if count > _MOST_CHANNELS else range(count)
             )
             given = source, tuple(channels)
+            regions = tuple(region.seen_in(source.source.placement) for region in regions)
             known = {each.region: each for each in self.measured if given == self._input}
             self.measuring.ask((given, regions), partial(_measure, given, regions, known))
         self._show()

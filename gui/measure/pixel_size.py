@@ -19,7 +19,7 @@ def ask_for_pixel_size(store: SessionStore, parent: QWidget) -> "PixelSizeDialog
         own = None if is_stated else dialog.chosen
         store.edit("the pixel size", store.session.with_pixel_size(own))
 
-    dialog = PixelSizeDialog(parent, store.session.pixel_size)
+    dialog = PixelSizeDialog(parent, store.session.image_pixel_size)
     dialog.accepted.connect(take)
     dialog.open()
     return dialog

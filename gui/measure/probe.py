@@ -45,18 +45,19 @@ class Probe(QLabel):
             self._read(_BRIEF_WAIT_S)
 
     def _read(self, wait_s: float = 0) -> None:
-        readings, position = self._status.value.readings, self._position
-        if not (position and bounds_of(readings.before).contains(Rect(*position, 1, 1))):
+        status, position = self._status.value, self._position
+        if not (position and Rect(0, 0, *status.image[:2]).contains(Rect(*position, 1, 1))):
             self._task.cancel()
             self.setText("")  # `clear` would present the window again, even with no text to clear.
             return
-        sources = {"source": readings.before}
-        if readings.after and readings.after.chain:
-            sources["result"] = readings.after
-        other = readings.reference
-        if other and (other.chain or other.source is not readings.before.source):
-            sources["reference"] = other
-        self._task.ask((position, sources), partial(_describe, position, sources), wait_s)
+        before, after, other = status.readings
+        in_file = status.image.placement.inverse.pixel_at(*position)
+        name = "source" if in_file == position else "source (x {}, y {})".format(*in_file)
+        pixels = {name: (before, in_file)}
+        for name, each in (("result", after), ("reference", other)):
+            if each and (each.chain or each.source is not before.source):
+                pixels[name] = each, position
+        self._task.ask((position, pixels), partial(_describe, position, pixels), wait_s)
 
     def _show(self, answer: tuple[Point, str]) -> None:
         if answer[0] == self._position:
@@ -64,13 +65,14 @@ class Probe(QLabel):
 
 
 def _describe(
-    position: Point, sources: dict[str, FilteredSource], _token: Token
+    position: Point, pixels: dict[str, tuple[FilteredSource, Point]], _token: Token
 ) -> Iterator[tuple[Point, str]]:
     parts: list[str] = []
-    for name, source in sources.items():
-        if parts and not source.source.is_live:  # A live frame's text would flicker.
+    for name, (source, place) in pixels.items():
+        if parts and not source.source.origin.is_live:  # A live frame's text would flicker.
             yield position, "   ".join(parts)
-        parts.append(f"{name} {_values(source, Rect(*position, 1, 1))}")
+        if bounds_of(source).contains(pixel := Rect(*place, 1, 1)):
+            parts.append(f"{name} {_values(source, pixel)}")
     yield position, "   ".join(parts)
 
 

@@ -52,14 +52,21 @@ class RegionEditor(QObject):
 
     @property
     def regions(self) -> Regions:
+        """Where they lie in the picture."""
+        return self._store.session.shown_regions
+
+    @property
+    def _as_drawn(self) -> Regions:
+        """Edits start from these, so that no region is rounded to another picture's pixels."""
         return self._store.session.regions
 
     def select(self, index: int | None) -> None:
-        self._store.set(replace(self._store.session, regions=self.regions.selecting(index)))
+        self._store.set(replace(self._store.session, regions=self._as_drawn.selecting(index)))
 
     def add(self, start: Point, end: Point, is_line: bool, gesture: object = None) -> bool:
         try:
-            regions = self.regions.with_new(start, end, is_line)
+            placement = self._store.session.shown.source.placement
+            regions = self._as_drawn.with_new(start, end, is_line, placement)
         except TileloupeError as error:
             self.refused.emit(str(error))
             return False
@@ -67,10 +74,10 @@ class RegionEditor(QObject):
         return True
 
     def put(self, index: int, region: Region, gesture: object = None) -> None:
-        self._edit("the region", self.regions.with_changed(index, region), gesture)
+        self._edit("the region", self._as_drawn.with_changed(index, region), gesture)
 
     def rename(self, index: int, name: str) -> None:
-        region = self.regions.items[index]
+        region = self._as_drawn.items[index]
         self.put(index, replace(region, name=name.strip() or region.name))
 
     def _follow(self) -> None:
@@ -84,7 +91,7 @@ class RegionEditor(QObject):
             self.tool_taken.emit()
 
     def _delete(self) -> None:
-        self._edit("deleting a region", self.regions.without_selected())
+        self._edit("deleting a region", self._as_drawn.without_selected())
 
     def _clear(self) -> None:
         self._edit("deleting the regions", Regions())

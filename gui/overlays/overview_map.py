@@ -33,7 +33,7 @@ class OverviewMap(Overlay):
         self.making.answered.connect(self._take)
         self._values: tuple[Pixels, PixelFormat] | None = None
         self._picture: tuple[Display, QImage] | None = None
-        self.watch(["contrast.display", "versus"], ["cursor.series_id"])
+        self.watch(["contrast.display", "versus"], ["cursor.series_id", "shown.stage"])
         canvas.status.watch(attrgetter("readings.after", "is_settled"), self.follow_if_shown)
 
     def lay_out(self) -> bool:
@@ -54,7 +54,7 @@ class OverviewMap(Overlay):
 
     def _ask_for_picture(self) -> None:
         source, chain = self.canvas.source, self.status.measured_chain
-        if source.is_live:  # It has no coarse level to make one from.
+        if source.origin.is_live:  # It has no coarse level to make one from.
             self._values = self._picture = None
         elif self.status.is_settled and chain is not None:
             level = source.levels - 1

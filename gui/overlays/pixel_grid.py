@@ -64,17 +64,20 @@ class PixelGrid(Overlay):
         (_, after, reference), versus = self.status.readings, self.status.versus
         is_reference = area.is_second and versus and not versus.is_of_strategies
         source: Source | None = reference if is_reference else after
-        if self.canvas.source.is_live and not versus:  # Its numbers are always a frame behind.
+        if (
+            self.canvas.source.origin.is_live and not versus
+        ):  # Its numbers are always a frame behind.
             source = next(iter(self._values), None)
         if not source or source not in self._values:
             return {}
         held, stored = self._values[source]
-        if self.is_over_difference and len(self._values) == 2:
+        shapes = {(region, each.samples.shape) for region, each in self._values.values()}
+        if self.is_over_difference and len(self._values) == 2 and len(shapes) == 1:
             first, second = (with_nan(each).astype(np.float64) for _, each in self._values.values())
             with np.errstate(invalid="ignore", over="ignore"):
                 stored = Stored(first - second)
         part = held.clipped(self._in_view)
-        channels = [c for c in self.status.display.channels if c < stored.samples.shape[2]]
+        channels = [c for c in self.status.display.channels if c < stored.samples.shape[2]] or [0]
         stored = stored.cut(part.slices_in(held))
         planes = [(a.tolist(), gaps.tolist()) for a, gaps in map(stored.channel, channels)]
         return {

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 
 from tileloupe.gui.overlays.overlay import PLATE, Overlay, draw_tag
 from tileloupe.gui.pipeline.versus import PaneArea
+from tileloupe.gui.session.session import PIXEL_SIZE_PARTS
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.kernels.statistics.regions import ONE_PIXEL, Region
 
@@ -48,7 +49,7 @@ class RegionOverlay(Overlay):
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
-        self.watch(of_session=["regions", "pixel_size"])
+        self.watch(of_session=["regions", *PIXEL_SIZE_PARTS])
 
     def lay_out(self) -> bool:
         if self.session.regions.items:
@@ -57,7 +58,7 @@ class RegionOverlay(Overlay):
         return bool(self.session.regions.items)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        regions = self.session.regions
+        regions = self.session.shown_regions
         with QPainter(self) as painter:
             for area in self.each_area(painter):
                 for index, region in enumerate(regions.items):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 
 from tileloupe.gui.overlays.overlay import INK, MARGIN, PLATE, Overlay
+from tileloupe.gui.session.session import PIXEL_SIZE_PARTS
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.tiles.units import readable_length
 
@@ -18,7 +19,7 @@ class ScaleBar(Overlay):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self.text, self.length = "", 0.0
-        self.watch(of_session=["pixel_size"])
+        self.watch(of_session=PIXEL_SIZE_PARTS)
 
     def lay_out(self) -> bool:
         if not (pixel := self.session.pixel_size):

@@ -8,10 +8,10 @@ import numpy as np
 
 from tileloupe.gui.pipeline.pane import Pane, Phase
 from tileloupe.gui.pipeline.picture import Picture, VisibleLayer
-from tileloupe.gui.session.display import DisplayChoice, Fit
+from tileloupe.gui.session.display import DisplayChoice, Fit, outline_of
 from tileloupe.gui.session.session import Session
-from tileloupe.kernels.chain.declaration import Filter
-from tileloupe.kernels.chain.steps import Chain, enabled_steps
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.stages.stacks import ReshapedSource
 from tileloupe.kernels.statistics.contrast import Tails, extents_of
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.display import Display, Range
@@ -28,8 +28,10 @@ Extents = list[dict[int, Range]]
 """For each pane or layer, by channel."""
 
 
-def _filters_of(chain: Chain) -> tuple[Filter, ...]:
-    return tuple(step.filter for step in enabled_steps(chain))
+def _outline_of(source: Source, filters: Chain) -> tuple[object, ...]:
+    return outline_of(
+        (*source.stage.chain, *filters) if isinstance(source, ReshapedSource) else filters
+    )
 
 
 class Survey:
@@ -171,7 +173,7 @@ class Contrast:
         picture, layers = pane.picture, [each for each in pane.visible if each.is_whole]
         if not (picture and layers) or pane.shows_other_pixels:
             return []
-        if _filters_of(picture.key.chain) != _filters_of(pane.request.chain):
+        if outline_of(picture.key.chain) != outline_of(pane.request.chain):
             return []
         if self._fit is Fit.IMAGE and layers[0].job.view != layers[0].job.bounds:
             layers += picture.overview()
@@ -180,8 +182,10 @@ class Contrast:
 
 def _fit_key(panes: list[Pane]) -> tuple[object, Source]:
     """What the ranges are fitted to: each pane's filters, and the frame."""
-    first = panes[0].source
-    return {(_filters_of(pane.request.chain), pane.source is first) for pane in panes}, first
+    first = panes[0].source.origin
+    return {
+        (_outline_of(p.source, p.request.chain), p.source.origin is first) for p in panes
+    }, first
 
 
 def _extents_in(

@@ -63,7 +63,7 @@ class Measurer:
         self.is_measuring = True
 
     def cancel(self) -> None:
-        work, self._work = self._work, None
+        work, self._work, self.is_measuring = self._work, None, False
         if work:
             work.token.cancel()
 

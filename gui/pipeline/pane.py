@@ -1,5 +1,6 @@
 """One picture on the canvas: updating it a step at a time, and recovering from errors."""
 
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
@@ -11,6 +12,7 @@ from tileloupe.gui.pipeline.picture import Picture, PictureKey, VisibleLayer
 from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.redraw import Redraw
 from tileloupe.gui.pipeline.repeater import Repeater
+from tileloupe.gui.pipeline.request import Request
 from tileloupe.gui.pipeline.runner import JobRunner, Order, Receipt
 from tileloupe.gui.pipeline.scheduler import TileScheduler, WholeViewError, in_blocks, stale_tiles
 from tileloupe.gui.pipeline.uploader import ready_tiles
@@ -25,23 +27,12 @@ from tileloupe.interop.strategies.base import CudaStrategy, Strategy
 from tileloupe.interop.timing.frames import FrameTime
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
-from tileloupe.kernels.errors import GpuError, reason_for
+from tileloupe.kernels.errors import FilterError, GpuError, reason_for
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.limits import format_size
-from tileloupe.tiles.pixels import Group
 from tileloupe.tiles.source import Source
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a pane is to show. It is derived from the session, and the pane never changes it."""
-
-    source: Source
-    chain: Chain
-    strategy: str
-    group: Group
 
 
 class Phase(Enum):
@@ -143,7 +134,7 @@ class Pane:
         return None if wait is None or wait.is_over else wait
 
     def show(self, request: Request) -> None:
-        """Another frame of the same shape takes over only once it has a picture."""
+        """Another frame of the same shape or the same stack takes over once it has a picture."""
         old, new, self.request = self.request.source, request.source, request
         if old is new:
             return
@@ -152,7 +143,8 @@ class Pane:
         if new.storage_key is old.storage_key:
             return
         self.layers = self._repeater = None
-        if (old.width, old.height, old.format) != (new.width, new.height, new.format):
+        is_alike = (old.width, old.height, old.format) == (new.width, new.height, new.format)
+        if not (is_alike or new.origin.storage_key is old.origin.storage_key):
             self.scheduler.release()
             self.budget.recover()
 
@@ -177,6 +169,8 @@ class Pane:
                 return self._progress_of(receipt)
         except WholeViewError as error:
             return Progress(failure=str(error), is_declined=True)
+        except CancelledError:  # A worker has given up on steps that are no longer in the chain.
+            return Progress()
         except (TileloupeError, MemoryError) as error:
             return self._recover(error)
 
@@ -216,6 +210,8 @@ class Pane:
         try:
             with explained_compile_errors(self.request.chain):
                 receipt = self._run_next(key, viewport, True, copies)
+        except CancelledError:
+            return Progress()
         except (GpuError, MemoryError) as error:
             if self.engine.cuda_fault:
                 return self._recover(error)
@@ -239,6 +235,9 @@ class Pane:
             self._runner.run_untimed(shown, self.visible[0].job)
         if error:  # Only now, since the earlier picture stays on show and needs its detail.
             raise error
+        if self.request.refusal:
+            self.measurer.cancel()
+            raise FilterError(self.request.refusal)
         return repeater
 
     def _plan(self, viewport: Viewport) -> PictureKey | None:
@@ -415,7 +414,7 @@ class Pane:
         if self.measurer.is_measuring:  # It may be an earlier chain, drawn only in the meantime.
             self.measurer.best, self._wait = None, self.measurer.wait
             return Progress()
-        if self.picture and self.picture.key.source is not self.source:
+        if self.picture and self.picture.key.source.origin is not self.source.origin:
             self.scheduler.picture = None
         self.phase = Phase.FAILED
         return Progress(failure=reason)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from tileloupe.gui.pipeline.pane import Pane, Phase, Request
+from tileloupe.gui.pipeline.pane import Pane, Phase
 from tileloupe.gui.pipeline.read_ahead import ReadAhead
+from tileloupe.gui.pipeline.request import Request
 from tileloupe.gui.pipeline.versus import PaneArea, Versus
 from tileloupe.gui.pipeline.waiting import Wait
 from tileloupe.gui.session.comparison import Arrangement

@@ -12,6 +12,7 @@ class Readings(NamedTuple):
     """The sources that figures are read from. They never come from the picture itself."""
 
     before: FilteredSource
+    """The file's own frame, whatever the chain does to its shape."""
     after: FilteredSource | None = None
     """None while the chain's statistics are being gathered, or if it cannot run."""
     reference: FilteredSource | None = None
@@ -24,8 +25,9 @@ class Readings(NamedTuple):
 
     def following(self, pane: Pane, reference: Pane | None) -> "Readings":
         """Each source is kept, with its cache, for as long as its image and its chain are."""
+        origin = pane.source.origin
         return Readings(
-            _kept(self.before, pane.source, ()) or self.before,
+            self.before if self.before.source is origin else FilteredSource(origin, ()),
             _kept(self.after, pane.source, pane.measured_chain),
             _kept(self.reference, reference.source, reference.measured_chain)
             if reference

@@ -15,6 +15,7 @@ from tileloupe.interop.strategies import AUTO, FIRST_CHOICE, LAST_CHOICE
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import needs_measuring
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import Source
 
@@ -61,6 +62,19 @@ class VersusStatus(NamedTuple):
         return cls(versus.is_of_strategies, versus.names, versus.comparison)
 
 
+class ShownImage(NamedTuple):
+    """The picture's size and sample type, and where the file's positions lie in it."""
+
+    width: int
+    height: int
+    dtype: object
+    placement: Affine
+
+    @classmethod
+    def of(cls, source: Source) -> "ShownImage":
+        return cls(source.width, source.height, source.stored_format.dtype, source.placement)
+
+
 @dataclass(frozen=True)
 class Status:
     """What is on a canvas. Views watch their part of it, as they do the session's."""
@@ -69,6 +83,7 @@ class Status:
     contrast: DisplayChoice
     """The session's display, with the ranges that automatic contrast has found."""
     viewport: Viewport
+    image: ShownImage
     areas: tuple[PaneArea, ...] = ()
     """Empty until GL has started."""
     is_flicked: bool = False

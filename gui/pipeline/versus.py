@@ -13,6 +13,7 @@ from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
+from tileloupe.tiles.display import Display
 from tileloupe.tiles.grid import TILE_SIZE, split_into_blocks
 
 _COMPARED_AT_ONCE = 4 * TILE_SIZE
@@ -36,6 +37,7 @@ class Versus:
         self.first, self.second, self.is_of_strategies = first, second, is_of_strategies
         self.comparison: PixelDifference | None = None
         """Of two strategies' visible tiles, once both have them and they have been read back."""
+        self.second_display: Display | None = None
         self._compared: object = None
         self._next_check = 0.0
         self._steps: Iterator[None] | None = None
@@ -102,13 +104,18 @@ class Versus:
         GL.glEnable(GL.GL_SCISSOR_TEST)
         for left, right, shift, is_second in self.areas(viewport.width, arranged, is_flicked):
             GL.glScissor(left, 0, right - left, viewport.height)
-            (self.second if is_second else self.first).draw(viewport, replace(options, shift=shift))
+            pane, display = (
+                (self.second, self.second_display) if is_second else (self.first, options.display)
+            )
+            pane.draw(viewport, replace(options, shift=shift, display=display))
         GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def _draw_difference(self, viewport: Viewport, options: DrawOptions) -> None:
         panes = self.first, self.second
         first, second = (pane.picture for pane in panes)
         if not (first and second) or any(pane.shows_other_pixels for pane in panes):
+            return
+        if len({(each.key.source.format.channels, each.key.group) for each in (first, second)}) > 1:
             return
         # While a change has reached only one strategy, the two would differ for no reason.
         if not self.is_of_strategies or first.key.chain == second.key.chain:

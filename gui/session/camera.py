@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from tileloupe.interop.render.viewport import Viewport
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.series import Size
 
 MAX_ZOOM = 256.0
@@ -24,6 +25,16 @@ class View(NamedTuple):
             return View()
         x, y = (min(max(at, 0), side) for at, side in zip(self.centre, image, strict=True))
         return View(min(max(self.zoom, _MIN_SHARE_OF_FIT / max(image)), MAX_ZOOM), (x, y))
+
+    def moved(self, move: Affine, image: Size) -> "View":
+        """For pixels that have moved so. If its centre is no longer among them, it is fitted."""
+        if not self.centre:
+            return self
+        x, y = move.at(*self.centre)
+        if not (0 <= x <= image[0] and 0 <= y <= image[1]):
+            return View()
+        # Rounded, so that a turn leaves 100% as it is.
+        return View(self.zoom / round(max(move.step_lengths()), 9), (x, y)).within(image)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from tileloupe.gui.session.session import Session
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.chain.user_kernel import UserFilter
-from tileloupe.kernels.statistics.regions import Region
+from tileloupe.kernels.statistics.regions import Point, Region
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.display import ColourMap, most_shown
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.metadata import PixelSize
@@ -43,7 +44,7 @@ def tables_of(session: Session, folder: Path) -> t.Tables:
             unit=size.unit if size else "px",
         ),
         display=_display_table(session.display),
-        region=_region_tables(session.regions),
+        region=_region_tables(session.shown_regions),
         compare=_compare_table(session, folder),
         session=_settings_table(session),
     )
@@ -67,12 +68,12 @@ def with_tables(session: Session, tables: t.Tables, maps: ColourMaps) -> tuple[S
         layout, gain = Layout(compare.layout.capitalize()), gain_on_offer(compare.amplification)
         arrangement = Arrangement(layout, compare.wipe, gain)
         session = replace(session, arrangement=arrangement, white=compare.white)
-    view, source = tables.view or t.ViewTable(), session.cursor.source
+    view, source = tables.view or t.ViewTable(), session.shown.source
     size = view.pixel_size and PixelSize(*view.pixel_size, plain_unit(view.unit))
     return replace(
         session.with_pixel_size(size),
         view=View(view.zoom, view.centre).within((source.width, source.height)),
-        regions=_regions(tables.region),
+        regions=_regions(tables.region, source.placement),
         **_settings_from(tables.session, type(session)),
     ), lost
 
@@ -156,12 +157,12 @@ def _display_table(choice: DisplayChoice) -> t.DisplayTable:
 def _display_choice(
     session: Session, table: t.DisplayTable, maps: ColourMaps
 ) -> DisplayChoice | None:
-    layout = session.cursor.source.format
-    table = migrated(table, layout, session.cursor.stack.metadata)
+    layout = session.shown.source.format
+    table = migrated(table, layout, session.shown.stack.metadata)
     composite = tuple(sorted(set(table.composite)))
     if len(table.limits) != layout.colour_channels or len(composite) > most_shown(layout):
         return None
-    plain = DisplayChoice.default_for(session.cursor).display
+    plain = DisplayChoice.default_for(session.shown).display
     colours = (bytes.fromhex(text[1:]) for text in table.colours)
     display = replace(
         plain,
@@ -180,16 +181,21 @@ def _region_tables(regions: Regions) -> list[t.RegionTable]:
         t.RegionTable(
             name=region.name,
             kind="line" if region.is_line else "rectangle",
-            start=region.start,
-            end=region.end,
+            start=_within_limits(region.start),
+            end=_within_limits(region.end),
             selected=at == regions.index,
         )
         for at, region in enumerate(regions.items)
     ]
 
 
-def _regions(tables: list[t.RegionTable]) -> Regions:
-    items = tuple(Region(each.name, each.start, each.end, each.kind == "line") for each in tables)
+def _within_limits(point: Point) -> Point:
+    x, y = (min(max(each, 1 - t.MOST_COORDINATE), t.MOST_COORDINATE - 1) for each in point)
+    return x, y
+
+
+def _regions(tables: list[t.RegionTable], placement: Affine) -> Regions:
+    items = tuple(Region(r.name, r.start, r.end, r.kind == "line", placement) for r in tables)
     return Regions(items, next((at for at, each in enumerate(tables) if each.selected), None))
 
 

@@ -5,26 +5,42 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from tileloupe.gui.session.camera import View
 from tileloupe.gui.session.comparison import Arrangement, Reference
 from tileloupe.gui.session.cursor import ImageCursor
-from tileloupe.gui.session.display import DisplayChoice, display_kind
+from tileloupe.gui.session.display import DisplayChoice, display_kind, first_display
 from tileloupe.gui.session.regions import Regions
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.chain.declaration import Filter
-from tileloupe.kernels.chain.steps import Chain, Step
+from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain, Step, split_at_last_boundary
 from tileloupe.kernels.chain.syntax import Catalog
+from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.stages.shape import moved_pixel_size
+from tileloupe.kernels.stages.stacks import origin_position
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.source import Source, bounds_of
 
 IN_OWN_TABLE = {"saved": "by conversion.py, in a table of its own"}
 NOT_SAVED = {"saved": "never"}
+PIXEL_SIZE_PARTS = "pixel_sizes", "cursor.series_id", "shown.stage"
+"""What the picture's pixel size and the regions' places follow, which is quicker to watch."""
+
+
+class Staging(NamedTuple):
+    """A chain, cut after its last boundary."""
+
+    shown: ImageCursor
+    """What the steps up to there make of the image."""
+    filters: Chain
+    """The rest, which the canvas runs on that."""
+    refusal: str = ""
+    """Why a boundary does not suit the image, if one does not."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +87,57 @@ class Session:
     ) -> Self:
         """A new session on an image. `paths` are all the files that the user has named."""
         cursor = ImageCursor.on(image)
-        displays = {display_kind(cursor): DisplayChoice.default_for(cursor)}
+        displays: dict[object, DisplayChoice] = {
+            display_kind(cursor): DisplayChoice.default_for(cursor)
+        }
         return cls(cursor, displays, catalog=catalog, chain=chain).with_named_files(paths)
 
     @cached_property
+    def staging(self) -> Staging:
+        if not any(map(IS_BOUNDARY, self.chain)):
+            return Staging(self.cursor, self.chain)
+        head, filters = split_at_last_boundary(self.chain)
+        try:
+            return Staging(self.cursor.reshaped(head), filters)
+        except FilterError as error:
+            return Staging(self.cursor, (), str(error))
+
+    @cached_property
+    def shown(self) -> ImageCursor:
+        """The image that the canvas shows. `cursor` is the one that the chain starts from."""
+        return self.staging.shown
+
+    def before_step(self, index: int) -> ImageCursor:
+        """The image as the boundaries before that step leave it, as far as they suit it."""
+        head, _ = split_at_last_boundary(self.chain[:index])
+        with suppress(FilterError):
+            return self.cursor.reshaped(head) if head else self.cursor
+        return self.cursor
+
+    @cached_property
     def display(self) -> DisplayChoice:
-        return self.displays[display_kind(self.cursor)]
+        kind = display_kind(self.shown)
+        return self.displays.get(kind) or first_display(kind)
+
+    @property
+    def shown_regions(self) -> Regions:
+        """Where they lie in the picture."""
+        return self.regions.seen_in(self.shown.source.placement)
 
     @property
     def own_pixel_size(self) -> PixelSize | None:
         return self.pixel_sizes.get(self._pixel_size_key) if self.pixel_sizes else None
 
-    @cached_property
-    def pixel_size(self) -> PixelSize | None:
+    @property
+    def image_pixel_size(self) -> PixelSize | None:
         """The user's, or else the file's."""
         return self.own_pixel_size or self.cursor.stack.metadata.pixel_size
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """That of the picture, after any resizing or turning."""
+        size, stage = self.image_pixel_size, self.shown.stage
+        return moved_pixel_size(size, stage.placement) if size and stage else size
 
     @property
     def _pixel_size_key(self) -> object:
@@ -101,7 +153,7 @@ class Session:
 
     def with_live_frame(self, frame: Source) -> Self:
         if frame.stream_id is self.cursor.source.stream_id:
-            return replace(self, cursor=ImageCursor.on(frame))
+            return replace(self, cursor=self.cursor.on_next_frame(frame))
         return self.with_next_image(frame)
 
     def in_series(self, series: int) -> Self:
@@ -110,9 +162,22 @@ class Session:
     def at_position(self, position: int) -> Self:
         return replace(self, cursor=self.cursor.at(position))
 
+    def at_shown_position(self, position: int) -> Self:
+        """For a position among the frames on show, which a projection makes fewer."""
+        stage = self.shown.stage
+        return self.at_position(
+            origin_position(stage, position, self.cursor.position) if stage else position
+        )
+
+    def looking_as(self, earlier: "Session") -> Self:
+        """With the view on the same part of the scene, after a boundary has moved that."""
+        old, new = earlier.shown.source, self.shown.source
+        move = old.placement.inverse.then(new.placement)
+        return replace(self, view=self.view.moved(move, (new.width, new.height)))
+
     def _with_fresh(self, cursor: ImageCursor) -> Self:
         moved = replace(self._with_cursor(cursor), view=View())
-        return moved.with_display(DisplayChoice.default_for(cursor))
+        return moved.with_display(DisplayChoice.default_for(moved.shown))
 
     def _with_cursor(self, cursor: ImageCursor) -> Self:
         old, new = self.cursor.source, cursor.source
@@ -129,7 +194,7 @@ class Session:
         return replace(self, named_files=tuple(paths) if len(paths) > 1 else ())
 
     def with_display(self, choice: DisplayChoice) -> Self:
-        return replace(self, displays={**self.displays, display_kind(self.cursor): choice})
+        return replace(self, displays={**self.displays, display_kind(self.shown): choice})
 
     def with_pixel_size(self, size: PixelSize | None) -> Self:
         """It also applies to the folder's other files, unless they state a different one."""
@@ -143,9 +208,17 @@ class Session:
         check_halo(chain)
         return replace(self, chain=chain)
 
+    def with_suitable_chain(self, chain: Chain) -> Self:
+        """The same, and also if a boundary does not suit the image, unless one did not before."""
+        session = self.with_chain(chain)
+        if session.staging.refusal and not self.staging.refusal:
+            raise FilterError(session.staging.refusal)
+        return session
+
     def with_newest_kernels(self) -> Self:
         """Bring each step up to the catalog's version of its filter. Raises as `with_chain`."""
-        newest = (self.catalog.get(step.filter.name, step.filter) for step in self.chain)
+        filters = (step.filter for step in self.chain)
+        newest = (self.catalog.get(f.name, f) if isinstance(f, UserFilter) else f for f in filters)
         return self.with_chain(tuple(map(_carried_over, self.chain, newest)))
 
 

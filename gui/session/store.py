@@ -21,6 +21,12 @@ class SessionStore(Watched[Session]):
         self.session, self.history = session, Watched(History())
 
     def set(self, value: Session) -> None:
+        earlier = self.session
+        is_reshaped = (
+            value.shown.stage is not earlier.shown.stage and value.cursor is earlier.cursor
+        )
+        if is_reshaped and value.view is earlier.view:
+            value = value.looking_as(earlier)
         self.session = value
         super().set(value)
 

@@ -8,9 +8,11 @@ from tileloupe.gui.session.regions import MOST_REGIONS
 
 SIZES = 1e-30, 1e30
 """The least and the greatest pixel size."""
+MOST_COORDINATE = 2**24
+"""A region may lie outside the picture, on any side, once that has been cropped."""
 
 _Count = Annotated[int, Meta(ge=0)]
-_Coordinate = Annotated[int, Meta(ge=0, lt=2**24)]
+_Coordinate = Annotated[int, Meta(gt=-MOST_COORDINATE, lt=MOST_COORDINATE)]
 _Number = Annotated[float, Meta(ge=-1e308, le=1e308)]
 _Positive = Annotated[float, Meta(ge=SIZES[0], le=SIZES[1])]
 

@@ -96,10 +96,10 @@ class WorkspaceController(QObject):
 
     def show(self, found: Workspace, is_unsaved: bool = False) -> None:
         store = self._store
-        if found.is_only_a_recipe:
-            store.edit("the filters", store.session.with_chain(found.chain))
-            return
         try:
+            if found.is_only_a_recipe:
+                store.edit("the filters", store.session.with_suitable_chain(found.chain))
+                return
             session, remark = found.applied_to(store.session, colour_map)
         except TileloupeError as error:
             self.reported.emit(str(error))

@@ -10,18 +10,20 @@ from time import monotonic
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
 
-from tileloupe.gui.pipeline.contrast import Contrast, Survey
-from tileloupe.gui.pipeline.pane import Pane, Phase, Progress, Request
+from tileloupe.gui.pipeline.pane import Pane, Phase, Progress
 from tileloupe.gui.pipeline.panes import Panes
 from tileloupe.gui.pipeline.read_ahead import ReadAhead
 from tileloupe.gui.pipeline.readings import Readings
-from tileloupe.gui.pipeline.status import Status, after_replay, with_findings
+from tileloupe.gui.pipeline.request import Request
+from tileloupe.gui.pipeline.status import ShownImage, Status, after_replay, with_findings
 from tileloupe.gui.pipeline.versus import PaneArea
 from tileloupe.gui.session.camera import Camera, View
 from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.session.second_pane import shares_display_with
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
-from tileloupe.gui.task import LatestTask, Notifier
+from tileloupe.gui.task import Notifier
+from tileloupe.gui.view.contrasts import PaneContrasts
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
 from tileloupe.gui.view.race import ViewRace
 from tileloupe.gui.view.sources import FrameSources
@@ -41,9 +43,17 @@ _camera = lru_cache(maxsize=4)(Camera)
 
 
 # The parts of a session that the canvas paints. A change in the first may be only a replay.
-_frame_and_chain = attrgetter("cursor", "chain")
+_frame_and_chain = attrgetter("shown", "chain")
 _painted_part = attrgetter(
-    *("cursor.series_id", "displays", "view", "strategy", "reference", "arrangement"),
+    *(
+        "cursor.series_id",
+        "shown.stage",
+        "displays",
+        "view",
+        "strategy",
+        "reference",
+        "arrangement",
+    ),
     *("shows_grid", "marks_clipping", "plays_fast"),
 )
 
@@ -71,7 +81,11 @@ class Canvas(GlView):
         self.setUpdateBehavior(self.UpdateBehavior.PartialUpdate)
         self.store, self._gpu_bytes = store, gpu_bytes
         self.panes: Panes | None = None
-        self.sources, self._contrast = FrameSources(store, self), Contrast(store.session)
+        self.sources, self._contrasts = (
+            FrameSources(store, self),
+            PaneContrasts(store.session, self),
+        )
+        self._contrast = self._contrasts.first
         self._options, self._screen = (
             DrawOptions(self._contrast.display, amplification=FIRST_GAIN),
             (1, 1),
@@ -92,9 +106,7 @@ class Canvas(GlView):
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._worker_done = Notifier(self)
         self._worker_done.notified.connect(self._paint_when_ready)
-        self._surveying = LatestTask(self)
-        self._surveying.answered.connect(self._end_survey)
-        self._surveying.failed.connect(lambda _reason: self._end_survey(None))
+        self._contrasts.surveyed.connect(self._on_surveyed)
         self.sources.improved.connect(self._on_pyramid_improved)
         self.sources.failed.connect(self.failed)
         self.painted.connect(self._publish, AFTER_PAINTING)
@@ -109,7 +121,7 @@ class Canvas(GlView):
 
     @property
     def source(self) -> Source:
-        return self.store.session.cursor.source
+        return self.store.session.shown.source
 
     @property
     def pane(self) -> Pane | None:
@@ -183,7 +195,7 @@ class Canvas(GlView):
 
     def _follow_frame_and_chain(self) -> None:
         session = self.store.value
-        source = session.cursor.source
+        source = session.shown.source
         self._contrast.follow_session(session)
         if self._may_replay and self.panes:
             self._ask_for_paint(source)
@@ -215,34 +227,22 @@ class Canvas(GlView):
         if not self.panes or any(pane.phase is not Phase.FAILED for pane in self.panes):
             self.refresh()
 
-    def _requests(self) -> tuple[Request, Request | None]:
-        """For the first pane and for any second."""
-        session, source = self.store.session, self.source
-        group = source.format.group_with(session.display.display.channels)
-        first, reference = (
-            Request(source, session.chain, session.strategy, group),
-            session.reference,
-        )
-        if not (reference and self.sources.reference) or self._is_reference_refused:
-            return first, None
-        chain = session.chain if reference.chain is None else reference.chain
-        return first, Request(
-            self.sources.reference, chain, reference.strategy or session.strategy, group
-        )
-
     @property
     def _rival_strategy(self) -> str | None:
         reference = self.store.session.reference
         return reference.strategy if reference and not self._is_reference_refused else None
 
     def start(self) -> None:
-        self.panes = Panes(self.new_engine, self._requests()[0], self.read_ahead, self._gpu_bytes)
+        self.panes = Panes(
+            self.new_engine, Request.of(self.store.session), self.read_ahead, self._gpu_bytes
+        )
         self._is_changed, self._may_replay = True, False
 
     def stop(self) -> None:
         self._next_frame.stop()
         self._flicker.stop()
-        self._surveying.cancel()
+        self._contrasts.cancel()
+        self.sources.keep_working_on(())
         self.read_ahead.clear()
         panes, self.panes, self._race = self.panes, None, None
         if panes:
@@ -265,15 +265,25 @@ class Canvas(GlView):
 
     def _replay(self, pane: Pane) -> Progress | None:
         session = self.store.value
-        source = session.cursor.source
-        if not (self._may_replay and self._is_changed and self._contrast.suits(source)):
+        shown, filters, refusal = session.staging
+        if refusal or not (self._may_replay and self._is_changed):
             return None
         pane.is_watched = self.times_every_frame
-        return pane.replay(source, session.chain)
+        return (
+            pane.replay(shown.source, filters)
+            if self._contrast.suits(session.cursor.source)
+            else None
+        )
 
     def _paint(self, panes: Panes) -> list[Progress]:
+        session = self.store.session
+        second = None if self._is_reference_refused else self.sources.second_session
+        self.sources.keep_working_on([each.shown for each in (session, second) if each])
+        shares_display = not second or shares_display_with(session, second)
+        self._contrasts.follow_second(None if shares_display else second)
+        other = Request.of(second, session.display if shares_display else None) if second else None
         try:
-            panes.show(*self._requests(), of_strategies=bool(self._rival_strategy))
+            panes.show(Request.of(session), other, of_strategies=bool(self._rival_strategy))
         except GpuError as error:
             self._is_reference_refused = True
             self.could_not_start.emit(f"The comparison cannot be shown: {error}")
@@ -302,7 +312,7 @@ class Canvas(GlView):
     def _take_step(self, panes: Panes, pane: Pane) -> Progress:
         viewport, race = self.camera.viewport, self._race
         pane.is_watched = self.times_every_frame
-        pane.scheduler.wants_overview = self._contrast.wants_overview(list(panes))
+        pane.scheduler.wants_overview = self._contrasts.wants_overview(panes)
         rests_for_race = race and pane is not panes.first
         if not self._is_changed and (rests_for_race or not panes.has_turn(pane)):
             return Progress()
@@ -316,21 +326,15 @@ class Canvas(GlView):
 
     def _draw(self, panes: Panes) -> None:
         viewport, contrast = self.camera.viewport, self._contrast
-        contrast.follow_panes(list(panes), viewport.image_region)
-        if survey := contrast.survey:
-            self._surveying.ask(survey, survey.carry_out)
-        else:
-            self._surveying.cancel()
+        self._contrasts.follow_panes(panes, viewport.image_region)
         # An earlier picture that still stands keeps the channels and contrast that it had.
         if not panes.first.shows_other_pixels and self._options.display is not contrast.display:
             self._options = replace(self._options, display=contrast.display)
         framebuffer, arranged = self.defaultFramebufferObject(), self.store.session.arrangement
         panes.draw(framebuffer, viewport, self._options, arranged, self._is_flicked)
 
-    def _end_survey(self, survey: Survey | None) -> None:
-        before = self._contrast.display
-        self._contrast.end_survey(survey)
-        if self._contrast.display != before:
+    def _on_surveyed(self, has_new_limits: bool) -> None:
+        if has_new_limits:
             self.refresh()
         else:
             self.status.set(self._with_own_state(self.status.value))
@@ -354,7 +358,10 @@ class Canvas(GlView):
             self.update()
 
     def _status_without_panes(self) -> Status:
-        return Status(Readings.of(self.source), self._contrast.found, self.camera.viewport)
+        readings = Readings.of(self.source.origin)
+        return Status(
+            readings, self._contrast.found, self.camera.viewport, ShownImage.of(self.source)
+        )
 
     def _with_own_state(self, status: Status) -> Status:
         """With the parts that are known before a paint."""
@@ -363,6 +370,7 @@ class Canvas(GlView):
             status,
             contrast=self._contrast.found,
             viewport=viewport,
+            image=ShownImage.of(self.source),
             areas=panes.areas(viewport.width, arranged, self._is_flicked) if panes else (),
             is_flicked=self._is_flicked,
             rival_strategy=self._rival_strategy,
@@ -384,7 +392,7 @@ class Canvas(GlView):
             if race.race.is_finished:
                 self.race_finished.emit(race.race)
         if steps[0].is_replay and self._may_replay:
-            is_drawn = panes.first.request.source is self.store.value.cursor.source
+            is_drawn = panes.first.request.source is self.store.value.shown.source
             self.status.set(
                 after_replay(self.status.value, panes.first, not self._is_changed, is_drawn)
             )

@@ -1,16 +1,19 @@
 """Getting the session's frames ready to be shown: their pyramids, and the other file's frame."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter
 
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.session.cursor import ImageCursor
+from tileloupe.gui.session.second_pane import matching_frame, second_session
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.task import LatestTask
-from tileloupe.kernels.statistics.similarity import check_alike
+from tileloupe.kernels.stages.stacks import Reshaper
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pyramid_build import PyramidBuild
-from tileloupe.tiles.source import Source
 
 
 class PyramidBuilder(QObject):
@@ -60,42 +63,52 @@ class FrameSources(QObject):
         super().__init__(parent)
         self._store = store
         self.pyramid, self._other_pyramid = PyramidBuilder(self), PyramidBuilder(self)
-        self.reference: Source | None = None
+        self._second: ImageCursor | None = None
         """The second pane's frame. None if there is no comparison, or its file does not suit."""
+        self._is_like_result = False
         self._refused: object = None
         """The pair that was last reported as not matching, which each frame need not repeat."""
+        self._reshapers: set[Reshaper] = set()
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
-        store.watch(attrgetter("cursor", "reference"), self._follow)
+        store.watch(attrgetter("cursor", "reference", "shown"), self._follow)
+
+    @property
+    def second_session(self) -> Session | None:
+        session = self._store.session
+        if not (self._second and session.reference):
+            return None
+        return second_session(session, self._second, self._is_like_result)
 
     def _follow(self) -> None:
-        own, reference = self._store.session.cursor, self._store.session.reference
-        self.pyramid.move_to(own)
-        self.reference = own.source if reference else None
-        refused, self._refused = self._refused, None
+        session = self._store.session
+        self.pyramid.move_to(session.cursor)
+        reference, refused, self._refused = session.reference, self._refused, None
+        self._second, self._is_like_result = session.cursor if reference else None, False
         if not (reference and reference.file):
             self._other_pyramid.move_to(None)
             return
         other = self._other_pyramid.cursor
         other = other if other and other.file is reference.file else ImageCursor.on(reference.file)
+        if session.shown.stage and reference.chain is not None:
+            with suppress(ImageError):
+                other, self._is_like_result = matching_frame(other, session.shown), True
         try:
-            other = _matching(other, own)
-            self.reference = other.source
+            other = self._second = (
+                other if self._is_like_result else matching_frame(other, session.cursor)
+            )
         except ImageError as error:  # The file is kept for the next image, which it may suit.
-            self.reference, self._refused = None, (own.series_id, reference.file)
+            self._second, self._refused = None, (session.cursor.series_id, reference.file)
             if self._refused != refused:
                 self.failed.emit(str(error))
         self._other_pyramid.move_to(other)
 
-
-def _matching(other: ImageCursor, own: ImageCursor) -> ImageCursor:
-    """The other file's frame that goes with ours. Raises ImageError if their shapes differ."""
-    series = own.series if own.series < len(other.series_names) else 0
-    if other.series != series:
-        other = ImageCursor.on(other.image, series)
-    is_stack = other.stack.positions > 1  # One frame can be the reference for a whole stack.
-    check_alike(
-        own.source, other.source, (own.stack.axes, other.stack.axes) if is_stack else ((), ())
-    )
-    return other.at(own.position) if is_stack and other.position != own.position else other
+    def keep_working_on(self, cursors: Sequence[ImageCursor]) -> None:
+        """End any projection or other long work that none of these needs."""
+        wanted = {stage for each in cursors if each.stage for stage in each.stage.stages}
+        earlier, self._reshapers = self._reshapers, {each.reshaper for each in cursors}
+        for reshaper in self._reshapers:
+            reshaper.keep_to(wanted)
+        for reshaper in earlier - self._reshapers:
+            reshaper.rest()

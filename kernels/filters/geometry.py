@@ -6,7 +6,7 @@ from typing import Any
 
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import Choice, Count, Intensity, Number
-from tileloupe.kernels.chain.steps import Chain, Step
+from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.stages.moves import ResampleStage, ViewStage, WarpStage, outside_of
 from tileloupe.kernels.stages.stage import Boundary, Stage
@@ -27,7 +27,7 @@ def _crop(before: Stage, x: int, y: int, width: int | None, height: int | None) 
         raise FilterError(
             f"the image is {bounds.width}x{bounds.height}, so {size}x {x}, y {y} would reach "
             f"outside it; keep x + width within {bounds.width}, and y + height "
- f"within {bounds.height}"
+            f"within {bounds.height}"
         )
     return ViewStage(before, Affine.shift(-x, -y), wanted.width, wanted.height)
 
@@ -175,9 +175,8 @@ BIN = Boundary(
 )
 
 
-def geometric_steps(chain: Chain) -> Chain:
-    """Those that say where the scene lies."""
-    return tuple(s for s in chain if isinstance(s.filter, Boundary) and s.filter.is_geometric)
+def is_geometric(step: Step) -> bool:
+    return isinstance(step.filter, Boundary) and step.filter.is_geometric
 
 
 def _place(before: Stage, move: Affine, width: int, height: int) -> Stage:

@@ -1,6 +1,6 @@
 """A stack with a chain applied to it, as another stack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import count
@@ -110,12 +110,39 @@ class Reshaper:
         cache: PixelCache | None = None,
         start: Stage | None = None,
     ) -> None:
-        """`start` is another Reshaper's, of a stack like this one, whose stages are to be kept."""
-        self._stack = stack
-        self.start = start or InputStage(Shape.of(stack, stack.source_at(0)))
-        frames = SourceFrames(stack.source_at, self.start.shape)
-        self.evaluation = Evaluation(frames, purpose, backend, token, cache)
-        self._source = _kept_sources(self.evaluation, stack)
+        """Nothing is set up until a chain is asked for.
+
+        `start` is another Reshaper's, of a stack like this one, whose stages are to be kept.
+        """
+        self._stack, self._settings, self._start = stack, (purpose, backend, token, cache), start
+
+    @property
+    def start(self) -> Stage:
+        self._start = self._start or InputStage(Shape.of(self._stack, self._stack.source_at(0)))
+        return self._start
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return Evaluation(SourceFrames(self._stack.source_at, self.start.shape), *self._settings)
+
+    @cached_property
+    def _source(self) -> Callable[[Stage, int, int], Source]:
+        return _kept_sources(self.evaluation, self._stack)
+
+    def for_next_frame(self, stack: Stack) -> "Reshaper":
+        """For the next frame of a live stream."""
+        return Reshaper(stack, *self._settings, start=self._start)
+
+    def keep_to(self, stages: Collection[Stage]) -> None:
+        """End any long work on other stages. What is cached of them stays."""
+        if self._start:
+            self.evaluation.wanted = stages
+
+    def rest(self) -> None:
+        """End all long work, and empty the cache."""
+        if self._start:
+            self.evaluation.wanted = ()
+            self.evaluation.cache.clear()
 
     def stage_for(self, chain: Chain) -> Stage:
         """Raises FilterError if the chain does not suit the stack."""

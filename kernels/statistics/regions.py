@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tileloupe.tiles.affine import IDENTITY, Affine
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import PixelSize
@@ -28,6 +29,31 @@ class Region:
     start: Point
     end: Point
     is_line: bool = False
+    placement: Affine = IDENTITY
+    """That of the picture that it was drawn on."""
+
+    def seen_in(self, placement: Affine) -> "Region":
+        """On the same part of the scene in another picture. A rectangle stays upright."""
+        if placement == self.placement:
+            return self
+        move = self.placement.inverse.then(placement)
+        if self.is_line:
+            return replace(
+                self,
+                start=move.pixel_at(*self.start),
+                end=move.pixel_at(*self.end),
+                placement=placement,
+            )
+        box, (across, down) = self.box, move.step_lengths()
+        sides = [box.width * across, box.height * down]
+        if abs(move.yx) > abs(move.xx):
+            sides.reverse()
+        width, height = (max(round(side), 1) for side in sides)
+        x, y = move.at(box.x + box.width / 2, box.y + box.height / 2)
+        left, top = math.floor(x - width / 2 + 0.5), math.floor(y - height / 2 + 0.5)
+        return replace(
+            self, start=(left, top), end=(left + width - 1, top + height - 1), placement=placement
+        )
 
     @property
     def box(self) -> Rect:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 import tileloupe
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import picture, settle, show_image, turn_wheel, type_into, wait_until
-from tests.support import assert_agrees, noise
+from tests.support import SAME_SIZE_FILTERS, assert_agrees, noise
 from tileloupe.gui.filters.filter_picker import search
 from tileloupe.gui.filters.slider_scale import SliderScale
 from tileloupe.kernels.chain.parameters import Intensity, Number
@@ -56,7 +56,7 @@ def test_every_filter_in_the_menu_shows_its_result(show):
     kinds = [action.menu() for action in window.chain_dock.picker.menu.actions()]
     actions = [action for kind in kinds for action in kind.actions()]
     assert [action.text() for action in actions] == list(FILTERS)
-    for action in actions:
+    for action in (each for each in actions if each.text() in SAME_SIZE_FILTERS):
         action.trigger()
         assert_agrees(picture(window), tileloupe.process(PIXELS, action.text(), "cpu"))
         window.chain_dock.cards[0].remove.click()
