@@ -20,7 +20,7 @@ from tileloupe.interop.lab.page import save_report
 from tileloupe.interop.lab.results import RaceResult, Report
 from tileloupe.interop.lab.verdict import verdict
 from tileloupe.interop.timing.race import Pause
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.tiles.errors import TileloupeError
 
 _REPORT_TYPES = "Web page (*.html);;JSON (*.json);;CSV (*.csv)"
@@ -91,10 +91,10 @@ class LabPanel(QWidget):
         """Presenting is the window's cost, whatever the strategy."""
         if not self._canvas.present_times_ms:
             return report
-        present = {Stage.PRESENT: median(self._canvas.present_times_ms)}
+        present = {TimedStage.PRESENT: median(self._canvas.present_times_ms)}
         results = [
             replace(result, stages_ms={**result.stages_ms, **present})
-            if isinstance(result, RaceResult) and Stage.DRAW in result.stages_ms
+            if isinstance(result, RaceResult) and TimedStage.DRAW in result.stages_ms
             else result
             for result in report.results
         ]

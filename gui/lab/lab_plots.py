@@ -7,7 +7,7 @@ import numpy as np
 from tileloupe.gui.plot import pg, plain_plot
 from tileloupe.interop.lab.charts import STAGE_COLOURS, STRATEGY_COLOURS, stage_shares, stages_in
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 
 
 def _key(colour: str) -> str:
@@ -19,7 +19,7 @@ class StagePlot:
 
     def __init__(self) -> None:
         self.widget = plain_plot("", "share of the frame, %")
-        self.bars: dict[Stage, Any] = {}
+        self.bars: dict[TimedStage, Any] = {}
         self.widget.getPlotItem().invertY()
         self.widget.getAxis("left").setTicks([[]])
 
@@ -40,7 +40,11 @@ class StagePlot:
             plot.addItem(self.bars[stage])
             left = left + widths
         for row, result in enumerate(results):
-            beside = (s for s in (Stage.RENDER, Stage.DRAW, Stage.PRESENT) if s in result.stages_ms)
+            beside = (
+                s
+                for s in (TimedStage.RENDER, TimedStage.DRAW, TimedStage.PRESENT)
+                if s in result.stages_ms
+            )
             notes = "".join(f", {stage} {format_ms(result.stages_ms[stage])}" for stage in beside)
             colour = plot.getAxis("left").textPen().color()
             label = pg.TextItem(

@@ -8,7 +8,7 @@ from tileloupe.interop.lab.results import RaceResult, Report, format_ms
 from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.route import summaries
 from tileloupe.interop.strategies import STRATEGIES
-from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
+from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
 
 _PALETTE = (
     *("#d55e00", "#e69f00", "#009e73", "#8fb800", "#8c510a", "#cc79a7", "#0072b2"),
@@ -27,7 +27,7 @@ STAGE_COLOURS = dict(
 _WIDTH, _ROW = 860, 24
 
 
-def stage_shares(result: RaceResult) -> dict[Stage, float]:
+def stage_shares(result: RaceResult) -> dict[TimedStage, float]:
     """Each stage's share of a frame.
 
     Times would not fit one chart, being up to a thousand times apart.
@@ -36,8 +36,8 @@ def stage_shares(result: RaceResult) -> dict[Stage, float]:
     return {stage: result.stages_ms.get(stage, 0) / total_ms for stage in FRAME_STAGES}
 
 
-def stages_in(results: Sequence[RaceResult]) -> list[Stage]:
-    return [s for s in FRAME_STAGES if s is not Stage.CAPTURE or any(r.size for r in results)]
+def stages_in(results: Sequence[RaceResult]) -> list[TimedStage]:
+    return [s for s in FRAME_STAGES if s is not TimedStage.CAPTURE or any(r.size for r in results)]
 
 
 def _text(x: float, y: float, words: str, anchor: str = "start") -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.race import Race, Summary
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 
 _CLASSIC_TILES = 64
 
@@ -24,7 +24,7 @@ class RaceResult:
     summary: Summary
     comparison: PixelDifference | None = None
     """How its pixels differ from the `cpu` backend's, or None if they were not compared."""
-    stages_ms: Mapping[Stage, float] = field(default_factory=dict)
+    stages_ms: Mapping[TimedStage, float] = field(default_factory=dict)
     calls: Mapping[str, int] = field(default_factory=dict)
     python_ms: float | None = None
     back_to_back_ms: float | None = None

@@ -23,7 +23,7 @@ from tileloupe.interop.strategies.base import Strategy
 from tileloupe.interop.timing.frames import FrameTime, milliseconds_since, time_compute
 from tileloupe.interop.timing.gl_load import GlLoad
 from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
-from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
+from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
 from tileloupe.kernels import reference
 from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
@@ -210,9 +210,9 @@ class Lab:
             start = perf_counter()
             strategy.prepare(job)
             engine.devices.drain()
-            stages_ms[Stage.SOURCE] = milliseconds_since(start)
+            stages_ms[TimedStage.SOURCE] = milliseconds_since(start)
         if strategy.displays:
-            stages_ms[Stage.DRAW] = yield from self._time_drawing(strategy, job)
+            stages_ms[TimedStage.DRAW] = yield from self._time_drawing(strategy, job)
 
         yield from self._get_ready(strategy, job)
         repeats = 1 if strategy.computes_on_host else min(max(affordable, 1), 7)

@@ -18,7 +18,7 @@ from tileloupe.interop.scenes.route import Route, open_route, reduced_size, refu
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.timing.frames import FrameTime, milliseconds_since
 from tileloupe.interop.timing.race import FAILURES, Pause, Race, Steps, Summary
-from tileloupe.interop.timing.stages import FRAME_STAGES, Stage
+from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
 from tileloupe.kernels.errors import reason_for
 from tileloupe.tiles.background import in_background, result_of
 from tileloupe.tiles.pixels import PixelFormat
@@ -93,7 +93,7 @@ class SceneLab:
             render_ms = self._time_gl(partial(scene.render, _MOMENT))
             stages_ms = timer.split_work(route.work(_MOMENT))
             render_ms += self._time_gl(partial(scene.finish, _MOMENT))
-            splits.append(stages_ms | {Stage.RENDER: render_ms})
+            splits.append(stages_ms | {TimedStage.RENDER: render_ms})
         for _ in range(_TRANSFERS):
             yield self._pause()
             scene.render(_MOMENT)
@@ -102,7 +102,7 @@ class SceneLab:
             result,
             comparison=None if route.name == NUMPY else (yield from self._compare(route)),
             stages_ms={
-                s: median(each[s] for each in splits) for s in (*FRAME_STAGES, Stage.RENDER)
+                s: median(each[s] for each in splits) for s in (*FRAME_STAGES, TimedStage.RENDER)
             },
             transfer_ms=median(transfers_ms),
             size=scene.size,

@@ -9,7 +9,7 @@ from typing import Any
 
 from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable, format_ms
 from tileloupe.interop.lab.verdict import verdict
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.tiles.spreadsheet import never_a_formula
 
 JSON_VERSION = 1
@@ -39,7 +39,7 @@ def _fields(result: Result) -> dict[str, Any]:
         "checked_pixels": found.pixels if found else 0,
         "differing_pixels": found.differing if found else 0,
         "pixels_beyond_tolerance": found.beyond_tolerance if found else 0,
-        "stages": {f"{stage}_ms": result.stages_ms.get(stage) for stage in Stage},
+        "stages": {f"{stage}_ms": result.stages_ms.get(stage) for stage in TimedStage},
         "calls": result.calls,
     }
 
@@ -123,7 +123,9 @@ def frame_rows(results: Sequence[RaceResult]) -> list[list[str]]:
 
 
 def stage_rows(results: Sequence[RaceResult]) -> list[list[str]]:
-    stages = [stage for stage in Stage if any(result.stages_ms.get(stage) for result in results)]
+    stages = [
+        stage for stage in TimedStage if any(result.stages_ms.get(stage) for result in results)
+    ]
     rows = [["strategy", "tiles", *stages, "pixel error"]]
     for result in results if stages else ():
         times = (format_ms(result.stages_ms.get(stage) or None) for stage in stages)

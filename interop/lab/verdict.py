@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tileloupe.interop.lab.results import RaceResult, Report, format_ms
 from tileloupe.interop.scenes.scene import NUMPY
 from tileloupe.interop.strategies import DISPLAYING
-from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, Stage
+from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, TimedStage
 
 _LEAST_NOISE = 0.02
 # A steep filter may flip a few pixels on any backend.
@@ -109,6 +109,6 @@ def _on_routes(results: list[RaceResult]) -> list[str]:
         transfers = ", ".join(f"{format_ms(r.transfer_ms)} ms by {r.strategy}" for r in ranked)
         lines.append(f"Without the kernel, the transfer takes {transfers}.")
         lines.append(
-            f"GL's own drawing takes a further {format_ms(best.stages_ms[Stage.RENDER])} ms."
+            f"GL's own drawing takes a further {format_ms(best.stages_ms[TimedStage.RENDER])} ms."
         )
     return lines

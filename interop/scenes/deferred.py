@@ -30,7 +30,7 @@ class Deferred(Scene):
         HOST: "They and the picture go through host memory",
     }
 
-    def meshes(self) -> shapes.Shape:
+    def meshes(self) -> shapes.MeshData:
         middle = shapes.sphere((0, -0.3, 0), 0.9, (0.7,) * 3, 32)
         return shapes.joined([shapes.carousel(reach=2, steps=24), middle])
 

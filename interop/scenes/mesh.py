@@ -8,7 +8,7 @@ import numpy as np
 
 from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.interop.scenes.moment import Transform
-from tileloupe.interop.scenes.shapes import Shape
+from tileloupe.interop.scenes.shapes import MeshData
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import Program
@@ -19,7 +19,7 @@ SKY = 0.09, 0.1, 0.13
 class Mesh:
     """A shape in GL's buffers, ready to draw."""
 
-    def __init__(self, shape: Shape, reflected: Buffer | None = None) -> None:
+    def __init__(self, shape: MeshData, reflected: Buffer | None = None) -> None:
         self._count, self._array = shape.triangles.size, int(GL.glGenVertexArrays(1))
         self._buffers = [int(name) for name in GL.glGenBuffers(2)]
         GL.glBindVertexArray(self._array)

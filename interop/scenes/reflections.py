@@ -36,10 +36,10 @@ class Reflections(Scene):
         HOST: "The maps and the vertices go through host memory",
     }
 
-    def meshes(self) -> shapes.Shape:
+    def meshes(self) -> shapes.MeshData:
         return shapes.carousel(reach=2.2, steps=9 if self.route == NUMPY else 30)
 
-    def mirror(self) -> shapes.Shape:
+    def mirror(self) -> shapes.MeshData:
         return shapes.sphere((0, 0.1, 0), 1.25, (0.2, 0.24, 0.32), 96)
 
     def build(self) -> None:

@@ -14,7 +14,7 @@ from tileloupe.interop.devices import Devices
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.scene import HOST, NUMPY, Scene
 from tileloupe.interop.timing.frames import FrameTime, FrameTimer, TimedWork
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.device import Launcher
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.errors import GpuError
@@ -111,18 +111,18 @@ class CudaRoute(Route):
         # First, so that the GPU never waits for this arithmetic.
         tail = struct.pack("Q2i", self._constants.address, *scene.size)
         tail += scene.arguments(moment) if with_kernel else b""
-        clock.enter(Stage.CAPTURE)
+        clock.enter(TimedStage.CAPTURE)
         sent = {port: shared for port in self._ports if (shared := port.send())}
         if sent:
-            clock.enter(Stage.MAP)
+            clock.enter(TimedStage.MAP)
             self._devices.hand_overs += 1
         with mapped(*sent.values(), stream=int(device.stream)) as views:
             view_of = dict(zip(sent, views, strict=True))
             planes = b"".join(struct.pack("2Q", *p.plane(view_of.get(p))) for p in self._ports)
-            clock.enter(Stage.KERNELS, self._backend.stopwatch)
+            clock.enter(TimedStage.KERNELS, self._backend.stopwatch)
             if with_kernel:
                 Launcher(device, self._kernel).launch(Rect(0, 0, *scene.threads), planes + tail)
-            clock.enter(Stage.UNMAP if sent else Stage.UPLOAD)
+            clock.enter(TimedStage.UNMAP if sent else TimedStage.UPLOAD)
         device.note_queued_work()  # The unmap.
         for port in self._ports:
             port.bring_back()
@@ -136,14 +136,14 @@ class NumpyRoute(Route):
 
     def run(self, moment: Moment, with_kernel: bool = True) -> None:
         clock, scene = self._devices.clock, self.scene
-        clock.enter(Stage.CAPTURE)
+        clock.enter(TimedStage.CAPTURE)
         read = scene.read_for_reference()
-        clock.enter(Stage.KERNELS)
+        clock.enter(TimedStage.KERNELS)
         result = (
             scene.reference(read, moment) if with_kernel else np.zeros(scene.output.nbytes, "u1")
         )
         result = np.ascontiguousarray(result)
-        clock.enter(Stage.UPLOAD)
+        clock.enter(TimedStage.UPLOAD)
         scene.output.write_from(result.ctypes.data)
 
 

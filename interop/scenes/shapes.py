@@ -20,7 +20,7 @@ _COLOURS = (
 )
 
 
-class Shape(NamedTuple):
+class MeshData(NamedTuple):
     """A triangle mesh in host memory."""
 
     vertices: NDArray[np.float32]
@@ -30,20 +30,20 @@ class Shape(NamedTuple):
 
 def _surface(
     columns: int, rows: int, at: Callable[[Floats, Floats], tuple[Floats, Floats]], colour: Triple
-) -> Shape:
+) -> MeshData:
     """`at` gives positions and normals for two coordinates from 0 to 1."""
     u, v = np.meshgrid(np.linspace(0, 1, columns + 1), np.linspace(0, 1, rows + 1))
     parts = np.broadcast_arrays(*at(u.reshape(-1, 1), v.reshape(-1, 1)), np.array(colour))
     corners = (np.arange(rows)[:, None] * (columns + 1) + np.arange(columns)).reshape(-1, 1)
     triangles = corners + np.array([0, 1, columns + 2, 0, columns + 2, columns + 1])
-    return Shape(np.hstack(parts).astype(np.float32), triangles.reshape(-1, 3).astype(np.uint32))
+    return MeshData(np.hstack(parts).astype(np.float32), triangles.reshape(-1, 3).astype(np.uint32))
 
 
 def _direction(around: Floats, up: Floats) -> Floats:
     return np.hstack([np.cos(around) * np.cos(up), np.sin(up), np.sin(around) * np.cos(up)])
 
 
-def sphere(centre: Triple, radius: float, colour: Triple, steps: int) -> Shape:
+def sphere(centre: Triple, radius: float, colour: Triple, steps: int) -> MeshData:
     def at(u: Floats, v: Floats) -> tuple[Floats, Floats]:
         normals = _direction(math.tau * u, math.pi * (v - 0.5))
         return np.add(centre, radius * normals), normals
@@ -51,7 +51,7 @@ def sphere(centre: Triple, radius: float, colour: Triple, steps: int) -> Shape:
     return _surface(2 * steps, steps, at, colour)
 
 
-def ring(centre: Triple, radius: float, thickness: float, colour: Triple, steps: int) -> Shape:
+def ring(centre: Triple, radius: float, thickness: float, colour: Triple, steps: int) -> MeshData:
     """A torus that stands upright."""
 
     def at(u: Floats, v: Floats) -> tuple[Floats, Floats]:
@@ -61,20 +61,22 @@ def ring(centre: Triple, radius: float, thickness: float, colour: Triple, steps:
     return _surface(2 * steps, steps, at, colour)
 
 
-def panel(corner: Triple, across: Triple, along: Triple, colour: Triple, steps: int = 1) -> Shape:
+def panel(
+    corner: Triple, across: Triple, along: Triple, colour: Triple, steps: int = 1
+) -> MeshData:
     normal = np.cross(across, along) / np.linalg.norm(np.cross(across, along))
     return _surface(
         steps, steps, lambda u, v: (np.add(corner, u * across + v * along), normal), colour
     )
 
 
-def joined(shapes: Sequence[Shape]) -> Shape:
+def joined(shapes: Sequence[MeshData]) -> MeshData:
     firsts = np.cumsum([0, *(len(each.vertices) for each in shapes)], dtype=np.uint32)
     triangles = [each.triangles + first for each, first in zip(shapes, firsts, strict=False)]
-    return Shape(np.vstack([each.vertices for each in shapes]), np.vstack(triangles))
+    return MeshData(np.vstack([each.vertices for each in shapes]), np.vstack(triangles))
 
 
-def carousel(reach: float, steps: int) -> Shape:
+def carousel(reach: float, steps: int) -> MeshData:
     """Balls and rings at some distance from the middle, over a chequered floor."""
     shapes = []
     for number, colour in enumerate(_COLOURS):

@@ -52,7 +52,7 @@ class Volume(Scene):
     extinction = 5.0
     """For each unit of length, at density 1."""
 
-    def meshes(self) -> shapes.Shape:
+    def meshes(self) -> shapes.MeshData:
         return shapes.carousel(reach=1.1, steps=24)
 
     def densities(self) -> Pixels:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.results import Results
 from tileloupe.interop.render.slots import Slots
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.cuda.kernel import SinkKind
 from tileloupe.kernels.cuda.staging import SampleStage
@@ -213,8 +213,8 @@ class SharingStrategy(CudaStrategy[R]):
 
     @contextmanager
     def mapped(self, resources: NDArray[np.uint64]) -> Iterator[None]:
-        self.devices.clock.enter(Stage.MAP)
+        self.devices.clock.enter(TimedStage.MAP)
         with self.sharing.mapped(resources):
             self.devices.hand_overs += 1
             yield
-            self.devices.clock.enter(Stage.UNMAP)
+            self.devices.clock.enter(TimedStage.UNMAP)

@@ -13,7 +13,7 @@ from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.results import Atlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import Strategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels import cpu
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.job import Job
@@ -42,7 +42,7 @@ class Cpu(Strategy[Atlas]):
         ]
 
     def render(self, job: Job) -> None:
-        self.devices.clock.enter(Stage.UPLOAD)
+        self.devices.clock.enter(TimedStage.UPLOAD)
         for region, rgba in zip(job.regions, self._computed.pop(job), strict=True):
             for patch in self.results.patches(region):
                 patch.texture.upload(patch.texels, rgba[patch.region.slices_in(region)])

@@ -14,7 +14,7 @@ from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.registered_results import SharedAtlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import SharingStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.halving import MOST_HALVINGS
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.reducer import CudaReducer
@@ -40,7 +40,7 @@ class CudaAtlas(SharingStrategy[SharedAtlas]):
         registration, slots = results.registration, results.slots
         with self.mapped(registration.resources):
             surface = registration.surface()
-            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+            self.devices.clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 atlas = Sink(surface, 0, *slots.texel_of(region), *registration.size)
                 self.backend.begin(job, region).launch(region, atlas)

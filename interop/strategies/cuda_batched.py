@@ -14,7 +14,7 @@ from tileloupe.interop.api.registration import Sharing
 from tileloupe.interop.render.registered_results import SharedTileTextures
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import SharingStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceBuffer
 from tileloupe.kernels.evaluate.job import Job
@@ -54,7 +54,7 @@ class CudaBatched(SharingStrategy[TabledTileTextures]):
         wanted = np.concatenate([slots.indices_of(region).ravel() for region in job.regions])
         with self.mapped(results.resources[wanted]):
             table = results.surface_table(wanted)
-            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+            self.devices.clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 surfaces = Sink(table, 0, *slots.texel_of(region), slots.width, slots.height)
                 self.backend.begin(job, region).launch(region, surfaces)

@@ -10,7 +10,7 @@ import numpy as np
 from tileloupe.interop.render.results import UnsharedResults
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import CudaStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import DeviceImage
 from tileloupe.kernels.evaluate.job import Job
@@ -29,7 +29,7 @@ class CudaComputeOnly(CudaStrategy[UnsharedResults[DeviceImage]]):
 
     def render(self, job: Job) -> None:
         image = self.results.image
-        self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+        self.devices.clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
         for region in job.regions:
             last_pass = self.backend.begin(job, region)
             for piece, x, y in self.results.slots.pieces(region):

@@ -12,7 +12,7 @@ import numpy as np
 from tileloupe.interop.render.results import Atlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import CudaStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.device import Device
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.cuda.memory import StagingBuffer
@@ -50,10 +50,10 @@ class CudaHost(CudaStrategy[StagedAtlas]):
         atlas, staging, clock = self.results, self.results.staging, self.devices.clock
         pixel_bytes = LANES * atlas.dtype.itemsize
         for region in job.regions:
-            clock.enter(Stage.KERNELS, self.backend.stopwatch)
+            clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
             pitch = region.width * pixel_bytes
             self.backend.begin(job, region).launch(region, Sink(staging.on_device, pitch))
-            clock.enter(Stage.UPLOAD)
+            clock.enter(TimedStage.UPLOAD)
             staging.bring_to_host(pitch * region.height)
             for patch in atlas.patches(region):
                 x, y = patch.region.x - region.x, patch.region.y - region.y

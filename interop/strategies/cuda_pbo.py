@@ -15,7 +15,7 @@ from tileloupe.interop.gl.buffer import Buffer
 from tileloupe.interop.render.results import Atlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import SharingStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
@@ -52,12 +52,12 @@ class CudaPbo(SharingStrategy[BufferedAtlas]):
         atlas, clock = self.results, self.devices.clock
         with self.mapped(atlas.registration.resources):
             address, _ = atlas.registration.memory()
-            clock.enter(Stage.KERNELS, self.backend.stopwatch)
+            clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
             for region in job.regions:
                 last_pass = self.backend.begin(job, region)
                 for piece, x, y in atlas.slots.pieces(region):
                     last_pass.launch(piece, Sink(address + atlas.offset_of(x, y), atlas.pitch))
-        clock.enter(Stage.UPLOAD, self.devices.gl.stopwatch)
+        clock.enter(TimedStage.UPLOAD, self.devices.gl.stopwatch)
         GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, atlas.buffer.name)
         for region in job.regions:
             for patch in atlas.patches(region):

@@ -12,7 +12,7 @@ import numpy as np
 from tileloupe.interop.render.registered_results import SharedTileTextures
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import SharingStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.cuda.kernel import Sink, SinkKind
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.tiles.grid import TILE_SIZE, split_into_tiles
@@ -29,11 +29,11 @@ class CudaPerTile(SharingStrategy[SharedTileTextures]):
     def render(self, job: Job) -> None:
         results = self.results
         for region in job.regions:
-            self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+            self.devices.clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
             last_pass = self.backend.begin(job, region)
             for tile in split_into_tiles(region):
                 registration = results.registrations[results.slots.index_of(tile)]
                 with self.mapped(registration.resources):
                     surface = Sink(registration.surface(), width=TILE_SIZE, height=TILE_SIZE)
-                    self.devices.clock.enter(Stage.KERNELS, self.backend.stopwatch)
+                    self.devices.clock.enter(TimedStage.KERNELS, self.backend.stopwatch)
                     last_pass.launch(tile, surface)

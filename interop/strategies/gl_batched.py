@@ -11,7 +11,7 @@ import numpy as np
 from tileloupe.interop.render.results import Atlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import GlStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.backend import Mode
 
@@ -25,7 +25,7 @@ class GlBatched(GlStrategy[Atlas]):
 
     def render(self, job: Job) -> None:
         atlas = self.results
-        self.devices.clock.enter(Stage.KERNELS, self.devices.gl.stopwatch)
+        self.devices.clock.enter(TimedStage.KERNELS, self.devices.gl.stopwatch)
         for region in job.regions:
             wraps = len(list(atlas.patches(region))) > 1
             last_pass = self.devices.gl.begin(

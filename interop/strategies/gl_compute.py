@@ -12,7 +12,7 @@ from tileloupe.interop.devices import Devices
 from tileloupe.interop.render.results import Atlas
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import GlStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.backend import Mode
@@ -35,7 +35,7 @@ class GlCompute(GlStrategy[Atlas]):
 
     def render(self, job: Job) -> None:
         atlas, backend = self.results, self.devices.gl
-        self.devices.clock.enter(Stage.KERNELS, backend.stopwatch)
+        self.devices.clock.enter(TimedStage.KERNELS, backend.stopwatch)
         for region in job.regions:
             backend.begin(job, region, self.mode).draw(
                 region, atlas.texture, *atlas.slots.texel_of(region)

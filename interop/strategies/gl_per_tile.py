@@ -11,7 +11,7 @@ import numpy as np
 from tileloupe.interop.render.results import TileTextures
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.base import GlStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.evaluate.job import Job
 
 
@@ -23,7 +23,7 @@ class GlPerTile(GlStrategy[TileTextures]):
         return TileTextures(slots, dtype)
 
     def render(self, job: Job) -> None:
-        self.devices.clock.enter(Stage.KERNELS, self.devices.gl.stopwatch)
+        self.devices.clock.enter(TimedStage.KERNELS, self.devices.gl.stopwatch)
         for region in job.regions:
             last_pass = self.devices.gl.begin(job, region)
             for patch in self.results.patches(region):

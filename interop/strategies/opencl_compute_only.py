@@ -11,7 +11,7 @@ from tileloupe.interop.opencl.backend import ClImage
 from tileloupe.interop.render.results import UnsharedResults
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.opencl_base import ClStrategy
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.evaluate.job import Job
 
 
@@ -26,7 +26,7 @@ class OpenClComputeOnly(ClStrategy[UnsharedResults[ClImage]]):
         )
 
     def render(self, job: Job) -> None:
-        self.devices.clock.enter(Stage.KERNELS)
+        self.devices.clock.enter(TimedStage.KERNELS)
         self.backend.begin(job)
         for region in job.regions:
             for piece, x, y in self.results.slots.pieces(region):

@@ -12,7 +12,7 @@ import numpy as np
 from tileloupe.interop.opencl.runtime import hand_over
 from tileloupe.interop.render.slots import Slots
 from tileloupe.interop.strategies.opencl_base import ClStrategy, ClTileTextures
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.grid import Rect, split_into_tiles
@@ -33,15 +33,15 @@ class OpenClPerTile(ClStrategy[ClTileTextures]):
         backend.begin(job)
         GL.glFinish()
         for tiles in self.batches([tile for r in job.regions for tile in split_into_tiles(r)]):
-            clock.enter(Stage.MAP)
+            clock.enter(TimedStage.MAP)
             images = [results.images[results.slots.index_of(tile)] for tile in tiles]
             listed = (c_void_p * len(images))(*images)
             hand_over(backend, "clEnqueueAcquireGLObjects", listed)
             try:
-                clock.enter(Stage.KERNELS)
+                clock.enter(TimedStage.KERNELS)
                 for tile, image in zip(tiles, images, strict=True):
                     backend.launch(tile, image, 0, 0)
-                clock.enter(Stage.UNMAP)
+                clock.enter(TimedStage.UNMAP)
             finally:
                 hand_over(backend, "clEnqueueReleaseGLObjects", listed)
                 self.devices.hand_overs += 1

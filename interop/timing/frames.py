@@ -11,7 +11,7 @@ import numpy as np
 from tileloupe.interop.devices import Devices
 from tileloupe.interop.strategies.base import Strategy
 from tileloupe.interop.timing.gl_load import GlLoad
-from tileloupe.interop.timing.stages import Stage
+from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import gl_checked
@@ -88,13 +88,13 @@ class FrameTimer:
 
     def split(
         self, strategy: Strategy[Any], job: Job, compute_ms: float | None = None
-    ) -> dict[Stage, float]:
+    ) -> dict[TimedStage, float]:
         compute_ms = time_compute(strategy, job) if compute_ms is None else compute_ms
         times_ms = self.split_work(_work_of(strategy, job))
-        times_ms[Stage.KERNELS] += compute_ms if strategy.computes_on_host else 0
+        times_ms[TimedStage.KERNELS] += compute_ms if strategy.computes_on_host else 0
         return times_ms
 
-    def split_work(self, work: TimedWork) -> dict[Stage, float]:
+    def split_work(self, work: TimedWork) -> dict[TimedStage, float]:
         """Time each stage of a frame.
 
         It waits after each, so the sum is more than a frame's time.

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Protocol
 
 
-class Stage(StrEnum):
+class TimedStage(StrEnum):
     """A part of a frame that is timed on its own."""
 
     WAITING = "waiting"
@@ -26,8 +26,15 @@ class Stage(StrEnum):
     PRESENT = "present"
 
 
-FRAME_STAGES = (Stage.WAITING, Stage.CAPTURE, Stage.MAP, Stage.KERNELS, Stage.UNMAP, Stage.UPLOAD)
-SHARING_STAGES = (Stage.MAP, Stage.UNMAP, Stage.UPLOAD)
+FRAME_STAGES = (
+    TimedStage.WAITING,
+    TimedStage.CAPTURE,
+    TimedStage.MAP,
+    TimedStage.KERNELS,
+    TimedStage.UNMAP,
+    TimedStage.UPLOAD,
+)
+SHARING_STAGES = (TimedStage.MAP, TimedStage.UNMAP, TimedStage.UPLOAD)
 
 
 class Stopwatch(Protocol):
@@ -47,15 +54,15 @@ class StageClock:
 
     def __init__(self, drain: Callable[[], None]) -> None:
         self._drain = drain
-        self._times_ms: dict[Stage, float] | None = None
-        self._stage, self._start = Stage.WAITING, 0.0
+        self._times_ms: dict[TimedStage, float] | None = None
+        self._stage, self._start = TimedStage.WAITING, 0.0
         self._stopwatch: Stopwatch | None = None
 
     def begin_split(self) -> None:
         self._times_ms = dict.fromkeys(FRAME_STAGES, 0.0)
-        self._stage, self._stopwatch, self._start = Stage.WAITING, None, perf_counter()
+        self._stage, self._stopwatch, self._start = TimedStage.WAITING, None, perf_counter()
 
-    def enter(self, stage: Stage, stopwatch: Stopwatch | None = None) -> None:
+    def enter(self, stage: TimedStage, stopwatch: Stopwatch | None = None) -> None:
         if self._times_ms is None:
             return
         on_gpu_ms = self._stopwatch.stop() if self._stopwatch else None
@@ -67,9 +74,9 @@ class StageClock:
         if stopwatch:
             stopwatch.start()
 
-    def end_split(self) -> dict[Stage, float]:
+    def end_split(self) -> dict[TimedStage, float]:
         try:
-            self.enter(Stage.WAITING)
+            self.enter(TimedStage.WAITING)
             return self._times_ms or {}
         finally:
             self._times_ms = None

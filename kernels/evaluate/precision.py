@@ -60,11 +60,7 @@ def _check_source(stored: PixelFormat, low: float, high: float) -> None:
 
 
 def _conversion(*types: str) -> str:
-    """In one run, --dtype would convert only the filters' result."""
-    return (
-        f"convert the image to {' or '.join(types)} beforehand: with astype, or in a separate "
-        f"tileloupe run --dtype {types[0]} with no filter"
-    )
+    return f"convert the image to {' or '.join(types)} beforehand, with the step convert:{types[0]}"
 
 
 def _types_for(extent: Extent) -> list[str]:

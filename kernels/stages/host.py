@@ -232,7 +232,8 @@ def _blended(values: NDArray[Any], weigh: Weigh, blend: Blend, layout: PixelForm
     cover = values[..., -1:] - layout.black
     if known is not None:
         cover = np.where(known[..., :-1] & known[..., -1:], cover, 0)
-    total = weigh(cover, False)
-    is_covered = total > LEAST_COVER * weigh(np.abs(cover), True)
-    np.divide(weigh(values[..., :-1] * cover, False), total, out=plain[..., :-1], where=is_covered)
+    found = weigh(cover, False)
+    total = np.maximum(found, LEAST_COVER * weigh(np.abs(cover), True))
+    colour = weigh(values[..., :-1] * cover, False) + (total - found) * plain[..., :-1]
+    np.divide(colour, total, out=plain[..., :-1], where=total > 0)
     return plain

@@ -24,7 +24,7 @@ shape, a type, `swapaxes` and slices."""
 FRACTION_BITS = 24
 """A position between pixels is rounded to this many bits, so all backends take the same taps."""
 LEAST_COVER = 0.25
-"""Colour is weighted by alpha unless negative weights cancel all but this share of it."""
+"""If negative weights cancel all but this share of alpha, unweighted colour makes up the rest."""
 
 
 class Blend(Enum):

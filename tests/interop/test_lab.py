@@ -27,7 +27,7 @@ from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.gl_load import GlLoad
 from tileloupe.interop.timing.race import Summary
-from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, Stage
+from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, TimedStage
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.evaluate.job import Job
@@ -51,7 +51,7 @@ def result(name, median_ms, tiles=64, spread_ms=0.0, comparison=None):
         tiles,
         summary,
         comparison,
-        dict.fromkeys(FRAME_STAGES, 0) | {Stage.KERNELS: median_ms},
+        dict.fromkeys(FRAME_STAGES, 0) | {TimedStage.KERNELS: median_ms},
     )
 
 
@@ -79,7 +79,7 @@ def test_slow_gl_work_before_the_map_lands_under_waiting(engine, any_strategy, m
         monkeypatch.setattr(engine.timer, "load", load)
         # Software may finish the work while queueing it, and other processes may hold a GPU up.
         splits = (engine.timer.split(any_strategy, job) for _ in range(30))
-        assert any(split[Stage.WAITING] > 0.7 * sum(split.values()) for split in splits)
+        assert any(split[TimedStage.WAITING] > 0.7 * sum(split.values()) for split in splits)
 
 
 def test_each_strategy_has_the_stages_of_its_route_and_counted_calls(engine, any_strategy):
@@ -90,8 +90,8 @@ def test_each_strategy_has_the_stages_of_its_route_and_counted_calls(engine, any
     maps = name.startswith(("cuda", "opencl")) and not name.endswith(("host", "only"))
     copies = name in ("cuda-pbo", "cuda-host", "cpu")
     assert [found.stages_ms[stage] > 0 for stage in SHARING_STAGES] == [maps, maps, copies]
-    assert found.stages_ms[Stage.KERNELS] > 0
-    assert (Stage.DRAW in found.stages_ms) == any_strategy.displays
+    assert found.stages_ms[TimedStage.KERNELS] > 0
+    assert (TimedStage.DRAW in found.stages_ms) == any_strategy.displays
     counted = sum(
         found.calls.get(c, 0) for c in ("cuGraphicsMapResources", "clEnqueueAcquireGLObjects")
     )

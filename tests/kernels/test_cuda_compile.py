@@ -249,5 +249,5 @@ def test_the_operations_of_stages_compile(compiler, types):
         ("combine", (("OPERATION", "least"),)),
         ("mix", (("INPUTS", 3), ("TAKES_DENSITIES", True))),
     ]
-    kernels = (operation_kernel(name, (out, given, given, real), d) for name, d in variants)
+    kernels = (operation_kernel(name, (out, given, given, real), d, 3) for name, d in variants)
     assert_compile(compiler, [each.code for each in kernels])

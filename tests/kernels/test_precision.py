@@ -108,7 +108,7 @@ def test_an_export_is_checked_too_and_nodata_is_no_part_of_the_range(run, tmp_pa
     [([0, 1000], "uint16 or float32"), ([-5, 1000], "int16 or float32"), ([-5, 40000], "float32")],
 )
 def test_the_cure_holds_the_samples_and_is_a_run_of_its_own(samples, offered):
-    with pytest.raises(tileloupe.TileloupeError, match=f"image to {offered} beforehand.* separate"):
+    with pytest.raises(tileloupe.TileloupeError, match=f"image to {offered} beforehand.* convert:"):
         tileloupe.process(np.array([samples], "int32"), "log", "cpu")
 
 

@@ -62,7 +62,7 @@ def test_frozen_levels_keep_a_stack_comparable():
         (noise(2, 2), {"backend": "fast"}, "auto, cuda, gl, cpu"),
         (noise(2, 2), {"filters": "invert:channels=3"}, "invert: .*last is 2"),
         (noise(2, 2), {"filters": "invert:channels=alpha"}, "has none"),
-        (noise(2, 2), {"filters": [len]}, "as text"),
+        (noise(2, 2), {"filters": [5]}, "functions, or text"),
         (noise(2, 2), {"white": 256}, "fit uint8"),
         (noise(2, 2, 1), {"alpha": True}, "one channel"),
     ],

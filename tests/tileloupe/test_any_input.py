@@ -91,7 +91,8 @@ def test_any_filter(text):
     with result_or_one_line():
         (step,) = parse_chain([text])
         assert parse_chain([format_step(step)]) == (step,)
-        assert tileloupe.process(noise(5, 6), text, backend="cpu").shape == (5, 6, 3)
+        found = tileloupe.process(noise(5, 6), text, backend="cpu")
+        assert found.shape == (5, 6, 3) or (step.filter.is_boundary and found.size)
 
 
 @pytest.fixture(scope="module")

@@ -36,6 +36,9 @@ def folder(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(PIXELS[:90, :90]).save(tmp_path / name)
     tifffile.imwrite(tmp_path / "slide.svs", PIXELS, tile=(256, 256))
+    stack = noise(3 * 60, 80, 1, "uint16").reshape(3, 60, 80)
+    tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    (tmp_path / "smooth.py").write_text(*blocks("kernels.md", "python"))
     (tmp_path / "clean.toml").write_text(*blocks("recipes.md", "toml"))
     (tmp_path / "edge.glsl").write_text(*blocks("kernels.md", "glsl"))
     return tmp_path
@@ -72,6 +75,11 @@ def test_the_kernel(folder, gpu_backend):
     found = tileloupe.process(PIXELS, "edge:gain=3", gpu_backend, kernels=folder / "edge.glsl")
     rise = np.diff(PIXELS.astype(int), axis=1, prepend=PIXELS[:, :1]).clip(0)
     assert_agrees(found, (PIXELS + 3 * rise).clip(0, 255).astype(np.uint8))
+
+
+def test_the_python_kernel(folder):
+    found = tileloupe.process(PIXELS, "smooth:radius=5", kernels=folder / "smooth.py")
+    assert_agrees(found, tileloupe.process(PIXELS, "box:radius=5"))
 
 
 @pytest.mark.gpu

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 
 import tileloupe
 from tests.support import ROOT, noise, run_frame
@@ -15,12 +16,14 @@ def page(name):
     return (ROOT / "docs" / name).read_text(encoding="utf-8")
 
 
-def test_the_table_of_filters_is_what_the_declarations_say():
+@pytest.mark.parametrize(("name", "of_boundaries"), [("filters.md", False), ("shape.md", True)])
+def test_the_table_of_filters_is_what_the_declarations_say(name, of_boundaries):
     rows = [
         f"| `{format_step(Step.with_defaults(declared))}` | {declared.summary} |"
         for declared in FILTERS.values()
+        if declared.is_boundary == of_boundaries
     ]
-    assert "\n".join(rows) in page("filters.md")
+    assert "\n".join(rows) in page(name)
 
 
 def test_every_public_name_is_documented():

@@ -37,7 +37,8 @@ def filters(
                     sep="\n",
                 )
             print()
-    print("Every filter also takes", _line(CHANNELS), _line(ENABLED), sep="\n")
+    print("Every filter also takes", _line(ENABLED), sep="\n")
+    print("Those that keep the image's shape also take", _line(CHANNELS), sep="\n")
     print("\nv is a sample, and u is its share of the way from black to white, at least 0.")
 
 
@@ -53,6 +54,7 @@ def _filter_fields(declared: "Filter", kind: str) -> dict[str, Any]:
         "kind": kind,
         "summary": declared.summary,
         "parameters": parameters,
+        "takes_channels": not declared.is_boundary,
     }
 
 

@@ -16,7 +16,8 @@ struct Blend {
     }
 
     Real result(bool is_alpha) const {
-        if (HAS_ALPHA && !is_alpha && cover > Real(LEAST_COVER) * cover_magnitude) return covered / cover;
-        return SKIPS_MISSING ? sum / weights : sum;
+        Real plain = SKIPS_MISSING ? sum / weights : sum;
+        Real total = fmax(cover, Real(LEAST_COVER) * cover_magnitude);
+        return HAS_ALPHA && !is_alpha && total > 0 ? (covered + (total - cover) * plain) / total : plain;
     }
 };

@@ -66,16 +66,18 @@ struct Blocks {
     Block<Second> second;
 };
 
-// Fills `out` with what `sample` gives. A thread takes a column of pixels, and computes them all before it
+// Fills `out` with what `sample` gives. A thread takes a column of samples, and computes them all before it
 // stores any, so that enough loads are under way to keep memory busy. The grid may be smaller than the block.
+// A pixel has CHANNEL_THREADS threads, so that neighbouring threads touch neighbouring samples.
 template <class Sample>
 void fill(const Block<Out>& out, Sample sample) {
-    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+    int x = thread / CHANNEL_THREADS;
     if (x >= out.width) return;
     for (int f = blockIdx.z; f < out.frames; f += gridDim.z) {
         int step = gridDim.y * blockDim.y * ROWS;
         for (int top = (blockIdx.y * blockDim.y + threadIdx.y) * ROWS; top < out.height; top += step) {
-            for (int c = 0; c < out.channels; ++c) {
+            for (int c = thread % CHANNEL_THREADS; c < out.channels; c += CHANNEL_THREADS) {
                 Out results[ROWS];
 #pragma unroll
                 for (int i = 0; i < ROWS; ++i) results[i] = converted<Out>(sample(f, min(top + i, out.height - 1), x, c));

@@ -28,9 +28,10 @@ _ROWS = {"copy": 4, "combine": 4, "mix": 4, "warp": 2}
 
 
 @lru_cache(maxsize=128)
-def operation_kernel(name: str, types: Types, defines: Defines = ()) -> Kernel:
+def operation_kernel(name: str, types: Types, defines: Defines, channel_threads: int) -> Kernel:
     rows = _ROWS.get(name, 1)
     defines += ("ROWS", rows), ("FRACTION_BITS", FRACTION_BITS), ("LEAST_COVER", LEAST_COVER)
+    defines += (("CHANNEL_THREADS", channel_threads),)
     files = ("blocks", "blend", name) if name in ("resample", "warp") else ("blocks", name)
     code = (
         *(f"#define {key} {int(v) if isinstance(v, bool) else v}" for key, v in defines),

@@ -43,6 +43,9 @@ _MOST_GRID = 2**16 - 1
 _MOST_KEPT_BLOCKS, _MOST_RECORDINGS = 64, 32
 _MOST_TAPS_IN_FLOAT32 = 256
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_MOST_CHANNEL_THREADS = 8
+# These find a pixel's taps once for all its channels, or read all of them for each.
+_WHOLE_PIXEL_KERNELS = "warp", "mix"
 _NAMES_IN_CUDA = {"min": "least", "max": "greatest"}
 
 
@@ -172,12 +175,7 @@ class CudaOperations(Operations):
         if whole is not None:
             self._launch("copy", (out, given), (("WHOLE", c_type(whole)),), real=out.dtype)
             return
-        if given.dtype == out.dtype:  # As bits, so that one kernel serves all types of a size.
-            bits = np.dtype(f"u{out.dtype.itemsize}")
-            out, given = (
-                DeviceBlock(b.address, b.shape, b.steps, bits, b.owner) for b in (out, given)
-            )
-        self._launch("copy", (out, given))
+        self._launch("copy", _for_moving(out, given))
 
     def filter(self, job: Job, given: DeviceBlock, region: Rect, out: DeviceBlock) -> None:
         self._launches = None
@@ -202,9 +200,8 @@ class CudaOperations(Operations):
             ("SKIPS_MISSING", blend is Blend.AVERAGE and layout.is_float),
             ("HAS_ALPHA", layout.has_straight_alpha),
         )
-        self._launch(
-            "resample", (out, given), defines, values + struct.pack("d", layout.black), real
-        )
+        blocks = _for_moving(out, given) if blend is Blend.PICK else (out, given)
+        self._launch("resample", blocks, defines, values + struct.pack("d", layout.black), real)
 
     def _table(self, taps: Taps, name: str, dtype: np.dtype[Any]) -> DeviceBlock:
         return self.kept((taps, dtype), lambda: self.from_host(getattr(taps, name).astype(dtype)))
@@ -297,15 +294,26 @@ class CudaOperations(Operations):
             second.dtype,
             real_type(first.dtype) if real is None else real,
         )
-        kernel, (frames, height, width, _) = operation_kernel(name, types, defines), out.shape
+        (frames, height, width, channels), (*_, column_step, channel_step) = out.shape, out.steps
+        is_interleaved = abs(channel_step) < abs(column_step) and name not in _WHOLE_PIXEL_KERNELS
+        threads = min(channels, _MOST_CHANNEL_THREADS) if is_interleaved else 1
+        kernel = operation_kernel(name, types, defines, threads)
         launcher = Launcher(self.device, kernel)
-        grid = Rect(0, 0, width, min(height, _MOST_GRID * kernel.block_pixels[1]))
+        grid = Rect(0, 0, width * threads, min(height, _MOST_GRID * kernel.block_pixels[1]))
         launcher.aim(
             grid, b"".join(map(DeviceBlock.packed, blocks)) + values, min(frames, _MOST_GRID)
         )
         launcher.launch_on(self.stream)
         if self._launches is not None:
             self._launches.append((launcher, blocks))
+
+
+def _for_moving(out: DeviceBlock, given: DeviceBlock) -> tuple[DeviceBlock, ...]:
+    """Blocks of one type as bits, so that a NaN keeps its own, and one kernel serves a size."""
+    if given.dtype != out.dtype:
+        return out, given
+    bits = np.dtype(f"u{out.dtype.itemsize}")
+    return tuple(DeviceBlock(b.address, b.shape, b.steps, bits, b.owner) for b in (out, given))
 
 
 def _bytes_of(blocks: Iterable[DeviceBlock]) -> int:
