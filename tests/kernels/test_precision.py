@@ -107,9 +107,12 @@ def test_an_export_is_checked_too_and_nodata_is_no_part_of_the_range(run, tmp_pa
     ("samples", "offered"),
     [([0, 1000], "uint16 or float32"), ([-5, 1000], "int16 or float32"), ([-5, 40000], "float32")],
 )
-def test_the_cure_holds_the_samples_and_is_a_run_of_its_own(samples, offered):
-    with pytest.raises(tileloupe.TileloupeError, match=f"image to {offered} beforehand.* convert:"):
-        tileloupe.process(np.array([samples], "int32"), "log", "cpu")
+def test_the_cure_holds_the_samples_and_works(samples, offered):
+    pixels, cure = np.array([samples], "int32"), f"convert:{offered.split()[0]}"
+    with pytest.raises(tileloupe.TileloupeError, match=f"image to {offered} beforehand.* {cure}"):
+        tileloupe.process(pixels, "log", "cpu")
+    expected = tileloupe.process(pixels.astype(offered.split()[0]), "log", "cpu")
+    np.testing.assert_array_equal(tileloupe.process(pixels, [cure, "log"], "cpu"), expected)
 
 
 def test_curves_carry_small_samples_of_int32(backend):
