@@ -165,10 +165,9 @@ class MainWindow(QMainWindow):
         fill(
             bar.addMenu("&Measure"),
             regions.tools.values(),
-            [regions.delete, regions.clear],
+            *regions.action_groups,
             [new("Pixel &size…", "Ctrl+Shift+P", "Give lengths in physical units", ask)],
-            self.measure_dock.of_table,
-            self.measure_dock.of_profile,
+            *self.measure_dock.action_groups,
         )
         fill(
             bar.addMenu("&Compare"),

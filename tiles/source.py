@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tileloupe.tiles.affine import IDENTITY
+from tileloupe.tiles.affine import IDENTITY, Affine
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_blocks
 from tileloupe.tiles.missing import Stored
@@ -89,6 +89,10 @@ class Source(ABC):
 
     def read_stored(self, region: Rect, channels: Channels = None) -> Stored:
         return Stored(self.read_channels(region, 0, channels))
+
+    def exact_placement(self) -> Affine:
+        """Its placement, with any shift that only reading its pixels can find."""
+        return self.placement
 
     def stand_in(self, level: int) -> "Source | None":
         """What can give this level quickly: the source itself, a sketch of it, or nothing yet."""

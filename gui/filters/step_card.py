@@ -40,7 +40,7 @@ class StepCard(QFrame):
         form.setVerticalSpacing(3)
         form.addRow(heading)
         self.controls: dict[str, Control] = {}
-        for parameter in all_parameters(declared)[:-1]:
+        for parameter in (each for each in all_parameters(declared) if each is not ENABLED):
             control = self.controls[parameter.name] = control_for(parameter)
             control.asked.connect(partial(self.edited.emit, parameter.name))
             unit = parameter.unit if isinstance(parameter, Number) else ""

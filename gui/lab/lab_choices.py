@@ -55,7 +55,9 @@ class StrategyChoices(LabChoices):
     def chosen(self) -> Callable[[Engine], Benchmark]:
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
         session = self._store.session
-        cursor, chain = session.staging[:2] if self.chain.currentIndex() else (session.cursor, ())
+        cursor, chain = session.shown, session.staging.filters
+        if not self.chain.currentIndex():
+            cursor, chain = session.cursor, ()
         dtype = FORMATS[self.format.currentText().lower()]
         workload = Workload(cursor.source, chain, extents, dtype, gl_work_ms)
         return lambda engine: Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)

@@ -57,8 +57,9 @@ class MeasureDock(Dock):
         self.values, self.remark = QComboBox(), plain_label(_HINT)
         self.values.addItems(["result", "source"])
         self.values.setToolTip("Measure after the chain, or before it")
-        self.of_table = self._actions("table", "Ctrl+C", self._table_rows)
+        self.of_table = self._actions("table", "Ctrl+Alt+C", self._table_rows)
         self.of_profile = self._actions("profile", "Ctrl+Shift+C", self._profile_rows)
+        self.action_groups = self.of_table, self.of_profile
         self._lay_out()
         self.measuring.answered.connect(self._take)
         self.measuring.failed.connect(self._fail)

@@ -13,6 +13,7 @@ from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import number_text
 from tileloupe.kernels.evaluate.filtered import FilteredSource
 from tileloupe.kernels.statistics.regions import Point
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.source import bounds_of
@@ -51,13 +52,13 @@ class Probe(QLabel):
             self.setText("")  # `clear` would present the window again, even with no text to clear.
             return
         before, after, other = status.readings
-        in_file = status.image.placement.inverse.pixel_at(*position)
-        name = "source" if in_file == position else "source (x {}, y {})".format(*in_file)
-        pixels = {name: (before, in_file)}
-        for name, each in (("result", after), ("reference", other)):
-            if each and (each.chain or each.source is not before.source):
-                pixels[name] = each, position
-        self._task.ask((position, pixels), partial(_describe, position, pixels), wait_s)
+        sources = {
+            name: each
+            for name, each in (("result", after), ("reference", other))
+            if each and (each.chain or each.source is not before.source)
+        }
+        describe = partial(_describe, position, status.image.placement, before, sources)
+        self._task.ask((position, status.image, before, sources), describe, wait_s)
 
     def _show(self, answer: tuple[Point, str]) -> None:
         if answer[0] == self._position:
@@ -65,8 +66,17 @@ class Probe(QLabel):
 
 
 def _describe(
-    position: Point, pixels: dict[str, tuple[FilteredSource, Point]], _token: Token
+    position: Point,
+    placement: Affine,
+    before: FilteredSource,
+    results: dict[str, FilteredSource],
+    _token: Token,
 ) -> Iterator[tuple[Point, str]]:
+    if "result" in results:
+        placement = results["result"].source.exact_placement()
+    in_file = placement.inverse.pixel_at(*position)
+    name = "source" if in_file == position else "source (x {}, y {})".format(*in_file)
+    pixels = {name: (before, in_file)} | {key: (each, position) for key, each in results.items()}
     parts: list[str] = []
     for name, (source, place) in pixels.items():
         if parts and not source.source.origin.is_live:  # A live frame's text would flicker.

@@ -48,6 +48,7 @@ class RegionEditor(QObject):
         tip = "Remove the selected rectangle or line"
         self.delete = command(self, "&Delete region", "Del Backspace", tip, self._delete)
         self.clear = command(self, "Delete &all regions", "", "Remove them all", self._clear)
+        self.action_groups = ((self.delete, self.clear),)
         store.watch(attrgetter("regions"), self._follow)
 
     @property

@@ -91,6 +91,11 @@ def plan_layers(
         too_long = max(across, down) * TILE_SIZE > capacity.max_texture_size - 2 * MAX_HALO
         if too_long or (level < on_screen and across * down > capacity.exact_tiles):
             return "zoom in for the exact result"
+        # A tile of an image that a step has shrunk is made from many of the file's.
+        shrinking = 1 / math.prod(source.placement.step_lengths())
+        reads_too_much = shrinking > 4 and across * down * shrinking > capacity.exact_tiles
+        if reads_too_much and jobs and not level:
+            return "zoom in or export, since the exact result reads so much"
         size = _size_of(job, across, down, capacity.result_copies, level < viewport.level)
         if sum(sizes) + size > room:
             return f"the GPU budget of {format_size(capacity.gpu_bytes)} holds no more"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
+from tileloupe.gui.pipeline.handover import Handover
 from tileloupe.gui.pipeline.layers import BudgetError, Capacity, LayerPlan, plan_layers
 from tileloupe.gui.pipeline.measurer import Measurer
 from tileloupe.gui.pipeline.memory_budget import MemoryBudget
@@ -70,7 +71,7 @@ class Pane:
         self.engine, self.request, self.phase = engine, request, Phase.WORKING
         self.budget = MemoryBudget(engine.devices.default_budget)
         self.scheduler, self.measurer = TileScheduler(engine, read_ahead), Measurer(request.source)
-        self._runner = JobRunner(engine.timer)
+        self._runner, self._handover = JobRunner(engine.timer), Handover(request.source)
         self.layers: LayerPlan | None = None
         self.visible: list[VisibleLayer] = []
         """What the next `draw` shows."""
@@ -129,15 +130,26 @@ class Pane:
 
     def blocking_wait(self) -> Wait | None:
         """What blocks the next step, if anything does."""
+        if self._handover.newest is not self.source and not self._is_holding_back:
+            return None
         awaits_pyramid = bool(self.layers and not self.layers.is_final)
         wait = self._wait or self.scheduler.blocking_wait(self._is_idle, awaits_pyramid)
         return None if wait is None or wait.is_over else wait
 
+    @property
+    def _is_holding_back(self) -> bool:
+        return self.phase is Phase.WORKING and self._handover.holds_back(self.source, self.picture)
+
     def show(self, request: Request) -> None:
         """Another frame of the same shape or the same stack takes over once it has a picture."""
-        old, new, self.request = self.request.source, request.source, request
+        old, new = self.request.source, request.source
+        self._handover.newest = new
+        if old is not new and self._is_holding_back:
+            return
+        self.request = request
         if old is new:
             return
+        self._handover.note_taken()
         self.measurer.cancel()
         self.measurer = Measurer(new)
         if new.storage_key is old.storage_key:
@@ -156,6 +168,7 @@ class Pane:
 
     def advance(self, viewport: Viewport, redoes_all: bool = False) -> Progress:
         """Take one step, and recover if it fails. `redoes_all` recomputes every visible tile."""
+        viewport = self._handover.viewport_for(self.source, viewport)
         try:
             with explained_compile_errors(self.request.chain):
                 repeater = self._begin_step()
@@ -302,7 +315,7 @@ class Pane:
             return
         if self.measurer.is_measuring:
             self._wait = self.measurer.wait
-        elif self.layers.is_final:
+        elif self.layers.is_final and self._handover.newest is self.source:
             self.phase = Phase.SETTLED
             self.scheduler.tidy(self.layers)
             self._repeater = self._repeater_for(key, self.layers)
@@ -338,7 +351,7 @@ class Pane:
 
     def get_ready_to_draw(self, viewport: Viewport) -> str:
         """Halve the new results, and return any failure. It binds other framebuffers."""
-        self.visible = self.picture.visible(viewport) if self.picture else []
+        self.visible = self.picture.visible(self._drawn_in(viewport)) if self.picture else []
         try:
             for results, job, halvings, _ in self.visible:
                 self.engine.halver.catch_up(results, job, halvings)
@@ -347,9 +360,13 @@ class Pane:
             return self._recover(error).failure
         return ""
 
+    def _drawn_in(self, viewport: Viewport) -> Viewport:
+        source = self.picture.key.source if self.picture else self.source
+        return self._handover.viewport_for(source, viewport)
+
     def draw(self, viewport: Viewport, options: DrawOptions) -> None:
         if self.picture:
-            self.picture.draw(self.engine.mosaic, self.visible, viewport, options)
+            self.picture.draw(self.engine.mosaic, self.visible, self._drawn_in(viewport), options)
 
     def fill_screen(self, viewport: Viewport, options: DrawOptions, framebuffer: int) -> None:
         """Clear the bound framebuffer and draw, as the only pane."""
@@ -358,7 +375,7 @@ class Pane:
         recording.keep(GL.glBindFramebuffer, GL.GL_FRAMEBUFFER, framebuffer)
         if target and self.visible and self.visible[-1].is_whole:
             job = self.visible[-1].job
-            mosaic.clear_around(job.view, viewport.at_level(job.level))
+            mosaic.clear_around(job.view, self._drawn_in(viewport).at_level(job.level))
         else:
             recording.call(mosaic.clear)
         self.draw(viewport, replace(options, target=target, call=recording.call))
@@ -416,5 +433,8 @@ class Pane:
             return Progress()
         if self.picture and self.picture.key.source.origin is not self.source.origin:
             self.scheduler.picture = None
+        if self._handover.newest is not self.source:
+            self._handover.give_up_holding()
+            return Progress()
         self.phase = Phase.FAILED
         return Progress(failure=reason)

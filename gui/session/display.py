@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tileloupe.gui.session.cursor import ImageCursor
 from tileloupe.kernels.chain.parameters import AxisName, ChannelOrder, Choice, StainSet
 from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain, enabled_steps
-from tileloupe.kernels.filters.geometry import is_geometric
+from tileloupe.kernels.filters.geometry import moves_the_scene
 from tileloupe.tiles.display import OWN_MAP, ColourMap, Display, needs_stretching
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat
@@ -91,5 +91,5 @@ def outline_of(chain: Chain) -> tuple[tuple[Any, ...], ...]:
     return tuple(
         (step.filter, *(v for p, v in step.settings.items() if isinstance(p, _KINDS_OF_WORK)))
         for step in enabled_steps(chain)
-        if not is_geometric(step)
+        if not moves_the_scene(step)
     )

@@ -5,7 +5,8 @@ from dataclasses import replace
 from tileloupe.gui.session.cursor import ImageCursor
 from tileloupe.gui.session.display import display_kind
 from tileloupe.gui.session.session import Session
-from tileloupe.kernels.filters.geometry import is_geometric, placing_step
+from tileloupe.kernels.chain.steps import enabled_steps
+from tileloupe.kernels.filters.geometry import moves_the_scene, placing_step
 from tileloupe.kernels.statistics.similarity import check_alike
 from tileloupe.tiles.affine import Affine
 
@@ -34,10 +35,14 @@ def second_session(session: Session, cursor: ImageCursor, is_like_result: bool) 
         session, cursor=cursor, chain=chain, strategy=reference.strategy or session.strategy
     )
     own, theirs = _ground_of(session.shown), _ground_of(second.shown)
-    if is_like_result or second.staging.refusal or own == theirs:
+    if is_like_result or second.staging.refusal:
         return second
-    if theirs == _ground_of(cursor):  # The same steps give the same pixels, as a warp would not.
-        return replace(second, chain=(*chain, *filter(is_geometric, session.chain)))
+    moves = [step for step in enabled_steps(session.chain) if moves_the_scene(step)]
+    if not any(map(moves_the_scene, enabled_steps(chain))):
+        # The same steps give the same pixels, as a warp would not.
+        return replace(second, chain=(*chain, *moves)) if moves else second
+    if own == theirs:
+        return second
     move = theirs[0].inverse.then(own[0])
     return replace(second, chain=(*chain, placing_step(move, *own[1:])))
 

@@ -242,7 +242,7 @@ class Canvas(GlView):
         self._next_frame.stop()
         self._flicker.stop()
         self._contrasts.cancel()
-        self.sources.keep_working_on(())
+        self.sources.keep_working_on((), ())
         self.read_ahead.clear()
         panes, self.panes, self._race = self.panes, None, None
         if panes:
@@ -278,7 +278,6 @@ class Canvas(GlView):
     def _paint(self, panes: Panes) -> list[Progress]:
         session = self.store.session
         second = None if self._is_reference_refused else self.sources.second_session
-        self.sources.keep_working_on([each.shown for each in (session, second) if each])
         shares_display = not second or shares_display_with(session, second)
         self._contrasts.follow_second(None if shares_display else second)
         other = Request.of(second, session.display if shares_display else None) if second else None
@@ -287,6 +286,8 @@ class Canvas(GlView):
         except GpuError as error:
             self._is_reference_refused = True
             self.could_not_start.emit(f"The comparison cannot be shown: {error}")
+        cursors = [each.shown for each in (session, second) if each]
+        self.sources.keep_working_on(cursors, [pane.source for pane in panes])
         with panes.loaders_paused():
             steps = self._take_steps(panes)
             self._draw(panes)

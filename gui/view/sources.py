@@ -11,9 +11,11 @@ from tileloupe.gui.session.second_pane import matching_frame, second_session
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.task import LatestTask
+from tileloupe.kernels.stages.evaluation import StageSource
 from tileloupe.kernels.stages.stacks import Reshaper
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pyramid_build import PyramidBuild
+from tileloupe.tiles.source import Source
 
 
 class PyramidBuilder(QObject):
@@ -104,9 +106,10 @@ class FrameSources(QObject):
                 self.failed.emit(str(error))
         self._other_pyramid.move_to(other)
 
-    def keep_working_on(self, cursors: Sequence[ImageCursor]) -> None:
+    def keep_working_on(self, cursors: Sequence[ImageCursor], sources: Sequence[Source]) -> None:
         """End any projection or other long work that none of these needs."""
-        wanted = {stage for each in cursors if each.stage for stage in each.stage.stages}
+        sources = [*sources, *(each.source for each in cursors)]
+        wanted = {s for each in sources if isinstance(each, StageSource) for s in each.stage.stages}
         earlier, self._reshapers = self._reshapers, {each.reshaper for each in cursors}
         for reshaper in self._reshapers:
             reshaper.keep_to(wanted)

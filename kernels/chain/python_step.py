@@ -1,14 +1,11 @@
 """A user's Python function as a step: its declaration, and loading one from a file."""
 
 import inspect
-import sys
 import traceback
-import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
-from itertools import count
 from numbers import Integral, Real
 from pathlib import Path
 from threading import Lock
@@ -18,6 +15,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from tileloupe.kernels.chain.parameters import Number
+from tileloupe.kernels.chain.python_module import run_as_module
 from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.compile.plan import MAX_HALO
 from tileloupe.kernels.errors import KernelError
@@ -28,7 +26,6 @@ RANGE_NAMES = "black", "white"
 _RESERVED = {*RANGE_NAMES, "enabled", "name", "self"}
 _MARK = "tileloupe_step"
 _LONGEST_MESSAGE = 300
-_module_numbers = count(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +40,8 @@ class StepFunction:
     arrays: str = "numpy"
     block: int = 1024
     multiple: int = 1
+    files: tuple[Path, ...] = ()
+    """What its result also depends on, such as weights and the modules beside it."""
     turn: Lock = field(default_factory=Lock)
     """Held during each call, so that the function need not be safe for threads."""
 
@@ -79,6 +78,8 @@ class StepFunction:
 
 
 def step(
+    function: None = None,
+    /,
     *,
     reach: int | str | None = None,
     sliders: Mapping[str, tuple[float, float, float]] | None = None,
@@ -87,6 +88,7 @@ def step(
     arrays: str = "numpy",
     block: int = 1024,
     multiple: int = 1,
+    files: Sequence[str | Path] = (),
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Declare a function as a step of a chain. It takes and returns (height, width, channels).
 
@@ -94,8 +96,10 @@ def step(
     gets whole frames. `sliders` gives each keyword's default, least and greatest value. `dtype` and
     `channels` describe its result, if that is unlike its input. `arrays` is "numpy", "cupy" or
     "torch". A block has at most `block` pixels a side without its halo, and starts at a multiple of
-    `multiple`. Raises TileloupeError.
+    `multiple`. `files` names those that it reads, for `--skip-done`. Raises TileloupeError.
     """
+    if function is not None:
+        raise KernelError("it takes keywords in brackets, as in @tileloupe.step(reach=0)")
     numbers = tuple(_slider(name, limits) for name, limits in (sliders or {}).items())
     if len({spelling_key(each.name) for each in numbers}) < len(numbers):
         raise KernelError("two sliders differ only in their spelling; rename one")
@@ -105,13 +109,15 @@ def step(
     if not (_is_count(multiple, 1, 256) and _is_count(block, multiple, 8192)):
         raise KernelError("multiple must be a whole number to 256, and block one from that to 8192")
     settings = reach, numbers, _checked_type(dtype), _checked_channels(channels), arrays
+    paths = tuple(map(Path, [files] if isinstance(files, str | Path) else files))
 
     def declare(function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function, updated=())
         def declared(*arguments: Any, **keywords: Any) -> Any:
             return function(*arguments, **keywords)
 
-        setattr(declared, _MARK, StepFunction(function, *settings, int(block), int(multiple)))
+        sizes = int(block), int(multiple)
+        setattr(declared, _MARK, StepFunction(function, *settings, *sizes, paths))
         return declared
 
     return declare
@@ -161,17 +167,8 @@ def _checked_channels(channels: object) -> int | tuple[str, ...] | None:
 
 def function_in(path: Path, text: str) -> StepFunction:
     """Run a file as a module, and return the one step that it declares. Raises KernelError."""
-    module = types.ModuleType(f"tileloupe_step_{next(_module_numbers)}")
-    module.__file__, folder = str(path), str(path.parent)
-    # As for a script, its neighbours can be imported, and its dataclasses can find their module.
-    sys.modules[module.__name__] = module
-    sys.path.append(folder)
-    try:
-        with explained_exceptions(str(path), path.name):
-            exec(compile(text, str(path), "exec"), vars(module))
-    finally:
-        sys.path.remove(folder)
-        del sys.modules[module.__name__]
+    with explained_exceptions(str(path), path.name):
+        module, neighbours = run_as_module(path, text)
     marks = (vars(each).get(_MARK) for each in vars(module).values() if inspect.isfunction(each))
     if len(found := set(filter(None, marks))) != 1:
         raise KernelError(
@@ -179,7 +176,10 @@ def function_in(path: Path, text: str) -> StepFunction:
             f"above one function"
         )
     declared: StepFunction = found.pop()
-    return declared
+    files = [path.parent / each for each in declared.files]
+    if lacking := next((each for each in files if not each.is_file()), None):
+        raise KernelError(f"it names {lacking} among its files, and there is no such file")
+    return replace(declared, files=(*files, *neighbours))
 
 
 @contextmanager

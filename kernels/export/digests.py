@@ -14,6 +14,7 @@ from tileloupe.kernels.chain.parameters import SideFile
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.stages.function import PythonStep
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def digest_of_recipe(chain: Chain, options: Options) -> str:
     parts: list[object] = [_stated_options(options)]
     for step in enabled_steps(chain):
         parts += [step.filter.name, isinstance(step.filter, UserFilter) and step.filter.text]
+        if isinstance(step.filter, PythonStep):
+            parts.append(digest_of_files(step.filter.declared.files))
         for parameter, value in step.settings.items():
             is_file = isinstance(value, SideFile)
             text = value is not None and parameter.text(value)

@@ -38,7 +38,7 @@ from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers import ExportError, format_for
 from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
-from tileloupe.tiles.writers.samples import PAINTED, Tally, file_samples, notes_on
+from tileloupe.tiles.writers.samples import CLIPPED, PAINTED, Tally, file_samples, notes_on
 
 _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
 
@@ -110,6 +110,8 @@ def _export(
     layouts = [each.target.format for each in fitted]
     converted = [a for a, b in zip(layouts, wanted, strict=False) if a.dtype != b.format.dtype]
     notes += notes_on(run.tally, (converted or layouts)[0], bool(converted))
+    if run.tally[CLIPPED] and any(each.rescales for each in fitted):
+        notes.append("the samples were scaled from black to white; --dtype keeps their values")
     return Written(evaluator.name, tuple(dict.fromkeys(notes)))
 
 

@@ -40,10 +40,14 @@ class _ProjectStage(Stage):
         self._method, self._indices = method, range(first, last + 1)
         self._stride = stride_of([each.size for each in given.axes], place)
         self.room = _SORTED_SAMPLES if method == "median" else _FRAME_SAMPLES
+        # Each piece of the result would otherwise have every whole frame made again.
+        self.effort = max(self.effort, *(each.effort for each in before.stages))
 
     @property
     def square_side(self) -> int:
         """Large, since many files decode a whole frame for any part of it."""
+        if self.effort is Effort.WHOLE_FRAME:
+            return max(self.shape.width, self.shape.height)
         return 2048 if self.shape.format.channels <= LANES else 1024
 
     def needs(self, portion: Portion) -> Portion:
@@ -54,8 +58,10 @@ class _ProjectStage(Stage):
         return portion._replace(positions=along[self._indices.start : self._indices.stop])
 
     def samples_for(self, portion: Portion) -> int:
-        at_once = len(self._indices) if self._method == "median" else 1
-        return at_once * portion.region.area * self.shape.format.channels
+        samples = portion.region.area * self.shape.format.channels
+        if self._method == "median":
+            return len(self._indices) * samples
+        return 0 if self.effort is Effort.WHOLE_FRAME else samples
 
     def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
         layout, count, operations = self.input.shape.format, len(self._indices), pull.operations
@@ -76,7 +82,8 @@ class _ProjectStage(Stage):
         whole = self.needs(frame)
         at_once = len(whole.positions)
         if self._method != "median":
-            at_once = max(pull.room_for(self, _STREAMED_SAMPLES) // self.samples_for(frame), 1)
+            samples = frame.region.area * self.shape.format.channels
+            at_once = max(pull.room_for(self, _STREAMED_SAMPLES) // samples, 1)
         for first in range(0, len(whole.positions), at_once):
             yield pull.block(
                 self.input, whole._replace(positions=whole.positions[first:][:at_once])
@@ -133,7 +140,7 @@ class _SmoothFramesStage(Stage):
         index = first // stride % self._size
         before, after = min(self._radius, index), min(self._radius, self._size - index - count)
         positions = range(first - before * stride, first + (count + after) * stride, stride)
-        given = pull.block(self.input, portion._replace(positions=positions))
+        given = pull.repeated_block(self.input, portion._replace(positions=positions))
         if before == after == self._radius:
             return given
         operations, start = pull.operations, self._radius - before

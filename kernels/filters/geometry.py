@@ -42,7 +42,7 @@ CROP = Boundary(
         Count("height", None, "With auto, it reaches the bottom edge", 1),
     ),
     stage=_crop,
-    is_geometric=True,
+    moves_the_scene=True,
 )
 
 
@@ -57,7 +57,7 @@ FLIP = Boundary(
     summary="Mirror the image: horizontal swaps left and right, and vertical top and bottom",
     parameters=(Choice("axis", "horizontal", "The direction", ("horizontal", "vertical")),),
     stage=_flip,
-    is_geometric=True,
+    moves_the_scene=True,
 )
 
 
@@ -112,7 +112,7 @@ ROTATE = Boundary(
         _Fill("fill", None, "The value in the corners; auto is 0, transparent or nodata"),
     ),
     stage=_rotate,
-    is_geometric=True,
+    moves_the_scene=True,
 )
 
 
@@ -136,7 +136,8 @@ def _resize(
     across, down = before.shape.width, before.shape.height
     if not (width or height):
         size = round(across * scale), round(down * scale)
-        return _resampled(before, method, size, (1 / scale, 1 / scale))
+        step = 1.0 if size == (across, down) else 1 / scale  # As OpenCV, which then copies.
+        return _resampled(before, method, size, (step, step))
     if scale != 1:
         raise FilterError("scale and a size are both given; set scale to 1, or the size to auto")
     width = width or max(round(across * (height or down) / down), 1)
@@ -155,7 +156,7 @@ RESIZE = Boundary(
         Choice("method", "area", "Only area never aliases", ("area", "linear", "cubic", "nearest")),
     ),
     stage=_resize,
-    is_geometric=True,
+    moves_the_scene=True,
 )
 
 
@@ -171,12 +172,12 @@ BIN = Boundary(
         Number("factor", 2, "A block's side", 1, _MOST_SHRINKING, is_whole=True, usual=(1, 16)),
     ),
     stage=_bin,
-    is_geometric=True,
+    moves_the_scene=True,
 )
 
 
-def is_geometric(step: Step) -> bool:
-    return isinstance(step.filter, Boundary) and step.filter.is_geometric
+def moves_the_scene(step: Step) -> bool:
+    return isinstance(step.filter, Boundary) and step.filter.moves_the_scene
 
 
 def _place(before: Stage, move: Affine, width: int, height: int) -> Stage:
@@ -184,7 +185,7 @@ def _place(before: Stage, move: Affine, width: int, height: int) -> Stage:
     return WarpStage(before, shape, move, outside_of(shape))
 
 
-_PLACE = Boundary(name="place", summary="", stage=_place, is_geometric=True)
+_PLACE = Boundary(name="place", summary="", stage=_place, moves_the_scene=True)
 
 
 def placing_step(move: Affine, width: int, height: int) -> Step:

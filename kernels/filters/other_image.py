@@ -97,7 +97,7 @@ COMBINE = Boundary(
 
 
 class _AlignStage(Stage):
-    """Its shift differs from frame to frame, so it counts as leaving the scene where it is."""
+    """Its shift differs from frame to frame, so regions and the view do not follow it."""
 
     reads_whole_frames = True
     halo = 1
@@ -113,12 +113,14 @@ class _AlignStage(Stage):
     def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
         given = self.input.shape
         for frame, target in portion.each_frame(out):
-            position = frame.positions[0]
-            move = pull.once((self, position), partial(self._move_of, position, pull))
+            move = self.move_of_frame(frame.positions[0], pull)
             reach, warp = warp_for(frame, move, given, outside_of(given))
             pull.operations.warp(pull.block(self.input, reach), warp, given.format, target)
 
-    def _move_of(self, position: int, pull: Pull) -> Affine:
+    def move_of_frame(self, position: int, pull: Pull) -> Affine:
+        return pull.once((self, position), partial(self._find_move, position, pull))
+
+    def _find_move(self, position: int, pull: Pull) -> Affine:
         shape, other = self.input.shape, self._other
         width, height = (min(side, _LONGEST_CORRELATED_SIDE) for side in shape.bounds()[2:])
         middle = Rect((shape.width - width) // 2, (shape.height - height) // 2, width, height)
@@ -135,4 +137,5 @@ ALIGN = Boundary(
     summary="Shift each frame onto a second image, to a tenth of a pixel",
     parameters=(File("to", None, "The image that stays where it is"),),
     stage=_AlignStage,
+    moves_the_scene=True,
 )

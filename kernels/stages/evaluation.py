@@ -20,6 +20,7 @@ from tileloupe.kernels.stages.host import in_type
 from tileloupe.kernels.stages.pool import borrowed_operations
 from tileloupe.kernels.stages.pull import BlockPull
 from tileloupe.kernels.stages.stage import Effort, Portion, Pull, Stage
+from tileloupe.tiles.affine import IDENTITY, Affine
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect, squares_over
@@ -118,13 +119,23 @@ class Evaluation:
         self.fill(stage, portion, out)
         return out
 
+    def read_repeatedly(self, stage: Stage, portion: Portion) -> NDArray[Any] | None:
+        """The same by way of the cache, unless that would save nothing."""
+        if self.purpose is Purpose.ARRAY or _only_moves(stage):  # An array's frames go in runs.
+            return None
+        layout = stage.shape.format
+        out = np.empty(portion.block_shape(layout.channels), layout.dtype)
+        self._fill_from_squares(stage, portion, out)
+        return out
+
     def fill(self, stage: Stage, portion: Portion, out: NDArray[Any]) -> None:
         """`out` is in the stage's format, or in its stored format."""
         # The picture, the probe and the histogram all read the window's last stage.
         is_shown = self.purpose is Purpose.WINDOW and not _only_moves(stage)
-        if not (is_shown or self.is_cached(stage)):
-            self._compute(stage, portion, out)
-            return
+        is_cached = is_shown or self.is_cached(stage)
+        (self._fill_from_squares if is_cached else self._compute)(stage, portion, out)
+
+    def _fill_from_squares(self, stage: Stage, portion: Portion, out: NDArray[Any]) -> None:
         bounds = stage.shape.bounds(portion.level)
         for frame, target in portion.each_frame(out):
             for square in squares_over(portion.region, stage.square_side, bounds):
@@ -137,15 +148,14 @@ class Evaluation:
         while True:
             try:
                 return self.cache.get((stage, square), partial(self._new_square, stage, square))
-            except (
-                CancelledError
-            ):  # Another thread may have given it up before it was wanted again.
+            except CancelledError:
+                # Another thread may have given it up before it was wanted again.
                 _WhileWanted(self, stage).check()
 
     def _new_square(self, stage: Stage, square: Portion) -> NDArray[Any]:
         shape, (positions, level, region) = stage.shape, square
         turn: AbstractContextManager[object] = nullcontext()
-        if stage.effort is Effort.WHOLE_STACK:
+        if stage.effort >= Effort.WHOLE_STACK:
             if level and shape.bounds().area <= _SMALL_PIXELS:
                 finer = Portion(
                     positions, level - 1, enlarged(region).clipped(shape.bounds(level - 1))
@@ -158,7 +168,7 @@ class Evaluation:
         return out
 
     def _compute(self, stage: Stage, portion: Portion, out: NDArray[Any]) -> None:
-        token = _WhileWanted(self, stage) if stage.effort > Effort.LIGHT else self.token
+        token = self.token if _only_moves(stage) else _WhileWanted(self, stage)
 
         def compute(evaluator: Evaluator) -> None:
             stays_on_host = _only_moves(stage) and self.frames.ordinal is None and not portion.level
@@ -191,6 +201,20 @@ class Evaluation:
                 source = pull.operations.as_source(frame, before.shape.format)
             with evaluator.in_use():
                 return known.measured(filters, evaluator, level, _WhileWanted(self, stage), source)
+
+    def placement_of(self, stage: Stage, position: int) -> Affine:
+        """Where the input's positions lie in one frame. It may have to find an alignment."""
+
+        def find(evaluator: Evaluator) -> Affine:
+            portion, placement = Portion.of_frame(position, Rect(0, 0, 1, 1)), IDENTITY
+            with borrowed_operations(evaluator.name, self.frames.ordinal or 0) as operations:
+                pull = BlockPull(self, stage, operations, _WhileWanted(self, stage))
+                for each in stage.stages[:0:-1]:
+                    placement = each.move_of_frame(portion.positions[0], pull).then(placement)
+                    portion = each.needs(portion)
+            return placement
+
+        return on_backend(self._backend, stage.chain, find)
 
     def measured_steps(self, stage: Stage) -> Chain:
         """The steps that lead to a stage, with all that they find in the first frame."""

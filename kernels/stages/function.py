@@ -46,7 +46,11 @@ def _shape_of_result(declared: StepFunction, shape: Shape) -> Shape:
     if declared.dtype.kind == "f":
         return shape
     # Such integers are labels or classes, in which no value is set aside.
-    return replace(shape, metadata=replace(shape.metadata, nodata=None), has_mask=False)
+    dropped = shape.metadata.dropped
+    if shape.has_gaps:
+        dropped += ("the marking of missing samples",)
+    notes = replace(shape.metadata, nodata=None, dropped=dropped)
+    return replace(shape, metadata=notes, has_mask=False)
 
 
 class _FunctionStage(Stage):
@@ -74,7 +78,7 @@ class _FunctionStage(Stage):
     def square_side(self) -> int:
         if self.effort is Effort.WHOLE_FRAME:
             return self._side
-        return max(super().square_side, _LEAST_SQUARE)
+        return max(super().square_side, _LEAST_SQUARE if self._side >= _LEAST_SQUARE else 0)
 
     def needs(self, portion: Portion) -> Portion:
         bounds, unit = self.shape.bounds(portion.level), self._declared.multiple

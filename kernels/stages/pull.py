@@ -32,6 +32,8 @@ class SharedWork(Protocol):
 
     def read(self, stage: Stage, portion: Portion) -> Pixels: ...
 
+    def read_repeatedly(self, stage: Stage, portion: Portion) -> Pixels | None: ...
+
     def once(self, key: Hashable, find: Callable[[], T]) -> T: ...
 
     def measured(self, pull: Pull, stage: Stage, position: int, level: int) -> Chain: ...
@@ -84,6 +86,10 @@ class BlockPull:
 
     def input_block(self, portion: Portion) -> Block:
         return self._shared.frames.block(portion, self.operations)
+
+    def repeated_block(self, stage: Stage, portion: Portion) -> Block:
+        kept = self._shared.read_repeatedly(stage, portion)
+        return self.block(stage, portion) if kept is None else self.operations.from_host(kept)
 
     def side_block(self, key: Hashable, make: Callable[[], Block]) -> Block:
         return self.operations.kept(key, make) if self._shared.keeps_side_blocks else make()

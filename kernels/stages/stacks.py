@@ -14,6 +14,7 @@ from tileloupe.kernels.stages.frames import SourceFrames
 from tileloupe.kernels.stages.plan import stage_after
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import InputStage, Portion, Stage
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect
@@ -50,6 +51,9 @@ class ReshapedSource(StageSource):
     @cached_property
     def _joins_frames(self) -> bool:
         return any(each.joins_frames for each in self.stage.stages)
+
+    def exact_placement(self) -> Affine:
+        return self.evaluation.placement_of(self.stage, self.position)
 
     def stand_in(self, level: int) -> Source | None:
         if self._joins_frames:  # The other frames have no pyramid to wait for.

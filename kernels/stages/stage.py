@@ -75,6 +75,9 @@ class Pull(Protocol):
 
     def input_block(self, portion: Portion) -> Block: ...
 
+    def repeated_block(self, stage: "Stage", portion: Portion) -> Block:
+        """A block whose frames the next frames of the result will need again."""
+
     def room_for(self, stage: "Stage", samples: int) -> int:
         """How many samples of its input the stage may take at once, if it would like this many."""
 
@@ -150,6 +153,10 @@ class Stage(ABC):
         given = len(positions) * region.area * self.input.shape.format.channels
         return max(given, len(portion.positions) * portion.region.area * self.shape.format.channels)
 
+    def move_of_frame(self, position: int, pull: Pull) -> Affine:
+        """Where one frame's positions come to lie, for a stage that moves each in its own way."""
+        return self.move
+
     def block(self, portion: Portion, pull: Pull) -> Block:
         layout = self.shape.format
         out = pull.operations.empty(portion.block_shape(layout.channels), layout.dtype)
@@ -183,6 +190,6 @@ class Boundary(Filter):
 
     stage: Callable[..., Stage]
     """Takes the stage before it, and the resolved parameters as keywords. Raises FilterError."""
-    is_geometric: bool = False
+    moves_the_scene: bool = False
     """Whether all that it does is to move the scene, or to show another part of it."""
     reference: Any = None

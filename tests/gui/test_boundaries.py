@@ -2,12 +2,14 @@
 
 import threading
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
 import tifffile
 
 import tileloupe
+from benchmarks.slides import write_sharing_tiles
 from tests.gui.driving import (
     array_of,
     hover,
@@ -345,3 +347,47 @@ def test_damage_is_marked_where_it_has_been_moved_to(show, tmp_path):
     assert "Red stripes" in window.notice.text
     assert probed(window, 400, 9).endswith("result damaged")
     assert "damaged" not in probed(window, 100, 9)
+
+
+def test_the_picture_follows_a_drag_before_a_boundary(show, monkeypatch):
+    """The slider moves before every paint, so no tile can be ready for the newest value."""
+    monkeypatch.setattr("tileloupe.gui.pipeline.handover._LONGEST_HOLD_S", 60)
+    window, gains, pictures = show(PIXELS, "linear", "crop:10,10"), count(1000), set()
+
+    def has_followed():
+        window.chain_dock.propose(parse_chain([f"linear:gain={next(gains) / 2000}", "crop:10,10"]))
+        pictures.add(window.canvas.pane.picture.key.source)
+        return len(pictures) > 3
+
+    wait_until(has_followed)
+    assert_agrees(result_of(window), tileloupe.process(PIXELS, written(window), "cpu"))
+
+
+def test_the_old_picture_stays_in_its_place_until_a_crop_is_ready(qtbot):
+    (may_go_on := threading.Event()).set()
+    slow = tileloupe.step(reach=0)(lambda block: may_go_on.wait(30) and block)
+    viewer = tileloupe.show(noise(1500, 1500), slow, block=False)
+    window = viewer._window
+    window.canvas.show_view(window.canvas.camera.view._replace(zoom=4, centre=(900, 900)))
+    before = picture(window)
+    may_go_on.clear()
+    window.chain_dock.propose((*parse_chain(["crop:500,600"]), *window.store.session.chain))
+    idle_for(0.4)
+    np.testing.assert_array_equal(array_of(window.canvas.grabFramebuffer()), before)
+    may_go_on.set()
+    np.testing.assert_array_equal(picture(window), before)
+    viewer.close()
+
+
+def test_a_much_shrunk_slide_is_not_read_whole(show, tmp_path):
+    window = show(write_sharing_tiles(tmp_path / "s.tif", 40000, True), "resize:0.02")
+    assert "zoom in or export" in window.canvas.status.value.preview
+
+
+def test_the_probe_and_before_follow_an_alignment(show, tmp_path):
+    np.save(tmp_path / "fixed.npy", np.roll(PIXELS, (20, 30), (0, 1)))
+    window = show(PIXELS, f"align:to={tmp_path / 'fixed.npy'}", size=(300, 200))
+    values = ", ".join(map(str, PIXELS[50, 40]))
+    assert probed(window, 70, 70).endswith(f"source (x 40, y 50) {values}   result {values}")
+    change(window, reference=ORIGINAL)
+    assert "largest difference 0," in window.similarity.lines[0]

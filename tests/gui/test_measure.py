@@ -120,7 +120,7 @@ def test_the_table_is_copied_as_csv_in_which_names_stay_text(show, tmp_path, ans
     settle(window)
     window.measure_dock.table.rows[0].setText(0, "=1+1")
     settle(window)
-    press(window, "Ctrl+C")
+    press(window, "Ctrl+Alt+C")
     first, _ = csv.DictReader(io.StringIO(QApplication.clipboard().text()))
     assert [first[key] for key in ("image", "region", "channel", "x", "end_x", "area")] == [
         *("'=a.tif", "'=1+1", "0: a,<b>", "20", "29", "100")

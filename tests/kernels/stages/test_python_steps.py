@@ -7,6 +7,11 @@ from scipy import ndimage
 import tileloupe
 from tests.support import ROOT, assert_agrees, noise
 from tileloupe import TileloupeError
+from tileloupe.kernels.chain.recipe import assemble
+from tileloupe.kernels.export.digests import digest_of_recipe
+from tileloupe.kernels.export.options import Options
+from tileloupe.kernels.export.single import export
+from tileloupe.tiles.image import ImageFile
 
 BLUR = """\
 import tileloupe
@@ -169,3 +174,63 @@ def test_the_example_network_gives_in_tiles_what_it_gives_whole(torch, backend):
         whole = runpy.run_path(str(example))["denoise"](block, 1, 0, 1).cpu().numpy()[..., 0]
     np.testing.assert_allclose(tiled, whole, atol=1e-5)
     assert np.std(tiled - clean) < np.std(noisy - clean) / 2
+
+
+def write_model(folder, gain):
+    folder.mkdir(exist_ok=True)
+    (folder / "weights.txt").write_text("1")
+    (folder / "gains.py").write_text(f"GAIN = {gain}\n")
+    (folder / "late.py").write_text("OFFSET = 1\n")
+    (folder / "model.py").write_text(
+        "import pickle, tileloupe, gains\n"
+        "class Net: pass\n"
+        "@tileloupe.step(reach=0, files='weights.txt')\n"
+        "def model(block):\n"
+        "    import late\n"
+        "    pickle.dumps(Net())\n"
+        "    return block * gains.GAIN + late.OFFSET\n"
+    )
+    return folder / "model.py"
+
+
+def test_each_kernel_has_its_own_neighbours(tmp_path):
+    for name, gain in (("a", 2), ("b", 100), ("a", 30)):
+        kernel = write_model(tmp_path / name, gain)
+        kernel.write_text(f"{kernel.read_text()}# {gain}\n")
+        assert tileloupe.process(np.ones((1, 1), "f4"), kernels=kernel).item() == gain + 1
+
+
+def test_a_changed_neighbour_or_named_file_is_another_recipe(tmp_path):
+    def digest():
+        return digest_of_recipe(assemble(None, (), [tmp_path / "model.py"])[0], Options())
+
+    write_model(tmp_path, 2)
+    digests = [digest(), digest()]
+    write_model(tmp_path, 30)
+    digests.append(digest())
+    (tmp_path / "weights.txt").write_text("2")
+    assert digests[0] == digests[1] != digests[2] != digest()
+
+
+def test_a_decorator_without_brackets_is_explained():
+    with pytest.raises(TileloupeError, match="in brackets"):
+        tileloupe.step(len)
+
+
+def test_a_whole_frame_function_before_a_projection_gets_each_frame_once(monkeypatch):
+    monkeypatch.setattr("tileloupe.kernels.stages.evaluation._CACHE_BYTES", 2**16)
+    stack, calls = noise(6 * 1100, 20, 1, "uint8").reshape(6, 1100, 20), []
+    found = tileloupe.process(stack, [lambda a: calls.append(1) or a, "project"], "cpu", axes="ZYX")
+    np.testing.assert_array_equal(found, stack.max(0))
+    assert len(calls) == 6
+
+
+def test_an_export_makes_each_frame_once_for_all_its_neighbours(tmp_path):
+    np.save(tmp_path / "in.npy", stack := noise(12 * 20, 30, 1, "uint8").reshape(12, 20, 30))
+    calls = []
+    counted = tileloupe.step(reach=0)(lambda block: calls.append(1) or block)
+    chain, _ = assemble(None, [counted, "smooth-frames:radius=3"], ())
+    export([ImageFile(tmp_path / "in.npy").stack()], chain, tmp_path / "out.npy", Options("cpu"))
+    expected = ndimage.uniform_filter1d(stack.astype(float), 7, 0, mode="nearest")
+    assert_agrees(np.load(tmp_path / "out.npy"), expected, "uint8")
+    assert len(calls) == 12
