@@ -1,4 +1,4 @@
-"""The figures of a comparison, for the image or the selected rectangle."""
+"""The figures of a comparison, for the image or the box around the selected region."""
 
 from dataclasses import replace
 from functools import partial
@@ -74,8 +74,9 @@ class SimilarityPanel(QObject):
             self._stop("waiting for the chain")
             return
         area, self._scope = bounds_of(after), "whole image"
-        if region and not region.is_line:
-            area, self._scope = region.box.clipped(area), region.name
+        if region and region.has_area:
+            area = region.box.clipped(area)
+            self._scope = region.name if region.fills_box else f"the box around {region.name}"
         if not area.area:
             self._stop(f"{self._scope} lies outside the image")
         elif area.area > _MOST_PIXELS_UNASKED and not self.large.isChecked():

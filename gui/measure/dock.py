@@ -1,4 +1,4 @@
-"""The dock with the regions' figures and a line's profile."""
+"""The dock with the regions' figures and a profile."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -20,21 +20,25 @@ from tileloupe.gui.measure import sheets
 from tileloupe.gui.measure.figures_table import FiguresTable
 from tileloupe.gui.measure.profile_plot import ProfilePlot
 from tileloupe.gui.measure.region_editor import RegionEditor
+from tileloupe.gui.measure.region_exchange import RegionExchange
+from tileloupe.gui.measure.stack_profiler import StackProfiler
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.save_dialog import ask_where_to_save
+from tileloupe.gui.session.cursor import ImageCursor
 from tileloupe.gui.session.session import PIXEL_SIZE_PARTS
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import plain_label
-from tileloupe.kernels.statistics.regions import ONE_PIXEL, Region, RegionFigures, measure
+from tileloupe.kernels.statistics.region_figures import RegionFigures, measure
+from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.source import Source
 
 # An image with more is measured on the channels that are on show.
 _MOST_CHANNELS = 8
-_HINT = "Press M and drag a rectangle, or L and drag a line"
+_HINT = "Draw a rectangle (M), ellipse (E), polygon (Y), freehand (Q), line (L) or point (T)"
 _Input = tuple[Source, tuple[int, ...]]
 """A source, and the channels that are measured on it."""
 
@@ -48,6 +52,7 @@ class MeasureDock(Dock):
         super().__init__("Measurements")
         self._store, self._status = store, status
         self._input: _Input | None = None
+        self._failure = ""
         self.measured: list[RegionFigures] = []
         self.measuring, self.table, self.profile = (
             LatestTask(self),
@@ -59,16 +64,29 @@ class MeasureDock(Dock):
         self.values.setToolTip("Measure after the chain, or before it")
         self.of_table = self._actions("table", "Ctrl+Alt+C", self._table_rows)
         self.of_profile = self._actions("profile", "Ctrl+Shift+C", self._profile_rows)
-        self.action_groups = self.of_table, self.of_profile
+        self.profiler, self._along = StackProfiler(self), plain_label("Profile along")
+        tip = "Plot the selected region's mean in each frame, along the stack's next axis"
+        self.next_axis = command(self, "Profile along &Z or T", "I", tip, self._choose_next_axis)
+        self.exchange = RegionExchange(store, editor, self)
+        self.action_groups = (
+            self.exchange.actions,
+            self.of_table,
+            (self.next_axis, *self.of_profile),
+        )
         self._lay_out()
         self.measuring.answered.connect(self._take)
         self.measuring.failed.connect(self._fail)
+        self.exchange.reported.connect(self.failed)
+        self.exchange.imported.connect(self.come_forward)
+        self.profiler.changed.connect(self._show_profile)
+        self.profiler.choice.currentIndexChanged.connect(self._measure)
         # Not at the first region, or the canvas would shrink under the hand.
         editor.tool_taken.connect(self.come_forward)
         self.recoloured.connect(self._show)
         self.values.currentIndexChanged.connect(self._measure)
         self.visibilityChanged.connect(self._measure)
         store.watch(attrgetter("regions", *PIXEL_SIZE_PARTS), self._measure)
+        store.watch(attrgetter("cursor.stack", "chain"), self._follow_stack)
         status.watch(attrgetter("readings", "contrast.display"), self._measure)
 
     def show_if_in_use(self) -> None:
@@ -86,7 +104,12 @@ class MeasureDock(Dock):
 
     def _lay_out(self) -> None:
         row = QHBoxLayout()
-        for widget in (plain_label("Values of the"), self.values):
+        for widget in (
+            plain_label("Values of the"),
+            self.values,
+            self._along,
+            self.profiler.choice,
+        ):
             row.addWidget(widget)
         self.remark.setMinimumWidth(1)
         row.addWidget(self.remark, 1)
@@ -96,7 +119,7 @@ class MeasureDock(Dock):
         for half in (self.table, self.profile):
             halves.addWidget(half)
         self.profile.hide()
-        halves.setSizes([600, 400])
+        halves.setSizes([700, 300])
         content = Panel(800, 190)
         column = QVBoxLayout(content)
         column.setContentsMargins(6, 2, 6, 2)
@@ -106,11 +129,14 @@ class MeasureDock(Dock):
         self.setWidget(content)
 
     @property
-    def _setting(self) -> sheets.MeasuredOn:
+    def _cursor(self) -> ImageCursor:
+        """The image that is measured."""
         session = self._store.session
-        cursor, pixel = session.shown, session.pixel_size
-        if self.values.currentIndex():
-            cursor, pixel = session.cursor, session.image_pixel_size
+        return session.cursor if self.values.currentIndex() else session.shown
+
+    @property
+    def _setting(self) -> sheets.MeasuredOn:
+        cursor, file_pixel = self._cursor, self._store.session.image_pixel_size
         along = (
             f"{axis.name}={at}" for axis, at in zip(cursor.stack.axes, cursor.indices, strict=True)
         )
@@ -121,7 +147,7 @@ class MeasureDock(Dock):
             " ".join(along),
             self.values.currentText(),
         )
-        return sheets.MeasuredOn(*place, cursor.channel_names, pixel or ONE_PIXEL)
+        return sheets.MeasuredOn(*place, cursor.channel_names, file_pixel)
 
     @property
     def _line(self) -> RegionFigures | None:
@@ -134,18 +160,39 @@ class MeasureDock(Dock):
         ]
         return (chosen or lines)[-1] if lines else None
 
+    def _channels_of(self, source: Source) -> tuple[int, ...]:
+        count = source.format.channels
+        is_many = count > _MOST_CHANNELS
+        return tuple(self._status.value.channels_of(source) if is_many else range(count))
+
+    def _choose_next_axis(self) -> None:
+        self.come_forward()
+        self.profiler.choose_next()
+
+    def _follow_stack(self) -> None:
+        cursor, profiler = self._cursor, self.profiler
+        was_chosen = profiler.is_chosen
+        profiler.offer(cursor.stack.axes)
+        self.next_axis.setEnabled(bool(cursor.stack.axes))
+        for widget in (self._along, profiler.choice):
+            widget.setVisible(bool(cursor.stack.axes))
+        if self.isHidden() or not profiler.is_chosen:
+            profiler.stop()
+        else:
+            of_source = bool(self.values.currentIndex())
+            profiler.follow(self._store.session, of_source, self._channels_of(cursor.source))
+        if was_chosen:
+            self._show_profile()
+
     def _measure(self) -> None:
+        self._follow_stack()
         regions, readings = self._store.session.regions.items, self._status.value.readings
         source = readings.before if self.values.currentIndex() else readings.after
         if not (source and regions):
             self.measuring.cancel()
-            self._input, self.measured = None, []
+            self._input, self.measured, self._failure = None, [], ""
         else:
-            count = source.format.channels
-            channels = (
-                self._status.value.channels_of(source) if count > _MOST_CHANNELS else range(count)
-            )
-            given = source, tuple(channels)
+            given = source, self._channels_of(source)
             regions = tuple(region.seen_in(source.source.placement) for region in regions)
             known = {each.region: each for each in self.measured if given == self._input}
             self.measuring.ask((given, regions), partial(_measure, given, regions, known))
@@ -156,36 +203,49 @@ class MeasureDock(Dock):
         self._show()
 
     def _fail(self, cause: str) -> None:
-        self.measured = []
+        self.measured, self._failure = [], cause
         self._show()
-        self.remark.setText(cause)
 
     def _show(self) -> None:
-        is_current = self.measuring.is_done and bool(self.measured)
         for action in self.of_table:
-            action.setEnabled(is_current)
+            action.setEnabled(self.measuring.is_done and bool(self.measured))
+        if not self.isHidden():
+            setting = self._setting
+            if any(max(each.figures) >= len(setting.channel_names) for each in self.measured):
+                self.measured = []  # They are of the image before.
+            self.table.show_figures(self.measured, setting)
+        self._show_profile()
+
+    def _show_profile(self) -> None:
+        profiler, line, display = self.profiler, self._line, self._status.value.display
+        is_ready = profiler.profile if profiler.is_chosen else self.measuring.is_done and line
         for action in self.of_profile:
-            action.setEnabled(is_current and self._line is not None)
+            action.setEnabled(bool(is_ready))
         if self.isHidden():
             return
-        setting = self._setting
-        if any(max(each.figures) >= len(setting.channel_names) for each in self.measured):
-            self.measured = []  # They are of the image before.
+        self.remark.setText(self._remark)
+        self.profile.setVisible(profiler.is_chosen or line is not None)
+        if profiler.profile:
+            self.profile.chart.show_stack(profiler.profile, display)
+        elif profiler.is_chosen:
+            self.profile.chart.clear()
+        elif line:
+            self.profile.chart.show_line(line, self._store.session.image_pixel_size, display)
+
+    @property
+    def _remark(self) -> str:
         if not self._store.session.regions.items:
-            self.remark.setText(_HINT)
-        elif self.measuring.is_done:
-            self.remark.setText("" if self.measured else "no result to measure")
-        else:
-            self.remark.setText("measuring…")
-        self.table.show_figures(self.measured, setting)
-        self.profile.setVisible((line := self._line) is not None)
-        if line:
-            self.profile.chart.show(line, setting.pixel, self._status.value.display)
+            return _HINT
+        if not self.measuring.is_done:
+            return "measuring…"
+        return self.profiler.remark if self.measured else self._failure or "no result to measure"
 
     def _table_rows(self) -> Iterator[sheets.Row]:
         return sheets.region_rows(self.measured, self._setting)
 
     def _profile_rows(self) -> Iterator[sheets.Row]:
+        if self.profiler.profile:
+            return sheets.stack_profile_rows(self.profiler.profile, self._setting)
         assert self._line
         return sheets.profile_rows(self._line, self._setting)
 

@@ -6,11 +6,14 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from tileloupe.gui.measure.region_editor import RegionEditor
-from tileloupe.gui.measure.sheets import MeasuredOn, four_figures
+from tileloupe.gui.measure.sheets import MeasuredOn, four_figures, median_and_sum
 from tileloupe.gui.text import number_text
-from tileloupe.kernels.statistics.regions import RegionFigures
+from tileloupe.kernels.statistics.region_figures import RegionFigures
 
-_HEADINGS = "Region", "Size", "Channel", "Mean", "Deviation", "Minimum", "Maximum", "Pixels"
+_HEADINGS = (
+    *("Region", "Size", "Channel", "Mean", "Deviation", "Minimum", "Maximum", "Pixels"),
+    *("Median", "Sum", "Area"),
+)
 _CHANNEL, _FIRST_NUMBER = 2, 3
 _INDEX = Qt.ItemDataRole.UserRole
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -32,7 +35,6 @@ class FiguresTable(QTreeWidget):
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         for column in range(_FIRST_NUMBER, len(_HEADINGS)):
             self.headerItem().setTextAlignment(column, _RIGHT)
-            self.header().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
         self.itemPressed.connect(lambda row: self._with_index(row, editor.select))
         self.itemDoubleClicked.connect(lambda row: self.editItem(row, 0) if row.text(0) else None)
         self.itemChanged.connect(
@@ -46,13 +48,16 @@ class FiguresTable(QTreeWidget):
     def show_figures(self, measured: Sequence[RegionFigures], setting: MeasuredOn) -> None:
         """The rows are used again, so that the scroll position and an edit outlast a change."""
         wanted = []
-        for index, (_, figures, region, _) in enumerate(measured):
-            heading = region.name, region.size_text(setting.pixel)
-            for channel, found in figures.items():
-                numbers = ("" if n is None else number_text(n) for n in four_figures(found))
+        for index, each in enumerate(measured):
+            heading = each.region.name, each.covered.size_text(setting.file_pixel)
+            area = each.area(setting.file_pixel)
+            area_text = "" if area is None else f"{number_text(area)} {setting.unit}²"
+            for channel, found in each.figures.items():
+                numbers = *four_figures(found), found.pixels, *median_and_sum(each, channel)
+                texts = ("" if number is None else number_text(number) for number in numbers)
                 name = setting.channel_names[channel]
-                wanted.append((index, (*heading, name, *numbers, str(found.pixels))))
-                heading = "", ""
+                wanted.append((index, (*heading, name, *texts, area_text)))
+                heading, area_text = ("", ""), ""
         with QSignalBlocker(self):
             while len(self.rows) > len(wanted):
                 self.takeTopLevelItem(self.indexOfTopLevelItem(self.rows.pop()))

@@ -1,32 +1,48 @@
 """The tools and commands that edit the session's regions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from enum import Enum, auto
+from enum import Enum
 from functools import partial
 from operator import attrgetter
 
+from numpy.typing import ArrayLike
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.actions import command, one_of
 from tileloupe.gui.fields import leave_field
 from tileloupe.gui.session.regions import Regions
 from tileloupe.gui.session.store import SessionStore
-from tileloupe.kernels.statistics.regions import Point, Region
+from tileloupe.kernels.statistics.regions import Kind, Point, Region
 from tileloupe.tiles.errors import TileloupeError
 
 
 class Tool(Enum):
-    """What a drag on the canvas does."""
+    """What the mouse does on the canvas."""
 
-    PAN = auto()
-    RECTANGLE = auto()
-    LINE = auto()
+    PAN = None
+    RECTANGLE = Kind.RECTANGLE
+    ELLIPSE = Kind.ELLIPSE
+    POLYGON = Kind.POLYGON
+    FREEHAND = Kind.FREEHAND
+    LINE = Kind.LINE
+    POINT = Kind.POINT
+
+    @property
+    def kind(self) -> Kind | None:
+        """That of the regions that it draws."""
+        return self.value
 
 
+_POLYGON_TIP = "Click the corners of a polygon; end with Enter, a double-click or the first corner"
 _TOOLS = {
     Tool.PAN: ("&Pan", "H Esc", "Drag to move the view", "hand-back-right-outline"),
     Tool.RECTANGLE: ("&Rectangle", "M", "Drag to measure a rectangle", "vector-square"),
+    Tool.ELLIPSE: ("&Ellipse", "E", "Drag to measure an ellipse", "vector-ellipse"),
+    Tool.POLYGON: ("Pol&ygon", "Y", _POLYGON_TIP, "vector-polygon"),
+    Tool.FREEHAND: ("&Freehand", "Q", "Drag around an area to measure it", "lasso"),
     Tool.LINE: ("&Line", "L", "Drag to measure a line and its profile", "vector-line"),
+    Tool.POINT: ("Poin&t", "T", "Click to measure one pixel", "crosshairs"),
 }
 
 
@@ -35,6 +51,7 @@ class RegionEditor(QObject):
 
     tool_taken = Signal()
     """The user is about to measure."""
+    tool_changed = Signal()
     refused = Signal(str)
 
     def __init__(self, store: SessionStore, parent: QObject) -> None:
@@ -45,7 +62,7 @@ class RegionEditor(QObject):
             for tool, (text, keys, tip, icon) in _TOOLS.items()
         }
         one_of(self, self.tools.values())
-        tip = "Remove the selected rectangle or line"
+        tip = "Remove the selected region"
         self.delete = command(self, "&Delete region", "Del Backspace", tip, self._delete)
         self.clear = command(self, "Delete &all regions", "", "Remove them all", self._clear)
         self.action_groups = ((self.delete, self.clear),)
@@ -64,15 +81,25 @@ class RegionEditor(QObject):
     def select(self, index: int | None) -> None:
         self._store.set(replace(self._store.session, regions=self._as_drawn.selecting(index)))
 
-    def add(self, start: Point, end: Point, is_line: bool, gesture: object = None) -> bool:
+    def add(self, start: Point, end: Point, is_line: bool) -> bool:
+        """A rectangle or a line between two pixels of the picture."""
+        kind = Kind.LINE if is_line else Kind.RECTANGLE
+        return self.add_shape(kind, Region.between("", start, end, kind).corners)
+
+    def add_shape(self, kind: Kind, corners: ArrayLike, gesture: object = None) -> bool:
+        """At positions in the picture. False if it is refused."""
         try:
             placement = self._store.session.shown.source.placement
-            regions = self._as_drawn.with_new(start, end, is_line, placement)
+            regions = self._as_drawn.with_new(Region.of("", kind, [corners], placement))
         except TileloupeError as error:
             self.refused.emit(str(error))
             return False
         self._edit(f"drawing {regions.items[-1].name}", regions, gesture)
         return True
+
+    def add_imported(self, regions: Sequence[Region]) -> None:
+        """Raises TileloupeError if there is no room for them all."""
+        self._edit("importing regions", self._as_drawn.with_more(regions))
 
     def put(self, index: int, region: Region, gesture: object = None) -> None:
         self._edit("the region", self._as_drawn.with_changed(index, region), gesture)
@@ -86,7 +113,9 @@ class RegionEditor(QObject):
         self.clear.setEnabled(bool(self.regions.items))
 
     def _take(self, tool: Tool) -> None:
-        self.tool = tool
+        if tool is not self.tool:
+            self.tool = tool
+            self.tool_changed.emit()
         leave_field(discards=True)
         if tool is not Tool.PAN:
             self.tool_taken.emit()

@@ -1,31 +1,39 @@
 """Drawing, moving and reshaping regions. What it does not take goes on to pan the view."""
 
-import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
+import numpy as np
 from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt
-from PySide6.QtGui import QMouseEvent, QPainterPathStroker
+from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent
 
+from tileloupe.gui.measure import reshaping
+from tileloupe.gui.measure.draft import Draft
+from tileloupe.gui.measure.grips import REACH, Grip, grip_at
 from tileloupe.gui.measure.region_editor import RegionEditor, Tool
-from tileloupe.gui.overlays.region_overlay import handles_of, outline_of
 from tileloupe.gui.pipeline.versus import PaneArea
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.kernels.statistics.regions import Point, Region
+from tileloupe.kernels.statistics.regions import Kind, Position, Region
+from tileloupe.tiles.grid import Rect
+from tileloupe.tiles.source import bounds_of
 
-_REACH, _LEAST_DRAG = 7, 3
-_Cursor = Qt.CursorShape
+# On the screen. A hand that clicks corner after corner is seldom quite still.
+_LEAST_DRAG, _LEAST_DRAG_BETWEEN_CLICKS, _FREEHAND_STEP = 3, 6, 5
+_CLICKING_TOOLS = Tool.POLYGON, Tool.POINT
+_Cursor, _Key = Qt.CursorShape, Qt.Key
 
 
-@dataclass
-class _Drag:
+@dataclass(eq=False)
+class _Press:
+    """The left button, from going down to coming up. All its edits are one undo step."""
+
     area: PaneArea
-    pressed: QPointF
-    index: int | None = None
-    """None until a new region has been started."""
-    region: Region | None = None
-    """As it was, with the end that is held last."""
-    moves_whole: bool = False
-    gesture: object = field(default_factory=object)
+    place: QPointF
+    position: Position
+    """In the picture, which a pan may have moved since."""
+    grip: Grip | None
+    is_drag: bool = False
+    is_spent: bool = False
+    """Whether the rest of it is to be ignored."""
 
 
 class RegionMouse(QObject):
@@ -33,104 +41,174 @@ class RegionMouse(QObject):
 
     def __init__(self, canvas: Canvas, editor: RegionEditor) -> None:
         super().__init__(canvas)
-        self._canvas, self._editor = canvas, editor
-        self._drag: _Drag | None = None
-        self._pressed = QPointF()
+        self._canvas, self._editor, self._draft = canvas, editor, Draft(canvas)
+        self._press: _Press | None = None
+        editor.tool_changed.connect(self._give_up)
         canvas.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent):
+            return self._on_key(event)
         if not (isinstance(event, QMouseEvent) and self._canvas.status.value.areas):
             return False
-        is_left, position = event.button() is Qt.MouseButton.LeftButton, event.position()
+        place = event.position()
         if event.type() == QEvent.Type.MouseMove:
-            if self._drag and event.buttons() & Qt.MouseButton.LeftButton:
-                is_straight = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
-                self._drag_to(self._drag, position, is_straight)
+            if self._press and event.buttons() & Qt.MouseButton.LeftButton:
+                is_level = bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
+                self._on_drag(self._press, place, is_level)
             elif not event.buttons():
-                self._drag = None  # A dialog may have taken the release.
-                self._canvas.setCursor(_cursor_for(self._grip_at(position)))
-        elif is_left and event.type() == QEvent.Type.MouseButtonRelease:
-            if not self._drag and (position - self._pressed).manhattanLength() < _LEAST_DRAG:
-                self._editor.select(None)
-            self._drag = None
-        elif is_left:
-            self._drag, self._pressed = self._grip_at(position), position
-            # A pan keeps the selection, which the comparison and the profile go by.
-            if self._drag:
-                self._editor.select(self._drag.index)
-            return self._drag is not None
+                self._on_hover(place)
+        elif event.button() is not Qt.MouseButton.LeftButton:
+            return False
+        elif event.type() == QEvent.Type.MouseButtonRelease:
+            self._on_release()
+        elif event.type() == QEvent.Type.MouseButtonDblClick and self._is_clicking:
+            # Its first click has placed the corner or the point.
+            if len(self._draft.corners) >= 3:
+                self._finish_draft(Kind.POLYGON)
+            return True
+        else:
+            return self._on_press(place)
         return False
 
-    def _grip_at(self, position: QPointF) -> _Drag | None:
-        canvas, editor = self._canvas, self._editor
-        across, areas = position.x() * canvas.devicePixelRatioF(), canvas.status.value.areas
-        area = next((each for each in areas if across < each.right), areas[-1])
-        stroker = QPainterPathStroker()
-        stroker.setWidth(2 * _REACH)
-        for index in sorted(
-            range(len(editor.regions.items)), key=lambda i: (i != editor.regions.index, -i)
-        ):
-            region = editor.regions.items[index]
-            handles = handles_of(canvas, area, region)
-            place, held = min(handles, key=lambda handle: QLineF(handle[0], position).length())
-            if QLineF(place, position).length() <= _REACH:
-                return _Drag(area, position, index, held)
-            outline = outline_of(canvas, area, region)
-            # One that fills the view would leave nowhere to pan from.
-            is_solid = index == editor.regions.index and not outline.contains(
-                canvas.rect().toRectF()
-            )
-            if stroker.createStroke(outline).contains(position) or (
-                is_solid and outline.contains(position)
-            ):
-                return _Drag(area, position, index, region, moves_whole=True)
-        return None if editor.tool is Tool.PAN else _Drag(area, position)
+    @property
+    def _is_clicking(self) -> bool:
+        return self._editor.tool in _CLICKING_TOOLS
 
-    def _drag_to(self, drag: _Drag, position: QPointF, is_straight: bool) -> None:
-        editor = self._editor
-        start, end = (self._pixel_at(each, drag.area) for each in (drag.pressed, position))
-        if drag.index is None or drag.region is None:
-            if (position - drag.pressed).manhattanLength() < _LEAST_DRAG:
-                return
-            if not editor.add(start, end, editor.tool is Tool.LINE, drag.gesture):
-                self._drag = None
-                return
-            drag.index, drag.region = len(editor.regions.items) - 1, editor.regions.items[-1]
-        if drag.index >= len(editor.regions.items):  # It was deleted or undone under the hand.
-            self._drag = None
-        elif drag.moves_whole:
-            editor.put(drag.index, self._moved(drag.region, start, end), drag.gesture)
+    @property
+    def _bounds(self) -> Rect:
+        return bounds_of(self._canvas.source)
+
+    def _on_key(self, event: QKeyEvent) -> bool:
+        """While a polygon is open, these keys are its own and not the window's shortcuts."""
+        finishes = event.key() in (_Key.Key_Return, _Key.Key_Enter)
+        takes_back = event.key() in (_Key.Key_Backspace, _Key.Key_Delete) or event.matches(
+            QKeySequence.StandardKey.Undo
+        )
+        is_open = self._draft.corners and self._editor.tool is Tool.POLYGON
+        if not (is_open and (finishes or takes_back)):
+            return False
+        event.accept()
+        if event.type() == QEvent.Type.KeyPress and finishes:
+            self._finish_draft(Kind.POLYGON)
+        elif event.type() == QEvent.Type.KeyPress:
+            self._draft.take_back_corner()
+        return True
+
+    def _on_hover(self, place: QPointF) -> None:
+        if self._press:  # A dialog has taken the release.
+            self._press.is_spent = True
+            self._on_release()
+        area = self._area_at(place)
+        if self._draft.corners:
+            self._draft.point_at(self._corner_at(place, area))
+        if grip := self._grip_at(place, area):
+            cursor = _Cursor.SizeAllCursor if grip.corner is None else _Cursor.PointingHandCursor
+        elif self._closes_draft(place, area):
+            cursor = _Cursor.PointingHandCursor
         else:
-            (x, y), is_level = drag.region.start, is_straight and drag.region.is_line
-            if is_level:
-                end = (end[0], y) if abs(end[0] - x) > abs(end[1] - y) else (x, end[1])
-            was = editor.regions.items[drag.index]
-            # A line keeps its direction, whichever end is held.
-            is_by_start = was.is_line and was.end == drag.region.start != was.start
-            ends = (end, (x, y)) if is_by_start else ((x, y), end)
-            editor.put(drag.index, replace(was, start=ends[0], end=ends[1]), drag.gesture)
+            cursor = _Cursor.ArrowCursor if self._editor.tool is Tool.PAN else _Cursor.CrossCursor
+        self._canvas.setCursor(cursor)
 
-    def _moved(self, region: Region, start: Point, end: Point) -> Region:
-        box, source = region.box, self._canvas.source
-        across = max(min(end[0] - start[0], source.width - box.right), -box.x)
-        down = max(min(end[1] - start[1], source.height - box.bottom), -box.y)
-        return region.moved(across, down)
+    def _on_press(self, place: QPointF) -> bool:
+        area = self._area_at(place)
+        grip = self._grip_at(place, area)
+        self._press = _Press(area, place, self._position_at(place, area), grip)
+        # A pan keeps the selection, which the comparison and the profile go by.
+        is_taken = bool(grip) or not (self._editor.tool is Tool.PAN or self._is_clicking)
+        if is_taken:
+            self._editor.select(grip.number if grip else None)
+        return is_taken
 
-    def _pixel_at(self, position: QPointF, area: PaneArea) -> Point:
-        canvas = self._canvas
-        on_device, source = position * canvas.devicePixelRatioF(), canvas.source
-        x, y = canvas.camera.viewport.image_point(
+    def _on_drag(self, press: _Press, place: QPointF, is_level: bool) -> None:
+        tool, least = self._editor.tool, 1 if press.grip else _LEAST_DRAG
+        least = _LEAST_DRAG_BETWEEN_CLICKS if self._is_clicking else least
+        press.is_drag |= (place - press.place).manhattanLength() >= least
+        if press.is_spent or not press.is_drag:
+            return
+        if not press.grip and tool is Tool.FREEHAND:
+            self._trace(press, place)
+        elif not press.grip and tool.kind and not self._is_clicking:
+            self._start_region(press, tool.kind)
+        if press.grip:
+            self._change_region(press, press.grip, self._position_at(place, press.area), is_level)
+
+    def _on_release(self) -> None:
+        (press, self._press), tool = (self._press, None), self._editor.tool
+        if tool is Tool.FREEHAND:
+            if len(self._draft.corners) >= 3:
+                self._finish_draft(Kind.FREEHAND)
+            self._draft.discard()
+        if not press or press.is_drag or press.is_spent:
+            return
+        if tool is Tool.POLYGON and self._closes_draft(press.place, press.area):
+            self._finish_draft(Kind.POLYGON)
+        elif tool is Tool.POLYGON:
+            self._draft.add(reshaping.pixel_corner_at(press.position, self._bounds))
+        elif tool is Tool.POINT and not (press.grip and press.grip.region.kind is Kind.POINT):
+            centre = np.add(reshaping.pixel_at(press.position, self._bounds), 0.5)
+            self._editor.add_shape(Kind.POINT, [centre])
+        elif not press.grip:
+            self._editor.select(None)
+
+    def _start_region(self, press: _Press, kind: Kind) -> None:
+        """As one pixel, whose second corner the drag then holds."""
+        editor, pixel = self._editor, reshaping.pixel_at(press.position, self._bounds)
+        if editor.add_shape(kind, Region.between("", pixel, pixel, kind).corners, press):
+            regions = editor.regions.items
+            press.grip = Grip(len(regions) - 1, regions[-1], 1)
+        else:
+            press.is_spent = True
+
+    def _change_region(self, press: _Press, grip: Grip, to: Position, is_level: bool) -> None:
+        regions = self._editor.regions.items
+        if grip.number >= len(regions) or regions[grip.number].name != grip.region.name:
+            press.is_spent = True  # It was deleted or undone under the hand.
+            return
+        if grip.corner is None:
+            region = reshaping.moved(grip.region, press.position, to, self._bounds)
+        else:
+            region = reshaping.reshaped(grip.region, grip.corner, to, self._bounds, is_level)
+        self._editor.put(grip.number, region, press)
+
+    def _trace(self, press: _Press, place: QPointF) -> None:
+        draft = self._draft
+        if not draft.corners:
+            draft.add(reshaping.pixel_corner_at(press.position, self._bounds))
+        last = self._canvas.on_screen(*draft.corners[-1], press.area)
+        if QLineF(last, place).length() >= _FREEHAND_STEP:
+            draft.add(self._corner_at(place, press.area))
+
+    def _closes_draft(self, place: QPointF, area: PaneArea) -> bool:
+        corners = self._draft.corners
+        if len(corners) < 3:
+            return False
+        return QLineF(self._canvas.on_screen(*corners[0], area), place).length() <= REACH
+
+    def _finish_draft(self, kind: Kind) -> None:
+        if self._editor.add_shape(kind, self._draft.corners):
+            self._draft.discard()
+
+    def _give_up(self) -> None:
+        self._press = None
+        self._draft.discard()
+
+    def _grip_at(self, place: QPointF, area: PaneArea) -> Grip | None:
+        if self._draft.corners:
+            return None
+        return grip_at(self._canvas, area, self._editor.regions, place)
+
+    def _area_at(self, place: QPointF) -> PaneArea:
+        across = place.x() * self._canvas.devicePixelRatioF()
+        areas = self._canvas.status.value.areas
+        return next((each for each in areas if across < each.right), areas[-1])
+
+    def _position_at(self, place: QPointF, area: PaneArea) -> Position:
+        """Of the device pixel's centre, where the picture is sampled too."""
+        on_device = place * self._canvas.devicePixelRatioF()
+        return self._canvas.camera.viewport.image_point(
             on_device.x() - area.shift + 0.5, on_device.y() + 0.5
         )
-        return (
-            min(max(math.floor(x), 0), source.width - 1),
-            min(max(math.floor(y), 0), source.height - 1),
-        )
 
-
-def _cursor_for(grip: _Drag | None) -> Qt.CursorShape:
-    if not grip:
-        return _Cursor.ArrowCursor
-    if grip.index is None:
-        return _Cursor.CrossCursor
-    return _Cursor.SizeAllCursor if grip.moves_whole else _Cursor.PointingHandCursor
+    def _corner_at(self, place: QPointF, area: PaneArea) -> Position:
+        return reshaping.pixel_corner_at(self._position_at(place, area), self._bounds)

@@ -7,7 +7,9 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tileloupe.kernels.statistics.regions import Figures, RegionFigures
+from tileloupe.kernels.statistics.region_figures import Figures, RegionFigures
+from tileloupe.kernels.statistics.regions import ONE_PIXEL
+from tileloupe.kernels.statistics.stack_profile import StackProfile
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.spreadsheet import never_a_formula
 
@@ -25,7 +27,12 @@ class MeasuredOn:
     """The frame by its axes, such as T=1 Z=3."""
     values: str
     channel_names: Sequence[str]
-    pixel: PixelSize
+    file_pixel: PixelSize | None
+    """The size of the file's pixels, if it is known."""
+
+    @property
+    def unit(self) -> str:
+        return (self.file_pixel or ONE_PIXEL).unit
 
 
 def four_figures(found: Figures) -> tuple[float | None, ...]:
@@ -34,49 +41,49 @@ def four_figures(found: Figures) -> tuple[float | None, ...]:
     return found.mean, found.deviation, found.minimum, found.maximum
 
 
+def median_and_sum(measured: RegionFigures, channel: int) -> tuple[float | None, ...]:
+    found = measured.figures[channel]
+    return measured.medians[channel], found.sum if found.pixels else None
+
+
 def region_rows(measured: Sequence[RegionFigures], setting: MeasuredOn) -> Iterator[Row]:
     yield (
-        *(
-            "image",
-            "series",
-            "frame",
-            "position",
-            "values",
-            "region",
-            "kind",
-            "x",
-            "y",
-            "end_x",
-            "end_y",
-        ),
-        *("length", "area", "unit", "channel", "pixels", "mean", "deviation", "minimum", "maximum"),
+        *("image", "series", "frame", "position", "values"),
+        *("region", "kind", "x", "y", "end_x", "end_y", "length", "area", "unit"),
+        *("channel", "pixels", "mean", "deviation", "minimum", "maximum", "median", "sum"),
     )
-    pixel = setting.pixel
-    for _, figures, region, _ in measured:
-        box = region.box
-        if region.is_line:
-            shape: Row = "line", *region.start, *region.end, region.length(pixel), None
-        else:
-            corners = box.x, box.y, box.right - 1, box.bottom - 1
-            shape = "rectangle", *corners, None, box.area * pixel.x * pixel.y
-        for channel, found in figures.items():
+    for each in measured:
+        region, pixel = each.covered, setting.file_pixel
+        size = region.length(pixel) if region.is_line else None, each.area(pixel), setting.unit
+        for channel, found in each.figures.items():
             yield (
-                *(setting.image, setting.series, setting.frame, setting.position),
-                *(setting.values, region.name, *shape, pixel.unit),
+                *(setting.image, setting.series, setting.frame, setting.position, setting.values),
+                *(region.name, region.kind.value, *region.start, *region.end, *size),
                 *(setting.channel_names[channel], found.pixels, *four_figures(found)),
+                *median_and_sum(each, channel),
             )
+
+
+def stack_profile_rows(profile: StackProfile, setting: MeasuredOn) -> Iterator[Row]:
+    columns: dict[str, Sequence[float]] = {profile.axis_name: range(len(profile.places))}
+    if profile.spacing:
+        columns[f"{profile.axis_name} ({profile.spacing.unit})"] = profile.places.tolist()
+    for channel, means in profile.means.items():
+        columns[f"channel {setting.channel_names[channel]}"] = means.tolist()
+    yield list(columns)
+    yield from zip(*columns.values(), strict=True)
 
 
 def profile_rows(line: RegionFigures, setting: MeasuredOn) -> Iterator[Row]:
     assert line.profile
-    shares, points, values = line.profile
+    _, points, values = line.profile
     names = (f"channel {setting.channel_names[channel]}" for channel in line.figures)
-    yield f"distance ({setting.pixel.unit})", "x", "y", *names
+    yield f"distance ({setting.unit})", "x", "y", *names
     columns = [
         [None if gap else value for value, gap in zip(samples[0].tolist(), gaps[0], strict=True)]
         for samples, gaps in map(values.channel, line.figures)
     ]
-    distances = (shares * line.region.length(setting.pixel)).tolist()
+    distances = line.profile.distances(line.region, setting.file_pixel).tolist()
     yield from zip(distances, *points.T.tolist(), *columns, strict=True)
 
 

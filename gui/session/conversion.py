@@ -18,7 +18,7 @@ from tileloupe.gui.session.session import Session
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.chain.user_kernel import UserFilter
-from tileloupe.kernels.statistics.regions import Point, Region
+from tileloupe.kernels.statistics.region_table import RegionTable
 from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.display import ColourMap, most_shown
 from tileloupe.tiles.errors import TileloupeError
@@ -44,7 +44,7 @@ def tables_of(session: Session, folder: Path) -> t.Tables:
             unit=size.unit if size else "px",
         ),
         display=_display_table(session.display),
-        region=_region_tables(session.shown_regions),
+        region=_region_tables(session.regions, session.shown.source.placement),
         compare=_compare_table(session, folder),
         session=_settings_table(session),
     )
@@ -176,26 +176,16 @@ def _display_choice(
     return DisplayChoice(display, table.automatic, Fit.NOTHING)
 
 
-def _region_tables(regions: Regions) -> list[t.RegionTable]:
-    return [
-        t.RegionTable(
-            name=region.name,
-            kind="line" if region.is_line else "rectangle",
-            start=_within_limits(region.start),
-            end=_within_limits(region.end),
-            selected=at == regions.index,
-        )
-        for at, region in enumerate(regions.items)
-    ]
+def _region_tables(regions: Regions, placement: Affine) -> list[RegionTable]:
+    """Each as it was drawn, and not as it lies in the present picture, whose placement is given."""
+    tables = [RegionTable.of(region, placement) for region in regions.items]
+    if regions.index is not None:
+        tables[regions.index].selected = True
+    return tables
 
 
-def _within_limits(point: Point) -> Point:
-    x, y = (min(max(each, 1 - t.MOST_COORDINATE), t.MOST_COORDINATE - 1) for each in point)
-    return x, y
-
-
-def _regions(tables: list[t.RegionTable], placement: Affine) -> Regions:
-    items = tuple(Region(r.name, r.start, r.end, r.kind == "line", placement) for r in tables)
+def _regions(tables: list[RegionTable], placement: Affine) -> Regions:
+    items = tuple(table.region(placement) for table in tables)
     return Regions(items, next((at for at, each in enumerate(tables) if each.selected), None))
 
 

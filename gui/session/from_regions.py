@@ -14,20 +14,21 @@ OFFERS: dict[Filter, str] = {CROP: "Take the selected rectangle", ROTATE: "Level
 
 def has_region_for(declared: Filter, session: Session) -> bool:
     region = session.regions.selected
-    return bool(declared in OFFERS and region and region.is_line == (declared is ROTATE))
+    if not (declared in OFFERS and region):
+        return False
+    return region.is_line if declared is ROTATE else region.has_area
 
 
 def from_selected_region(step: Step, index: int, session: Session) -> Step:
     """For a step at that place of the chain, which `has_region_for`. Raises FilterError."""
     region, given = session.regions.selected, session.before_step(index).source
     assert region
+    region = region.seen_in(given.placement)
     if step.filter is CROP:
-        box = region.seen_in(given.placement).box.clipped(bounds_of(given))
+        box = region.box.clipped(bounds_of(given))
         if not box.area:
             raise FilterError(f"crop: {region.name} lies outside the image; select another")
         return step.updated(box._asdict())
-    # Not by way of `seen_in`, whose whole pixels would change a short line's angle.
-    move = region.placement.inverse.then(given.placement)
-    (x, y), (end_x, end_y) = move.at(*region.start), move.at(*region.end)
+    (x, y), (end_x, end_y) = region.corners[[0, -1]]
     degrees = math.degrees(math.atan2(end_y - y, end_x - x))
     return step.updated({"degrees": round((degrees + 90) % 180 - 90, 3)})

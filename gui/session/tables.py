@@ -5,14 +5,12 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from tileloupe.gui.session.regions import MOST_REGIONS
+from tileloupe.kernels.statistics.region_table import RegionTable
 
 SIZES = 1e-30, 1e30
 """The least and the greatest pixel size."""
-MOST_COORDINATE = 2**24
-"""A region may lie outside the picture, on any side, once that has been cropped."""
 
 _Count = Annotated[int, Meta(ge=0)]
-_Coordinate = Annotated[int, Meta(gt=-MOST_COORDINATE, lt=MOST_COORDINATE)]
 _Number = Annotated[float, Meta(ge=-1e308, le=1e308)]
 _Positive = Annotated[float, Meta(ge=SIZES[0], le=SIZES[1])]
 
@@ -61,16 +59,6 @@ class DisplayTable(_Table, kw_only=True):
     colours: list[Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]]
     tables: list[_Count] = field(default_factory=list)
     """The channels that are shown through the image's own look-up table."""
-
-
-class RegionTable(_Table, kw_only=True):
-    """A [[region]] table."""
-
-    name: str
-    kind: Literal["rectangle", "line"]
-    start: tuple[_Coordinate, _Coordinate]
-    end: tuple[_Coordinate, _Coordinate]
-    selected: bool = False
 
 
 class CompareTable(_Table, kw_only=True):

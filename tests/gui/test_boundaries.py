@@ -169,8 +169,8 @@ def test_regions_and_the_scale_stay_on_the_scene(show, stack_file, tmp_path):
     session = window.store.session
     assert session.pixel_size == PixelSize(0.125, 0.25, "µm")
     box, line = session.shown_regions.items
-    assert box.size_text(session.pixel_size) == "2.5 x 10 µm"
-    assert line.length(session.pixel_size) == 4
+    assert box.size_text(session.image_pixel_size) == "2.5 x 10 µm"
+    assert line.length(session.image_pixel_size) == 4
     for values in (0, 1):
         window.measure_dock.values.setCurrentIndex(values)
         settle(window)

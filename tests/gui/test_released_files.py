@@ -13,7 +13,7 @@ from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.storage import preferences
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 from tileloupe.kernels.chain.syntax import format_step
-from tileloupe.kernels.statistics.regions import Region
+from tileloupe.kernels.statistics.regions import Kind, Region
 from tileloupe.tiles.metadata import PixelSize
 
 BLANK = np.zeros((8, 8), np.uint8)
@@ -59,7 +59,8 @@ def assert_has_what_both_workspaces_hold(window, job):
     display = window.display.display
     assert (display.composite, display.colour_map.name) == ((0, 2), "viridis")
     assert display.colours == ((255, 0, 0), (9, 200, 99), (0, 0, 255))
-    well, line = Region("well µ", (2, 1), (9, 8), False), Region("L1", (1, 10), (14, 3), True)
+    well = Region.between("well µ", (2, 1), (9, 8))
+    line = Region.between("L1", (1, 10), (14, 3), Kind.LINE)
     assert (window.regions.regions.items, window.regions.regions.selected) == ((well, line), well)
     assert window.store.session.arrangement.wipe_share == 0.25
     assert (window.store.session.arrangement.gain, window.similarity.white.text()) == (30, "4095")

@@ -6,7 +6,8 @@ import tileloupe
 from tests.support import measured_chain, nodata_tag, noise, spoil_tile
 from tileloupe.kernels.evaluate.filtered import FilteredSource
 from tileloupe.kernels.statistics import histogram
-from tileloupe.kernels.statistics.regions import Region, measure
+from tileloupe.kernels.statistics.region_figures import measure
+from tileloupe.kernels.statistics.regions import Kind, Region
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.source import ArraySource
@@ -14,7 +15,8 @@ from tileloupe.tiles.source import ArraySource
 
 def measured(source, start, end, is_line=False):
     channels = range(source.format.channels)
-    return measure(source, Region("", start, end, is_line), channels, Token())
+    region = Region.between("", start, end, Kind.LINE if is_line else Kind.RECTANGLE)
+    return measure(source, region, channels, Token())
 
 
 def counted(pixels, counts_all=False):

@@ -17,6 +17,7 @@ from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.statistics.regions import Kind, Region
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
@@ -165,7 +166,7 @@ def test_a_workspace_gives_back_the_session(image, tmp_path):
     session = replace(
         with_limits(session.at_position(3), 5, 9).with_pixel_size(MICRON),
         view=View(4, (3, 5)),
-        regions=session.regions.with_new((1, 2), (8, 9), is_line=True),
+        regions=session.regions.with_new(Region.between("", (1, 2), (8, 9), Kind.LINE)),
         reference=Reference(parse_chain(["box"])),
         arrangement=Arrangement(Layout.FLICKER, 0.25, 30),
         white=4095,
