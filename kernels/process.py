@@ -45,7 +45,7 @@ def process(
     type's white. `axes` has a letter for each axis, such as "CYX" or "TCYX". `out` takes the result
     in place of a new array. Raises TileloupeError.
     """
-    chain, options = _parse(filters, kernels), _options(axes, alpha, white)
+    chain, options = parsed_chain(filters, kernels), array_options(axes, alpha, white)
     library, reshapes = library_for(array), any(map(IS_BOUNDARY, chain))
     result: Array
     if (ordinal := library.ordinal_of(array)) is None:
@@ -71,8 +71,8 @@ def freeze(
     white: float | None = None,
     axes: str | None = None,
 ) -> list[str]:
-    """The filters, with the levels that `auto-levels` and `otsu` find in this image written in."""
-    chain, options = _parse(filters, kernels), _options(axes, alpha, white)
+    """The filters, with the levels that `otsu` and the like find in this image written in."""
+    chain, options = parsed_chain(filters, kernels), array_options(axes, alpha, white)
     library = library_for(array)
     if any(map(IS_BOUNDARY, chain)):
         steps = reshaping.measured(array, chain, backend, options)
@@ -85,13 +85,13 @@ def freeze(
 
 
 def load_recipe(path: FileName, *, kernels: Kernels = ()) -> list[str]:
-    """The filters in a recipe file, written as `process` takes them."""
+    """The filters in a recipe file or a preset, written as `process` takes them."""
     return list(map(format_step, recipe.load(Path(path), catalog_with(_own(kernels)))))
 
 
 def save_recipe(path: FileName, filters: Filters, *, kernels: Kernels = ()) -> None:
     """Write filters to a recipe file, replacing any that is there."""
-    recipe.save(Path(path), _parse(filters, kernels))
+    recipe.save(Path(path), parsed_chain(filters, kernels))
 
 
 def _own(kernels: Kernels) -> tuple[Path | Function, ...]:
@@ -99,7 +99,7 @@ def _own(kernels: Kernels) -> tuple[Path | Function, ...]:
     return tuple(each if callable(each) else Path(each) for each in listed)
 
 
-def _options(axes: str | None, alpha: bool | None, white: float | None) -> ArrayOptions:
+def array_options(axes: str | None, alpha: bool | None, white: float | None) -> ArrayOptions:
     if not (axes is None or isinstance(axes, str)):
         raise ImageError(f'axes are written as letters, such as "CYX", and not as {axes!r}')
     return ArrayOptions(
@@ -128,7 +128,7 @@ class _KeptChain(NamedTuple):
         return bool(has_moved) or any(each.has_changed for each in self.files)
 
 
-def _parse(filters: Filters, kernels: Kernels) -> Chain:
+def parsed_chain(filters: Filters, kernels: Kernels) -> Chain:
     """The same chain for the same texts and kernels, so that all that is kept for it is found."""
     listed, own = _listed(filters), () if kernels == () else _own(kernels)
     try:
@@ -157,8 +157,10 @@ def _kept_chain(
     return _KeptChain(chain, files, str(Path.cwd()) if is_relative else "")
 
 
-def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalog]:
-    return recipe.assemble(None, _listed(filters), _own(kernels))
+def chain_and_catalog(
+    filters: Filters, kernels: Kernels, recipe_name: Path | None = None
+) -> tuple[Chain, Catalog]:
+    return recipe.assemble(recipe_name, _listed(filters), _own(kernels))
 
 
 if hasattr(os, "register_at_fork"):

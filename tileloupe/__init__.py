@@ -9,6 +9,7 @@ _HOMES = {
     "TileloupeError": ("tiles.errors", "TileloupeError"),
     "freeze": ("kernels.process", "freeze"),
     "load_recipe": ("kernels.process", "load_recipe"),
+    "objects": ("kernels.objects.api", "objects"),
     "open": ("tiles.image", "open_image"),
     "process": ("kernels.process", "process"),
     "save_recipe": ("kernels.process", "save_recipe"),
@@ -21,6 +22,7 @@ __all__ = [
     "__version__",
     "freeze",
     "load_recipe",
+    "objects",
     "open",
     "process",
     "save_recipe",
@@ -39,6 +41,7 @@ if TYPE_CHECKING:
     from tileloupe.gui.image_widget import ImageWidget
     from tileloupe.gui.live_view import show
     from tileloupe.kernels.chain.python_step import step
+    from tileloupe.kernels.objects.api import objects
     from tileloupe.kernels.process import freeze, load_recipe, process, save_recipe
     from tileloupe.tiles.errors import TileloupeError
     from tileloupe.tiles.image import open_image as open

@@ -13,6 +13,7 @@ from tileloupe.commands.compare import compare
 from tileloupe.commands.doctor import doctor
 from tileloupe.commands.filters import filters
 from tileloupe.commands.info import info
+from tileloupe.commands.objects import objects
 from tileloupe.commands.progress import report
 from tileloupe.commands.recipe import recipe
 from tileloupe.commands.run import run as run_files
@@ -26,6 +27,7 @@ _FAILED, _WRONG_CALL = 1, 2
 _COMMANDS: dict[str, Callable[..., None]] = {
     "view": view,
     "run": run_files,
+    "objects": objects,
     "compare": compare,
     "info": info,
     "bench": bench,

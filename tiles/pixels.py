@@ -41,6 +41,8 @@ class PixelFormat:
     associated: Group | None = None
     """The channels that alpha is multiplied into, as in EXR. It has no bearing on the others.
     None means that alpha is straight, and covers all channels."""
+    holds_labels: bool = False
+    """Whether samples are the numbers of objects, which must never be averaged."""
 
     @classmethod
     def of(

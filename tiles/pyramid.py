@@ -24,7 +24,12 @@ def enlarged(region: Rect, levels: int = 1) -> Rect:
 
 
 def halve(pixels: Pixels, pixel_format: PixelFormat) -> Pixels:
-    """Average blocks of 2x2, weighting colour by alpha and leaving missing samples out."""
+    """Average blocks of 2x2, weighting colour by alpha and leaving missing samples out.
+
+    Of labels, each block keeps its first.
+    """
+    if pixel_format.holds_labels:
+        return pixels[::2, ::2]
     height, width = pixels.shape[:2]
     if height % 2 or width % 2:
         pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")

@@ -221,21 +221,29 @@ def _pull_on_gpu(
     return BlockPull(evaluation, request.stage, operations, evaluation.token)
 
 
-def measured(array: Any, chain: Chain, backend: str, options: ArrayOptions) -> Chain:
-    """The chain with what it finds in the array."""
+def frames_of(
+    array: Any, chain: Chain, options: ArrayOptions
+) -> tuple[ReshapeRequest, ArrayFrames]:
+    """The array's frames where they lie, ready to be read on any stream. Raises TileloupeError."""
     library = library_for(array)
     if (ordinal := library.ordinal_of(array)) is None:
         given = exchange.as_numpy(exchange.detached(array))
         request = reshape_request_for(chain, given.shape, given.dtype, options)
-        frames = ArrayFrames(_host_view(given, request.order), request.stage.stages[0].shape)
-        return _measured(request, frames, chain, backend)
+        return request, ArrayFrames(_host_view(given, request.order), request.stage.stages[0].shape)
     with borrowed_operations("cuda", ordinal) as borrowed:
         operations = cast(CudaOperations, borrowed)
         found = library.borrow(array, operations.device)
         operations.stream = library.stream(operations.device)
+    exchange.check_alignment(found.dtype, found.address, found.steps)
     request = reshape_request_for(chain, found.shape, found.dtype, options)
-    frames = ArrayFrames(_device_view(found, request.order), request.stage.stages[0].shape, ordinal)
-    return _measured(request, frames, chain, "cuda")
+    view = _device_view(found, request.order)
+    return request, ArrayFrames(view, request.stage.stages[0].shape, ordinal)
+
+
+def measured(array: Any, chain: Chain, backend: str, options: ArrayOptions) -> Chain:
+    """The chain with what it finds in the array."""
+    request, frames = frames_of(array, chain, options)
+    return _measured(request, frames, chain, backend if frames.ordinal is None else "cuda")
 
 
 def _measured(request: ReshapeRequest, frames: ArrayFrames, chain: Chain, backend: str) -> Chain:

@@ -42,6 +42,7 @@ class StepFunction:
     multiple: int = 1
     files: tuple[Path, ...] = ()
     """What its result also depends on, such as weights and the modules beside it."""
+    labels: bool = False
     turn: Lock = field(default_factory=Lock)
     """Held during each call, so that the function need not be safe for threads."""
 
@@ -89,6 +90,7 @@ def step(
     block: int = 1024,
     multiple: int = 1,
     files: Sequence[str | Path] = (),
+    labels: bool = False,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Declare a function as a step of a chain. It takes and returns (height, width, channels).
 
@@ -96,7 +98,8 @@ def step(
     gets whole frames. `sliders` gives each keyword's default, least and greatest value. `dtype` and
     `channels` describe its result, if that is unlike its input. `arrays` is "numpy", "cupy" or
     "torch". A block has at most `block` pixels a side without its halo, and starts at a multiple of
-    `multiple`. `files` names those that it reads, for `--skip-done`. Raises TileloupeError.
+    `multiple`. `files` names those that it reads, for `--skip-done`. With `labels`, it returns a
+    number for each object, and 0 for the background. Raises TileloupeError.
     """
     if function is not None:
         raise KernelError("it takes keywords in brackets, as in @tileloupe.step(reach=0)")
@@ -108,6 +111,9 @@ def step(
         raise KernelError(f"arrays must be one of {', '.join(LIBRARIES)}, not {arrays!r}")
     if not (_is_count(multiple, 1, 256) and _is_count(block, multiple, 8192)):
         raise KernelError("multiple must be a whole number to 256, and block one from that to 8192")
+    if labels and not (dtype is None and channels in (None, 1)):
+        raise KernelError("labels are one channel of uint32; leave dtype and channels out")
+    dtype, channels = ("uint32", 1) if labels else (dtype, channels)
     settings = reach, numbers, _checked_type(dtype), _checked_channels(channels), arrays
     paths = tuple(map(Path, [files] if isinstance(files, str | Path) else files))
 
@@ -117,7 +123,7 @@ def step(
             return function(*arguments, **keywords)
 
         sizes = int(block), int(multiple)
-        setattr(declared, _MARK, StepFunction(function, *settings, *sizes, paths))
+        setattr(declared, _MARK, StepFunction(function, *settings, *sizes, paths, bool(labels)))
         return declared
 
     return declare

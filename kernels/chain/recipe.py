@@ -19,6 +19,7 @@ from tileloupe.kernels.chain.user_kernel import catalog_with, filter_of
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS, own_filters
+from tileloupe.kernels.presets import PRESETS, recipe_named
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.paths import exists
@@ -61,8 +62,15 @@ def assemble(
 
 
 def load(path: Path, catalog: Catalog = FILTERS) -> Chain:
-    with explained_loading(path):
+    """From a file, or from a preset by its name."""
+    with explained_loading(path := located_recipe(path)):
         return chain_of(read(path).get("filter", []), path.resolve().parent, catalog)
+
+
+def located_recipe(name: Path) -> Path:
+    if not (exists(path := recipe_named(name)) or path.suffix):
+        raise RecipeError(f"there is no recipe {name}; the presets are {', '.join(PRESETS)}")
+    return path
 
 
 @contextmanager
@@ -80,8 +88,9 @@ def read(path: Path) -> dict[str, Any]:
     tables: dict[str, Any] = {}
     for key, value in document.items():
         name = spelling_key(key).removesuffix("s")
-        if name in tables or name not in ("version", "filter", *WORKSPACE_TABLES):
-            raise FilterError(f"it has an unknown key {key!r}; the keys are version and [[filter]]")
+        if name in tables or name not in ("version", "filter", "object", *WORKSPACE_TABLES):
+            keys = "version, [[filter]] and [objects]"
+            raise FilterError(f"it has an unknown key {key!r}; the keys are {keys}")
         tables[name] = value
     return {name: value for name, value in tables.items() if name != "version"}
 
@@ -105,7 +114,7 @@ def tables_of(chain: Chain, folder: Path) -> list[dict[str, object]]:
 
 
 def save(path: Path, chain: Chain, more: Mapping[str, Any] | None = None) -> None:
-    """Write a recipe. `more` has the further tables of a workspace."""
+    """Write a recipe. `more` has its [objects], and the further tables of a workspace."""
     parts = [f"version = {VERSION}\n"]
     for name, tables in {"filter": tables_of(chain, path.resolve().parent), **(more or {})}.items():
         parts += _sections(name, tables)

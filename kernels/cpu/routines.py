@@ -42,6 +42,15 @@ def _top_hat(piece: Piece, radius: int) -> Pixels:
     return np.subtract(piece.samples, opened, out=opened)
 
 
+def _specks(piece: Piece, radius: int) -> Pixels:
+    return piece.floats - ranks.extremes(piece, radius, shape.OPEN_THEN_CLOSE)
+
+
+def _local_threshold(piece: Piece, sigma: float, offset: float) -> Pixels:
+    white, black = np.float32(piece.image.white), np.float32(piece.image.black)
+    return np.where(_subtract_background(piece, sigma) > offset, white, black)
+
+
 def _remove_outliers(piece: Piece, radius: int, threshold: float) -> Pixels:
     cv2, median = library(), ranks.median(piece, radius)
     samples, rows = piece.samples, len(median)
@@ -69,6 +78,8 @@ ROUTINES: Mapping[Filter, Routine] = MappingProxyType(
         shape.OPEN: partial(ranks.extremes, greatest=(_ERODE, _DILATE)),
         shape.CLOSE: partial(ranks.extremes, greatest=(_DILATE, _ERODE)),
         shape.TOP_HAT: _top_hat,
+        shape.SPECKS: _specks,
+        calibrate.LOCAL_THRESHOLD: _local_threshold,
         calibrate.SUBTRACT_BACKGROUND: _subtract_background,
         calibrate.REMOVE_OUTLIERS: _remove_outliers,
     }

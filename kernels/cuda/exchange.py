@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import sys
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import mul
@@ -82,6 +83,13 @@ def as_numpy(array: Any) -> Any:
         return np.asarray(array)
     except (TypeError, ValueError) as error:
         raise ImageError(f"this is not an array of integers or floats: {error}") from error
+
+
+def flags_as_bytes(array: Any) -> Any:
+    """A view of a boolean array as zeros and ones. Any other array stays as it is."""
+    if not str(getattr(array, "dtype", "")).endswith("bool"):
+        return array
+    return array.view(sys.modules["torch"].uint8 if library_of(array) == "torch" else np.uint8)
 
 
 def compact(array: Any) -> Any:

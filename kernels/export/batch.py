@@ -42,6 +42,16 @@ class Task:
     earlier: Entry | None = None
     """Given if the task is to be skipped when its origin and its output are still these."""
 
+    @property
+    def title(self) -> object:
+        """What a note on it begins with."""
+        return self.output
+
+    def carry_out(
+        self, chain: Chain, token: Token, memory_share: float, before_slow_digest: "OnEnded"
+    ) -> "Outcome":
+        return _export_file(self, chain, token, memory_share, before_slow_digest)
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -70,39 +80,42 @@ def run_task(
     memory_share: float = 1,
     before_slow_digest: OnEnded = lambda _: None,
 ) -> Outcome:
-    token = token or Token()
     try:
-        with closing(ImageFile(task.input, task.limits)) as file:
-            digest = in_background(
-                partial(digest_of_files, file.paths if task.recipe_digest else ())
-            )
-            if outcome := _skipped_or_refused(task, digest):
-                return outcome
-            refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
-            with suppress(OSError):  # Writing will say what is wrong.
-                task.output.parent.mkdir(parents=True, exist_ok=True)
-
-            def report(share: float) -> None:
-                if share == 1:  # An output must not appear long before its origin is known.
-                    result_of(digest)
-                token.report(share)
-
-            stacks = stacks_of(file, task.options)
-            writing = token.child(report)
-            written = export(stacks, chain, task.output, task.options, writing, memory_share)
-            if task.options.series is None and len(stacks) < (count := len(file.contents.series)):
-                note = f"only the first of {count} series is written; --series names another"
-                written = replace(written, notes=(*written.notes, note))
-            if not task.recipe_digest:
-                return Outcome(task, written)
-            origin, size = Origin(result_of(digest), task.recipe_digest), _size_of(task.output)
-            if size > _SLOW_TO_HASH_BYTES:  # A kill meanwhile must not leave the output unlisted.
-                before_slow_digest(Outcome(task, written, entry=Entry(origin, size)))
-            return Outcome(task, written, entry=Entry.of_file(task.output, origin))
+        return task.carry_out(chain, token or Token(), memory_share, before_slow_digest)
     except CancelledError:
         raise
     except Exception as error:
         return failed(task, error)
+
+
+def _export_file(
+    task: Task, chain: Chain, token: Token, memory_share: float, before_slow_digest: OnEnded
+) -> Outcome:
+    with closing(ImageFile(task.input, task.limits)) as file:
+        digest = in_background(partial(digest_of_files, file.paths if task.recipe_digest else ()))
+        if outcome := _skipped_or_refused(task, digest):
+            return outcome
+        refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
+        with suppress(OSError):  # Writing will say what is wrong.
+            task.output.parent.mkdir(parents=True, exist_ok=True)
+
+        def report(share: float) -> None:
+            if share == 1:  # An output must not appear long before its origin is known.
+                result_of(digest)
+            token.report(share)
+
+        stacks = stacks_of(file, task.options)
+        writing = token.child(report)
+        written = export(stacks, chain, task.output, task.options, writing, memory_share)
+        if task.options.series is None and len(stacks) < (count := len(file.contents.series)):
+            note = f"only the first of {count} series is written; --series names another"
+            written = replace(written, notes=(*written.notes, note))
+        if not task.recipe_digest:
+            return Outcome(task, written)
+        origin, size = Origin(result_of(digest), task.recipe_digest), _size_of(task.output)
+        if size > _SLOW_TO_HASH_BYTES:  # A kill meanwhile must not leave the output unlisted.
+            before_slow_digest(Outcome(task, written, entry=Entry(origin, size)))
+        return Outcome(task, written, entry=Entry.of_file(task.output, origin))
 
 
 def _skipped_or_refused(task: Task, input_digest: Future[str]) -> Outcome | None:

@@ -45,3 +45,24 @@ REMOVE_OUTLIERS = Filter(
     ),
     reference=_remove_outliers,
 )
+
+
+def _local_threshold(v: Pixels, image: ImageInfo, sigma: float, offset: float) -> Pixels:
+    return np.where(v - smooth.gaussian(v, image, sigma) > offset, image.white, image.black)
+
+
+LOCAL_THRESHOLD = Filter(
+    name="local-threshold",
+    summary="Threshold under uneven light: white where v > gaussian(v) + offset, else black",
+    parameters=(
+        smooth.sigma_parameter(16),
+        Intensity("offset", Percent(1), "How far above its surroundings", is_difference=True),
+    ),
+    window=smooth.gaussian_window,
+    formula=lambda image, sigma, offset: Formula(
+        "pick(greaterThan(v - window, vec4(offset)), vec4(white), vec4(black))",
+        {"offset": offset},
+        saturates=True,
+    ),
+    reference=_local_threshold,
+)

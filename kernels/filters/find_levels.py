@@ -1,16 +1,22 @@
 """Filters that find their levels in the whole image."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.declaration import Filter, Formula
 from tileloupe.kernels.chain.parameters import Intensity, Number
 from tileloupe.kernels.evaluate.samples import Binning, Samples
 from tileloupe.kernels.filters import tone
 
 _MAX_EXACT_BINS = 65536
 _FLOAT_BINS = 256
+_QUARTILES_APART = 1.349
+"""In a normal distribution, in standard deviations."""
+_ROUNDING_DEVIATION, _FLOAT_NOISE = 12**-0.5, 1e-5
+Floats = NDArray[np.float64]
 
 
 def _shortest(value: float) -> float:
@@ -47,30 +53,119 @@ AUTO_LEVELS = Filter(
 )
 
 
-def _find_otsu_level(samples: Samples, **_: object) -> dict[str, float]:
-    low, high = samples.extent() or (samples.image.black,) * 2
-    whole_values = round(high) - round(low) + 1
-    layout = samples.image.format
-    if (layout.stands_for_integers or not layout.is_float) and 1 < whole_values <= _MAX_EXACT_BINS:
-        binning = Binning(round(low) - 0.5, 1, whole_values)
-    elif low < high:
-        binning = Binning.between(low, high, _FLOAT_BINS)
-    else:
-        return {"level": _shortest(high)}
-    counts = samples.pooled(binning).astype(np.float64)
+def _level_finder(
+    choose: Callable[[Floats, Floats], float], float_bins: int = _FLOAT_BINS
+) -> Callable[..., dict[str, float]]:
+    """`choose` takes a histogram's counts and the values in the middle of its bins."""
+
+    def find(samples: Samples, **_: object) -> dict[str, float]:
+        low, high = samples.extent() or (samples.image.black,) * 2
+        whole_values = round(high) - round(low) + 1
+        if _has_whole_values(samples) and 1 < whole_values <= _MAX_EXACT_BINS:
+            binning = Binning(round(low) - 0.5, 1, whole_values)
+        elif low < high:
+            binning = Binning.between(low, high, float_bins)
+        else:
+            return {"level": _shortest(high)}
+        middles = binning.low + (np.arange(binning.bins) + 0.5) / binning.bins_per_unit
+        return {"level": _shortest(choose(samples.pooled(binning).astype(np.float64), middles))}
+
+    return find
+
+
+def _has_whole_values(samples: Samples) -> bool:
+    return samples.image.format.stands_for_integers or not samples.image.format.is_float
+
+
+def _class_means(counts: Floats) -> tuple[Floats, Floats]:
+    """For a level in each bin: the mean bin of what is not above it, and of what is."""
     below, below_sum = np.cumsum(counts), np.cumsum(counts * np.arange(len(counts)))
     above, above_sum = below[-1] - below, below_sum[-1] - below_sum
-    gap = below_sum / np.maximum(below, 1) - above_sum / np.maximum(above, 1)
-    best = int(np.argmax(below * above * gap**2))
-    return {"level": _shortest(binning.low + (best + 0.5) / binning.bins_per_unit)}
+    return below_sum / np.maximum(below, 1), above_sum / np.maximum(above, 1)
 
 
-OTSU = Filter(
-    name="otsu",
-    summary="Threshold at the level that best splits the image in two, by Otsu's method",
-    parameters=(Intensity("level", None, "The highest value that becomes black"),),
-    formula=tone.threshold_formula,
-    reference=tone.threshold,
-    measure=_find_otsu_level,
-    finds=("level",),
+def _otsu(counts: Floats, middles: Floats) -> float:
+    below, (dark, bright) = np.cumsum(counts), _class_means(counts)
+    return float(middles[np.argmax(below * (below[-1] - below) * (dark - bright) ** 2)])
+
+
+def _li(counts: Floats, middles: Floats) -> float:
+    """Li and Tam's iteration from the mean, until it moves by no more than half a bin."""
+    dark, bright = _class_means(counts)
+    level, earlier = float(np.average(np.arange(len(counts)), weights=counts)), -1.0
+    while abs(level - earlier) > 0.5 and 0 < (low := dark[int(level)]) < bright[int(level)]:
+        high = bright[int(level)]
+        level, earlier = (high - low) / math.log(high / low), level
+    return float(np.interp(level, np.arange(len(counts)), middles))
+
+
+def _triangle(counts: Floats, middles: Floats) -> float:
+    """The bin furthest below the line from the peak to the end of its longer tail."""
+    peak = int(np.argmax(counts))
+    if peak < len(counts) - 1 - peak:
+        counts, middles, peak = counts[::-1], middles[::-1], len(counts) - 1 - peak
+    return float(middles[np.argmax(counts[peak] * np.arange(peak) - peak * counts[:peak])])
+
+
+def _threshold(name: str, summary: str, measure: Callable[..., dict[str, float]]) -> Filter:
+    return Filter(
+        name=name,
+        summary=summary,
+        parameters=(Intensity("level", None, "The highest value that becomes black"),),
+        formula=tone.threshold_formula,
+        reference=tone.threshold,
+        measure=measure,
+        finds=("level",),
+    )
+
+
+OTSU = _threshold(
+    "otsu",
+    "Threshold at the level that best splits the image in two, by Otsu's method",
+    _level_finder(_otsu),
+)
+LI = _threshold(
+    "li",
+    "Threshold by Li's least cross-entropy, which keeps dim objects beside bright ones",
+    _level_finder(_li, _MAX_EXACT_BINS),
+)
+TRIANGLE = _threshold(
+    "triangle",
+    "Threshold at the foot of the histogram's peak, for few objects on much background",
+    _level_finder(_triangle),
+)
+
+
+def _find_noise(samples: Samples, deviations: float, **_: object) -> dict[str, float]:
+    quartiles = samples.ranked(lambda count: [count // 4, count // 2, 3 * count // 4])
+    if not quartiles:
+        return {"low": samples.image.black, "high": samples.image.white}
+    # In an image with no noise, rounding must not count as a deviation.
+    least = _ROUNDING_DEVIATION
+    if not _has_whole_values(samples):
+        least = _FLOAT_NOISE * max(map(abs, samples.extent() or (0,)))
+    reach = deviations * max((quartiles[2] - quartiles[0]) / _QUARTILES_APART, least)
+    return {"low": _shortest(quartiles[1] - reach), "high": _shortest(quartiles[1] + reach)}
+
+
+NOISE_THRESHOLD = Filter(
+    name="noise-threshold",
+    summary="White where v lies further from the median than the noise does, on either side",
+    parameters=(
+        Number(
+            "deviations", 6, "How far, in the noise's standard deviations", 0, 1000, usual=(0, 20)
+        ),
+        Intensity("low", None, "Values below this become white"),
+        Intensity("high", None, "Values above this become white"),
+    ),
+    formula=lambda image, deviations, low, high: Formula(
+        "pick(greaterThan(max(v - high, low - v), vec4(0.0)), vec4(white), vec4(black))",
+        {"low": low, "high": high},
+        saturates=True,
+    ),
+    reference=lambda v, image, deviations, low, high: np.where(
+        (v < low) | (v > high), image.white, image.black
+    ),
+    measure=_find_noise,
+    finds=("low", "high"),
 )

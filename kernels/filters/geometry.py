@@ -80,6 +80,11 @@ class _Fill(Intensity):
         return _MISSING if value == _MISSING else super().plain(value)
 
 
+def _refuse_labels(before: Stage, cure: str) -> None:
+    if before.shape.format.holds_labels:
+        raise FilterError(f"labels cannot be averaged; {cure}")
+
+
 def _rotate(before: Stage, degrees: float, fill: float | None) -> Stage:
     shape, is_right_angle = before.shape, not degrees % 90
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
@@ -91,6 +96,7 @@ def _rotate(before: Stage, degrees: float, fill: float | None) -> Stage:
     move = move.then(Affine.shift(width / 2, height / 2))
     if is_right_angle:
         return ViewStage(before, move, width, height)
+    _refuse_labels(before, "turn the image before they are found")
     if (
         fill is not None
         and math.isnan(fill)
@@ -124,6 +130,8 @@ def _resampled(
         raise FilterError(f"nothing would be left of {shape.width}x{shape.height}; shrink it less")
     if method == "area" and max(steps) > _MOST_SHRINKING:
         raise FilterError(f"one step shrinks by at most {_MOST_SHRINKING} times; use two")
+    if method != "nearest":
+        _refuse_labels(before, "use resize with method=nearest")
     averages = min(steps) >= 1
     columns = AxisResampling(method, shape.width, size[0], steps[0], averages)
     rows = AxisResampling(method, shape.height, size[1], steps[1], averages)

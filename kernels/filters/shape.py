@@ -47,3 +47,14 @@ TOP_HAT = Filter(
     formula=lambda image, radius: Formula("v - window"),
     reference=lambda v, image, radius: v - _morph(v, image, radius, (_ERODE, _DILATE)),
 )
+
+OPEN_THEN_CLOSE = _ERODE, _DILATE, _DILATE, _ERODE
+
+SPECKS = Filter(
+    name="specks",
+    summary="Keep only small things, bright and dark: v - close(open(v))",
+    parameters=(radius_parameter(8, _MAX_RADIUS),),
+    window=partial(Extremes, greatest=OPEN_THEN_CLOSE),
+    formula=lambda image, radius: Formula("v - window"),
+    reference=lambda v, image, radius: v - _morph(v, image, radius, OPEN_THEN_CLOSE),
+)

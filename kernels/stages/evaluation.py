@@ -19,7 +19,7 @@ from tileloupe.kernels.stages.frames import InputFrames
 from tileloupe.kernels.stages.host import in_type
 from tileloupe.kernels.stages.pool import borrowed_operations
 from tileloupe.kernels.stages.pull import BlockPull
-from tileloupe.kernels.stages.stage import Effort, Portion, Pull, Stage
+from tileloupe.kernels.stages.stage import Effort, Portion, Stage
 from tileloupe.tiles.affine import IDENTITY, Affine
 from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.cancelling import Token
@@ -186,12 +186,14 @@ class Evaluation:
         source = StageSource(self, stage, position)
         return self._measurements.get((stage, position), partial(Measurements, source))
 
-    def measured(self, pull: Pull, stage: Stage, position: int, level: int) -> Chain:
+    def measured(self, pull: BlockPull, stage: Stage, position: int, level: int) -> Chain:
         """A preview goes by the coarsest level, unless the exact statistics are known."""
         before, filters, evaluator = stage.input, stage.steps, pull.operations.evaluator
         known = self.measurements_of(before, position)
-        is_preview = level and before.shape.levels > _LEVELS_WITHOUT_PREVIEW
+        is_preview = (level or pull.is_preview) and before.shape.levels > _LEVELS_WITHOUT_PREVIEW
         level = before.shape.levels - 1 if is_preview else 0
+        # For a stage of the picture it goes on for as long as any later one may want it.
+        token = _WhileWanted(self, stage) if pull.root else pull.token
         with self._turns.get((before, position, level), Lock):
             if found := known.cached(filters) or known.cached(filters, level):
                 return found
@@ -200,28 +202,35 @@ class Evaluation:
                 frame = pull.block(before, Portion.of_frame(position, before.shape.bounds()))
                 source = pull.operations.as_source(frame, before.shape.format)
             with evaluator.in_use():
-                return known.measured(filters, evaluator, level, _WhileWanted(self, stage), source)
+                return known.measured(filters, evaluator, level, token, source)
+
+    def with_pull(
+        self, backend: str, token: Token, work: Callable[[BlockPull], T], is_preview: bool = False
+    ) -> T:
+        """Do work on blocks of any stages, in the memory of the backend of that name."""
+        with borrowed_operations(backend, self.frames.ordinal or 0) as operations:
+            return work(BlockPull(self, None, operations, token, is_preview))
 
     def placement_of(self, stage: Stage, position: int) -> Affine:
         """Where the input's positions lie in one frame. It may have to find an alignment."""
 
-        def find(evaluator: Evaluator) -> Affine:
+        def find(pull: BlockPull) -> Affine:
             portion, placement = Portion.of_frame(position, Rect(0, 0, 1, 1)), IDENTITY
-            with borrowed_operations(evaluator.name, self.frames.ordinal or 0) as operations:
-                pull = BlockPull(self, stage, operations, _WhileWanted(self, stage))
-                for each in stage.stages[:0:-1]:
-                    placement = each.move_of_frame(portion.positions[0], pull).then(placement)
-                    portion = each.needs(portion)
+            for each in stage.stages[:0:-1]:
+                placement = each.move_of_frame(portion.positions[0], pull).then(placement)
+                portion = each.needs(portion)
             return placement
 
-        return on_backend(self._backend, stage.chain, find)
+        token = _WhileWanted(self, stage)
+        return on_backend(
+            self._backend, stage.chain, lambda best: self.with_pull(best.name, token, find)
+        )
 
     def measured_steps(self, stage: Stage) -> Chain:
         """The steps that lead to a stage, with all that they find in the first frame."""
 
         def measure(segment: Stage, evaluator: Evaluator) -> Chain:
-            with borrowed_operations(evaluator.name, self.frames.ordinal or 0) as operations:
-                return BlockPull(self, segment, operations, self.token).measured(segment, 0, 0)
+            return self.with_pull(evaluator.name, self.token, lambda p: p.measured(segment, 0, 0))
 
         steps: Chain = ()
         for each in stage.stages[1:]:

@@ -8,14 +8,16 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tileloupe.kernels.chain.python_step import StepFunction, explained_exceptions
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.errors import FilterError, KernelError
+from tileloupe.kernels.objects.runs import Runs
 from tileloupe.kernels.stages.operations import Block
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Boundary, Effort, Portion, Pull, Stage
-from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks
+from tileloupe.tiles.grid import Rect, divide_up, split_into_blocks, squares_over
 
 _MOST_SAMPLES_IN_ONE_PIECE = 2**28
 _LEAST_SQUARE = 512
@@ -30,7 +32,7 @@ class PythonStep(Boundary):
     @classmethod
     def of(cls, declared: StepFunction, name: str = "", **more: Any) -> Self:
         name = name or declared.name
-        stage = partial(_FunctionStage, declared, name)
+        stage = partial(_LabelStage if declared.labels else _FunctionStage, declared, name)
         about = {"name": name, "summary": declared.summary, "parameters": declared.sliders, **more}
         return cls(stage=stage, declared=declared, **about)
 
@@ -50,7 +52,8 @@ def _shape_of_result(declared: StepFunction, shape: Shape) -> Shape:
     if shape.has_gaps:
         dropped += ("the marking of missing samples",)
     notes = replace(shape.metadata, nodata=None, dropped=dropped)
-    return replace(shape, metadata=notes, has_mask=False)
+    layout = replace(shape.stored_format, holds_labels=declared.labels)
+    return replace(shape, stored_format=layout, metadata=notes, has_mask=False)
 
 
 class _FunctionStage(Stage):
@@ -94,6 +97,13 @@ class _FunctionStage(Stage):
         return 0
 
     def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
+        for frame, target in portion.each_frame(out):
+            for region in split_into_blocks(frame.region, self._side):
+                reach = self.needs(frame.over(region))
+                result = reach.within(self._result_over(reach, pull), region)
+                pull.operations.copy(result, frame.within(target, region))
+
+    def _result_over(self, reach: Portion, pull: Pull) -> Block:
         operations, library = pull.operations, self._declared.arrays
         try:
             importlib.import_module(library)
@@ -103,11 +113,7 @@ class _FunctionStage(Stage):
             raise KernelError(
                 f"{self._name} takes CuPy arrays, so it runs only on the cuda backend"
             )
-        for frame, target in portion.each_frame(out):
-            for region in split_into_blocks(frame.region, self._side):
-                reach = self.needs(frame.over(region))
-                result = operations.call(self._call, library, pull.block(self.input, reach))
-                operations.copy(reach.within(result, region), frame.within(target, region))
+        return operations.call(self._call, library, pull.block(self.input, reach))
 
     def _call(self, block: Any) -> Any:
         """The function's result, with three axes and a type that has samples of ours."""
@@ -132,6 +138,47 @@ class _FunctionStage(Stage):
         elif result.dtype.kind not in "uif":
             raise KernelError(f"{self._name} returned {result.dtype}; return integers or floats")
         return result.reshape(wanted)
+
+
+class _LabelStage(_FunctionStage):
+    """A stage of labels. Each block of a fixed grid keeps the objects whose centroid it holds."""
+
+    def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
+        region, bounds = portion.region, self.shape.bounds(portion.level)
+        reach = self.needs(portion).region.grown(*[self._declared.multiple - 1] * 2)
+        for frame, target in portion.each_frame(out):
+            labels = np.zeros((region.height, region.width), np.uint32)
+            for block in squares_over(reach.clipped(bounds), self._side, bounds):
+                own = frame.over(block)
+                runs = Runs(*pull.cached((self, own, "runs"), partial(self._runs_of, own, pull)))
+                # Where two blocks' objects overlap, the earlier block's stays.
+                found = runs.clipped(region).painted(region, np.uint32)
+                np.copyto(labels, found, where=labels == 0)
+            pull.operations.copy(pull.operations.from_host(labels[None, ..., None]), target)
+
+    def _runs_of(self, block: Portion, pull: Pull) -> NDArray[np.int64]:
+        reach, (x, y, width, height) = self.needs(block), block.region
+        labels = pull.operations.to_host(self._result_over(reach, pull))[0, ..., 0]
+        if labels.dtype.kind == "f" and not (labels % 1 == 0).all():
+            raise KernelError(
+                f"{self._name} declares labels, and returned other than whole numbers"
+            )
+        runs = Runs.of(np.maximum(labels, 0), reach.region)
+        places = np.unique(runs.label, return_inverse=True)[1]
+        area, across, down = (
+            np.bincount(places, runs.lengths * each)
+            for each in (2, runs.start + runs.stop, 2 * runs.y + 1)
+        )
+        is_kept = ((across / area - x) // width == 0) & ((down / area - y) // height == 0)
+        # The blocks take turns in numbering, so that none needs to know another's count.
+        rows, columns = (
+            divide_up(side, self._side) for side in self.shape.bounds(block.level)[:1:-1]
+        )
+        first = y // self._side * columns + x // self._side + 1
+        numbers = (first + (np.cumsum(is_kept) - 1) * rows * columns) * is_kept
+        if numbers.max(initial=0) >= 2**32:
+            raise KernelError(f"{self._name} finds too many objects to number; crop the image")
+        return np.array(runs._replace(label=places).renumbered(numbers))
 
 
 def _without_gradients(library: str) -> AbstractContextManager[object]:

@@ -3,7 +3,9 @@
 import math
 from abc import abstractmethod
 
-from tileloupe.kernels.stages.operations import Blend, Block, Warp
+import numpy as np
+
+from tileloupe.kernels.stages.operations import Blend, Block, Taps, Warp
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Portion, Pull, Stage
 from tileloupe.kernels.stages.taps import AxisResampling, taps_for
@@ -39,6 +41,28 @@ def warp_for(
     )
 
 
+def _pick_nearest(given: Block, warp: Warp, shape: Shape, out: Block, pull: Pull) -> None:
+    """For a warp that keeps rows straight, or turns them by a right angle."""
+    (x, y, width, height), (left, top, columns, rows), back = warp.wanted, warp.given, warp.back
+    across, down = np.arange(x, x + width), np.arange(y, y + height)
+    if back.keeps_axes:
+        places = (
+            (back.yy * down + back.y0 - top, rows),
+            (back.xx * across + back.x0 - left, columns),
+        )
+    else:
+        given = given.swapaxes(1, 2)
+        places = (
+            (back.xy * down + back.x0 - left, columns),
+            (back.yx * across + back.y0 - top, rows),
+        )
+    first, second = (
+        Taps(np.rint(at).clip(0, most - 1).astype(np.int32)[:, None], np.ones((len(at), 1)))
+        for at, most in places
+    )
+    pull.operations.resample(given, (first, second), Blend.PICK, shape.format, out)
+
+
 class WarpStage(Stage):
     """A stage that samples its input bilinearly, wherever its move says."""
 
@@ -51,6 +75,9 @@ class WarpStage(Stage):
 
     def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
         reach, warp = warp_for(portion, self.move, self.input.shape, self._outside)
+        if self.input.shape.format.holds_labels:  # In a preview of a move that keeps them.
+            _pick_nearest(pull.block(self.input, reach), warp, self.input.shape, out, pull)
+            return
         pull.operations.warp(pull.block(self.input, reach), warp, self.input.shape.format, out)
 
 

@@ -7,7 +7,8 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.stages.frames import InputFrames
 from tileloupe.kernels.stages.operations import Block, Operations
-from tileloupe.kernels.stages.stage import Portion, Pull, Stage
+from tileloupe.kernels.stages.stage import Portion, Stage
+from tileloupe.tiles.cache import PixelCache
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
@@ -27,6 +28,7 @@ class SharedWork(Protocol):
     frames: InputFrames
     follows_sliders: bool
     keeps_side_blocks: bool
+    cache: PixelCache
 
     def is_cached(self, stage: Stage) -> bool: ...
 
@@ -36,24 +38,31 @@ class SharedWork(Protocol):
 
     def once(self, key: Hashable, find: Callable[[], T]) -> T: ...
 
-    def measured(self, pull: Pull, stage: Stage, position: int, level: int) -> Chain: ...
+    def measured(self, pull: "BlockPull", stage: Stage, position: int, level: int) -> Chain: ...
 
 
 class BlockPull:
     """The computation of one block of one stage, by one thread. It is the stages' `Pull`."""
 
     def __init__(
-        self, shared: SharedWork, root: Stage, operations: Operations, token: Token
+        self,
+        shared: SharedWork,
+        root: Stage | None,
+        operations: Operations,
+        token: Token,
+        is_preview: bool = False,
     ) -> None:
-        self._shared, self._root, self._token = shared, root, token
+        """`root` is the stage that is being made, and so is not to be looked for in the cache."""
+        self._shared, self.root, self.token, self.is_preview = shared, root, token, is_preview
         self.operations, self.follows_sliders = operations, shared.follows_sliders
         self._halvings = 0
 
     def carry_out(self, portion: Portion, out: Block) -> None:
         """If the GPU's memory runs out, it starts over in smaller pieces."""
+        assert self.root
         while True:
             try:
-                self.fill(self._root, portion, out)
+                self.fill(self.root, portion, out)
                 return
             except GpuError as error:
                 if not error.is_out_of_memory or self._halvings == _MOST_HALVINGS:
@@ -61,14 +70,14 @@ class BlockPull:
                 self._halvings += 1
 
     def block(self, stage: Stage, portion: Portion) -> Block:
-        self._token.check()
-        if stage is not self._root and self._shared.is_cached(stage):
+        self.token.check()
+        if stage is not self.root and self._shared.is_cached(stage):
             return self.operations.from_host(self._shared.read(stage, portion))
         return stage.block(portion, self)
 
     def fill(self, stage: Stage, portion: Portion, out: Block) -> None:
-        self._token.check()
-        if stage is not self._root and self._shared.is_cached(stage):
+        self.token.check()
+        if stage is not self.root and self._shared.is_cached(stage):
             self.operations.copy(self.block(stage, portion), out)
             return
         room = self.room_for(stage, stage.room or self.operations.most_samples)
@@ -96,6 +105,9 @@ class BlockPull:
 
     def once(self, key: Hashable, find: Callable[[], T]) -> T:
         return self._shared.once(key, find)
+
+    def cached(self, key: Hashable, make: Callable[[], Pixels]) -> Pixels:
+        return self._shared.cache.get(key, make)
 
     def read(self, stage: Stage, portion: Portion) -> Pixels:
         return self.operations.to_host(self.block(stage, portion))

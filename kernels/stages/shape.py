@@ -85,7 +85,8 @@ class Shape:
         return reduced(Rect(0, 0, self.width, self.height), level)
 
     def unrounded(self) -> "Shape":
-        return replace(self, is_rounded=False)
+        layout = replace(self.stored_format, holds_labels=False)
+        return replace(self, stored_format=layout, is_rounded=False)
 
     def moved(self, move: Affine, width: int, height: int) -> "Shape":
         """With its pixels moved so, into an image of this size. Raises FilterError."""

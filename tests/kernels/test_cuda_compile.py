@@ -1,5 +1,6 @@
 """Every kernel compiles with NVRTC alone, which needs no GPU."""
 
+from tileloupe.kernels.cuda.objects.labels import object_kernel
 from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import replace
@@ -250,4 +251,11 @@ def test_the_operations_of_stages_compile(compiler, types):
         ("mix", (("INPUTS", 3), ("TAKES_DENSITIES", True))),
     ]
     kernels = (operation_kernel(name, (out, given, given, real), d, 3) for name, d in variants)
+    assert_compile(compiler, [each.code for each in kernels])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float16"])
+def test_the_kernels_for_objects_compile(compiler, dtype):
+    kernels = [object_kernel(name, np.dtype(dtype)) for name in ("pack", "measure")]
+    kernels += object_kernel("label"), object_kernel("paint")
     assert_compile(compiler, [each.code for each in kernels])

@@ -1,7 +1,9 @@
 """Options and checks that commands share."""
 
+import signal
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from tileloupe.interop.scenes.scene import Scene
     from tileloupe.kernels.chain.steps import Chain
     from tileloupe.kernels.chain.syntax import Catalog
+    from tileloupe.kernels.export.batch import Runner
     from tileloupe.tiles.grid import Rect
     from tileloupe.tiles.limits import Limits
 
@@ -30,7 +33,10 @@ Filters = Annotated[
 ]
 Recipe = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.toml", help="A saved chain. Any -f filters follow it."),
+    typer.Option(
+        metavar="FILE|PRESET",
+        help="A saved chain or a preset. Any -f filters follow it.",
+    ),
 ]
 Kernels = Annotated[
     list[Path] | None,
@@ -51,6 +57,31 @@ HostCache = Annotated[
 DecodeLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="The most that may be decoded in one piece.")
 ]
+
+
+Backend = Annotated[str, typer.Option(metavar="NAME", help="auto, cuda, gl or cpu.")]
+Inputs = Annotated[list[Path], typer.Argument(help="Files, folders or quoted patterns.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")]
+SeriesNumber = Annotated[
+    int | None, typer.Option(metavar="N", help="Only this series, counted from 0.")
+]
+FrameNumber = Annotated[
+    int | None, typer.Option(metavar="N", help="Only this frame, with all its channels.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs.")]
+
+
+def option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
+    return typer.Option(*names, metavar=metavar, help=text)  # type: ignore[no-any-return]
+
+
+def runner_for(scheduler: str | None) -> "Runner":
+    """From here on, a polite kill tidies up as Ctrl+C does."""
+    from tileloupe.kernels.export.batch import run_here
+    from tileloupe.kernels.export.cluster import run_on_cluster
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return partial(run_on_cluster, scheduler) if scheduler else run_here
 
 
 def limits_from(**sizes: str | None) -> "Limits":

@@ -31,14 +31,16 @@ def progress_line() -> Iterator[Callable[[str], None]]:
 class BatchReport:
     """A batch's terminal output: a bar, a line for each failure and note, and a sum at the end."""
 
-    def __init__(self, pairing: "Pairing") -> None:
+    def __init__(self, pairing: "Pairing", success: str = "written") -> None:
+        """`success` is the word for a file that has been dealt with."""
         from rich.console import Console
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-        self._pairing = pairing
+        self._pairing, self._success = pairing, success
         self._shares: dict[Path, float] = {}
         self._counts = Counter(failed=len(pairing.failures))
         self._backends: set[str] = set()
+        self._conclusion = ""
         console = Console(stderr=True)
         columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
         self._progress = Progress(
@@ -63,15 +65,19 @@ class BatchReport:
 
     def add(self, outcome: "Outcome") -> None:
         self._shares.pop(outcome.task.output, None)
-        kind = "failed" if outcome.failure else "written" if outcome.written else "skipped"
+        kind = "failed" if outcome.failure else self._success if outcome.written else "skipped"
         self._counts[kind] += 1
         if outcome.failure:
             report(outcome.failure)
         if outcome.written:
             self._backends.add(outcome.written.backend)
             for note in outcome.written.notes:
-                report(f"{outcome.task.output}: {note}")
+                report(f"{outcome.task.title}: {note}")
         self._show()
+
+    def conclude(self, text: str) -> None:
+        """Add to the last line."""
+        self._conclusion = f": {text}"
 
     def _show(self) -> None:
         finished = self._counts.total() - len(self._pairing.failures)
@@ -88,7 +94,7 @@ class BatchReport:
             counts = ", ".join(f"{n} {kind}" for kind, n in sorted(self._counts.items())[::-1] if n)
             if self._backends:
                 counts += f" (on {', '.join(sorted(self._backends))})"
-            print(counts)
+            print(counts + self._conclusion)
 
 
 def report(message: str) -> None:

@@ -16,13 +16,14 @@ def recipe(
     kernels: Kernels = None,
     freeze_on: Annotated[
         Path | None,
-        typer.Option(metavar="IMAGE", help="Keep the levels that auto-levels and otsu find here."),
+        typer.Option(metavar="IMAGE", help="Keep the levels that otsu and the like find here."),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace OUT.toml.")] = False,
 ) -> None:
     """Save a chain as a recipe."""
     from tileloupe.kernels.chain.recipe import save
     from tileloupe.kernels.chain.steps import side_files
+    from tileloupe.kernels.objects.options import options_in
     from tileloupe.kernels.stages.stacks import measured_on
     from tileloupe.tiles.image import ImageFile
 
@@ -37,4 +38,5 @@ def recipe(
         for step in chain:
             if step.is_enabled and step.unknowns:
                 report(f"{step.filter.name} cannot be frozen; it measures each image")
-    save(output, chain)
+    options, folder = options_in(recipe), output.resolve().parent
+    save(output, chain, {"objects": options.as_table(folder)} if options else None)

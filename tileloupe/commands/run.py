@@ -1,24 +1,30 @@
 """tileloupe run"""
 
 import os
-import signal
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tileloupe.commands.options import (
+    Backend,
     DecodeLimit,
     Filters,
+    FrameNumber,
     HostCache,
+    Inputs,
     Kernels,
+    Overwrite,
     Recipe,
     RegionText,
+    Scheduler,
+    SeriesNumber,
     chain_from,
     checked_choice,
     limits_from,
+    option,
     region_from,
+    runner_for,
 )
 from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import exists, is_folder
@@ -32,45 +38,40 @@ _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.co
 _ENDINGS = (*(suffix[1:] for kind in FORMATS for suffix in kind.suffixes), "ome.tif")
 
 
-def _option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:
-    return typer.Option(*names, metavar=metavar, help=text)  # type: ignore[no-any-return]
-
-
 def run(
-    inputs: Annotated[list[Path], typer.Argument(help="Files, folders or quoted patterns.")],
+    inputs: Inputs,
     typed_output: Annotated[
-        str, _option("OUTPUT", "A file for one input, or a folder.", "--output", "-o")
+        str, option("OUTPUT", "A file for one input, or a folder.", "--output", "-o")
     ],
     filters: Filters = None,
     recipe: Recipe = None,
     kernels: Kernels = None,
-    backend: Annotated[str, _option("NAME", "auto, cuda, gl or cpu.")] = "auto",
+    backend: Backend = "auto",
     ending: Annotated[
         str | None,
-        _option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr or npy.", "--format"),
+        option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr or npy.", "--format"),
     ] = None,
-    dtype: Annotated[str | None, _option("TYPE", "Another sample type, such as float32.")] = None,
+    dtype: Annotated[str | None, option("TYPE", "Another sample type, such as float32.")] = None,
     compression: Annotated[
-        str | None, _option("NAME", "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none.")
+        str | None, option("NAME", "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none.")
     ] = None,
     region: RegionText = None,
-    series: Annotated[int | None, _option("N", "Only this series, counted from 0.")] = None,
-    frame: Annotated[int | None, _option("N", "Only this frame, with all its channels.")] = None,
+    series: SeriesNumber = None,
+    frame: FrameNumber = None,
     as_shown: Annotated[
         bool, typer.Option("--as-shown", help="8-bit RGB, with the window's automatic contrast.")
     ] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace outputs.")] = False,
+    overwrite: Overwrite = False,
     skip_done: Annotated[
         bool, typer.Option("--skip-done", help="Skip what this input and recipe made before.")
     ] = False,
-    scheduler: Annotated[str | None, _option("ADDRESS", "Use this Dask cluster.")] = None,
+    scheduler: Scheduler = None,
     host_cache: HostCache = None,
     decode_limit: DecodeLimit = None,
 ) -> None:
     """Filter files into files, with no window."""
     from tileloupe.kernels.evaluate.backends import checked_backend
-    from tileloupe.kernels.export.batch import run_batch, run_here
-    from tileloupe.kernels.export.cluster import run_on_cluster
+    from tileloupe.kernels.export.batch import run_batch
     from tileloupe.kernels.export.manifest import DoneList
     from tileloupe.kernels.export.naming import Pairing, pair_up
     from tileloupe.kernels.export.options import Options
@@ -99,8 +100,6 @@ def run(
     else:
         done = DoneList(output)
         pairing = pair_up(inputs, output, suffix, done.has_output)
-    # So that a polite kill tidies up as Ctrl+C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with BatchReport(pairing) as report:
         for outcome in run_batch(
             pairing.pairs,
@@ -109,7 +108,7 @@ def run(
             limits,
             done=done,
             skips_done=skip_done,
-            runner=partial(run_on_cluster, scheduler) if scheduler else run_here,
+            runner=runner_for(scheduler),
             on_progress=report.advance,
         ):
             report.add(outcome)

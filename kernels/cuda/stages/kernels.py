@@ -37,13 +37,13 @@ def operation_kernel(name: str, types: Types, defines: Defines, channel_threads:
         *(f"#define {key} {int(v) if isinstance(v, bool) else v}" for key, v in defines),
         cuda_files("glsl.cu", "pixels.cu"),
         "struct Half;",
-        *(f"using {role} = {_c_type(each)};" for role, each in zip(_ROLES, types, strict=True)),
+        *(f"using {role} = {sample_type(each)};" for role, each in zip(_ROLES, types, strict=True)),
         cuda_files(*(f"stages/{file}.cu" for file in files)),
     )
     return Kernel("\n".join(code), _THREADS, (_THREADS[0], _THREADS[1] * rows))
 
 
-def _c_type(dtype: np.dtype[Any]) -> str:
+def sample_type(dtype: np.dtype[Any]) -> str:
     if dtype.kind == "V":  # A reduction's state, which its kernel casts.
         return "char"
     return "Half" if dtype == np.float16 else c_type(dtype)

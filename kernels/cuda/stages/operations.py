@@ -128,13 +128,27 @@ class CudaOperations(Operations):
         self.fill_host(out, partial(self.copy, block))
         return out
 
+    def downloaded(self, block: DeviceBlock) -> NDArray[Any]:
+        """A contiguous block with any number of axes."""
+        self._download(block, out := np.empty(block.shape, block.dtype))
+        return out
+
+    def _download(self, block: DeviceBlock, out: NDArray[Any]) -> None:
+        copy = out.ctypes.data, block.address, out.nbytes, self.stream
+        self.device.driver.call("cuMemcpyDtoHAsync", *copy)
+        self._wait()
+
+    def clear(self, block: DeviceBlock) -> None:
+        """A contiguous block."""
+        self.device.driver.call(
+            "cuMemsetD8Async", block.address, 0, _bytes_of([block]), self.stream
+        )
+
     def fill_host(self, out: NDArray[Any], fill: Callable[[Block], None]) -> None:
         fill(block := self.empty(out.shape, out.dtype.newbyteorder("=")))
         is_direct = out.flags.c_contiguous and out.dtype.isnative
         packed = out if is_direct else np.empty(block.shape, block.dtype)
-        copy = packed.ctypes.data, block.address, packed.nbytes, self.stream
-        self.device.driver.call("cuMemcpyDtoHAsync", *copy)
-        self._wait()
+        self._download(block, packed)
         if not is_direct:
             out[...] = packed
 

@@ -1,0 +1,1 @@
+"""Labelling and measuring a frame that lies whole on the GPU."""

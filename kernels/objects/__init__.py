@@ -1,0 +1,1 @@
+"""Finding, counting and measuring objects. Start at search.py."""

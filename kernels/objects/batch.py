@@ -1,0 +1,162 @@
+"""Measuring the objects of many files into one table."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+from tileloupe.kernels.chain.steps import Chain
+from tileloupe.kernels.evaluate.backends import on_backend
+from tileloupe.kernels.evaluate.evaluator import Evaluator
+from tileloupe.kernels.export.batch import OnEnded, Outcome, Task
+from tileloupe.kernels.export.options import Written
+from tileloupe.kernels.objects import sheet
+from tileloupe.kernels.objects.geojson import OutlineWriter, outline_file
+from tileloupe.kernels.objects.image import SearchedImage, positions_of
+from tileloupe.kernels.objects.label_image import write_labels
+from tileloupe.kernels.objects.options import ObjectOptions
+from tileloupe.kernels.objects.table import Selection, note_on
+from tileloupe.tiles.cancelling import Token
+from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.writers.output_path import refuse_replacing
+
+_SEARCH_SHARE = 0.7
+"""Of a frame's progress. The rest is writing."""
+
+
+@dataclass(frozen=True)
+class Counted(Written):
+    """The report on one file's objects."""
+
+    columns: tuple[str, ...]
+    summaries: tuple[dict[str, Any], ...]
+    """One for each frame."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObjectsTask(Task):
+    """The search of one file. Its `output` takes the table's lines for that file."""
+
+    name: str
+    """For the table's `file` column."""
+    objects: ObjectOptions
+    """Without a label image, which would not travel."""
+    from_labels: Path | None = None
+    labels: Path | None = None
+    outlines: Path | None = None
+
+    @property
+    def title(self) -> object:
+        return self.name
+
+    def carry_out(
+        self, chain: Chain, token: Token, memory_share: float, before_slow_digest: OnEnded
+    ) -> Outcome:
+        failed: list[str] = []
+        work = partial(self._count, chain, token, memory_share)
+        counted = on_backend(self.options.backend, chain, work, failed.append)
+        return Outcome(self, replace(counted, notes=(*counted.notes, *failed)))
+
+    def _count(
+        self, chain: Chain, token: Token, memory_share: float, evaluator: Evaluator
+    ) -> Counted:
+        with ExitStack() as stack:
+            paths = filter(None, [self.input, self.from_labels])
+            files = [stack.enter_context(closing(ImageFile(p, self.limits))) for p in paths]
+            for output in filter(None, [self.labels, self.outlines]):
+                refuse_replacing(output, [path for file in files for path in file.paths], True)
+                with suppress(OSError):  # Writing will say what is wrong.
+                    output.parent.mkdir(parents=True, exist_ok=True)
+            stacks = [files[0].stack(self.options.series or 0), *(f.stack() for f in files[1:])]
+            image, *labels = (
+                SearchedImage.of_stack(each, evaluator.name, token, memory_share) for each in stacks
+            )
+            image = replace(image, labels=labels[0] if labels else None)
+            outlines = stack.enter_context(outline_file(self.outlines)) if self.outlines else None
+            lines = stack.enter_context(self.output.open("wb"))
+            counted = _FileCount(self, image, chain, evaluator.name, token, lines, outlines).run()
+            if self.options.series is None and (count := len(files[0].contents.series)) > 1:
+                note = f"only the first of {count} series is searched; --series names another"
+                return replace(counted, notes=(*counted.notes, note))
+            return counted
+
+
+class _FileCount:
+    """One task in progress. Each frame is searched once, and written wherever it is asked for."""
+
+    def __init__(
+        self,
+        task: ObjectsTask,
+        image: SearchedImage,
+        chain: Chain,
+        backend: str,
+        token: Token,
+        lines: BinaryIO,
+        outlines: OutlineWriter | None,
+    ) -> None:
+        self._task, self._image, self._chain, self._backend = task, image, chain, backend
+        self._token, self._lines, self._outlines = token, lines, outlines
+        self._stage = image.measured_stage(chain)
+        self._positions = positions_of(self._stage, task.options.position)
+        self._columns: tuple[str, ...] = ()
+        self._summaries: list[dict[str, Any]] = []
+        self._notes: list[str] = []
+
+    def run(self) -> Counted:
+        if path := self._task.labels:
+            shape = self._stage.shape
+            shape = shape if len(self._positions) > 1 else replace(shape, axes=())
+            # The writer asks for the frames in order, and for the first one several times.
+            written = write_labels(path, shape, lru_cache(1)(self._frame), self._token.child())
+            self._notes += [f"in {path.name}, {note}" for note in written.notes]
+        for number in range(len(self._summaries), len(self._positions)):
+            self._frame(number)
+        return Counted(self._backend, tuple(self._notes), self._columns, tuple(self._summaries))
+
+    def _frame(self, number: int) -> Selection:
+        task, position = self._task, self._positions[number]
+        assert number == len(self._summaries)
+        token = self._token.child(
+            lambda share: self._token.report(
+                (number + share * _SEARCH_SHARE) / len(self._positions)
+            )
+        )
+        found = self._image.objects(self._chain, task.objects, position, self._backend, token)
+        for table in found.tables():
+            token.check()
+            self._columns = (*sheet.PLACE_COLUMNS, *table)
+            self._lines.write(sheet.lines(table, task.name, position))
+        if self._outlines:
+            placement = self._image.evaluation.placement_of(self._stage, position)
+            self._outlines.add(found, placement, position, token)
+        if note := note_on(found):
+            self._notes.append(f"in frame {position}, {note}" if len(self._positions) > 1 else note)
+        self._summaries.append({"file": task.name, "frame": position, **found.summary})
+        self._token.report((number + 1) / len(self._positions))
+        return found
+
+
+@contextmanager
+def folder_for_parts(table: Path) -> Iterator[Path]:
+    """It lies beside the table, so that a cluster's workers see it too. Raises TileloupeError."""
+    try:
+        folder = TemporaryDirectory(".partial", ".", table.parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise TileloupeError(f"cannot write {table}: {error.strerror}") from error
+    with folder as name:
+        yield Path(name).absolute()
+
+
+def write_tables(outcomes: Sequence[Outcome], table: Path, summary: Path | None) -> None:
+    """Of the tasks that have succeeded, in this order. Raises TileloupeError."""
+    done = [(each.task, each.written) for each in outcomes if isinstance(each.written, Counted)]
+    sheet.join_sheets(table, [(task.output, counted.columns) for task, counted in done])
+    if summary:
+        rows = [row for _, counted in done for row in counted.summaries]
+        columns = list(dict.fromkeys(name for row in rows for name in row))
+        with sheet.sheet_file(summary, columns) as file:
+            file.writelines(sheet.line(map(row.get, columns)) for row in rows)
