@@ -12,10 +12,10 @@ TILE = 256
 _PATTERN_TILES = 7
 
 
-def _packed_tiles() -> list[bytes]:
+def _packed_tiles(blur: float = 12) -> list[bytes]:
     """Soft blobs with grain, which deflate to about half, as a photograph does."""
     random, side = np.random.default_rng(0), _PATTERN_TILES * TILE
-    blobs = ndimage.gaussian_filter(random.normal(size=(side, side, 3)), (12, 12, 0), mode="wrap")
+    blobs = ndimage.gaussian_filter(random.normal(size=(side, side, 3)), (blur, blur, 0), mode="wrap")
     pixels = 128 + 45 * blobs / blobs.std() + random.normal(0, 2, blobs.shape)
     rows = pixels.clip(0, 255).astype(np.uint8).reshape(_PATTERN_TILES, TILE, -1, TILE, 3)
     tiles = rows.swapaxes(1, 2).reshape(-1, TILE, TILE, 3)
@@ -39,7 +39,7 @@ def write_flat(path: Path, side: int) -> Path:
     return path
 
 
-def write_sharing_tiles(path: Path, side: int, has_pyramid: bool) -> Path:
+def write_sharing_tiles(path: Path, side: int, has_pyramid: bool, blur: float = 12) -> Path:
     """Tiles that are alike share their bytes, so any size takes a few megabytes of disk."""
     sides = [side]
     while has_pyramid and sides[-1] > TILE:
@@ -47,7 +47,7 @@ def write_sharing_tiles(path: Path, side: int, has_pyramid: bool) -> Path:
     with tifffile.TiffWriter(path, bigtiff=True) as writer:
         for level, each in enumerate(sides):
             _write(writer, repeat(b"", len(_choices(each))), each, subfiletype=int(level > 0))
-    packed = _packed_tiles()
+    packed = _packed_tiles(blur)
     counts = np.array([len(tile) for tile in packed])
     with path.open("ab") as file:
         offsets = file.tell() + np.cumsum(counts) - counts
