@@ -31,7 +31,7 @@ class Tool(Enum):
     @property
     def kind(self) -> Kind | None:
         """That of the regions that it draws."""
-        return self.value
+        return None if self is Tool.PAN else Kind(self.value)
 
 
 _POLYGON_TIP = "Click the corners of a polygon; end with Enter, a double-click or the first corner"

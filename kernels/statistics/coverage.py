@@ -95,4 +95,4 @@ class EllipseCoverage:
 def ellipse_axes(corners: Positions) -> Positions:
     """A parallelogram's centre, and the steps from there to the middles of two adjacent sides."""
     first, second, third, _ = corners
-    return np.array([first + third, second - first, third - second]) / 2
+    return np.array([(first + third) / 2, (second - first) / 2, (third - second) / 2])

@@ -92,7 +92,7 @@ class MedianSearch:
         sign = 1 << self._bits - 1
         if self._dtype.kind == "f":
             return np.where(bits >= sign, ~bits, bits | sign)
-        return bits ^ sign if self._dtype.kind == "i" else bits
+        return bits ^ bits.dtype.type(sign) if self._dtype.kind == "i" else bits
 
     def _sample_of(self, key: int) -> float:
         sign = 1 << self._bits - 1

@@ -73,7 +73,7 @@ class Profile(NamedTuple):
 
     def distances(self, line: Region, file_pixel: PixelSize | None) -> NDArray[np.float64]:
         to_corners = np.append(0, line.side_lengths(file_pixel).cumsum())
-        return np.interp(self.progress, np.arange(len(to_corners)), to_corners)
+        return np.asarray(np.interp(self.progress, np.arange(len(to_corners)), to_corners))
 
 
 class RegionFigures(NamedTuple):

@@ -18,7 +18,7 @@ __all__ = ["SUFFIXES", "from_table", "load_regions", "read_regions", "save_regio
 
 _GEOJSON = ".geojson", ".json"
 SUFFIXES = (*_GEOJSON, ".roi", ".zip")
-_MOST_BYTES = 2**28
+_MOST_BYTES = 2**26
 
 
 def load_regions(path: Path) -> tuple[Region, ...]:

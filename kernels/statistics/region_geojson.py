@@ -5,7 +5,6 @@ Its positions are ours: in pixels, from the top left corner of the image.
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -149,14 +148,15 @@ def _union(name: str, parts: list[Region]) -> Region:
 
 def _valid_shape(region: Region) -> Any:
     """With holes sorted into their polygons, and cut where it crosses itself, as GeoJSON needs."""
-    pieces = (shapely.make_valid(shapely.Polygon(ring)) for ring in region.outline)
-    return reduce(shapely.symmetric_difference, map(_only_areas, pieces))
-
-
-def _only_areas(shape: Any) -> Any:
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    polygons = [part for part in parts if part.area]
-    return polygons[0] if len(polygons) == 1 else shapely.MultiPolygon(polygons)
+    polygons = [shapely.Polygon([*ring, ring[0]]) for ring in region.outline]
+    if len(polygons) == 1 and polygons[0].is_valid:
+        return polygons[0]
+    # Not by make_valid, which takes a side that is drawn twice for a border.
+    sides = shapely.union_all(shapely.boundary(polygons))
+    faces = shapely.get_parts(shapely.polygonize([sides]))
+    x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).T
+    rings_around = sum(shapely.contains_xy(polygon, x, y) for polygon in polygons)
+    return shapely.union_all(faces[rings_around % 2 == 1])
 
 
 def encode(regions: Sequence[Region], report: RegionReport) -> bytes:

@@ -40,7 +40,7 @@ _KINDS = {
 _LEAST, _MOST = -5000, 60535
 """The positions that ImageJ reads from the format's 16 bits."""
 _MOVE_TO, _LINE_TO, _CLOSE = 0, 1, 4
-_MOST_UNPACKED_BYTES = 2**28
+_MOST_UNPACKED_BYTES = 2**26
 _CORNERS_PER_ARC = 32
 
 
