@@ -17,6 +17,8 @@ from tileloupe.kernels.statistics.regions import Kind, Region
 COLOUR, SELECTED_COLOUR = QColor(255, 214, 0), QColor(0, 229, 255)
 _HANDLE, _SMALL_HANDLE, _CROSS = 3.5, 2, 7
 _MOST_LARGE_HANDLES, _MOST_HANDLES = 24, 500
+# The names of more would hide the image.
+_MOST_NAMED = 30
 
 
 def _to_screen(canvas: Canvas, area: PaneArea) -> QTransform:
@@ -87,8 +89,11 @@ class RegionOverlay(Overlay):
         regions = self.session.shown_regions
         with QPainter(self) as painter:
             for area in self.each_area(painter):
-                for index, region in enumerate(regions.items):
-                    self._draw(painter, area, region, index == regions.index)
+                for index in sorted(range(len(regions.items)), key=lambda at: at == regions.index):
+                    region, is_selected = regions.items[index], index == regions.index
+                    self._draw(painter, area, region, is_selected)
+                    if is_selected or len(regions.items) <= _MOST_NAMED:
+                        self._draw_name(painter, area, region, is_selected)
 
     def _draw(self, painter: QPainter, area: PaneArea, region: Region, is_selected: bool) -> None:
         is_crisp = region.fills_box or region.kind is Kind.POINT
@@ -100,6 +105,10 @@ class RegionOverlay(Overlay):
             half_side = _HANDLE if len(handles) <= _MOST_LARGE_HANDLES else _SMALL_HANDLE
             for place in handles.values():
                 draw_handle(painter, place, half_side)
+
+    def _draw_name(
+        self, painter: QPainter, area: PaneArea, region: Region, is_selected: bool
+    ) -> None:
         size = f"  {region.size_text(self.session.image_pixel_size)}" if is_selected else ""
         x, y = region.outline[0][region.outline[0][:, 1].argmin()]
         draw_tag(painter, self.canvas.on_screen(x, y, area) + QPointF(6, -5), region.name + size)

@@ -1,5 +1,6 @@
 """What came of reading or writing a file of regions."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -33,8 +34,8 @@ class RegionReport:
 
 
 def plain_name(name: str) -> str:
-    """On one line, and without broken characters, which a workspace could not hold."""
-    return " ".join(name.encode(errors="replace").decode().split())
+    """On one line, without control characters or the broken ones that no workspace could hold."""
+    return re.sub(r"[\s\x00-\x1f]+", " ", name.encode(errors="replace").decode()).strip()
 
 
 def _listed(names: list[str]) -> str:

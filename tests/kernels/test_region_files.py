@@ -59,7 +59,7 @@ def test_imagejs_regions_measure_what_they_do_in_imagej(tmp_path, by_way_of):
         name = row.pop("name")
         found = measure(source, named.pop(name), [0], Token())
         ours = found.figures[0]._asdict() | {"deviation": found.figures[0].deviation}
-        # Of two middle samples, ImageJ takes the lower one in a 16-bit image.
+        # ImageJ does not average the two middle samples of a 16-bit image.
         if found.pixels % 2:
             ours["median"] = found.medians[0]
         theirs = {key: float(text) for key, text in row.items() if text and key in ours}
@@ -81,7 +81,7 @@ def test_roifile_reads_an_export_in_the_files_own_pixels(tmp_path):
 
 def test_qupaths_objects_are_read_with_a_remark_on_what_they_lose(tmp_path):
     tumour = {"objectType": "annotation", "classification": {"name": "Tumor"}}
-    cell = feature("Polygon", [square(0, 0, 8)], {"name": "cell", "measurements": {"Area": 64}})
+    cell = feature("Polygon", [square(0, 0, 8)], {"name": "cell\0", "measurements": {"Area": 64}})
     features = [
         feature("Polygon", [square(10, 10, 20), square(15, 15, 5)], tumour),
         feature("Polygon", [[[5, 0], [10, 3], [5, 6], [0, 3], [5, 0]]], isEllipse=True),

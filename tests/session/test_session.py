@@ -13,6 +13,7 @@ from tileloupe.gui.session import workspace
 from tileloupe.gui.session.camera import View
 from tileloupe.gui.session.comparison import Arrangement, Layout, Reference
 from tileloupe.gui.session.display import DisplayChoice
+from tileloupe.gui.session.regions import MOST_REGIONS, Regions
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.chain.syntax import parse_chain
@@ -178,6 +179,15 @@ def test_a_workspace_gives_back_the_session(image, tmp_path):
     assert (found.cursor.file.path.name, found.cursor.position, remark) == ("a.tif", 3, "")
     assert found.display.display == session.display.display
     found.cursor.file.close()
+
+
+def test_a_workspace_with_the_most_corners_can_be_opened_again(tmp_path):
+    rings = np.random.default_rng(0).uniform(-999, -100, (MOST_REGIONS, 100, 2))
+    regions = Regions().with_more([Region.of("a", Kind.POLYGON, [ring]) for ring in rings])
+    with pytest.raises(TileloupeError, match="corners in all"):
+        regions.without_selected().with_new(Region.of("", Kind.LINE, [np.ones((101, 2))]))
+    workspace.save(tmp_path / "a.toml", replace(Session.of(BLANK), regions=regions))
+    assert reopened(tmp_path / "a.toml", Session.of(BLANK))[0].regions == regions
 
 
 def test_a_new_field_is_undone_and_saved_with_no_further_code(tmp_path):
