@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
 from tileloupe.gui.actions import command, fill, session_switch
+from tileloupe.gui.activity import Activity
 from tileloupe.gui.compare.comparer import Comparer
 from tileloupe.gui.compare.controls import CompareControls
 from tileloupe.gui.compare.similarity_panel import SimilarityPanel
@@ -21,6 +22,7 @@ from tileloupe.gui.files.browser import ImageBrowser
 from tileloupe.gui.files.exports import Exports
 from tileloupe.gui.files.image_bar import ImageBar
 from tileloupe.gui.files.playback import Playback
+from tileloupe.gui.files.view_copier import ViewCopier
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.chain_files import ChainFiles
 from tileloupe.gui.filters.kernel_files import KernelFiles
@@ -49,6 +51,7 @@ from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.commands import zoom_actions
 from tileloupe.gui.view.notices import CanvasNotices
+from tileloupe.gui.view.still import Still
 from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.kernels.cuda.driver import Driver
@@ -89,7 +92,8 @@ class MainWindow(QMainWindow):
             ImageBrowser(store, limits, self),
             Playback(store, status, canvas.read_ahead, self),
         )
-        self.exports = Exports(store, status, limits, self)
+        self.exports = Exports(canvas, self._take_still, limits, self)
+        self.copier = ViewCopier(canvas, self._take_still, limits.gpu_cache)
         self.workspaces = WorkspaceController(store, status, limits, remembers, self)
 
         self.chain_dock, self.chain_files = ChainDock(store, status), ChainFiles(store, self)
@@ -153,7 +157,7 @@ class MainWindow(QMainWindow):
             [new("&Quit", "Ctrl+Q", "Close the window. Unsaved work is kept.", self.close)],
         )
         search = new("&Search filters", "Ctrl+F", "Find one to add", self.chain_dock.focus_search)
-        fill(bar.addMenu("&Edit"), undo, [search])
+        fill(bar.addMenu("&Edit"), undo, [self.copier.action, search])
         grid = session_switch(
             self, self.store, "shows_grid", "Tile &grid", "G", "Draw the tile borders"
         )
@@ -213,7 +217,7 @@ class MainWindow(QMainWindow):
             *(self.chain_dock.refused, self.chain_files.failed, self.kernels.failed),
             *(self.display.refused, self.regions.refused, self.measure_dock.failed),
             *(self.exports.refused, exporter.ended, self.chart_dock.lab.failed),
-            self.window_state.failed,
+            *(self.copier.reported, self.window_state.failed),
         ):
             signal.connect(notice.report)
         for signal in (self.workspaces.offered, self.exports.offered):
@@ -230,6 +234,13 @@ class MainWindow(QMainWindow):
         exporter.advanced.connect(bar.export.show_progress)
         exporter.ended.connect(bar.export.hide)
         bar.export.cancelled.connect(exporter.cancel)
+        copying = Activity(can_cancel=True)
+        bar.insertPermanentWidget(1, copying)
+        copying.hide()
+        copying.cancelled.connect(self.copier.stop)
+        self.copier.advanced.connect(copying.show_progress)
+        self.copier.ended.connect(copying.hide)
+        self.copier.copied.connect(lambda: bar.showMessage("Copied the view", 3000))
         self.workspaces.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
 
         for signal in (self.browser.picked, self.window_state.picked):
@@ -241,6 +252,9 @@ class MainWindow(QMainWindow):
         history.watch(
             attrgetter("is_saved"), lambda: self.setWindowModified(not history.value.is_saved)
         )
+
+    def _take_still(self) -> Still:
+        return Still.of(self.canvas, self.compare_controls.labels, self.overlays.switched_on)
 
     @property
     def is_at_rest(self) -> bool:

@@ -34,6 +34,17 @@ class CompareControls(QObject):
         self._slots: list[QAction] = []
         self._gain = FIRST_GAIN
 
+    @property
+    def labels(self) -> tuple[str, str]:
+        """What the left side and the right show. Those of strategies are without their times."""
+        session, versus = self._store.session, self._canvas.status.value.versus
+        if session.reference and (rival := session.reference.strategy):
+            names = versus.names if versus else (session.strategy, rival)
+            return f"A: {names[0]}", f"B: {names[1]}"
+        if session.arrangement.layout is Layout.DIFFERENCE:
+            return f"{' against '.join(_labels(session))}: difference x{self._gain:g}", ""
+        return _labels(session)
+
     def add_to(self, bar: QToolBar, end: QAction) -> None:
         """Each gets a button of its own, since hiding an action would hide its menu entry too."""
         buttons = [QToolButton(autoRaise=True) for _ in range(len(self.layouts) + 1)]
@@ -82,11 +93,9 @@ class CompareControls(QObject):
                 versus.names, versus.comparison, arranged, status.is_flicked
             )
         else:
-            labels = _labels(session)
             if is_difference:
                 self._amplify()
-                labels = f"{' against '.join(labels)}: difference x{self._gain:g}", ""
-            self.overlay.show(labels, self._similarity.lines, arranged, status.is_flicked)
+            self.overlay.show(self.labels, self._similarity.lines, arranged, status.is_flicked)
 
     def _amplify(self) -> None:
         """Automatic gain keeps its last value until the figures give the largest difference."""

@@ -1,5 +1,6 @@
 """An export or a batch in the background."""
 
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from contextlib import closing
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
 from tileloupe.gui.task import LatestTask, Work
 from tileloupe.kernels.chain.steps import Chain, side_files
@@ -14,6 +16,8 @@ from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.source import ArraySource
 from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers.output_path import refuse_replacing
 
@@ -31,18 +35,32 @@ class Exporter(QObject):
         super().__init__(parent)
         self._batch: FolderRun | None = None
         self._output, self._token = Path(), Token()
+        self._drawing: FigureDrawing | None = None
         self._task = LatestTask(self, is_long=True)
         self._task.progressed.connect(self._show_progress)
         self._task.answered.connect(self._end)
-        self._task.failed.connect(lambda reason: self._end(f"The export failed: {reason}"))
+        self._task.failed.connect(self._fail)
 
     @property
     def is_busy(self) -> bool:
-        return not self._task.is_done
+        return self._drawing is not None or not self._task.is_done
 
     def start(self, image: ImageFile | Stack, chain: Chain, output: Path, options: Options) -> None:
         self._output, self._batch = output, None
         self._begin(partial(_export, image, chain, output, options))
+
+    def start_figure(self, drawing: FigureDrawing, output: Path, options: Options) -> None:
+        """Write the figure once it has been drawn."""
+        self._output, self._batch, self._drawing = output, None, drawing
+        drawing.progressed.connect(self._show_progress)
+        drawing.finished.connect(partial(self._write_figure, options))
+        drawing.failed.connect(self._fail)
+        self._show_progress(0)
+
+    def _write_figure(self, options: Options, pixels: Pixels, notes: list[str]) -> None:
+        self._drawing = None
+        stack = Stack.of_source(ArraySource(pixels))
+        self._begin(partial(_export, stack, (), self._output, options, notes=notes))
 
     def start_batch(self, batch: FolderRun) -> None:
         self._batch = batch
@@ -51,23 +69,40 @@ class Exporter(QObject):
     def cancel(self) -> None:
         """Ask the export to stop. `ended` is still emitted, and says what was written."""
         self._token.cancel()
+        if self._drawing:
+            self._drawing.close()
+            self._end(_cancelled(self._output))
 
     def _begin(self, work: Work) -> None:
         self._token = self._task.start(work)
         self._show_progress(0)
 
     def _show_progress(self, share_done: float) -> None:
-        doing = self._batch.progress if self._batch else f"Exporting {self._output.name}"
+        verb = "Drawing" if self._drawing else "Exporting"
+        doing = self._batch.progress if self._batch else f"{verb} {self._output.name}"
         self.advanced.emit(doing, share_done)
 
+    def _fail(self, reason: str) -> None:
+        self._end(f"The export failed: {reason}")
+
     def _end(self, text: str) -> None:
+        self._drawing = None
         self.ended.emit(text)
         if self._batch:
             self.batch_ended.emit(self._batch)
 
 
+def _cancelled(output: Path) -> str:
+    return f"The export was cancelled, and {output.name} was not written"
+
+
 def _export(
-    image: ImageFile | Stack, chain: Chain, output: Path, options: Options, token: Token
+    image: ImageFile | Stack,
+    chain: Chain,
+    output: Path,
+    options: Options,
+    token: Token,
+    notes: Sequence[str] = (),
 ) -> str:
     from tileloupe.kernels.export.single import export, stacks_of
 
@@ -76,8 +111,8 @@ def _export(
         try:
             written = export(stacks, chain, output, options, token, 1 / MEMORY_SHARE)
         except CancelledError:
-            return f"The export was cancelled, and {output.name} was not written"
-        return "; ".join([f"Exported {output}", *written.notes])
+            return _cancelled(output)
+        return "; ".join([f"Exported {output}", *notes, *written.notes])
 
     if isinstance(image, Stack):
         return run([image], ())

@@ -1,5 +1,6 @@
 """The commands that export the image or a folder, and their dialogs."""
 
+from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -8,11 +9,12 @@ from PySide6.QtWidgets import QWidget
 from tileloupe.gui.actions import command
 from tileloupe.gui.files.export_dialog import ExportDialog
 from tileloupe.gui.files.exporter import Exporter
+from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_dialog import FolderDialog, show_remarks
 from tileloupe.gui.files.folder_run import FolderRun
-from tileloupe.gui.pipeline.status import Status
-from tileloupe.gui.session.store import SessionStore
-from tileloupe.gui.session.watched import Watched
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.still import Still
 from tileloupe.tiles.limits import Limits
 
 
@@ -24,16 +26,17 @@ class Exports(QObject):
     """Carries the text of a button for the notice on show, and what the button calls."""
 
     def __init__(
-        self, store: SessionStore, status: Watched[Status], limits: Limits, parent: QWidget
+        self, canvas: Canvas, take_still: Callable[[], Still], limits: Limits, parent: QWidget
     ) -> None:
         super().__init__(parent)
-        self._store, self._status, self._limits, self._parent = store, status, limits, parent
+        self._canvas, self._store, self._take_still = canvas, canvas.store, take_still
+        self._limits, self._parent = limits, parent
         self.exporter = Exporter(self)
         self.exporter.batch_ended.connect(self._offer_remarks)
         self.dialog: ExportDialog | FolderDialog | None = None
         tip = "Write the result to a file"
         self.export = command(self, "&Export…", "Ctrl+E", tip, self.ask_to_export, "export")
-        tip, run = "Write 8-bit RGB as it is displayed", partial(self.ask_to_export, as_shown=True)
+        tip, run = "Write a figure of what is shown", partial(self.ask_to_export, as_shown=True)
         self.export_as_shown = command(self, "Export as s&hown…", "Ctrl+Shift+E", tip, run)
         tip, icon = "Filter every image of a folder", "folder-play-outline"
         self.apply = command(self, "Apply to &folder…", "Ctrl+B", tip, self.ask_to_apply, icon)
@@ -41,14 +44,19 @@ class Exports(QObject):
     def ask_to_export(self, as_shown: bool = False) -> None:
         if not self._is_free():
             return
-        session, status = self._store.session, self._status.value
-        cursor, display = session.cursor, status.display if as_shown else None
-        image = cursor.file or cursor.stack
-        dialog = ExportDialog(self._parent, session.shown, status.viewport.image_region, display)
-        dialog.accepted.connect(
-            lambda: self.exporter.start(image, session.chain, dialog.output, dialog.options)
-        )
+        session, still = self._store.session, self._take_still() if as_shown else None
+        in_view = self._canvas.status.value.viewport.image_region
+        dialog = ExportDialog(self._parent, session, in_view, still)
+        dialog.accepted.connect(lambda: self._start(dialog, session, still))
         self._open(dialog)
+
+    def _start(self, dialog: ExportDialog, session: Session, still: Still | None) -> None:
+        if still and (figure := dialog.figure):
+            drawing = FigureDrawing(self._canvas, still, figure, self._limits.gpu_cache)
+            self.exporter.start_figure(drawing, dialog.output, dialog.options)
+        else:
+            image = session.cursor.file or session.cursor.stack
+            self.exporter.start(image, session.chain, dialog.output, dialog.options)
 
     def ask_to_apply(self) -> None:
         if self._is_free():

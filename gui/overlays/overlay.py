@@ -41,6 +41,10 @@ class Overlay(QWidget):
     def is_over_difference(self) -> bool:
         return bool(self.status.versus) and self.session.arrangement.layout is Layout.DIFFERENCE
 
+    def devicePixelRatioF(self) -> float:
+        """The canvas's, which in a figure is not the screen's."""
+        return self.canvas.devicePixelRatioF()
+
     def watch(
         self,
         of_status: Sequence[str] = (),

@@ -22,7 +22,10 @@ class PreviewMark(QLabel):
         canvas.status.watch(attrgetter("preview", "viewport.height"), self._show)
 
     def _show(self) -> None:
-        self.setText(self._canvas.status.value.preview)
+        self.say(self._canvas.status.value.preview)
+
+    def say(self, text: str) -> None:
+        self.setText(text)
         self.adjustSize()
         self.move(_MARGIN, self._canvas.height() - self.height() - _MARGIN)
         self.setVisible(bool(self.text()))

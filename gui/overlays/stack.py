@@ -29,3 +29,7 @@ class OverlayStack(QObject):
         ):
             self.switches[name] = switch(self, text, keys, tip, overlay.set_wanted)
             self.switches[name].setChecked(True)
+
+    @property
+    def switched_on(self) -> frozenset[str]:
+        return frozenset(name for name, each in self.switches.items() if each.isChecked())

@@ -96,15 +96,8 @@ class VersusOverlay:
         colour: str = "",
     ) -> None:
         """The badge's lines after its first are warnings."""
-        width, height, layout = self._canvas.width(), self._canvas.height(), arranged.layout
-        for side, (label, text) in enumerate(zip(self.labels, labels, strict=True)):
-            room = max(width // 2 - 4 * _MARGIN if all(labels) else width, _LEAST_LABEL)
-            show_label(
-                label, label.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
-            )
-            label.move(width - label.width() - _MARGIN if side else _MARGIN, _MARGIN)
-            if not text or (layout is Layout.FLICKER and side != is_flicked):
-                label.hide()
+        self.show_sides(labels, arranged, is_flicked)
+        width, height = self._canvas.width(), self._canvas.height()
         show_label(self.badge, "\n".join(badge), colour or (_WARNING if badge[1:] else _NEUTRAL))
         if self.badge.width() > (room := width - 2 * _MARGIN):
             self.badge.setWordWrap(True)
@@ -119,6 +112,17 @@ class VersusOverlay:
         ):
             self.badge.move(self.badge.x(), height - _BOTTOM_ROW - self.badge.height())
 
+    def show_sides(self, labels: Sequence[str], arranged: Arrangement, is_flicked: bool) -> None:
+        """The labels and the divider, without the badge."""
+        width, height, layout = self._canvas.width(), self._canvas.height(), arranged.layout
+        for side, (label, text) in enumerate(zip(self.labels, labels, strict=True)):
+            room = max(width // 2 - 4 * _MARGIN if all(labels) else width, _LEAST_LABEL)
+            show_label(
+                label, label.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, room)
+            )
+            label.move(width - label.width() - _MARGIN if side else _MARGIN, _MARGIN)
+            if not text or (layout is Layout.FLICKER and side != is_flicked):
+                label.hide()
         edge = round(width * (arranged.wipe_share if layout is Layout.WIPE else 0.5))
         self.divider.setGeometry(edge - _GRIP_WIDTH // 2, 0, _GRIP_WIDTH, height)
         self.divider.setEnabled(layout is Layout.WIPE)

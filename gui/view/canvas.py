@@ -1,13 +1,14 @@
 """The widget that paints a session, and reports what it finds as its status."""
 
 import math
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
 from time import monotonic
 
-from PySide6.QtCore import QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.pipeline.pane import Pane, Phase, Progress
@@ -74,22 +75,22 @@ class Canvas(GlView):
     _presented_in = Signal(object)
 
     def __init__(
-        self, store: SessionStore, driver: Driver | None = None, gpu_bytes: int | None = None
+        self,
+        store: SessionStore,
+        driver: Driver | None = None,
+        gpu_bytes: int | None = None,
+        new_sources: Callable[[SessionStore, QObject], FrameSources] = FrameSources,
     ) -> None:
         super().__init__(driver)
         # A replay leaves the background as it is.
         self.setUpdateBehavior(self.UpdateBehavior.PartialUpdate)
         self.store, self._gpu_bytes = store, gpu_bytes
         self.panes: Panes | None = None
-        self.sources, self._contrasts = (
-            FrameSources(store, self),
-            PaneContrasts(store.session, self),
-        )
+        self.sources = new_sources(store, self)
+        self._contrasts = PaneContrasts(store.session, self)
         self._contrast = self._contrasts.first
-        self._options, self._screen = (
-            DrawOptions(self._contrast.display, amplification=FIRST_GAIN),
-            (1, 1),
-        )
+        self.options = DrawOptions(self._contrast.display, amplification=FIRST_GAIN)
+        self._screen = 1, 1
         self._race: ViewRace | None = None
         self._is_continuous = self._is_flicked = self._is_reference_refused = False
         self._is_changed, self._changed_at = True, monotonic()
@@ -129,9 +130,8 @@ class Canvas(GlView):
 
     @property
     def camera(self) -> Camera:
-        return _camera(
-            self.store.session.view, self._screen, (self.source.width, self.source.height)
-        )
+        source = self.source
+        return _camera(self.store.session.view, self._screen, (source.width, source.height))
 
     @property
     def is_settled(self) -> bool:
@@ -160,9 +160,9 @@ class Canvas(GlView):
 
     def show_difference_with(self, gain: float, scales_alpha: bool | None) -> None:
         """Both follow from the comparison's figures. None says that those are not known yet."""
-        scales_alpha = self._options.scales_alpha if scales_alpha is None else scales_alpha
-        if (gain, scales_alpha) != (self._options.amplification, self._options.scales_alpha):
-            self._options = replace(self._options, amplification=gain, scales_alpha=scales_alpha)
+        scales_alpha = self.options.scales_alpha if scales_alpha is None else scales_alpha
+        if (gain, scales_alpha) != (self.options.amplification, self.options.scales_alpha):
+            self.options = replace(self.options, amplification=gain, scales_alpha=scales_alpha)
             self.refresh()
 
     def set_continuous(self, is_on: bool) -> None:
@@ -207,8 +207,8 @@ class Canvas(GlView):
     def _follow_session(self) -> None:
         session = self.store.session
         self._contrast.follow_session(session)
-        self._options = replace(
-            self._options, grid=session.shows_grid, marks_clipping=session.marks_clipping
+        self.options = replace(
+            self.options, grid=session.shows_grid, marks_clipping=session.marks_clipping
         )
         if not (session.reference and session.arrangement.layout is Layout.FLICKER):
             self._flicker.stop()
@@ -329,10 +329,10 @@ class Canvas(GlView):
         viewport, contrast = self.camera.viewport, self._contrast
         self._contrasts.follow_panes(panes, viewport.image_region)
         # An earlier picture that still stands keeps the channels and contrast that it had.
-        if not panes.first.shows_other_pixels and self._options.display is not contrast.display:
-            self._options = replace(self._options, display=contrast.display)
+        if not panes.first.shows_other_pixels and self.options.display is not contrast.display:
+            self.options = replace(self.options, display=contrast.display)
         framebuffer, arranged = self.defaultFramebufferObject(), self.store.session.arrangement
-        panes.draw(framebuffer, viewport, self._options, arranged, self._is_flicked)
+        panes.draw(framebuffer, viewport, self.options, arranged, self._is_flicked)
 
     def _on_surveyed(self, has_new_limits: bool) -> None:
         if has_new_limits:

@@ -17,6 +17,8 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pyramid_build import PyramidBuild
 from tileloupe.tiles.source import Source
 
+_frames_part = attrgetter("cursor", "reference", "shown")
+
 
 class PyramidBuilder(QObject):
     """The background builder of one frame's pyramid."""
@@ -60,6 +62,8 @@ class FrameSources(QObject):
 
     improved = Signal()
     failed = Signal(str)
+    moved = Signal()
+    """The pyramid builders may have gone on to other frames."""
 
     def __init__(self, store: SessionStore, parent: QObject) -> None:
         super().__init__(parent)
@@ -71,10 +75,14 @@ class FrameSources(QObject):
         self._refused: object = None
         """The pair that was last reported as not matching, which each frame need not repeat."""
         self._reshapers: set[Reshaper] = set()
+        self._needed: tuple[Sequence[ImageCursor], Sequence[Source]] = (), ()
+        self.lent: dict[object, Sequence[ImageCursor]] = {}
+        """The frames that other canvases need, by borrower. Work on those is not ended."""
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
-        store.watch(attrgetter("cursor", "reference", "shown"), self._follow)
+        store.watch(_frames_part, self._follow)
+        store.watch(_frames_part, self.moved.emit)
 
     @property
     def second_session(self) -> Session | None:
@@ -106,8 +114,19 @@ class FrameSources(QObject):
                 self.failed.emit(str(error))
         self._other_pyramid.move_to(other)
 
+    def is_at(self, frame: ImageCursor) -> bool:
+        """Whether one of its builders sees to this frame's pyramid."""
+        cursors = self.pyramid.cursor, self._other_pyramid.cursor
+        return any(cursor and cursor.source is frame.source for cursor in cursors)
+
     def keep_working_on(self, cursors: Sequence[ImageCursor], sources: Sequence[Source]) -> None:
         """End any projection or other long work that none of these needs."""
+        self._needed = cursors, sources
+        self.update_wanted_work()
+
+    def update_wanted_work(self) -> None:
+        cursors, sources = self._needed
+        cursors = [*cursors, *(each for lent in self.lent.values() for each in lent)]
         sources = [*sources, *(each.source for each in cursors)]
         wanted = {s for each in sources if isinstance(each, StageSource) for s in each.stage.stages}
         earlier, self._reshapers = self._reshapers, {each.reshaper for each in cursors}
@@ -115,3 +134,42 @@ class FrameSources(QObject):
             reshaper.keep_to(wanted)
         for reshaper in earlier - self._reshapers:
             reshaper.rest()
+
+
+class BorrowedSources(FrameSources):
+    """The frames of a figure, which shares their caches and pyramids with the window's canvas.
+
+    It ends no work and empties no cache. It builds a pyramid only once the lender has moved on.
+    """
+
+    def __init__(
+        self, lender: FrameSources, second: Session | None, store: SessionStore, parent: QObject
+    ) -> None:
+        self._lender, self._second_session = lender, second
+        self._key = object()
+        super().__init__(store, parent)
+        lender.lent[self._key] = [each.shown for each in (store.session, second) if each]
+        # The lender may have ended that work since the still was taken.
+        lender.update_wanted_work()
+        lender.improved.connect(self.improved)
+        lender.moved.connect(self._take_over_pyramids)
+
+    @property
+    def second_session(self) -> Session | None:
+        return self._second_session
+
+    def _follow(self) -> None:
+        """Its frames never change, but the lender may have left them already."""
+        self._take_over_pyramids()
+
+    def _take_over_pyramids(self) -> None:
+        sessions = self._store.session, self._second_session
+        for builder, session in zip((self.pyramid, self._other_pyramid), sessions, strict=True):
+            if session and not any(each.is_at(session.cursor) for each in (self._lender, self)):
+                builder.move_to(session.cursor)
+
+    def keep_working_on(self, cursors: Sequence[ImageCursor], sources: Sequence[Source]) -> None:
+        """With no cursors, the frames are given back."""
+        if not cursors and self._lender.lent.pop(self._key, None):
+            self._lender.moved.disconnect(self._take_over_pyramids)
+            self._lender.update_wanted_work()

@@ -1,0 +1,91 @@
+"""What a canvas shows at one moment, kept so that a figure can be drawn from it later."""
+
+from dataclasses import dataclass, replace
+
+from tileloupe.gui.pipeline.pane import Pane
+from tileloupe.gui.session.comparison import Layout
+from tileloupe.gui.session.display import DisplayChoice
+from tileloupe.gui.session.second_pane import shares_display_with
+from tileloupe.gui.session.session import Session
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.figure import Area, Figure
+from tileloupe.interop.render.viewport import Viewport
+from tileloupe.tiles.display import Display
+from tileloupe.tiles.source import bounds_of
+
+
+@dataclass(frozen=True)
+class Still:
+    """A canvas's sessions, with all that the canvas has found for them fixed."""
+
+    session: Session
+    second: Session | None
+    """The second pane's, in a comparison."""
+    viewport: Viewport
+    screen_ratio: float
+    is_flicked: bool
+    gain: float
+    scales_alpha: bool
+    labels: tuple[str, str]
+    """Of a comparison's left side and its right."""
+    overlays: frozenset[str]
+    """The names of the overlay switches that are on."""
+
+    @classmethod
+    def of(cls, canvas: Canvas, labels: tuple[str, str], overlays: frozenset[str]) -> "Still":
+        session, second = canvas.store.session, canvas.sources.second_session
+        status, versus = canvas.status.value, canvas.panes.versus if canvas.panes else None
+        if second and versus:
+            is_shared = shares_display_with(session, second)
+            second = _fixed(second, versus.second, None if is_shared else versus.second_display)
+        session = _fixed(session, canvas.pane, status.display)
+        # A selected region has handles, which are no part of a figure.
+        session = replace(session, regions=session.regions.selecting(None))
+        return cls(
+            session,
+            second,
+            status.viewport,
+            canvas.devicePixelRatioF(),
+            status.is_flicked and session.arrangement.layout is Layout.FLICKER,
+            canvas.options.amplification or 1,
+            canvas.options.scales_alpha,
+            labels,
+            overlays,
+        )
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.session.arrangement.layout if self.second else None
+
+    @property
+    def pictures(self) -> int:
+        return 2 if self.layout is Layout.SIDE_BY_SIDE else 1
+
+    @property
+    def view(self) -> Area:
+        return Area.in_view(self.viewport, bounds_of(self.session.shown.source))
+
+    def session_for(self, figure: Figure) -> Session:
+        """With the view on the whole figure, and the divider over the same place in the image."""
+        arranged = self.session.arrangement
+        divider, _ = self.viewport.image_point(round(self.viewport.width * arranged.wipe_share), 0)
+        return replace(
+            self.session,
+            view=figure.view_of(figure.picture),
+            arrangement=replace(arranged, wipe_share=figure.wipe_share_at(divider)),
+        )
+
+
+def _fixed(session: Session, pane: Pane | None, display: Display | None) -> Session:
+    """With the pane's limits and whole-image statistics, so that neither is looked for again."""
+    if display:
+        session = session.with_display(DisplayChoice(display))
+    shown, filters, _ = session.staging
+    if not (pane and pane.source is shown.source and pane.request.chain == filters):
+        return session
+    if pane.request.strategy == session.strategy:  # After a CUDA fault, `auto` has taken over.
+        session = replace(session, strategy=pane.strategy_name)
+    # With damage, only a canvas that measures for itself knows to call the result a preview.
+    if filters and pane.measured_chain and not shown.source.damage_at(0):
+        session = replace(session, chain=session.chain[: -len(filters)] + pane.measured_chain)
+    return session
