@@ -52,7 +52,9 @@ class Exports(QObject):
 
     def _start(self, dialog: ExportDialog, session: Session, still: Still | None) -> None:
         if still and (figure := dialog.figure):
-            drawing = FigureDrawing(self._canvas, still, figure, self._limits.gpu_cache)
+            drawing = FigureDrawing(
+                self._canvas, still, still.exact(figure), self._limits.gpu_cache
+            )
             self.exporter.start_figure(drawing, dialog.output, dialog.options)
         else:
             image = session.cursor.file or session.cursor.stack

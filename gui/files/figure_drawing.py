@@ -7,14 +7,12 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QImage
 
 from tileloupe.gui.overlays.figure_overlays import FigureOverlays
-from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.figure import Figure
 from tileloupe.gui.view.figure_canvas import FigureCanvas
 from tileloupe.gui.view.gl_view import AFTER_PAINTING
 from tileloupe.gui.view.still import Still
-from tileloupe.kernels.chain.steps import enabled_steps
 from tileloupe.tiles.grid import Rect, split_into_blocks
 
 
@@ -102,7 +100,7 @@ class FigureDrawing(QObject):
             warning = f"Preview at 1/{1 << self._level} resolution"
             notes.append(
                 f"it is marked as a preview, since it is computed at 1/{1 << self._level} "
-                "resolution; a smaller area or a larger size gets closer to the exact result"
+                "resolution"
             )
         elif warning:
             notes.append(f'it is marked "{warning}"')
@@ -117,11 +115,7 @@ class FigureDrawing(QObject):
     @property
     def _is_only_reduced(self) -> bool:
         """Whether nothing was computed from the pyramid's level, and it is fine enough."""
-        still = self._still
-        is_computed = still.layout is Layout.DIFFERENCE or any(
-            enabled_steps(session.chain) for session in (still.session, still.second) if session
-        )
-        return not is_computed and self._level <= self._canvas.camera.viewport.level
+        return not self._still.is_computed and self._level <= self._canvas.camera.viewport.level
 
     def _on_failure(self, reason: str) -> None:
         """The canvas also reports the failures that it has recovered from."""

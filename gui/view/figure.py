@@ -7,13 +7,15 @@ from typing import NamedTuple
 from tileloupe.gui.session.camera import View
 from tileloupe.interop.render.viewport import Viewport
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.grid import Rect, divide_up
+from tileloupe.tiles.grid import TILE_SIZE, Rect, divide_up
 from tileloupe.tiles.series import Size
 
 LARGEST_SIDE = 10_000
 _SUGGESTED_SIDES = 512, 4096
 # A piece is drawn in the window's own time, so it is no larger than a usual canvas.
-_PIECE_SIDE = 1024
+_PIECE_SIDE, _LEAST_PIECE_SIDE = 1024, 8
+# Results are halved down to a texel for each tile, and are then drawn at half size at the least.
+_LEAST_EXACT_ZOOM = 1 / (2 * TILE_SIZE)
 # Text and bars are as large beside the picture as they would be on a canvas of this size.
 _LONG_SIDE_POINTS, _SHORT_SIDE_POINTS = 1000, 200
 _ROUNDING_ERROR = 1e-6
@@ -51,6 +53,8 @@ class Figure:
     picture_width: int
     pictures: int = 1
     """Two for a comparison side by side."""
+    piece_span: float | None = None
+    """The most image pixels along a piece's side, if it is to be computed at full resolution."""
 
     @classmethod
     def suggested_for(cls, area: Area, pictures: int) -> "Figure":
@@ -88,7 +92,10 @@ class Figure:
     @property
     def piece_size(self) -> Size:
         """It is the same for all pieces, so that they are all drawn from the same level."""
-        width, height = (divide_up(n, divide_up(n, _PIECE_SIDE)) for n in self.picture[2:])
+        side = _PIECE_SIDE
+        if self.piece_span and self.zoom >= _LEAST_EXACT_ZOOM:
+            side = min(max(int(self.piece_span * self.zoom), _LEAST_PIECE_SIDE), side)
+        width, height = (divide_up(n, divide_up(n, side)) for n in self.picture[2:])
         return width, height
 
     def check_size(self) -> None:

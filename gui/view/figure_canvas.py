@@ -95,7 +95,7 @@ class FigureCanvas(Canvas):
     def devicePixelRatioF(self) -> float:
         return self._figure.pixels_a_point(self._still.screen_ratio)
 
-    def defaultFramebufferObject(self) -> int:
+    def defaultFramebufferObject(self, _target: object = None) -> int:
         assert self._framebuffer
         return self._framebuffer.handle()
 

@@ -170,6 +170,7 @@ class BorrowedSources(FrameSources):
 
     def keep_working_on(self, cursors: Sequence[ImageCursor], sources: Sequence[Source]) -> None:
         """With no cursors, the frames are given back."""
-        if not cursors and self._lender.lent.pop(self._key, None):
+        if not cursors and self._key in self._lender.lent:
+            del self._lender.lent[self._key]
             self._lender.moved.disconnect(self._take_over_pyramids)
             self._lender.update_wanted_work()

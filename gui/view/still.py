@@ -1,17 +1,22 @@
 """What a canvas shows at one moment, kept so that a figure can be drawn from it later."""
 
+import math
 from dataclasses import dataclass, replace
 
 from tileloupe.gui.pipeline.pane import Pane
 from tileloupe.gui.session.comparison import Layout
-from tileloupe.gui.session.display import DisplayChoice
+from tileloupe.gui.session.display import DisplayChoice, Fit
 from tileloupe.gui.session.second_pane import shares_display_with
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.figure import Area, Figure
 from tileloupe.interop.render.viewport import Viewport
+from tileloupe.kernels.chain.steps import enabled_steps
 from tileloupe.tiles.display import Display
 from tileloupe.tiles.source import bounds_of
+
+# The file's pixels along the side of a piece that any renderer computes at full resolution.
+_EXACT_SPAN = 2048
 
 
 @dataclass(frozen=True)
@@ -35,10 +40,14 @@ class Still:
     def of(cls, canvas: Canvas, labels: tuple[str, str], overlays: frozenset[str]) -> "Still":
         session, second = canvas.store.session, canvas.sources.second_session
         status, versus = canvas.status.value, canvas.panes.versus if canvas.panes else None
+        # Limits that are still being looked for are left to the figure, which waits for them.
+        is_fitting = status.contrast.is_automatic and status.contrast.fit is Fit.IMAGE
         if second and versus:
-            is_shared = shares_display_with(session, second)
-            second = _fixed(second, versus.second, None if is_shared else versus.second_display)
+            is_own = not (is_fitting or shares_display_with(session, second))
+            second = _fixed(second, versus.second, versus.second_display if is_own else None)
         session = _fixed(session, canvas.pane, status.display)
+        if is_fitting:
+            session = session.with_display(status.contrast)
         # A selected region has handles, which are no part of a figure.
         session = replace(session, regions=session.regions.selecting(None))
         return cls(
@@ -64,6 +73,20 @@ class Still:
     @property
     def view(self) -> Area:
         return Area.in_view(self.viewport, bounds_of(self.session.shown.source))
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether its pixels are computed, so that a level of the pyramid only approaches them."""
+        return self.layout is Layout.DIFFERENCE or any(
+            enabled_steps(session.chain) for session in (self.session, self.second) if session
+        )
+
+    def exact(self, figure: Figure) -> Figure:
+        """The figure in pieces so small that the canvas has no need to preview them."""
+        if not self.is_computed:
+            return figure
+        scale = math.sqrt(math.prod(self.session.shown.source.placement.step_lengths()))
+        return replace(figure, piece_span=_EXACT_SPAN * min(scale, 1))
 
     def session_for(self, figure: Figure) -> Session:
         """With the view on the whole figure, and the divider over the same place in the image."""

@@ -8,13 +8,25 @@ from PIL import Image
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit
 
-from tests.gui.driving import action_named, array_of, idle_for, picture, press, settle, wait_until
+from tests.fake_driver import FakeDriver
+from tests.gui.driving import (
+    action_named,
+    array_of,
+    idle_for,
+    picture,
+    press,
+    settle,
+    show_image,
+    wait_until,
+)
 from tests.gui.test_background_work import qt_objects_left_to_the_collector
 from tests.support import noise
 from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.view.figure_canvas import FigureCanvas
+from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.pyramid_build import PyramidBuild
+from tileloupe.tiles.source import ArraySource
 
 WHOLE, VIEW, TYPED = "The whole image", "What is in view", "Typed coordinates"
 YELLOW, WARNING = (255, 214, 0), (255, 233, 168)
@@ -140,7 +152,7 @@ def test_the_colour_bar_tile_grid_and_numbers_follow_their_switches(show, figure
     assert np.flatnonzero(figure(window)[100, :, 0] != 7).tolist() == [0, 256, 512]
     press(window, "G")
     action_named(window, "viridis").trigger()
-    assert np.abs(figure(window)[:, 14] - (253, 231, 37)).max(axis=1).min() < 8
+    assert np.abs(figure(window)[:, 22] - (253, 231, 37)).max(axis=1).min() < 8
     window.canvas.zoom_to(50)
     press(window, "K")
     assert (figure(window, VIEW)[10:40, 10:40] > 200).all(axis=2).any()
@@ -198,17 +210,46 @@ def test_too_large_a_figure_and_the_compared_file_are_refused(show, tmp_path, an
         dialog.reject()
 
 
-def test_a_preview_says_so_on_the_figure(show, figure, monkeypatch):
+def test_an_export_is_exact_where_the_canvas_and_a_copy_are_previews(show, figure, monkeypatch):
     for name in ("EXACT_TILES_ON_GPU", "EXACT_TILES_IN_SOFTWARE"):
-        monkeypatch.setattr(f"tileloupe.gui.pipeline.layers.{name}", 1)
-    window = show(np.zeros((600, 1200), np.uint8), "invert", size=(100, 80))
-    assert len(where(figure(window, width=300), WARNING)[0])
-    assert "preview, since it is computed at 1/4 resolution" in window.notice.text
-    assert (figure(window) == 255).all()
+        monkeypatch.setattr(f"tileloupe.gui.pipeline.layers.{name}", 18)
+    pixels = noise(320, 4800, 1)
+    window = show(pixels, "threshold:level=200", size=(600, 80))
+    press(window, "Ctrl+C")
+    wait_until(lambda: not window.copier.is_busy)
+    assert len(where(array_of(QApplication.clipboard().image()), WARNING)[0])
+    assert "a preview, since it is computed at 1/8 resolution" in window.notice.text
+    QApplication.clipboard().clear()
+
+    means = (255 * (pixels > 200)).reshape(40, 8, 600, 8).mean(axis=(1, 3))
+    np.testing.assert_allclose(figure(window, VIEW)[..., 0], means, atol=2)
     assert "a preview" not in window.notice.text
     change(window, chain=())
-    assert (figure(window, width=300) == 0).all()
-    assert "pyramid, at 1/4 resolution" in window.notice.text
+    means = pixels.reshape(40, 8, 600, 8).mean(axis=(1, 3))
+    np.testing.assert_allclose(figure(window, VIEW)[..., 0], means, atol=2)
+    assert "pyramid, at 1/8 resolution" in window.notice.text
+
+
+def test_a_figure_that_is_asked_for_at_once_waits_for_automatic_contrast(show, figure):
+    window = show(noise(9, 9), size=(100, 80))
+    steps = np.zeros((20, 1200), np.uint16) + np.uint16([1000, 1100, 1500]).repeat(400)
+    show_image(window, ArraySource(steps))
+    assert figure(window)[10, 200::400, 0].tolist() == [0, 51, 255]
+
+
+def test_a_figure_gives_back_all_that_it_shared_with_cuda(show, figure, tmp_path):
+    api = FakeDriver()
+    window = show(noise(60, 60), api=api, size=(100, 80))
+    held = set(api.registered), set(api.surfaces), set(api.allocations)
+    assert window.canvas.pane.shown.name == "cuda-atlas"
+    assert figure(window).shape == (540, 540, 3)
+    assert (set(api.registered), api.surfaces, api.allocations) == held
+    change(window, chain=parse_chain(["invert"]))
+    assert window.canvas.pane.shown.name == "cuda-atlas"
+    save(ask(window, tmp_path / "a.png"))
+    wait_until(lambda: len(api.registered) > len(held[0]))
+    window.close()
+    assert not any((api.registered, api.mapped, api.surfaces, api.allocations))
 
 
 def test_a_cancel_a_failure_and_closing_leave_nothing_behind(show, tmp_path):
