@@ -1,12 +1,13 @@
 """Times `tileloupe.objects` beside its peers, and checks every table against theirs.
 
-python -m benchmarks.objects [gpu] [cpu] [slide] [--backend NAME] [--side N]
-`gpu` needs an NVIDIA GPU, CuPy and cuCIM.
+python -m benchmarks.objects [gpu] [cpu] [slide] [window] [--backend NAME] [--side N]
+`gpu` needs an NVIDIA GPU, CuPy and cuCIM, and `window` a screen.
 """
 
 import argparse
 import csv
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -26,6 +27,7 @@ BASIC = "label", "area", "bbox", "centroid"
 EVERY = *BASIC, "perimeter", "axis_major_length", "axis_minor_length", "orientation"
 EVERY += "intensity_mean", "intensity_min", "intensity_max"
 SLIDE_TARGET_GB = 2
+VIEW, STEPS = (3840, 2160), 60
 
 
 def spots(height, width, seed=0):
@@ -102,7 +104,7 @@ def slide(arguments):
     times = []
     for side in (arguments.side, round(arguments.side / 10**0.5)):
         with TemporaryDirectory() as folder:
-            source = write_sharing_tiles(Path(folder, "slide.tif"), side, False, blur=4.2)
+            source = write_sharing_tiles(Path(folder, "slide.tif"), side, False, blur=5.1)
             table, chain = Path(folder, "t.csv"), ("grey", "threshold:level=165")
             flags = "-o", table, "--backend", arguments.backend, "-f", chain[0], "-f", chain[1]
             seconds, memory = timed("-m", "tileloupe", "objects", source, *flags)
@@ -132,8 +134,42 @@ def _checked_count(source, chain, table, backend):
     return count
 
 
+def window(_):
+    """A threshold's slider, with the outlines on a 3840x2160 view at 100%."""
+    from benchmarks import timing
+
+    image = spots(*VIEW[::-1])
+    viewer = tileloupe.show(image, THRESHOLD, block=False)
+    main_window, canvas = viewer._window, viewer._window.canvas
+    canvas.setFixedSize(*VIEW)
+    main_window.objects_dock.counts.trigger()
+    control, places = main_window.chain_dock.cards[0].controls["level"], cycle(range(440, 480))
+
+    def move():
+        control.slider.setValue(next(places))
+
+    move()
+    timing.wait_until_settled(canvas)
+    before_ms = timing.time_before_presenting(canvas, move, STEPS)
+    rate = timing.rate_of_new_pictures(canvas, move, lambda: canvas.outlines.patch, STEPS)
+    bare_rate = timing.rate_of_new_pictures(canvas, canvas.refresh, object, STEPS)
+    move()
+    timing.wait_until_settled(canvas)
+    patch, level = canvas.outlines.patch, float(control.field.text().rstrip("%")) * 655.35
+    if not canvas.outlines.preview or not np.array_equal(
+        patch.codes > 0, image > np.float32(level)
+    ):
+        raise SystemExit("the outlines are wrong")
+    count = measure.label(patch.codes).max()
+    print(f"{main_window.status_bar.strategy.text()}, {count} outlines:")
+    print(f"  from the slider to its outlines, before presenting: {before_ms:.1f} ms")
+    print(f"  presented with new outlines: {rate:.0f} a second (target 60)")
+    print(f"  presented with nothing to compute: {bare_rate:.0f} a second")
+    viewer.close()
+
+
 def main():
-    cases = {case.__name__: case for case in (gpu, cpu, slide)}
+    cases = {case.__name__: case for case in (gpu, cpu, slide, window)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases))
     parser.add_argument("--backend", default="auto")

@@ -15,7 +15,9 @@ _PATTERN_TILES = 7
 def _packed_tiles(blur: float = 12) -> list[bytes]:
     """Soft blobs with grain, which deflate to about half, as a photograph does."""
     random, side = np.random.default_rng(0), _PATTERN_TILES * TILE
-    blobs = ndimage.gaussian_filter(random.normal(size=(side, side, 3)), (blur, blur, 0), mode="wrap")
+    blobs = ndimage.gaussian_filter(
+        random.normal(size=(side, side, 3)), (blur, blur, 0), mode="wrap"
+    )
     pixels = 128 + 45 * blobs / blobs.std() + random.normal(0, 2, blobs.shape)
     rows = pixels.clip(0, 255).astype(np.uint8).reshape(_PATTERN_TILES, TILE, -1, TILE, 3)
     tiles = rows.swapaxes(1, 2).reshape(-1, TILE, TILE, 3)

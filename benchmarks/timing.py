@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from statistics import median
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QApplication
 from tileloupe.kernels.gl.api import GL
 
 _WARM_UP = 20
+_MOUSE_PERIOD_S = 1 / 125
 
 
 class Medians(NamedTuple):
@@ -89,7 +90,33 @@ def time_before_presenting(canvas, update: Callable[[], None], frames: int) -> f
             update()
             while len(drawn) == drawn_before:
                 QApplication.processEvents()
+                if not canvas.outlines.is_complete:
+                    sleep(0.0001)  # A worker needs the interpreter.
     return median(delays_ms(starts, drawn))
+
+
+def rate_of_new_pictures(
+    canvas, update: Callable[[], None], content: Callable, frames: int
+) -> float:
+    """Presented frames a second whose `content` is a new object, while a mouse drives `update`."""
+    times, last = [], None
+
+    def note() -> None:
+        nonlocal last
+        if (shown := content()) is not last:
+            last = shown
+            times.append(perf_counter())
+
+    swapping = canvas.frameSwapped.connect(note)
+    moved_at = 0.0
+    while len(times) <= frames:
+        if perf_counter() > moved_at + _MOUSE_PERIOD_S:
+            moved_at = perf_counter()
+            update()
+        QApplication.processEvents()
+        sleep(0.0002)  # As an event loop does, it leaves the interpreter to the workers.
+    canvas.disconnect(swapping)
+    return frames / (times[frames] - times[0])
 
 
 def delays_ms(starts: list[float], ends: list[float]) -> list[float]:

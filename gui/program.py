@@ -3,6 +3,7 @@
 import gc
 import signal
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.timing.race import Race
 from tileloupe.kernels.chain.syntax import format_step
+from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.limits import Limits
 
@@ -118,8 +120,10 @@ class ImageProgram(WindowProgram):
         canvas.failed.connect(self._on_canvas_failed)
         canvas.race_finished.connect(self._on_race_finished)
 
-    def start_with(self, workspace: Workspace | None, is_bare: bool) -> None:
-        """`is_bare` says that the user has named nothing to show."""
+    def start_with(
+        self, workspace: Workspace | None, options: ObjectOptions | None, is_bare: bool
+    ) -> None:
+        """`options` are a recipe's. `is_bare` says that the user has named nothing to show."""
         window = self._window
         if workspace:
             window.workspaces.show(workspace)
@@ -127,6 +131,9 @@ class ImageProgram(WindowProgram):
             window.window_state.note_file(file.path)
         elif not window.has_remembered_layout:  # The test chart is there to be timed.
             window.chart_dock.come_forward()
+        if options:
+            session = replace(window.store.session, object_options=options, counts_objects=True)
+            window.store.set(session)
         window.workspaces.recover(at_once=is_bare)
 
     def _check_if_complete(self) -> None:

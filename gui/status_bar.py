@@ -1,5 +1,6 @@
 """The status bar: the pixel under the cursor, work under way, the image, and the strategy."""
 
+from collections.abc import Callable
 from operator import attrgetter
 
 import numpy as np
@@ -33,6 +34,14 @@ class StatusBar(QStatusBar):
             label.setContentsMargins(8, 0, 8, 0)
             self.addPermanentWidget(label)
         status.watch(_shown_part, self._show)
+
+    def new_activity(self, cancel: Callable[[], object]) -> Activity:
+        """It is hidden until it has progress to show."""
+        activity = Activity(can_cancel=True)
+        self.insertPermanentWidget(1, activity)
+        activity.hide()
+        activity.cancelled.connect(cancel)
+        return activity
 
     def _show(self) -> None:
         status = self._status.value

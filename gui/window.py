@@ -10,7 +10,6 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QMenu, QToolBar
 
 from tileloupe.gui.actions import command, fill, session_switch
-from tileloupe.gui.activity import Activity
 from tileloupe.gui.compare.comparer import Comparer
 from tileloupe.gui.compare.controls import CompareControls
 from tileloupe.gui.compare.similarity_panel import SimilarityPanel
@@ -36,6 +35,7 @@ from tileloupe.gui.measure.pixel_size import ask_for_pixel_size
 from tileloupe.gui.measure.region_editor import RegionEditor
 from tileloupe.gui.measure.region_mouse import RegionMouse
 from tileloupe.gui.notice import NoticeBar
+from tileloupe.gui.objects.dock import ObjectsDock
 from tileloupe.gui.overlays.stack import OverlayStack
 from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.session import workspace
@@ -80,6 +80,7 @@ class MainWindow(QMainWindow):
         self._make_views(driver, limits, remembers)
         self._lay_out()
         self._connect()
+        self._connect_objects()
         self.has_remembered_layout = self.window_state.restore()
 
     def _make_views(self, driver: Driver | None, limits: Limits, remembers: bool) -> None:
@@ -105,7 +106,8 @@ class MainWindow(QMainWindow):
 
         self.regions = RegionEditor(store, self)
         self.measure_dock = MeasureDock(store, status, self.regions)
-        RegionMouse(canvas, self.regions)
+        self.objects_dock = ObjectsDock(store, status)
+        RegionMouse(canvas, self.regions).clicked_beside.connect(self.objects_dock.select_at)
 
         self.comparer = Comparer(store, self.chain_files.ask_for_recipe, limits, self)
         self.similarity = SimilarityPanel(store, status, self)
@@ -134,6 +136,7 @@ class MainWindow(QMainWindow):
             ],
             bottom=[
                 DockEntry(self.measure_dock, "F4", "The measurements", "ruler"),
+                DockEntry(self.objects_dock, "F9", "The objects", "scatter-plot"),
                 DockEntry(self.chart_dock, "F8", "The frame times", "speedometer"),
             ],
         )
@@ -173,6 +176,7 @@ class MainWindow(QMainWindow):
             [new("Pixel &size…", "Ctrl+Shift+P", "Give lengths in physical units", ask)],
             *self.measure_dock.action_groups,
         )
+        fill(bar.addMenu("&Objects"), *self.objects_dock.action_groups)
         fill(
             bar.addMenu("&Compare"),
             [*self.comparer.starters, self.strategies.rival_menu.menuAction(), self.comparer.end],
@@ -217,7 +221,7 @@ class MainWindow(QMainWindow):
             *(self.chain_dock.refused, self.chain_files.failed, self.kernels.failed),
             *(self.display.refused, self.regions.refused, self.measure_dock.failed),
             *(self.exports.refused, exporter.ended, self.chart_dock.lab.failed),
-            *(self.copier.reported, self.window_state.failed),
+            *(self.copier.reported, self.window_state.failed, self.objects_dock.failed),
         ):
             signal.connect(notice.report)
         for signal in (self.workspaces.offered, self.exports.offered):
@@ -234,10 +238,7 @@ class MainWindow(QMainWindow):
         exporter.advanced.connect(bar.export.show_progress)
         exporter.ended.connect(bar.export.hide)
         bar.export.cancelled.connect(exporter.cancel)
-        copying = Activity(can_cancel=True)
-        bar.insertPermanentWidget(1, copying)
-        copying.hide()
-        copying.cancelled.connect(self.copier.stop)
+        copying = bar.new_activity(self.copier.stop)
         self.copier.advanced.connect(copying.show_progress)
         self.copier.ended.connect(copying.hide)
         self.copier.copied.connect(lambda: bar.showMessage("Copied the view", 3000))
@@ -253,6 +254,24 @@ class MainWindow(QMainWindow):
             attrgetter("is_saved"), lambda: self.setWindowModified(not history.value.is_saved)
         )
 
+    def _connect_objects(self) -> None:
+        dock, bar = self.objects_dock, self.status_bar
+        state, saver = dock.counter.state, dock.saver
+        dock.preset_picked.connect(self.chain_files.load_recipe)
+        state.watch(attrgetter("count"), lambda: self.canvas.show_count(state.value.count))
+        counting, saving = (bar.new_activity(each.cancel) for each in (dock.counter, saver.task))
+
+        def show_progress() -> None:
+            if share := state.value.share_done:
+                counting.show_progress("Counting objects", share)
+            else:
+                counting.hide()
+
+        state.watch(attrgetter("share_done"), show_progress)
+        saver.advanced.connect(saving.show_progress)
+        saver.task.finished.connect(saving.hide)
+        saver.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
+
     def _take_still(self) -> Still:
         return Still.of(self.canvas, self.compare_controls.labels, self.overlays.switched_on)
 
@@ -260,7 +279,8 @@ class MainWindow(QMainWindow):
     def is_at_rest(self) -> bool:
         """Whether the picture and every figure beside it are complete."""
         tasks = self.findChildren(LatestTask)
-        return self.canvas.is_settled and all(task.is_done or task.is_long for task in tasks)
+        is_counted = not self.objects_dock.counter.is_counting
+        return self.canvas.is_settled and is_counted and all(t.is_done or t.is_long for t in tasks)
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open images, a recipe or a workspace."""
@@ -307,6 +327,7 @@ class MainWindow(QMainWindow):
             self.window_state.save()
         self._close_scene()
         self.playback.play.setChecked(False)
+        self.objects_dock.counter.cancel()
         self.canvas.release()
         super().closeEvent(event)
         self.closed.emit()

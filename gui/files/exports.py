@@ -1,6 +1,7 @@
 """The commands that export the image or a folder, and their dialogs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -45,6 +46,8 @@ class Exports(QObject):
         if not self._is_free():
             return
         session, still = self._store.session, self._take_still() if as_shown else None
+        if not as_shown:  # It is of the result, and not of the original that lies under outlines.
+            session = replace(session, counts_objects=False)
         in_view = self._canvas.status.value.viewport.image_region
         dialog = ExportDialog(self._parent, session, in_view, still)
         dialog.accepted.connect(lambda: self._start(dialog, session, still))

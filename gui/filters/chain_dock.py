@@ -57,7 +57,8 @@ class ChainDock(Dock):
         store.watch(attrgetter("cursor.series_id"), self._show_values)
         store.watch(attrgetter("regions"), self._offer_region)
         # Filters before a boundary are measured as its tiles are read, which ends the preview.
-        status.watch(attrgetter("measured_chain", "preview", "is_drawn"), self._show_found)
+        found_part = attrgetter("measured_chain", "preview", "outline_preview", "is_drawn")
+        status.watch(found_part, self._show_found)
 
     @property
     def _chain(self) -> Chain:
@@ -66,14 +67,17 @@ class ChainDock(Dock):
     def _image_at(self, index: int) -> ImageInfo:
         """What that step is given."""
         session = self._store.session
-        source = (session.before_step(index) if session.shown.stage else session.cursor).source
+        is_staged = session.shown.stage or session.counts_objects
+        source = (session.before_step(index) if is_staged else session.cursor).source
         return ImageInfo(source.format, source.width, source.height)
 
     @property
     def _measured(self) -> Chain:
         """The chain on the cards, with the levels that the canvas has found if they are its own."""
         session, measured = self._store.session, self._status.value.measured_chain or ()
-        if isinstance(source := session.shown.source, ReshapedSource):
+        if session.shows_original and (query := session.object_query):
+            measured = with_findings(session.chain, query.measured_steps)
+        elif isinstance(source := session.shown.source, ReshapedSource):
             head, filters = split_at_last_boundary(session.chain)
             measured = with_findings(head, source.measured_steps) + (measured or filters)
         is_current = tuple(Step(step.filter, step.values) for step in measured) == self._on_cards

@@ -7,10 +7,12 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from tileloupe.gui.actions import command
 from tileloupe.gui.save_dialog import ask_where_to_save
+from tileloupe.gui.session import workspace
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import Chain
-from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.objects.options import options_in
+from tileloupe.tiles.errors import TileloupeError
 
 _RECIPES = "Recipes (*.toml);;All (*)"
 
@@ -32,29 +34,36 @@ class ChainFiles(QObject):
         )
 
     def ask_for_recipe(self, title: str) -> Chain | None:
-        name = QFileDialog.getOpenFileName(self._parent, title, self._last_recipe, _RECIPES)[0]
-        if not name:
+        if not (path := self._ask_for_path(title)):
             return None
         try:
-            chain = recipe.load(Path(name), self._store.session.catalog)
+            return recipe.load(path, self._store.session.catalog)
         except recipe.RecipeError as error:
             self.failed.emit(str(error))
             return None
-        self._last_recipe = name
-        return chain
+
+    def load_recipe(self, path: Path) -> None:
+        session = self._store.session
+        try:
+            loaded = session.with_recipe(recipe.load(path, session.catalog), options_in(path))
+            self._store.edit("the filters", loaded)
+        except TileloupeError as error:
+            self.failed.emit(str(error))
+
+    def _ask_for_path(self, title: str) -> Path | None:
+        name = QFileDialog.getOpenFileName(self._parent, title, self._last_recipe, _RECIPES)[0]
+        self._last_recipe = name or self._last_recipe
+        return Path(name) if name else None
 
     def _load_recipe(self) -> None:
-        if (chain := self.ask_for_recipe("Load recipe")) is not None:
-            try:
-                self._store.edit("the filters", self._store.session.with_suitable_chain(chain))
-            except FilterError as error:
-                self.failed.emit(str(error))
+        if path := self._ask_for_path("Load recipe"):
+            self.load_recipe(path)
 
     def _save_recipe(self) -> None:
         suggested = self._last_recipe or "recipe.toml"
         if path := ask_where_to_save(self._parent, "Save recipe", suggested, _RECIPES):
             try:
-                recipe.save(path, self._store.session.chain)
+                workspace.save_recipe(path, self._store.session)
                 self._last_recipe = str(path)
             except recipe.RecipeError as error:
                 self.failed.emit(str(error))

@@ -85,13 +85,17 @@ class MeasureDock(Dock):
         self.recoloured.connect(self._show)
         self.values.currentIndexChanged.connect(self._measure)
         self.visibilityChanged.connect(self._measure)
+        store.watch(attrgetter("shows_original"), self._name_values)
         store.watch(attrgetter("regions", *PIXEL_SIZE_PARTS), self._measure)
-        store.watch(attrgetter("cursor.stack", "chain"), self._follow_stack)
+        store.watch(attrgetter("cursor.stack", "staging"), self._follow_stack)
         status.watch(attrgetter("readings", "contrast.display"), self._measure)
 
     def show_if_in_use(self) -> None:
         if self._store.session.regions.items:
             self.show()
+
+    def _name_values(self) -> None:
+        self.values.setItemText(0, "original" if self._store.session.shows_original else "result")
 
     def _actions(
         self, noun: str, keys: str, rows: Callable[[], Iterator[sheets.Row]]

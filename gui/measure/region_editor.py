@@ -127,4 +127,4 @@ class RegionEditor(QObject):
         self._edit("deleting the regions", Regions())
 
     def _edit(self, text: str, regions: Regions, gesture: object = None) -> None:
-        self._store.edit(text, replace(self._store.session, regions=regions), gesture)
+        self._store.edit(text, self._store.session.with_regions(regions), gesture)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt
+from PySide6.QtCore import QEvent, QLineF, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QKeySequence, QMouseEvent
 
 from tileloupe.gui.measure import reshaping
@@ -38,6 +38,9 @@ class _Press:
 
 class RegionMouse(QObject):
     """The event filter that edits regions on a canvas."""
+
+    clicked_beside = Signal(float, float)
+    """Carries the position in the picture of a click that is on no region."""
 
     def __init__(self, canvas: Canvas, editor: RegionEditor) -> None:
         super().__init__(canvas)
@@ -150,6 +153,7 @@ class RegionMouse(QObject):
             self._editor.add_shape(Kind.POINT, [centre])
         elif not press.grip:
             self._editor.select(None)
+            self.clicked_beside.emit(*press.position)
 
     def _start_region(self, press: _Press, kind: Kind) -> None:
         """As one pixel, whose second corner the drag then holds."""

@@ -19,10 +19,11 @@ class PreviewMark(QLabel):
         self._canvas = canvas
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet(WARNING_STYLE)
-        canvas.status.watch(attrgetter("preview", "viewport.height"), self._show)
+        canvas.status.watch(attrgetter("preview", "outline_preview", "viewport.height"), self._show)
 
     def _show(self) -> None:
-        self.say(self._canvas.status.value.preview)
+        status = self._canvas.status.value
+        self.say(status.outline_preview or status.preview)
 
     def say(self, text: str) -> None:
         self.setText(text)

@@ -108,6 +108,8 @@ class Status:
     versus: VersusStatus | None = None
     preview: str = ""
     """Why the picture is not the full-resolution result."""
+    outline_preview: str = ""
+    """Why the objects' outlines may not be those of the whole count."""
     damage: str = ""
     """Why some of the image cannot be read."""
 

@@ -11,15 +11,24 @@ from tileloupe.gui.session.camera import View
 from tileloupe.gui.session.comparison import Arrangement, Reference
 from tileloupe.gui.session.cursor import ImageCursor
 from tileloupe.gui.session.display import DisplayChoice, display_kind, first_display
+from tileloupe.gui.session.object_query import ObjectQuery
 from tileloupe.gui.session.regions import Regions
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.chain.declaration import Filter
-from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain, Step, split_at_last_boundary
+from tileloupe.kernels.chain.steps import (
+    IS_BOUNDARY,
+    Chain,
+    Step,
+    enabled_steps,
+    split_at_last_boundary,
+)
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.objects.inputs import original_chain
+from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.stages.shape import moved_pixel_size
 from tileloupe.kernels.stages.stacks import origin_position
 from tileloupe.tiles.image import ImageFile
@@ -69,6 +78,11 @@ class Session:
     arrangement: Arrangement = field(default=Arrangement(), metadata=IN_OWN_TABLE)
     white: float | None = field(default=None, metadata=IN_OWN_TABLE)
     """For PSNR and SSIM, in place of the type's."""
+    object_options: ObjectOptions = field(default=ObjectOptions(), metadata=IN_OWN_TABLE)
+    counts_objects: bool = False
+    fills_objects: bool = False
+    selected_object: int | None = field(default=None, metadata=NOT_SAVED)
+    """By its first pixel, which stays while other objects come and go."""
     strategy: str = field(default=AUTO, metadata=NOT_SAVED)
     shows_grid: bool = field(default=False, metadata=NOT_SAVED)
     marks_clipping: bool = field(default=False, metadata=NOT_SAVED)
@@ -92,11 +106,30 @@ class Session:
         }
         return cls(cursor, displays, catalog=catalog, chain=chain).with_named_files(paths)
 
+    @property
+    def shows_original(self) -> bool:
+        """Whether the picture is without the filters, as the ground for the objects' outlines."""
+        return self.counts_objects and not self.reference
+
     @cached_property
     def staging(self) -> Staging:
-        if not any(map(IS_BOUNDARY, self.chain)):
-            return Staging(self.cursor, self.chain)
-        head, filters = split_at_last_boundary(self.chain)
+        """Of the picture."""
+        result = self._staged(self.chain)
+        if result.refusal or not self.shows_original:
+            return result
+        return self._staged(original_chain(self.chain))
+
+    @cached_property
+    def object_query(self) -> ObjectQuery | None:
+        if not self.counts_objects or self.staging.refusal:
+            return None
+        chain = enabled_steps(self.chain)
+        return ObjectQuery(self.cursor, chain, self.object_options, self.own_pixel_size)
+
+    def _staged(self, chain: Chain) -> Staging:
+        if not any(map(IS_BOUNDARY, chain)):
+            return Staging(self.cursor, chain)
+        head, filters = split_at_last_boundary(chain)
         try:
             return Staging(self.cursor.reshaped(head), filters)
         except FilterError as error:
@@ -186,6 +219,7 @@ class Session:
             cursor=cursor,
             displays={display_kind(cursor): DisplayChoice.default_for(cursor), **self.displays},
             view=self.view if bounds_of(old) == bounds_of(new) else View(),
+            selected_object=None,
             white=self.white if old.stored_format.dtype == new.stored_format.dtype else None,
         )
 
@@ -214,6 +248,20 @@ class Session:
         if session.staging.refusal and not self.staging.refusal:
             raise FilterError(session.staging.refusal)
         return session
+
+    def with_recipe(self, chain: Chain, options: ObjectOptions | None) -> Self:
+        """One that has options for objects starts counting them. Raises FilterError."""
+        session = self.with_suitable_chain(chain)
+        return replace(session, object_options=options, counts_objects=True) if options else session
+
+    def with_regions(self, regions: Regions) -> Self:
+        """A search inside some of them follows those that are changed or deleted."""
+        old, new = self.regions.items, regions.items
+        successors = dict(zip(old, new, strict=True)) if len(old) == len(new) else {}
+        followed = (successors.get(each, each) for each in self.object_options.inside)
+        inside = tuple(each for each in followed if each in new or each not in old)
+        options = replace(self.object_options, inside=inside)
+        return replace(self, regions=regions, object_options=options)
 
     def with_newest_kernels(self) -> Self:
         """Bring each step up to the catalog's version of its filter. Raises as `with_chain`."""

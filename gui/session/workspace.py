@@ -17,6 +17,7 @@ from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.steps import Chain, spelling_key
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.chain.user_kernel import UserFilter, added_to, load_kernel
+from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.tiles.errors import ImageError, TileloupeError
 from tileloupe.tiles.image import ImageFile, open_to_view
 from tileloupe.tiles.limits import Limits
@@ -40,6 +41,7 @@ class Workspace:
     path: Path
     tables: Tables
     chain: Chain
+    object_options: ObjectOptions | None
     catalog: Catalog
     image: ImageFile | None
     paths: list[Path]
@@ -62,6 +64,7 @@ class Workspace:
             session,
             catalog=self.catalog,
             chain=self.chain,
+            object_options=self.object_options or ObjectOptions(),
             reference=self.reference,
             workspace_path=self.path,
         )
@@ -76,7 +79,20 @@ def save(path: Path, session: Session) -> None:
     """Raises TileloupeError."""
     tables = conversion.tables_of(session, path.resolve().parent)
     # Through JSON, which makes a list of each tuple.
-    recipe.save(path, session.chain, json.loads(json.dumps(msgspec.to_builtins(tables))))
+    more = json.loads(json.dumps(msgspec.to_builtins(tables)))
+    has_options = session.counts_objects or session.object_options != ObjectOptions()
+    recipe.save(path, session.chain, (_objects_table(path, session) if has_options else {}) | more)
+
+
+def save_recipe(path: Path, session: Session) -> None:
+    """With the options for objects, if those are being counted. Raises TileloupeError."""
+    recipe.save(
+        path, session.chain, _objects_table(path, session) if session.counts_objects else {}
+    )
+
+
+def _objects_table(path: Path, session: Session) -> dict[str, Any]:
+    return {"objects": session.object_options.as_table(path.resolve().parent)}
 
 
 def load(
@@ -90,7 +106,7 @@ def load(
     folder = path.resolve().parent
     with recipe.explained_loading(path):
         document = recipe.read(path)
-        filters = document.pop("filter", [])
+        filters, objects = document.pop("filter", []), document.pop("object", None)
         listed = {
             k: [v] if k in ("kernel", "image", "region") and isinstance(v, dict) else v
             for k, v in document.items()
@@ -99,6 +115,7 @@ def load(
     catalog = _with_kernels(path, tables, catalog, loads_kernels)
     with recipe.explained_loading(path):
         chain = recipe.chain_of(filters, folder, catalog)
+        options = None if objects is None else ObjectOptions.of_table(objects, folder)
         paths, compared = [located(each, folder) for each in tables.image], tables.compare
         other = recipe.chain_of(compared.filter, folder, catalog) if compared else ()
         if tables.display:
@@ -108,7 +125,7 @@ def load(
         image = open_to_view(paths[0], limits) if paths else None
     except ImageError as error:
         raise LacksImage(f"the workspace's image is not at hand: {error}") from error
-    found = Workspace(path, tables, chain, catalog, image, paths, None)
+    found = Workspace(path, tables, chain, options, catalog, image, paths, None)
     if not compared:
         return found
     try:

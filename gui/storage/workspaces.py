@@ -91,14 +91,16 @@ class WorkspaceController(QObject):
         return self._store.history.value.is_saved
 
     def open(self, path: Path, loads_kernels: bool = False) -> None:
-        """A plain recipe replaces only the chain."""
+        """A plain recipe replaces only the chain, and the options for objects if it has any."""
         self._open(_Opening(path, loads_kernels))
 
     def show(self, found: Workspace, is_unsaved: bool = False) -> None:
         store = self._store
         try:
             if found.is_only_a_recipe:
-                store.edit("the filters", store.session.with_suitable_chain(found.chain))
+                store.edit(
+                    "the filters", store.session.with_recipe(found.chain, found.object_options)
+                )
                 return
             session, remark = found.applied_to(store.session, colour_map)
         except TileloupeError as error:

@@ -11,6 +11,7 @@ from time import monotonic
 from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
 
+from tileloupe.gui.pipeline.count import Count
 from tileloupe.gui.pipeline.pane import Pane, Phase, Progress
 from tileloupe.gui.pipeline.panes import Panes
 from tileloupe.gui.pipeline.read_ahead import ReadAhead
@@ -26,6 +27,7 @@ from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.contrasts import PaneContrasts
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
+from tileloupe.gui.view.outlines import ViewOutlines
 from tileloupe.gui.view.race import ViewRace
 from tileloupe.gui.view.sources import FrameSources
 from tileloupe.interop.render.mosaic import DrawOptions
@@ -44,7 +46,7 @@ _camera = lru_cache(maxsize=4)(Camera)
 
 
 # The parts of a session that the canvas paints. A change in the first may be only a replay.
-_frame_and_chain = attrgetter("shown", "chain")
+_frame_and_chain = attrgetter("staging")
 _painted_part = attrgetter(
     *(
         "cursor.series_id",
@@ -56,6 +58,7 @@ _painted_part = attrgetter(
         "arrangement",
     ),
     *("shows_grid", "marks_clipping", "plays_fast"),
+    *("counts_objects", "fills_objects", "selected_object"),
 )
 
 
@@ -87,6 +90,7 @@ class Canvas(GlView):
         self.store, self._gpu_bytes = store, gpu_bytes
         self.panes: Panes | None = None
         self.sources = new_sources(store, self)
+        self.outlines = ViewOutlines(self)
         self._contrasts = PaneContrasts(store.session, self)
         self._contrast = self._contrasts.first
         self.options = DrawOptions(self._contrast.display, amplification=FIRST_GAIN)
@@ -107,7 +111,9 @@ class Canvas(GlView):
         self._next_frame.timeout.connect(self._paint_when_ready)
         self._worker_done = Notifier(self)
         self._worker_done.notified.connect(self._paint_when_ready)
-        self._contrasts.surveyed.connect(self._on_surveyed)
+        self._contrasts.surveyed.connect(self._take_news)
+        self.outlines.changed.connect(self._take_news, AFTER_PAINTING)
+        self.outlines.failed.connect(self.failed, AFTER_PAINTING)
         self.sources.improved.connect(self._on_pyramid_improved)
         self.sources.failed.connect(self.failed)
         self.painted.connect(self._publish, AFTER_PAINTING)
@@ -119,6 +125,7 @@ class Canvas(GlView):
         store.watch(attrgetter("reference"), self._try_reference_again)
         store.watch(_painted_part, self._follow_session)
         store.watch(_frame_and_chain, self._follow_frame_and_chain)
+        store.watch(attrgetter("object_query"), self._follow_objects)
 
     @property
     def source(self) -> Source:
@@ -138,7 +145,7 @@ class Canvas(GlView):
         """Whether the screen has the whole result of the current session."""
         if not self.panes or self._is_changed or self._race or self.panes.is_comparing:
             return False
-        return all(pane.phase is Phase.SETTLED for pane in self.panes)
+        return self.outlines.is_complete and all(p.phase is Phase.SETTLED for p in self.panes)
 
     def on_screen(self, x: float, y: float, area: PaneArea) -> QPointF:
         """From an image point to the widget's own coordinates."""
@@ -164,6 +171,11 @@ class Canvas(GlView):
         if (gain, scales_alpha) != (self.options.amplification, self.options.scales_alpha):
             self.options = replace(self.options, amplification=gain, scales_alpha=scales_alpha)
             self.refresh()
+
+    def show_count(self, count: Count | None) -> None:
+        """Its objects are then outlined, in place of a preview's."""
+        self.outlines.count = count
+        self._follow_objects()
 
     def set_continuous(self, is_on: bool) -> None:
         """Compute every visible tile again in each frame, for as long as that is affordable."""
@@ -216,6 +228,12 @@ class Canvas(GlView):
             self._flicker.start()
         self.refresh()
 
+    def _follow_objects(self) -> None:
+        """The picture stays as it is until there are new outlines."""
+        if self.panes:
+            self.outlines.follow(self.store.session, self.camera.viewport)
+            self._take_news(False)
+
     def _try_reference_again(self) -> None:
         self._is_reference_refused = False
 
@@ -224,6 +242,7 @@ class Canvas(GlView):
         self.refresh()
 
     def _on_pyramid_improved(self) -> None:
+        self.outlines.look_again()
         if not self.panes or any(pane.phase is not Phase.FAILED for pane in self.panes):
             self.refresh()
 
@@ -244,6 +263,7 @@ class Canvas(GlView):
         self._contrasts.cancel()
         self.sources.keep_working_on((), ())
         self.read_ahead.clear()
+        self.outlines.close()
         panes, self.panes, self._race = self.panes, None, None
         if panes:
             panes.close()
@@ -290,8 +310,9 @@ class Canvas(GlView):
         self.sources.keep_working_on(cursors, [pane.source for pane in panes])
         with panes.loaders_paused():
             steps = self._take_steps(panes)
+            self.outlines.follow(session, self.camera.viewport)
             self._draw(panes)
-        is_busy = self.store.session.reference or self._race or self._is_continuous
+        is_busy = session.reference or session.counts_objects or self._race or self._is_continuous
         self._may_replay = panes.first.phase is Phase.SETTLED and not is_busy
         return steps
 
@@ -333,9 +354,11 @@ class Canvas(GlView):
             self.options = replace(self.options, display=contrast.display)
         framebuffer, arranged = self.defaultFramebufferObject(), self.store.session.arrangement
         panes.draw(framebuffer, viewport, self.options, arranged, self._is_flicked)
+        areas = panes.areas(viewport.width, arranged, self._is_flicked)
+        self.outlines.draw(self.store.session, viewport, areas, self.devicePixelRatioF())
 
-    def _on_surveyed(self, has_new_limits: bool) -> None:
-        if has_new_limits:
+    def _take_news(self, changes_picture: bool) -> None:
+        if changes_picture:
             self.refresh()
         else:
             self.status.set(self._with_own_state(self.status.value))
@@ -379,6 +402,7 @@ class Canvas(GlView):
             is_drawn=bool(panes and panes.have_drawn(self.source)),
             is_continuous=self._is_continuous,
             is_racing=bool(self._race),
+            outline_preview=self.outlines.preview,
         )
 
     def _publish(self, *steps: Progress) -> None:

@@ -44,6 +44,7 @@ class FigureCanvas(Canvas):
         self.hide()
         self.setMinimumSize(1, 1)
         self.show_difference_with(still.gain, still.scales_alpha)
+        self.show_count(still.count)
 
     def begin(self) -> None:
         """Start GL. A failure is reported by `could_not_start`."""

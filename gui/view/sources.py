@@ -76,13 +76,14 @@ class FrameSources(QObject):
         """The pair that was last reported as not matching, which each frame need not repeat."""
         self._reshapers: set[Reshaper] = set()
         self._needed: tuple[Sequence[ImageCursor], Sequence[Source]] = (), ()
-        self.lent: dict[object, Sequence[ImageCursor]] = {}
-        """The frames that other canvases need, by borrower. Work on those is not ended."""
+        self.lent: dict[object, Sequence[Session]] = {}
+        """What other canvases show, by borrower. Work on that is not ended."""
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
         store.watch(_frames_part, self._follow)
         store.watch(_frames_part, self.moved.emit)
+        store.watch(attrgetter("object_query"), self.update_wanted_work)
 
     @property
     def second_session(self) -> Session | None:
@@ -126,9 +127,13 @@ class FrameSources(QObject):
 
     def update_wanted_work(self) -> None:
         cursors, sources = self._needed
-        cursors = [*cursors, *(each for lent in self.lent.values() for each in lent)]
+        lent = [session for sessions in self.lent.values() for session in sessions]
+        searched = [*lent, self._store.session] if cursors else lent
+        queries = [session.object_query for session in searched if session.object_query]
+        cursors = [*cursors, *(each.shown for each in lent), *(each.cursor for each in queries)]
         sources = [*sources, *(each.source for each in cursors)]
         wanted = {s for each in sources if isinstance(each, StageSource) for s in each.stage.stages}
+        wanted = wanted.union(*(each.needed_stages for each in queries))
         earlier, self._reshapers = self._reshapers, {each.reshaper for each in cursors}
         for reshaper in self._reshapers:
             reshaper.keep_to(wanted)
@@ -148,7 +153,7 @@ class BorrowedSources(FrameSources):
         self._lender, self._second_session = lender, second
         self._key = object()
         super().__init__(store, parent)
-        lender.lent[self._key] = [each.shown for each in (store.session, second) if each]
+        lender.lent[self._key] = [each for each in (store.session, second) if each]
         # The lender may have ended that work since the still was taken.
         lender.update_wanted_work()
         lender.improved.connect(self.improved)

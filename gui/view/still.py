@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+from tileloupe.gui.pipeline.count import Count
 from tileloupe.gui.pipeline.pane import Pane
 from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.session.display import DisplayChoice, Fit
@@ -35,6 +36,8 @@ class Still:
     """Of a comparison's left side and its right."""
     overlays: frozenset[str]
     """The names of the overlay switches that are on."""
+    count: Count | None
+    """The session's objects, if they have all been counted."""
 
     @classmethod
     def of(cls, canvas: Canvas, labels: tuple[str, str], overlays: frozenset[str]) -> "Still":
@@ -49,7 +52,9 @@ class Still:
         if is_fitting:
             session = session.with_display(status.contrast)
         # A selected region has handles, which are no part of a figure.
-        session = replace(session, regions=session.regions.selecting(None))
+        session = replace(session, regions=session.regions.selecting(None), selected_object=None)
+        count, query = canvas.outlines.count, session.object_query
+        is_current = count and count.query == canvas.store.session.object_query
         return cls(
             session,
             second,
@@ -60,6 +65,8 @@ class Still:
             canvas.options.scales_alpha,
             labels,
             overlays,
+            # Its chain may have been given the statistics that were found for it.
+            replace(count, query=query) if count and query and is_current else None,
         )
 
     @property
@@ -78,7 +85,9 @@ class Still:
     def is_computed(self) -> bool:
         """Whether its pixels are computed, so that a level of the pyramid only approaches them."""
         return self.layout is Layout.DIFFERENCE or any(
-            enabled_steps(session.chain) for session in (self.session, self.second) if session
+            session.shown.stage or enabled_steps(session.staging.filters)
+            for session in (self.session, self.second)
+            if session
         )
 
     def exact(self, figure: Figure) -> Figure:

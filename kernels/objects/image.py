@@ -58,7 +58,10 @@ class SearchedImage:
         stage, pixel = search.inputs.measured.stage, self.pixel
         notes = pixel and moved_metadata(Metadata(pixel_size=pixel), stage.placement)
         pixel = (notes or stage.shape.metadata).pixel_size
-        return Selection.of(findings, stage.shape, pixel, search.options)
+        shape, bounds = stage.shape, search.inputs.measured.bounds
+        if bounds != shape.bounds():  # A preview, at a reduced level.
+            shape = replace(shape, width=bounds.width, height=bounds.height)
+        return Selection.of(findings, shape, pixel, search.options)
 
     def objects(
         self, chain: Chain, options: ObjectOptions, position: int, backend: str, token: Token

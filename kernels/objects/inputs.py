@@ -29,6 +29,10 @@ T = TypeVar("T")
 _CHANGE_ONLY_VALUES = channels.CONVERT, along_axis.SMOOTH_FRAMES, other_image.COMBINE
 
 
+class NeedsChannel(FilterError):
+    """The result has several channels, and none is named as the one with the objects."""
+
+
 def measured_chain(chain: Chain) -> Chain:
     """The steps that give the image its shape, without the filters."""
     kept: list[Step] = []
@@ -39,11 +43,23 @@ def measured_chain(chain: Chain) -> Chain:
             has_other_channels |= step.filter.declared.channels is not None
         elif not step.is_boundary:
             is_filtered = True
-        elif moves_the_scene(step) or step.filter is along_axis.PROJECT:
+        elif _gives_the_frames(step):
             kept.append(step)
         elif not (has_other_channels or (is_filtered and step.filter in _CHANGE_ONLY_VALUES)):
             kept.append(step)  # After a filter, the others would be meant for the mask.
     return tuple(kept)
+
+
+def original_chain(chain: Chain) -> Chain:
+    """The fewest of those steps that give frames which lie as the result's do."""
+    steps = measured_chain(chain)
+    while steps and not _gives_the_frames(steps[-1]):
+        steps = steps[:-1]
+    return steps
+
+
+def _gives_the_frames(step: Step) -> bool:
+    return moves_the_scene(step) or step.filter is along_axis.PROJECT
 
 
 class ObjectStages(NamedTuple):
@@ -63,7 +79,7 @@ def stages_for(start: Stage, chain: Chain, channel: int | str | None) -> ObjectS
         listed = ", ".join(
             f"{at} ({name})" if name else str(at) for at, name in enumerate(names[:8])
         )
-        raise FilterError(
+        raise NeedsChannel(
             f"the result has {count} channels; say which has the objects, as in --channel 0. "
             f"They are {listed}{', ...' * (count > 8)}"
         )
@@ -155,9 +171,10 @@ class ObjectInputs:
         own = StageFrame(*labels, position if labels[1].shape.positions > 1 else 0)
         return cls(own, StageFrame(evaluation, measured, position), True, True)
 
-    def as_preview(self, level: int) -> "ObjectInputs":
+    def as_preview(self, evaluation: Evaluation, level: int) -> "ObjectInputs":
         objects, measured = (
-            replace(each, level=level, is_preview=True) for each in (self.objects, self.measured)
+            replace(each, evaluation=evaluation, level=level, is_preview=True)
+            for each in (self.objects, self.measured)
         )
         return replace(self, objects=objects, measured=measured)
 

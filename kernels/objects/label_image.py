@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from tileloupe.kernels.export.options import Options, Written
 from tileloupe.kernels.export.single import export

@@ -1,6 +1,6 @@
 """What a search is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,8 @@ from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.objects.passes import MOST_OBJECTS
 from tileloupe.kernels.objects.runs import Flags
 from tileloupe.kernels.objects.store import BlockGrid
+from tileloupe.kernels.stages.evaluation import Evaluation
+from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 
@@ -54,6 +56,26 @@ class Search:
     def most_objects(self) -> int:
         """Each channel takes four columns of the table."""
         return MOST_OBJECTS * _CHANNELS_AT_THE_LIMIT // max(self.channels, _CHANNELS_AT_THE_LIMIT)
+
+    @property
+    def suits_cuda_kernels(self) -> bool:
+        """Whatever its size."""
+        needs_runs = self.options.split or self.options.inside or self.inputs.holds_labels
+        return self.backend == "cuda" and not needs_runs
+
+    def as_preview(self, evaluation: Evaluation, region: Rect, level: int) -> "Search":
+        """Of a region of that level. Only at full resolution does it heed limits on columns."""
+        options, share = self.options, 1 / (1 << level)
+        options = replace(
+            options,
+            min_area=options.min_area * share**2,
+            max_area=options.max_area and options.max_area * share**2,
+            inside=tuple(each.transformed(Affine.scale(share, share)) for each in options.inside),
+            limits=() if level else options.limits,
+        )
+        is_measured = bool(options.limits or (options.inside and options.exclude_edges))
+        inputs = self.inputs.as_preview(evaluation, level)
+        return Search(inputs, options, self.backend, self.token, region, None, is_measured)
 
     def is_searched(self, block: Rect) -> Flags:
         flags = np.zeros((block.height, block.width), bool)

@@ -26,7 +26,7 @@ _MOST_PIXELS_UPLOADED, _MOST_PIXELS_IN_PLACE, _LONGEST_SIDE_ON_GPU = 2**26, 2**2
 
 def find_objects(search: Search) -> Findings:
     """Raises TileloupeError, and CancelledError."""
-    if _suits_cuda_kernels(search):
+    if search.suits_cuda_kernels and _fits_the_gpu(search):
         from tileloupe.kernels.cuda.objects.search import search_on_gpu
 
         work = partial(search_on_gpu, search)
@@ -39,12 +39,10 @@ def find_objects(search: Search) -> Findings:
     return _BlockSearch(search).run()
 
 
-def _suits_cuda_kernels(search: Search) -> bool:
-    """They take a frame in one piece."""
-    inputs, options = search.inputs, search.options
-    if search.backend != "cuda" or options.split or options.inside or inputs.holds_labels:
-        return False
-    bounds, is_in_place = search.grid.bounds, inputs.objects.evaluation.frames.ordinal is not None
+def _fits_the_gpu(search: Search) -> bool:
+    """The CUDA kernels take a frame in one piece."""
+    bounds, frames = search.grid.bounds, search.inputs.objects.evaluation.frames
+    is_in_place = frames.ordinal is not None
     most = _MOST_PIXELS_IN_PLACE if is_in_place else _MOST_PIXELS_UPLOADED
     pixels = bounds.area * (1 if is_in_place else max(search.channels // 4, 1))
     return pixels <= most and max(bounds[2:]) <= _LONGEST_SIDE_ON_GPU

@@ -79,6 +79,13 @@ class Selection:
     def summary(self) -> dict[str, float]:
         return summary_of([self])
 
+    @property
+    def columns(self) -> list[str]:
+        return list(self.table(slice(0)))
+
+    def column(self, name: str) -> NDArray[Any]:
+        return np.concatenate([table[name].copy() for table in self.tables()])
+
     def tables(self) -> Iterator[Table]:
         """The table in parts of bounded size. There is at least one."""
         for first in range(0, max(self.count, 1), _ROWS_AT_ONCE):
@@ -141,17 +148,16 @@ def unit_suffix(pixel: PixelSize) -> str:
 def _geometry(extents: Extents, sums: Sums, pixel: PixelSize | None) -> Table:
     """As scikit-image's regionprops has them. The first pixel's centre is at x 0, y 0."""
     n, (of_x, of_y, of_xx, of_yy, of_xy) = extents.area.astype(np.float64), sums.moments
-    first_y, first_x = np.divmod(extents.first_pixel, ROW_LENGTH)
+    first_x, squared = extents.first_pixel - extents.top * ROW_LENGTH, n * n
     # Divided last, so that a symmetric object's spreads are exactly equal.
-    spreads = np.array([n * of_xx - of_x**2, n * of_yy - of_y**2, n * of_xy - of_x * of_y]) / n**2
-    xx, yy, xy = spreads
-    orientation = np.where(
-        xx == yy, np.where(xy > 0, 1, -1) * np.pi / 4, np.arctan2(2 * xy, yy - xx) / 2
-    )
+    xx, yy = (n * of_xx - of_x * of_x) / squared, (n * of_yy - of_y * of_y) / squared
+    xy = (n * of_xy - of_x * of_y) / squared
+    orientation, has_equal_spreads = np.arctan2(2 * xy, yy - xx) / 2, np.flatnonzero(xx == yy)
+    orientation[has_equal_spreads] = np.where(xy[has_equal_spreads] > 0, np.pi, -np.pi) / 4
     table: Table = {
         "area": extents.area,
         "x": first_x + of_x / n,
-        "y": first_y + of_y / n,
+        "y": extents.top + of_y / n,
         **dict(zip(Extents._fields[2:], extents[2:], strict=True)),
         "perimeter": sums.perimeter,
         "circularity": np.where(sums.perimeter > 0, 4 * np.pi * n / sums.perimeter**2, np.nan),

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,11 @@ class InputFrames(ABC):
 
     ordinal: int | None = None
     """The GPU that they lie on, if any."""
+
+    @cached_property
+    def key(self) -> object:
+        """It stands for them in a cache, without keeping them alive."""
+        return object()
 
     @abstractmethod
     def block(self, portion: Portion, operations: Operations) -> Block: ...

@@ -72,7 +72,8 @@ class BlockPull:
     def block(self, stage: Stage, portion: Portion) -> Block:
         self.token.check()
         if stage is not self.root and self._shared.is_cached(stage):
-            return self.operations.from_host(self._shared.read(stage, portion))
+            upload, read = self.operations.from_host, self._shared.read
+            return self._kept_in_preview((stage, portion), lambda: upload(read(stage, portion)))
         return stage.block(portion, self)
 
     def fill(self, stage: Stage, portion: Portion, out: Block) -> None:
@@ -94,7 +95,15 @@ class BlockPull:
         return samples >> self._halvings
 
     def input_block(self, portion: Portion) -> Block:
-        return self._shared.frames.block(portion, self.operations)
+        frames = self._shared.frames
+        return self._kept_in_preview(portion, lambda: frames.block(portion, self.operations))
+
+    def _kept_in_preview(self, key: Hashable, bring: Callable[[], Block]) -> Block:
+        """A slider's next step needs the same block again."""
+        frames = self._shared.frames
+        if self.is_preview and frames.ordinal is None:
+            return self.operations.kept((frames.key, key), bring)
+        return bring()
 
     def repeated_block(self, stage: Stage, portion: Portion) -> Block:
         kept = self._shared.read_repeatedly(stage, portion)

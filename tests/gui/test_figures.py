@@ -24,6 +24,7 @@ from tests.support import noise
 from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.view.figure_canvas import FigureCanvas
 from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.pyramid_build import PyramidBuild
 from tileloupe.tiles.source import ArraySource
@@ -74,7 +75,7 @@ def change(window, **fields):
 
 
 def add_region(window, start, end):
-    change(window, regions=window.store.session.regions.with_new(start, end, False))
+    change(window, regions=window.store.session.regions.with_new(Region.between("", start, end)))
 
 
 def where(pixels, colour):
@@ -301,7 +302,7 @@ def test_a_figure_waits_for_the_pyramid_whoever_builds_it(show, tmp_path, monkey
 
     monkeypatch.setattr(PyramidBuild, "run", held_up)
     stripes = np.zeros((4352, 4352), np.uint8) + np.uint8([0, 200] * 2176)
-    tifffile.imwrite(tmp_path / "a.tif", stripes, tile=(256, 256), compression="zstd")
+    tifffile.imwrite(tmp_path / "a.tif", stripes, tile=(256, 256), compression="zlib")
     window.open([tmp_path / "a.tif"])
     wait_until(lambda: builds, 10)
     dialog = ask(window, tmp_path / "a.png")

@@ -225,7 +225,9 @@ def test_an_average_of_huge_samples_does_not_overflow(any_backend, name):
     np.testing.assert_allclose(tileloupe.process(flat, name, any_backend), flat, rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["auto-levels", "otsu", "li", "triangle", "noise-threshold", "clahe"])
+@pytest.mark.parametrize(
+    "name", ["auto-levels", "otsu", "li", "triangle", "noise-threshold", "clahe"]
+)
 def test_statistics_are_of_the_whole_frame_not_of_a_block(any_backend, name):
     ramp = (noise(300, 600, 2) // 4 + np.arange(600)[:, None] // 4).astype(np.uint8)
     check_in_blocks(any_backend, ramp, False, ["invert", name], 256)

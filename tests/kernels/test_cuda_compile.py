@@ -1,6 +1,5 @@
 """Every kernel compiles with NVRTC alone, which needs no GPU."""
 
-from tileloupe.kernels.cuda.objects.labels import object_kernel
 from concurrent.futures import wait
 from contextlib import closing
 from dataclasses import replace
@@ -14,6 +13,7 @@ from tileloupe.kernels.cuda import cubin_cache, kernel
 from tileloupe.kernels.cuda.compiler import Compiler
 from tileloupe.kernels.cuda.extent import extent_kernel
 from tileloupe.kernels.cuda.kernel import SinkKind, cuda_files, with_kernels
+from tileloupe.kernels.cuda.objects.labels import object_kernel
 from tileloupe.kernels.cuda.planes import ArrayLayout, offset_of_input
 from tileloupe.kernels.cuda.program import copying_kernel
 from tileloupe.kernels.cuda.reductions import reducing_kernel

@@ -1,6 +1,5 @@
 """tileloupe objects"""
 
-from scipy import ndimage
 import csv
 import json
 import os
@@ -8,6 +7,7 @@ import os
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
 from skimage import measure
 
 import tileloupe

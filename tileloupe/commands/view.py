@@ -67,6 +67,7 @@ def view(
     decode_limit: DecodeLimit = None,
 ) -> None:
     """Show images in the window."""
+    from tileloupe.kernels.objects.options import options_in
     from tileloupe.tiles.background import in_background, result_of, share_heaps
     from tileloupe.tiles.chart import chart_source
     from tileloupe.tiles.image import open_to_view
@@ -83,7 +84,7 @@ def view(
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
     )
-    workspace = _workspace_among(paths, catalog, limits)
+    workspace, options = _workspace_among(paths, catalog, limits), options_in(recipe)
     if workspace:
         chain, catalog = (
             (*workspace.chain, *(chain if filters or recipe else ())),
@@ -104,7 +105,7 @@ def view(
     _require_display()
     # A screenshot comes out the same whatever the user has left behind.
     program = ImageProgram(session, limits, remembers=not screenshot)
-    program.start_with(workspace, is_bare=not (files or chain or race or rival))
+    program.start_with(workspace, options, is_bare=not (files or chain or race or rival))
     program.run(rival, race, screenshot)
 
 

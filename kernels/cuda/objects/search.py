@@ -66,6 +66,14 @@ def _sums_in(cells: NDArray[Any], channels: int) -> Sums:
     count = cells.shape[1]
     known, total, *keys = cells[_MOMENT_ROWS + 1 :].reshape(_SAMPLE_ROWS, channels, count)
     least, greatest = ((each ^ (each >> 63 & _FAR)).view(np.float64) for each in keys)
-    shapes = cells[:_MOMENT_ROWS].astype(np.float64), cells[_MOMENT_ROWS] / _FIXED_POINT
-    samples = known.astype(np.float64), total.view(np.float64), least, greatest
+    shapes = _as_floats(cells[:_MOMENT_ROWS]), cells[_MOMENT_ROWS] / _FIXED_POINT
+    samples = _as_floats(known), total.view(np.float64), least, greatest
     return Sums(*shapes, np.zeros(count, bool), *samples)
+
+
+def _as_floats(rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    """In their own memory, since touching fresh memory takes longer than converting them."""
+    floats = rows.view(np.float64)
+    for target, row in zip(floats, rows, strict=True):
+        target[:] = row
+    return floats

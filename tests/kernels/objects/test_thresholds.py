@@ -71,5 +71,7 @@ def test_find_defects_finds_bright_and_dark_pores_and_neither_noise_nor_a_step(d
     image[:, 170:] += 6000
     image += 400 * (discs(image.shape, *places[:2]) * 1.0 - discs(image.shape, *places[2:]))
     found = tileloupe.objects(image.astype(dtype), "find-defects")
-    expected = [part.centroid[1] for part in measure.regionprops(measure.label(discs(image.shape, *places)))]
+    expected = [
+        part.centroid[1] for part in measure.regionprops(measure.label(discs(image.shape, *places)))
+    ]
     assert sorted(found.table["x"]) == pytest.approx(sorted(expected), abs=1)

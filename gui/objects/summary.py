@@ -1,0 +1,45 @@
+"""The one line that says what has been counted, or why nothing has."""
+
+import numpy as np
+
+from tileloupe.gui.objects.counter import CountState
+from tileloupe.gui.pipeline.count import Count
+from tileloupe.gui.session.session import Session
+from tileloupe.tiles.units import MICROMETRE
+
+_HINT = "Add a threshold and press Z, or take a preset"
+_NEARLY_ALL = 0.99
+_SQUARE_MICROMETRES_IN_MM2 = 1e6
+
+
+def summary_text(state: CountState, session: Session) -> str:
+    if not session.counts_objects:
+        return _HINT
+    if state.whole:
+        return _figures(state.whole)
+    if state.share_done is not None:
+        return f"Counting… {state.share_done:.0%}"
+    if failure := state.failure or session.staging.refusal:
+        return f"Not counted: {failure}"
+    return "The count was cancelled. The outlines are a preview of the view alone."
+
+
+def _figures(count: Count) -> str:
+    found, pixel = count.selection.summary, count.selection.pixel
+    density, unit = found["density"] * 1e6, "million pixels"
+    if pixel:
+        density, unit = found["density"] / (pixel.x * pixel.y), f"{pixel.unit}²"
+    if pixel and pixel.unit == MICROMETRE:
+        density, unit = density * _SQUARE_MICROMETRES_IN_MM2, "mm²"
+    parts = [
+        f"{found['count']:,} object{'s' * (found['count'] != 1)}",
+        f"{_rounded(density)} per {unit}",
+        f"{_rounded(100 * found['area_fraction'])}% of the area",
+    ]
+    lacks_threshold = found["count"] == 1 and found["area_fraction"] > _NEARLY_ALL
+    remark = count.remark or "add a threshold, such as otsu" * lacks_threshold
+    return ", ".join(parts) + f"; {remark}" * bool(remark)
+
+
+def _rounded(value: float) -> str:
+    return np.format_float_positional(value, 4, fractional=False, trim="-")
