@@ -5,6 +5,7 @@ python -m scripts.screenshots FOLDER [WIDTHxHEIGHT] [THEME]
 
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from tests.gui.driving import drag, hover, idle_for, open_window, press, settle
 from tileloupe.gui.application import application
 from tileloupe.gui.theme import apply_theme
 from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.objects.options import ObjectOptions
 
 _SHAPE = 1200, 1600
 
@@ -79,8 +81,14 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
     window.exports.dialog.reject()
     window.activateWindow()
     idle_for(0.2)
+    window.chain_dock.propose(parse_chain(["gaussian:sigma=2", "otsu"]))
+    window.display.set_map("grey")
+    window.display.show_alone(2)
+    options = ObjectOptions(channel=2, split=1, min_area=50)
+    window.store.set(replace(window.store.session, object_options=options))
+    save("objects", "F3", "F", "Z")
     window.open([images / "missing.tif"])
-    save("error", "F", "F8", "J")
+    save("error", "Z", "F8", "J")
     window.close()
 
 

@@ -231,8 +231,9 @@ class Canvas(GlView):
     def _follow_objects(self) -> None:
         """The picture stays as it is until there are new outlines."""
         if self.panes:
-            self.outlines.follow(self.store.session, self.camera.viewport)
-            self._take_news(False)
+            earlier = self.outlines.patch
+            self.outlines.follow(self.store.session, self.camera.viewport, may_wait=True)
+            self._take_news(self.outlines.patch is not earlier)
 
     def _try_reference_again(self) -> None:
         self._is_reference_refused = False

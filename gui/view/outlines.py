@@ -24,6 +24,8 @@ from tileloupe.tiles.source import bounds_of
 # A patch reaches beyond the view and ends on a grid, so that a short pan needs no new one.
 _MARGIN, _GRID = 32, 64
 _THICK_FROM_ZOOM = 4
+# Outlines that come this soon are presented together with the slider, and not a frame later.
+_WAIT_S = 0.012
 
 
 class _Wanted(NamedTuple):
@@ -68,7 +70,7 @@ class ViewOutlines(QObject):
         detail = f" at 1/{1 << self.patch.level} resolution" if self.patch.level else ""
         return f"Preview: outlines of the view alone{detail}"
 
-    def follow(self, session: Session, viewport: Viewport) -> None:
+    def follow(self, session: Session, viewport: Viewport, may_wait: bool = False) -> None:
         """Ask for the patch that this session and view need, unless it has been asked for."""
         query, count, source = session.object_query, self.count, session.shown.source
         ground = query and (query.cursor.series_id, source.placement, bounds_of(source))
@@ -87,10 +89,9 @@ class ViewOutlines(QObject):
         if wanted == self._wanted or not region.area:
             return
         self._wanted = wanted
-        if count:
-            self._task.ask(wanted, partial(_counted, count, region, level))
-        else:
-            self._task.ask(wanted, partial(_previewed, query, region, level))
+        work = partial(_counted, count) if count else partial(_previewed, query)
+        wait_s = _WAIT_S if may_wait and self._task.is_done and not count else 0
+        self._task.ask(wanted, partial(work, region, level), wait_s)
 
     def look_again(self) -> None:
         """After the pyramid has improved."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from tileloupe.kernels.arrays.recycling import recycled_empty
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.objects.label_image import painted_labels, write_labels
 from tileloupe.kernels.objects.store import Labelling
@@ -41,7 +42,7 @@ class LazyLabels:
         rows, columns = (
             np.arange(side)[k] for side, k in zip(self.shape[-2:], keys[-2:], strict=True)
         )
-        out = np.empty((places.size, rows.size, columns.size), self.dtype)
+        out = recycled_empty((places.size, rows.size, columns.size), self.dtype)
         for target, place in zip(out, places.flat if out.size else (), strict=False):
             self._fill(target, self._frames[place], rows.ravel(), columns.ravel())
         return out.reshape(places.shape + rows.shape + columns.shape)[()]
