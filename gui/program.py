@@ -3,7 +3,6 @@
 import gc
 import signal
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
 
@@ -132,8 +131,7 @@ class ImageProgram(WindowProgram):
         elif not window.has_remembered_layout:  # The test chart is there to be timed.
             window.chart_dock.come_forward()
         if options:
-            session = replace(window.store.session, object_options=options, counts_objects=True)
-            window.store.set(session)
+            window.store.set(window.store.session.counting_with(options))
         window.workspaces.recover(at_once=is_bare)
 
     def _check_if_complete(self) -> None:

@@ -262,12 +262,12 @@ class MainWindow(QMainWindow):
         counting, saving = (bar.new_activity(each.cancel) for each in (dock.counter, saver.task))
 
         def show_progress() -> None:
-            if share := state.value.share_done:
-                counting.show_progress("Counting objects", share)
+            if state.value.is_searching:
+                counting.show_progress("Counting objects", state.value.share_done or 0)
             else:
                 counting.hide()
 
-        state.watch(attrgetter("share_done"), show_progress)
+        state.watch(attrgetter("share_done", "is_searching"), show_progress)
         saver.advanced.connect(saving.show_progress)
         saver.task.finished.connect(saving.hide)
         saver.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))

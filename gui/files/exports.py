@@ -47,7 +47,7 @@ class Exports(QObject):
             return
         session, still = self._store.session, self._take_still() if as_shown else None
         if not as_shown:  # It is of the result, and not of the original that lies under outlines.
-            session = replace(session, counts_objects=False)
+            session = replace(session, chain=session.result_chain, counts_objects=False)
         in_view = self._canvas.status.value.viewport.image_region
         dialog = ExportDialog(self._parent, session, in_view, still)
         dialog.accepted.connect(lambda: self._start(dialog, session, still))
@@ -61,13 +61,13 @@ class Exports(QObject):
             self.exporter.start_figure(drawing, dialog.output, dialog.options)
         else:
             image = session.cursor.file or session.cursor.stack
-            self.exporter.start(image, session.chain, dialog.output, dialog.options)
+            self.exporter.start(image, session.shown_chain, dialog.output, dialog.options)
 
     def ask_to_apply(self) -> None:
         if self._is_free():
             session = self._store.session
             folder = session.cursor.folder.absolute()
-            dialog = FolderDialog(self._parent, folder, session.chain, self._limits)
+            dialog = FolderDialog(self._parent, folder, session.result_chain, self._limits)
             dialog.accepted.connect(lambda: self.exporter.start_batch(dialog.batch))
             self._open(dialog)
 

@@ -34,7 +34,6 @@ class FigureDrawing(QObject):
         blocks = split_into_blocks(figure.picture, width, height)
         self._pieces, self._pieces_done = [Rect(*each[:2], width, height) for each in blocks], 0
         self._level, self._preview, self._damage = 0, "", ""
-        self._outline_preview = ""
         self._canvas = canvas = FigureCanvas(lender, still, figure, gpu_bytes)
         self._overlays = FigureOverlays(canvas, still)
 
@@ -82,7 +81,6 @@ class FigureDrawing(QObject):
         levels = [layer.job.level for pane in canvas.panes or () for layer in pane.visible]
         self._level = max([self._level, *levels])
         self._preview, self._damage = self._preview or status.preview, self._damage or status.damage
-        self._outline_preview = self._outline_preview or status.outline_preview
         self._pieces_done += 1
         if self._pieces_done < len(self._pieces):
             canvas.look_at(self._pieces[self._pieces_done])
@@ -106,7 +104,7 @@ class FigureDrawing(QObject):
             )
         elif warning:
             notes.append(f'it is marked "{warning}"')
-        if self._outline_preview:
+        if self._still.session.counts_objects and not self._still.count:
             warning = warning or "Preview: the objects had not all been counted"
             notes.append("its outlines are marked as a preview, since the count is not complete")
         if self._damage:

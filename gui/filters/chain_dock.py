@@ -75,7 +75,7 @@ class ChainDock(Dock):
     def _measured(self) -> Chain:
         """The chain on the cards, with the levels that the canvas has found if they are its own."""
         session, measured = self._store.session, self._status.value.measured_chain or ()
-        if session.shows_original and (query := session.object_query):
+        if query := session.object_query:
             measured = with_findings(session.chain, query.measured_steps)
         elif isinstance(source := session.shown.source, ReshapedSource):
             head, filters = split_at_last_boundary(session.chain)

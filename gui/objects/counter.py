@@ -23,6 +23,8 @@ class CountState:
     share_done: float | None = None
     """Given while it is under way. `count` may then be of other limits, for a moment."""
     failure: str = ""
+    is_searching: bool = False
+    """Whether a worker is reading the image, which may take long."""
 
     @property
     def whole(self) -> Count | None:
@@ -36,25 +38,32 @@ class ObjectCounter(QObject):
     def __init__(self, store: SessionStore, parent: QObject) -> None:
         super().__init__(parent)
         self._store, self.state = store, Watched(CountState())
+        self._last: Count | None = None
+        """It outlasts switching the count off and on."""
         self._rest = QTimer(self, singleShot=True, interval=_REST_MS)
         self._rest.timeout.connect(self._search)
         self._task = LatestTask(self, is_long=True)
         self._task.answered.connect(self._take)
-        self._task.progressed.connect(lambda share: self.state.set(CountState(None, share)))
+        self._task.progressed.connect(
+            lambda share: self.state.set(CountState(None, share, is_searching=True))
+        )
         self._task.failed.connect(lambda reason: self.state.set(CountState(failure=reason)))
         self._task.finished.connect(self._note_end)
         store.watch(attrgetter("object_query"), self.start)
+        store.watch(attrgetter("cursor"), self._let_go_of_other_frame)
 
     @property
     def is_counting(self) -> bool:
         return self.state.value.share_done is not None
 
     def start(self) -> None:
-        query, count = self._store.session.object_query, self.state.value.count
+        query, count = self._store.session.object_query, self._last
         if query and count and count.serves(query):
+            self._rest.stop()
             self.state.set(CountState(count, 0))
             self._task.ask(object(), lambda _token: count.answering(query))
         elif query:
+            self._last = None
             self._task.cancel()
             self._rest.start()
             self.state.set(CountState(None, 0))
@@ -69,8 +78,14 @@ class ObjectCounter(QObject):
     def _search(self) -> None:
         if query := self._store.session.object_query:
             self._task.start(partial(count_objects, query))
+            self.state.set(CountState(None, 0, is_searching=True))
+
+    def _let_go_of_other_frame(self) -> None:
+        if self._last and self._last.query.cursor is not self._store.session.cursor:
+            self._last = None
 
     def _take(self, count: Count) -> None:
+        self._last = count
         self.state.set(CountState(count, None if self._task.is_done else 0))
 
     def _note_end(self) -> None:

@@ -48,8 +48,8 @@ class ObjectHistogram(QWidget):
         self._store, self._task = store, LatestTask(self)
         self._count: Count | None = None
         self.bars: Bars | None = None
-        self._before_drag = _OPEN, _OPEN
-        """Where the two lines lay, and the limits that they stood for."""
+        self._before_drag = _OPEN, _OPEN, _OPEN
+        """The histogram's ends, where the two lines lay, and the limits that they stood for."""
         self.column, self.fields = QComboBox(), (QLineEdit(), QLineEdit())
         self.column.addItem("area")
         self.column.setToolTip("The column that the histogram shows. Each may have limits.")
@@ -86,7 +86,8 @@ class ObjectHistogram(QWidget):
         count, options = self._count, self._store.session.object_options
         self._offer_columns(options)
         for field, end in zip(self.fields, self._limits, strict=True):
-            field.setText(f"{end:.9g}" if math.isfinite(end) else "")
+            if not (field.hasFocus() and field.isModified()):  # A count may end amid typing.
+                field.setText(f"{end:.9g}" if math.isfinite(end) else "")
         if not count:
             self._task.cancel()
             self._take_bars(None)
@@ -131,24 +132,25 @@ class ObjectHistogram(QWidget):
         plot.show_limits((min(low, high), high), ends)
         plot.show_bars([(0, bars.edges, bars.counts, text_colour())])
         if not plot.is_dragged:
-            self._before_drag = plot.limits.getRegion(), self._limits
+            self._before_drag = (ends[0], ends[1]), plot.limits.getRegion(), self._limits
 
     def _take_dragged(self, low: float, high: float, gesture: object) -> None:
         """A limit that is dragged off the histogram's end is no limit."""
-        if not self.bars:
-            return
-        (first, *_, last), (lines, limits) = self.bars.edges.tolist(), self._before_drag
+        (first, last), lines, limits = self._before_drag
         digits = _DRAGGED_DIGITS - math.ceil(math.log10(last - first))
         if low != lines[0]:
             limits = round(low, digits) if low > first else -math.inf, limits[1]
         if high != lines[1]:
             limits = limits[0], round(high, digits) if high < last else math.inf
-        self._limit(*limits, gesture)
+        if limits[0] <= limits[1]:
+            self._limit(*limits, gesture)
 
     def _take_typed(self) -> None:
         if not any(field.isModified() for field in self.fields):
             return
-        texts = (field.text().strip() for field in self.fields)
+        texts = [field.text().strip() for field in self.fields]
+        for field in self.fields:
+            field.setModified(False)
         low, high = (
             read_number(text) if text else end for text, end in zip(texts, _OPEN, strict=True)
         )

@@ -21,7 +21,7 @@ def summary_text(state: CountState, session: Session) -> str:
         return f"Counting… {state.share_done:.0%}"
     if failure := state.failure or session.staging.refusal:
         return f"Not counted: {failure}"
-    return "The count was cancelled. The outlines are a preview of the view alone."
+    return "The count was cancelled. Any outlines are a preview of the view alone."
 
 
 def _figures(count: Count) -> str:

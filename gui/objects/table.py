@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import (
     QAbstractTableModel,
+    QEvent,
     QModelIndex,
     QObject,
     QPersistentModelIndex,
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import number_text
@@ -144,6 +145,17 @@ class ObjectTable(QTableView):
     def _on_row(self, index: QModelIndex) -> None:
         if index.isValid() and not self._is_showing and self.rows.selection is self._selection:
             self.picked.emit(int(self.rows.order[index.row()]))
+
+    def event(self, event: QEvent) -> bool:
+        """Ctrl+C copies the row here, and not the view."""
+        is_copy = isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Copy)
+        if not (is_copy and self.currentIndex().isValid()):
+            return super().event(event)
+        row, names = self.currentIndex().row(), self.rows.columns
+        cells = (self.rows.index(row, column).data() for column in range(len(names)))
+        QApplication.clipboard().setText("\t".join(names) + "\n" + "\t".join(cells))
+        event.accept()
+        return True
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         """Qt makes the first row the current one, which is no choice of the user's."""

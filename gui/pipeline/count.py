@@ -144,14 +144,12 @@ def _preview(
         region, level = reduced(region), level + 1
     if not isinstance(ready := frame.stand_in(level), StageSource):
         return None
-    search = search.as_preview(ready.evaluation, region, level)
-    return previewed_patch(image.selection(search, find_objects(search)), region, level)
+    return previewed_patch(image, search.as_preview(ready.evaluation, region, level))
 
 
 def _image_of(query: ObjectQuery) -> SearchedImage:
     reshaper = query.cursor.reshaper
-    rows = query.cursor.source.band_rows
-    return SearchedImage(reshaper.evaluation, reshaper.start, rows, query.pixel)
+    return SearchedImage(reshaper.evaluation, reshaper.start, query.cursor.source.band_rows)
 
 
 def _search(image: SearchedImage, query: ObjectQuery, backend: str, token: Token) -> Search:

@@ -10,7 +10,6 @@ from tileloupe.kernels.objects.inputs import ObjectStages, measured_chain, stage
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.stages.stacks import ReshapedSource, position_in
 from tileloupe.kernels.stages.stage import Stage
-from tileloupe.tiles.metadata import PixelSize
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,7 @@ class ObjectQuery:
     chain: Chain
     """Its enabled steps."""
     options: ObjectOptions
-    pixel: PixelSize | None
-    """The user's own size for the file's pixels."""
+    """With the user's own pixel size."""
 
     @property
     def stages(self) -> ObjectStages | None:
@@ -54,5 +52,6 @@ class ObjectQuery:
         return self._without_choice() == other._without_choice()
 
     def _without_choice(self) -> "ObjectQuery":
+        inside = tuple(replace(each, name="") for each in self.options.inside)
         options = replace(self.options, min_area=0, max_area=None, exclude_edges=False, limits=())
-        return replace(self, options=options, pixel=None)
+        return replace(self, options=replace(options, inside=inside, pixel_size=None))

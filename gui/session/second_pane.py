@@ -51,6 +51,8 @@ def shares_display_with(session: Session, second: Session) -> bool:
     """Two files do if they can, to be compared by eye. Two results do if they are alike."""
     if second.cursor is not session.cursor:
         return session.shown.source.format.channels == second.shown.source.format.channels
+    if session.counts_objects:  # The result is then a mask, whose limits would hide the original.
+        return False
     return display_kind(session.shown) == display_kind(second.shown)
 
 

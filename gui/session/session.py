@@ -15,6 +15,7 @@ from tileloupe.gui.session.object_query import ObjectQuery
 from tileloupe.gui.session.regions import Regions
 from tileloupe.interop.strategies import AUTO
 from tileloupe.kernels.chain.declaration import Filter
+from tileloupe.kernels.chain.parameters.choices import find_channels
 from tileloupe.kernels.chain.steps import (
     IS_BOUNDARY,
     Chain,
@@ -27,7 +28,7 @@ from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS
-from tileloupe.kernels.objects.inputs import original_chain
+from tileloupe.kernels.objects.inputs import original_chain, with_levels_in
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.stages.shape import moved_pixel_size
 from tileloupe.kernels.stages.stacks import origin_position
@@ -115,16 +116,36 @@ class Session:
     def staging(self) -> Staging:
         """Of the picture."""
         result = self._staged(self.chain)
-        if result.refusal or not self.shows_original:
+        if result.refusal or not self.counts_objects:
             return result
-        return self._staged(original_chain(self.chain))
+        return self._staged(self.shown_chain)
+
+    @property
+    def shown_chain(self) -> Chain:
+        return original_chain(self.chain) if self.shows_original else self.result_chain
+
+    @property
+    def result_chain(self) -> Chain:
+        """The chain, with its levels found as the count of one channel's objects finds them."""
+        if not self.counts_objects or (channel := self.object_options.channel) is None:
+            return self.chain
+        with suppress(FilterError):  # The count says what is wrong.
+            names = self.cursor.reshaper.stage_for(self.chain).shape.channel_names
+            if len(names) > 1:
+                return with_levels_in(self.chain, find_channels([channel], names)[0])
+        return self.chain
+
+    @property
+    def whole_object_options(self) -> ObjectOptions:
+        """With the user's own pixel size, as a search and a recipe take it."""
+        return replace(self.object_options, pixel_size=self.own_pixel_size)
 
     @cached_property
     def object_query(self) -> ObjectQuery | None:
         if not self.counts_objects or self.staging.refusal:
             return None
         chain = enabled_steps(self.chain)
-        return ObjectQuery(self.cursor, chain, self.object_options, self.own_pixel_size)
+        return ObjectQuery(self.cursor, chain, self.whole_object_options)
 
     def _staged(self, chain: Chain) -> Staging:
         if not any(map(IS_BOUNDARY, chain)):
@@ -193,7 +214,7 @@ class Session:
         return self._with_fresh(ImageCursor.on(self.cursor.image, series))
 
     def at_position(self, position: int) -> Self:
-        return replace(self, cursor=self.cursor.at(position))
+        return replace(self, cursor=self.cursor.at(position), selected_object=None)
 
     def at_shown_position(self, position: int) -> Self:
         """For a position among the frames on show, which a projection makes fewer."""
@@ -213,10 +234,13 @@ class Session:
         return moved.with_display(DisplayChoice.default_for(moved.shown))
 
     def _with_cursor(self, cursor: ImageCursor) -> Self:
-        old, new = self.cursor.source, cursor.source
+        old, new, options = self.cursor.source, cursor.source, self.object_options
+        paths = {each.file and each.file.path for each in (self.cursor, cursor)}
         return replace(
             self,
             cursor=cursor,
+            # A label image belongs to one image.
+            object_options=options if len(paths) == 1 else replace(options, from_labels=None),
             displays={display_kind(cursor): DisplayChoice.default_for(cursor), **self.displays},
             view=self.view if bounds_of(old) == bounds_of(new) else View(),
             selected_object=None,
@@ -252,7 +276,14 @@ class Session:
     def with_recipe(self, chain: Chain, options: ObjectOptions | None) -> Self:
         """One that has options for objects starts counting them. Raises FilterError."""
         session = self.with_suitable_chain(chain)
-        return replace(session, object_options=options, counts_objects=True) if options else session
+        return session.counting_with(options) if options else session
+
+    def counting_with(self, options: ObjectOptions) -> Self:
+        """With a recipe's options. The regions that are searched stay, unless it has its own."""
+        session = self.with_pixel_size(options.pixel_size) if options.pixel_size else self
+        inside = options.inside or self.object_options.inside
+        own = replace(options, inside=inside, pixel_size=None)
+        return replace(session, object_options=own, counts_objects=True)
 
     def with_regions(self, regions: Regions) -> Self:
         """A search inside some of them follows those that are changed or deleted."""

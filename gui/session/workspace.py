@@ -64,7 +64,8 @@ class Workspace:
             session,
             catalog=self.catalog,
             chain=self.chain,
-            object_options=self.object_options or ObjectOptions(),
+            # [view] has the pixel size too.
+            object_options=replace(self.object_options or ObjectOptions(), pixel_size=None),
             reference=self.reference,
             workspace_path=self.path,
         )
@@ -80,19 +81,18 @@ def save(path: Path, session: Session) -> None:
     tables = conversion.tables_of(session, path.resolve().parent)
     # Through JSON, which makes a list of each tuple.
     more = json.loads(json.dumps(msgspec.to_builtins(tables)))
-    has_options = session.counts_objects or session.object_options != ObjectOptions()
-    recipe.save(path, session.chain, (_objects_table(path, session) if has_options else {}) | more)
+    recipe.save(path, session.chain, _objects_table(path, session) | more)
 
 
 def save_recipe(path: Path, session: Session) -> None:
-    """With the options for objects, if those are being counted. Raises TileloupeError."""
-    recipe.save(
-        path, session.chain, _objects_table(path, session) if session.counts_objects else {}
-    )
+    """Raises TileloupeError."""
+    recipe.save(path, session.chain, _objects_table(path, session))
 
 
 def _objects_table(path: Path, session: Session) -> dict[str, Any]:
-    return {"objects": session.object_options.as_table(path.resolve().parent)}
+    if not session.counts_objects and session.object_options == ObjectOptions():
+        return {}
+    return {"objects": session.whole_object_options.as_table(path.resolve().parent)}
 
 
 def load(

@@ -9,6 +9,7 @@ from tileloupe.kernels.chain.steps import Chain, Step, spelling_key
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS
+from tileloupe.kernels.presets import PRESETS
 
 Catalog = Mapping[str, Filter]
 
@@ -17,6 +18,8 @@ def find_filter(name: str, catalog: Catalog) -> Filter:
     for declared in catalog.values():
         if spelling_key(declared.name) == spelling_key(name):
             return declared
+    if name in PRESETS:
+        raise FilterError(f"{name} is a preset, and no filter; give it as the recipe")
     raise FilterError(
         f"there is no filter {name!r}; the filters are {', '.join(catalog)}, and a kernel of your "
         f"own once you name its file"

@@ -20,6 +20,8 @@ class Pairing:
     pairs: list[tuple[Path, Path]] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    renamings: list[str] = field(default_factory=list)
+    """Those of the remarks that are about the outputs' names."""
 
 
 def is_pattern(word: Path) -> bool:
@@ -55,7 +57,8 @@ def pair_up(
     for path, name in names.items():
         if uses[_key(name)] > 1:
             shared, name = name, _distinct(name, path, taken)
-            pairing.remarks.append(f"several inputs would be {shared}, so {path} becomes {name}")
+            pairing.renamings.append(f"several inputs would be {shared}, so {path} becomes {name}")
+            pairing.remarks.append(pairing.renamings[-1])
         pairing.pairs.append((path, folder / name))
     return pairing
 

@@ -56,7 +56,7 @@ LOCAL_THRESHOLD = Filter(
     summary="Threshold under uneven light: white where v > gaussian(v) + offset, else black",
     parameters=(
         smooth.sigma_parameter(16),
-        Intensity("offset", Percent(1), "How far above its surroundings", is_difference=True),
+        Intensity("offset", Percent(0), "How far above its surroundings", is_difference=True),
     ),
     window=smooth.gaussian_window,
     formula=lambda image, sigma, offset: Formula(

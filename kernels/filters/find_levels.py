@@ -13,8 +13,10 @@ from tileloupe.kernels.filters import tone
 
 _MAX_EXACT_BINS = 65536
 _FLOAT_BINS = 256
-_QUARTILES_APART = 1.349
-"""In a normal distribution, in standard deviations."""
+_QUANTILES, _GROUND_QUANTILES = 200, 50
+_QUARTILES_APART, _GROUND_SPAN = 1.349, 0.637
+"""In a normal distribution, in standard deviations. The second holds its middle quarter."""
+_OUTLIERS = 0.002
 _ROUNDING_DEVIATION, _FLOAT_NOISE = 12**-0.5, 1e-5
 Floats = NDArray[np.float64]
 
@@ -54,11 +56,12 @@ AUTO_LEVELS = Filter(
 
 
 def _level_finder(
-    choose: Callable[[Floats, Floats], float], float_bins: int = _FLOAT_BINS
+    choose: Callable[..., float], float_bins: int = _FLOAT_BINS
 ) -> Callable[..., dict[str, float]]:
-    """`choose` takes a histogram's counts and the values in the middle of its bins."""
+    """`choose` takes a histogram's counts and the values in the middle of its bins, and any
+    parameters of the filter's own."""
 
-    def find(samples: Samples, **_: object) -> dict[str, float]:
+    def find(samples: Samples, level: object, **own: float) -> dict[str, float]:
         low, high = samples.extent() or (samples.image.black,) * 2
         whole_values = round(high) - round(low) + 1
         if _has_whole_values(samples) and 1 < whole_values <= _MAX_EXACT_BINS:
@@ -68,7 +71,9 @@ def _level_finder(
         else:
             return {"level": _shortest(high)}
         middles = binning.low + (np.arange(binning.bins) + 0.5) / binning.bins_per_unit
-        return {"level": _shortest(choose(samples.pooled(binning).astype(np.float64), middles))}
+        return {
+            "level": _shortest(choose(samples.pooled(binning).astype(np.float64), middles, **own))
+        }
 
     return find
 
@@ -89,14 +94,33 @@ def _otsu(counts: Floats, middles: Floats) -> float:
     return float(middles[np.argmax(below * (below[-1] - below) * (dark - bright) ** 2)])
 
 
-def _li(counts: Floats, middles: Floats) -> float:
+def _li(counts: Floats, middles: Floats, noise: float) -> float:
+    if not noise:
+        return _iterated(counts, middles, -math.inf)
+    ends = np.cumsum(counts)
+    first, last = np.searchsorted(ends, np.multiply((_OUTLIERS, 1 - _OUTLIERS), ends[-1]))
+    # The ground is where a quarter of the samples lie closest together, in the darker part.
+    width = middles[1] - middles[0]
+    edges, shares = np.append(middles - width / 2, middles[-1] + width / 2), np.append(0, ends)
+    values = np.interp(np.linspace(0, ends[-1], _QUANTILES + 1), shares, edges)
+    spans = values[_GROUND_QUANTILES:] - values[:-_GROUND_QUANTILES]
+    start = int(spans[: _QUANTILES // 2].argmin())
+    ground, deviation = values[start + _GROUND_QUANTILES // 2], spans[start] / _GROUND_SPAN
+    floor = float(ground + noise * deviation)
+    first = max(first, min(int(np.searchsorted(middles, ground - noise * deviation)), last))
+    clipped = np.diff([0, *ends[first:last], ends[-1]])
+    return max(_iterated(clipped, middles[first : last + 1], floor), floor)
+
+
+def _iterated(counts: Floats, middles: Floats, least_start: float) -> float:
     """Li and Tam's iteration from the mean, until it moves by no more than half a bin."""
-    dark, bright = _class_means(counts)
-    level, earlier = float(np.average(np.arange(len(counts)), weights=counts)), -1.0
+    (dark, bright), bins = _class_means(counts), np.arange(len(counts))
+    level = float(max(np.average(bins, weights=counts), np.interp(least_start, middles, bins)))
+    earlier = -1.0
     while abs(level - earlier) > 0.5 and 0 < (low := dark[int(level)]) < bright[int(level)]:
         high = bright[int(level)]
         level, earlier = (high - low) / math.log(high / low), level
-    return float(np.interp(level, np.arange(len(counts)), middles))
+    return float(np.interp(level, bins, middles))
 
 
 def _triangle(counts: Floats, middles: Floats) -> float:
@@ -107,13 +131,15 @@ def _triangle(counts: Floats, middles: Floats) -> float:
     return float(middles[np.argmax(counts[peak] * np.arange(peak) - peak * counts[:peak])])
 
 
-def _threshold(name: str, summary: str, measure: Callable[..., dict[str, float]]) -> Filter:
+def _threshold(
+    name: str, summary: str, measure: Callable[..., dict[str, float]], *own: Number
+) -> Filter:
     return Filter(
         name=name,
         summary=summary,
-        parameters=(Intensity("level", None, "The highest value that becomes black"),),
-        formula=tone.threshold_formula,
-        reference=tone.threshold,
+        parameters=(Intensity("level", None, "The highest value that becomes black"), *own),
+        formula=lambda image, level, **_: tone.threshold_formula(image, level),
+        reference=lambda v, image, level, **_: tone.threshold(v, image, level),
         measure=measure,
         finds=("level",),
     )
@@ -128,6 +154,14 @@ LI = _threshold(
     "li",
     "Threshold by Li's least cross-entropy, which keeps dim objects beside bright ones",
     _level_finder(_li, _MAX_EXACT_BINS),
+    Number(
+        "noise",
+        0,
+        "Unless 0, the level is at least this many of the ground's deviations above the ground",
+        0,
+        100,
+        usual=(0, 10),
+    ),
 )
 TRIANGLE = _threshold(
     "triangle",

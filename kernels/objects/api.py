@@ -1,6 +1,5 @@
 """The Python API: counting and measuring the objects of an array or a file."""
 
-import math
 import os
 import warnings
 from collections.abc import Mapping
@@ -15,7 +14,6 @@ from tileloupe.kernels.arrays.reshaping import frames_of
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.chain.user_kernel import explained_compile_errors
 from tileloupe.kernels.cuda import exchange
-from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.evaluate.backends import evaluator_for_gpu_array, on_backend, warn_of_failure
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.objects.image import SearchedImage, positions_of
@@ -34,8 +32,6 @@ from tileloupe.kernels.process import (
 from tileloupe.kernels.stages.evaluation import Evaluation, Purpose
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.image import ImageFile
-from tileloupe.tiles.metadata import PixelSize
-from tileloupe.tiles.units import plain_unit
 
 _DEFAULTS = ObjectOptions()
 
@@ -76,8 +72,10 @@ def objects(
         recipe, filters = PRESETS[filters], ()
     name = None if recipe is None else Path(recipe)
     chain = chain_and_catalog(filters, kernels, name)[0] if name else parsed_chain(filters, kernels)
+    given: dict[str, object]
     given = {"split": split, "fill_holes": fill_holes, "min_area": min_area, "max_area": max_area}
     given |= {"exclude_edges": exclude_edges, "connectivity": connectivity}
+    given |= {"pixel_size": pixel_size}
     changes = {**given, "channel": channel, "inside": inside, "limits": limits}
     options = (options_in(name) or _DEFAULTS).updated(
         {key: value for key, value in changes.items() if value is not None}
@@ -92,7 +90,6 @@ def objects(
             is_stack = len(getattr(from_labels, "shape", ())) == len(label_axes)
             layout = ArrayOptions(label_axes if is_stack else None, None, None)
             searched = replace(searched, labels=opened(from_labels, layout, 0))
-        searched = replace(searched, pixel=_checked_pixel(pixel_size))
         return _found(searched, None if _is_name(image) else image, chain, options, frame, backend)
 
 
@@ -109,20 +106,6 @@ def _opened(
     request, frames = frames_of(exchange.flags_as_bytes(image), (), layout)
     request.warn()
     return SearchedImage(Evaluation(frames, Purpose.ARRAY, backend), request.stage)
-
-
-def _checked_pixel(given: Any) -> PixelSize | None:
-    if given is None:
-        return None
-    try:
-        width, height, unit = given
-        if 0 < float(width) < math.inf and 0 < float(height) < math.inf and unit.strip():
-            return PixelSize(float(width), float(height), plain_unit(unit))
-    except (TypeError, ValueError, AttributeError):
-        pass
-    raise FilterError(
-        f"pixel_size is a width, a height and a unit, such as (0.5, 0.5, 'um'); not {given!r}"
-    )
 
 
 def _found(

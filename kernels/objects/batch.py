@@ -129,7 +129,11 @@ class _FileCount:
         for table in found.tables():
             token.check()
             self._columns = (*sheet.PLACE_COLUMNS, *table)
-            self._lines.write(sheet.lines(table, task.name, position))
+            try:
+                self._lines.write(sheet.lines(table, task.name, position))
+                self._lines.flush()
+            except OSError as error:
+                raise TileloupeError(f"cannot write the table: {error.strerror}") from error
         if self._outlines:
             placement = self._image.evaluation.placement_of(self._stage, position)
             self._outlines.add(found, placement, position, token)

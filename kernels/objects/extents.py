@@ -43,11 +43,17 @@ class Extents(NamedTuple):
     def take(self, which: Integers | Flags | slice) -> "Extents":
         return Extents(*(each[which] for each in self))
 
-    def touch(self, region: Rect) -> Flags:
-        """Which of them have a pixel in the region's outermost rows or columns."""
-        at_start: Flags = (self.left == region.x) | (self.top == region.y)
-        at_end: Flags = (self.right == region.right) | (self.bottom == region.bottom)
-        return at_start | at_end
+    def touch(self, region: Rect, but_not: Rect | None = None) -> Flags:
+        """Which of them have a pixel in the region's outermost rows or columns.
+
+        The sides that it shares with `but_not` are left out.
+        """
+        flags = np.zeros(len(self.area), bool)
+        sides = {"x": self.left, "y": self.top, "right": self.right, "bottom": self.bottom}
+        for name, own in sides.items():
+            if not but_not or getattr(but_not, name) != getattr(region, name):
+                flags |= own == getattr(region, name)
+        return flags
 
     def box(self) -> Rect:
         """Around them all."""

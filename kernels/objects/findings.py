@@ -36,6 +36,8 @@ class Findings:
     """Those of a label image."""
     is_too_large: Flags | None = None
     """Given if objects were to be changed one by one. These were not."""
+    parents: Integers | None = None
+    """If a label image's objects were split, the label that each has come from."""
 
     @cached_property
     def labelling(self) -> Labelling:

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from tileloupe.kernels.objects.outlines import Rings, outlines_of
 from tileloupe.kernels.objects.table import Selection
@@ -17,7 +18,7 @@ from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.metadata import Axis
 
 SUFFIXES = ".geojson", ".json"
-_DECIMALS = 4
+_DECIMALS, _CORNERS_AT_ONCE = 4, 2**16
 
 
 class OutlineWriter:
@@ -60,11 +61,17 @@ def _polygons(rings: Rings, placement: Affine) -> Iterator[tuple[int, list[Any]]
     for start, end, label, is_hole, ends_object in zip(*each_ring, strict=False):
         if not is_hole:
             polygons.append([])
-        ring = corners[start:end].tolist()
-        polygons[-1].append([*ring, ring[0]])
+        polygons[-1].append(_ring(corners[start:end]))
         if ends_object:
             yield label - 1, polygons
             polygons = []
+
+
+def _ring(corners: NDArray[Any]) -> msgspec.Raw:
+    """As JSON already, since lists take ten times the memory."""
+    starts = range(0, len(corners), _CORNERS_AT_ONCE)
+    parts = [*(corners[at : at + _CORNERS_AT_ONCE] for at in starts), corners[:1]]
+    return msgspec.Raw(b"[%s]" % b",".join(msgspec.json.encode(p.tolist())[1:-1] for p in parts))
 
 
 def _feature(label: int, polygons: list[Any], plane: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.objects.findings import Findings
@@ -15,8 +17,9 @@ from tileloupe.kernels.stages.plan import stage_after
 from tileloupe.kernels.stages.shape import moved_metadata
 from tileloupe.kernels.stages.stacks import Reshaper
 from tileloupe.kernels.stages.stage import Stage
+from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.cancelling import Token
-from tileloupe.tiles.metadata import Metadata, PixelSize
+from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.stack import Stack
 
 
@@ -27,8 +30,6 @@ class SearchedImage:
     evaluation: Evaluation
     start: Stage
     band_rows: int | None = None
-    pixel: PixelSize | None = None
-    """The size of its pixels, if that is not the one that it states."""
     labels: "SearchedImage | None" = None
     """A label image that has its objects."""
 
@@ -52,10 +53,11 @@ class SearchedImage:
         if options.inside:
             placement = inputs.measured.stage.placement
             options = replace(options, inside=tuple(r.seen_in(placement) for r in options.inside))
-        return Search(inputs, options, backend, token, band_rows=self.band_rows)
+        footprints = _footprints_in(inputs.measured.stage)
+        return Search(inputs, options, backend, token, None, self.band_rows, True, footprints)
 
     def selection(self, search: Search, findings: Findings) -> Selection:
-        stage, pixel = search.inputs.measured.stage, self.pixel
+        stage, pixel = search.inputs.measured.stage, search.options.pixel_size
         notes = pixel and moved_metadata(Metadata(pixel_size=pixel), stage.placement)
         pixel = (notes or stage.shape.metadata).pixel_size
         shape, bounds = stage.shape, search.inputs.measured.bounds
@@ -71,11 +73,20 @@ class SearchedImage:
         return self.selection(search, find_objects(search))
 
 
+def _footprints_in(last: Stage) -> tuple[Region, ...]:
+    """Where the input of each turn by other than right angles has come to lie."""
+    found = []
+    for given in (stage.input for stage in last.stages if not stage.move.keeps_axes):
+        whole = Region.between("", (0, 0), (given.shape.width - 1, given.shape.height - 1))
+        found.append(whole.transformed(given.placement.inverse.then(last.placement)))
+    return tuple(found)
+
+
 def positions_of(stage: Stage, frame: int | None) -> range:
     """That one frame, or else all. Raises FilterError."""
     frames = range(stage.shape.positions)
     if frame is None:
         return frames
-    if frame not in frames:
-        raise FilterError(f"there is no frame {frame}; the last is {frames[-1]}")
+    if not isinstance(frame, int | np.integer) or frame not in frames:
+        raise FilterError(f"there is no frame {frame!r}; give a whole number up to {frames[-1]}")
     return frames[frame : frame + 1]

@@ -74,26 +74,35 @@ class ObjectStages(NamedTuple):
 def stages_for(start: Stage, chain: Chain, channel: int | str | None) -> ObjectStages:
     """Raises FilterError if the chain does not suit, or its result has several channels."""
     result, measured = stage_after(start, chain), stage_after(start, measured_chain(chain))
+    labelled = next((each for each in result.stages[1:] if each.shape.format.holds_labels), None)
+    if labelled and not (result.shape.format.holds_labels or start.shape.format.holds_labels):
+        raise FilterError(
+            f"the steps after {labelled.steps[0].filter.name} make plain values of its labels, "
+            f"which would join objects that touch; put them before it"
+        )
     count, names = result.shape.format.colour_channels, result.shape.channel_names
     if channel is None and count > 1:
         listed = ", ".join(
             f"{at} ({name})" if name else str(at) for at, name in enumerate(names[:8])
         )
         raise NeedsChannel(
-            f"the result has {count} channels; say which has the objects, as in --channel 0. "
-            f"They are {listed}{', ...' * (count > 8)}"
+            f"the result has {count} channels; say which has the objects, as in --channel 0 or "
+            f"channel=0. They are {listed}{', ...' * (count > 8)}"
         )
     place = find_channels([channel or 0], names)[0]
     if result.shape.format.channels == 1:
         return ObjectStages(result, measured)
+    select = Step.with_defaults(channels.SELECT).updated({"keep": place})
+    return ObjectStages(stage_after(start, (*with_levels_in(chain, place), select)), measured)
+
+
+def with_levels_in(chain: Chain, channel: int) -> Chain:
+    """With the last filters' levels found in one channel. One for all channels would suit none."""
     head, filters = split_at_last_boundary(chain)
-    # A level that was found in all channels together would suit none of them.
-    filters = tuple(
-        step.updated({"channels": place}) if step.filter.finds and not step.values[-2] else step
+    return head + tuple(
+        step.updated({"channels": channel}) if step.filter.finds and not step.values[-2] else step
         for step in filters
     )
-    select = Step.with_defaults(channels.SELECT).updated({"keep": place})
-    return ObjectStages(stage_after(start, (*head, *filters, select)), measured)
 
 
 @dataclass(frozen=True)
@@ -182,7 +191,10 @@ class ObjectInputs:
 def _check_labels_suit(labels: Stage, measured: Stage) -> None:
     theirs, ours = labels.shape, measured.shape
     if theirs.format.channels > 1:
-        raise FilterError(f"a label image has one channel, and this has {theirs.format.channels}")
+        raise FilterError(
+            f"a label image has one channel, and this has {theirs.format.channels}; if its labels "
+            f"are the indices of a palette, save it as grey"
+        )
     if theirs.bounds() != ours.bounds():
         raise FilterError(
             f"the label image is {theirs.width}x{theirs.height}, and the chain's result is "

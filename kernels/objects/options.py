@@ -1,7 +1,8 @@
 """What counts as an object, and how that is written in a recipe."""
 
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -21,9 +22,13 @@ from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.statistics import region_files
 from tileloupe.kernels.statistics.regions import Region
+from tileloupe.tiles.metadata import PixelSize
+from tileloupe.tiles.units import plain_unit
 
 _LARGEST_AREA = 2**48
 _NOTHING = "", "none"
+_NUMBER = r"([\d.]+(?:e[-+]?\d+)?)"
+_TYPED_SIZE = re.compile(rf"{_NUMBER}(?:\s*x\s*{_NUMBER})?\s*([^\W\d]+)", re.IGNORECASE)
 
 
 class ColumnLimits(NamedTuple):
@@ -45,7 +50,7 @@ class _Optional(Parameter):
         return f"none, or {self.kind.expects}"
 
     def check(self, given: object) -> Any:
-        return None if str(given).strip().lower() in _NOTHING else self.kind.check(given)
+        return None if str(given).strip().lower() in (*_NOTHING, "inf") else self.kind.check(given)
 
     def plain(self, value: Any) -> Any:
         return "none" if value is None else self.kind.plain(value)
@@ -104,6 +109,8 @@ class ObjectOptions:
     inside: tuple[Region, ...] = ()
     """If there are any, only the pixels in these are searched."""
     limits: tuple[ColumnLimits, ...] = ()
+    pixel_size: PixelSize | None = None
+    """Of the input's pixels, in place of any that it states."""
 
     def updated(self, changes: Mapping[str, object]) -> Self:
         """A copy with these values, as they are typed or as a recipe has them."""
@@ -112,10 +119,10 @@ class ObjectOptions:
             if parameter := _BY_KEY.get(key := spelling_key(name)):
                 is_none = given is None and isinstance(parameter, File)
                 values[parameter.name] = None if is_none else parameter.check(given)
-            elif key in ("inside", "limits"):
-                values[key] = (_checked_regions if key == "inside" else _checked_limits)(given)
+            elif own := next((each for each in _CHECKS if spelling_key(each) == key), None):
+                values[own] = _CHECKS[own](given)
             else:
-                valid = ", ".join([*(each.name for each in PARAMETERS), "inside", "limits"])
+                valid = ", ".join([*(each.name for each in PARAMETERS), *_CHECKS])
                 raise FilterError(f"there is no option {name!r}; the options are {valid}")
         changed = replace(self, **values)
         if changed.max_area is not None and changed.max_area < changed.min_area:
@@ -125,8 +132,8 @@ class ObjectOptions:
     def with_limits(self, column: str, low: float, high: float) -> Self:
         """Infinite ends remove the column's limits. Those of the area are the area's options."""
         if column == "area":
-            most = None if high == math.inf else max(math.floor(high), 0)
-            least = math.ceil(max(low, 0))
+            most = None if high > _LARGEST_AREA else math.floor(max(high, 0))
+            least = math.ceil(min(max(low, 0), _LARGEST_AREA))
             return replace(
                 self, min_area=least, max_area=None if most is None else max(most, least)
             )
@@ -172,6 +179,8 @@ class ObjectOptions:
                 [name, *(plain_number(end) if math.isfinite(end) else end for end in ends)]
                 for name, *ends in self.limits
             ]
+        if self.pixel_size:
+            table["pixel_size"] = list(self.pixel_size)
         if self.inside:
             table["inside"] = list(map(region_files.to_table, self.inside))
         return table
@@ -184,6 +193,16 @@ def options_in(name: Path | None) -> ObjectOptions | None:
     with recipe.explained_loading(path := recipe.located_recipe(name)):
         table = recipe.read(path).get("object")
         return None if table is None else ObjectOptions.of_table(table, path.resolve().parent)
+
+
+def regions_named_in(name: Path | None) -> Path | None:
+    """The file of regions that a recipe's options name, if they do. The recipe has been checked."""
+    path = name and recipe.located_recipe(name)
+    table = recipe.read(path).get("object", {}) if path else {}
+    named = next((value for key, value in table.items() if spelling_key(key) == "inside"), None)
+    if not (path and isinstance(named, str)):
+        return None
+    return Path(str(recipe.located(named, path.resolve().parent))).expanduser()
 
 
 def _checked_regions(given: Any) -> tuple[Region, ...]:
@@ -207,7 +226,7 @@ def _checked_limits(given: Any) -> tuple[ColumnLimits, ...]:
         rows = (
             [(key, *ends) for key, ends in given.items()] if isinstance(given, Mapping) else given
         )
-        return tuple(
+        limits = tuple(
             ColumnLimits(str(column), _end(low, -math.inf), _end(high, math.inf))
             for column, low, high in rows or ()
         )
@@ -216,6 +235,36 @@ def _checked_limits(given: Any) -> tuple[ColumnLimits, ...]:
             "limits must give each column a least and a greatest value, such as circularity with "
             "0.7 and inf"
         ) from None
+    if backwards := next((each for each in limits if each.low > each.high), None):
+        raise FilterError(f"the limits of {backwards.column} must have the lesser first")
+    return limits
+
+
+def _checked_pixel_size(given: Any) -> PixelSize | None:
+    """A width, a height and a unit, or text such as 0.5um or 0.5x0.25 mm."""
+    if given is None:
+        return None
+    parts = given
+    if isinstance(given, str):
+        typed = _TYPED_SIZE.fullmatch(given.strip())
+        parts = typed and (typed[1], typed[2] or typed[1], typed[3])
+    try:
+        width, height, unit = parts
+        if all(1e-30 <= float(side) <= 1e30 for side in (width, height)) and unit.strip():
+            return PixelSize(float(width), float(height), plain_unit(unit))
+    except (TypeError, ValueError, AttributeError):
+        pass
+    raise FilterError(
+        f"pixel_size is a width, a height and a unit, such as 0.5x0.5um or (0.5, 0.5, 'um'); "
+        f"not {given!r}"
+    )
+
+
+_CHECKS: dict[str, Callable[[Any], Any]] = {
+    "inside": _checked_regions,
+    "limits": _checked_limits,
+    "pixel_size": _checked_pixel_size,
+}
 
 
 def _end(given: object, open_end: float) -> float:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.objects.runs import Flags, Integers, Runs, linked_groups
 from tileloupe.kernels.objects.store import Labelling
 from tileloupe.tiles.grid import Rect, split_into_blocks
 
-_PIXELS_AT_ONCE = 2**24
+_PIXELS_AT_ONCE, _RUNS_AT_ONCE = 2**24, 2**18
+MOST_RUNS = 2_000_000
 
 
 class Rings(NamedTuple):
@@ -28,14 +30,23 @@ class Rings(NamedTuple):
 
 
 def outlines_of(labelling: Labelling) -> Iterator[Rings]:
-    """Those of all objects, a band of the image at a time."""
+    """Those of all objects, a band of the image at a time. Raises FilterError."""
     bounds, unfinished = labelling.store.grid.bounds, Runs.joined([])
     for band in split_into_blocks(bounds, bounds.width, _band_rows(bounds)):
         runs = Runs.joined([unfinished, labelling.runs_in(band)])
         is_whole = labelling.extents.bottom[runs.label - 1] <= band.bottom
         unfinished = runs.take(~is_whole)
-        if is_whole.any():
-            yield traced(runs.take(is_whole))
+        if len(runs.y) > MOST_RUNS and np.bincount(runs.label).max() > MOST_RUNS:
+            raise FilterError(
+                f"an object has more than {MOST_RUNS:,} stretches of pixels in its rows, which is "
+                f"the limit for an outline; smooth or bin the image, or write its labels instead"
+            )
+        whole = runs.take(is_whole)
+        # In batches of whole objects, since tracing takes ten times the memory that the runs do.
+        _, places, counts = np.unique(whole.label, return_inverse=True, return_counts=True)
+        batches = (np.cumsum(counts) // _RUNS_AT_ONCE)[places]
+        for batch in np.unique(batches):
+            yield traced(whole.take(batches == batch))
 
 
 def _band_rows(bounds: Rect) -> int:

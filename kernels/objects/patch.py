@@ -1,14 +1,17 @@
 """A part of an image's objects as a picture of codes, from which the screen draws outlines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tileloupe.kernels.arrays.recycling import recycled_empty
+from tileloupe.kernels.objects.image import SearchedImage
 from tileloupe.kernels.objects.label_image import painted_labels
+from tileloupe.kernels.objects.request import Search
 from tileloupe.kernels.objects.runs import ROW_LENGTH, Integers
+from tileloupe.kernels.objects.search import find_objects
 from tileloupe.kernels.objects.store import Labelling
 from tileloupe.kernels.objects.table import Selection
 from tileloupe.tiles.cancelling import Token
@@ -37,8 +40,15 @@ def codes_of(first_pixels: Integers) -> NDArray[np.uint16]:
     return (scrambled % np.uint64(_CODES) + np.uint64(1)).astype(np.uint16)
 
 
-def previewed_patch(found: Selection, region: Rect, level: int) -> LabelPatch:
-    """From a search of just that region, at that level."""
+def previewed_patch(image: SearchedImage, search: Search) -> LabelPatch:
+    """From a search of just one region. Raises TileloupeError, and CancelledError."""
+    assert search.region
+    region, level = search.region, search.inputs.objects.level
+    findings = find_objects(replace(search, options=replace(search.options, min_area=0)))
+    found = image.selection(search, findings)
+    # What the region cuts cannot be judged, and may well count.
+    is_cut = findings.extents.touch(region, but_not=found.shape.bounds())
+    found = replace(found, kept=np.union1d(found.kept, np.flatnonzero(is_cut)))
     pixels, codes = found.findings.pixels, codes_of(found.findings.extents.first_pixel[found.kept])
     if isinstance(pixels, Labelling):
         return LabelPatch(painted_labels(pixels, found.numbers(codes), region), region, level)

@@ -11,6 +11,7 @@ from tileloupe.kernels.objects.passes import MOST_OBJECTS
 from tileloupe.kernels.objects.runs import Flags
 from tileloupe.kernels.objects.store import BlockGrid
 from tileloupe.kernels.stages.evaluation import Evaluation
+from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.grid import TILE_SIZE, Rect
@@ -33,6 +34,12 @@ class Search:
     band_rows: int | None = None
     """As the file's source has it."""
     is_measured: bool = True
+    footprints: tuple[Region, ...] = ()
+    """Only what lies in all of these is part of the scene, and no corner that a turn has added."""
+
+    @property
+    def is_confined(self) -> bool:
+        return bool(self.options.inside or self.footprints)
 
     @cached_property
     def grid(self) -> BlockGrid:
@@ -60,26 +67,32 @@ class Search:
     @property
     def suits_cuda_kernels(self) -> bool:
         """Whatever its size."""
-        needs_runs = self.options.split or self.options.inside or self.inputs.holds_labels
+        needs_runs = self.options.split or self.is_confined or self.inputs.holds_labels
         return self.backend == "cuda" and not needs_runs
 
     def as_preview(self, evaluation: Evaluation, region: Rect, level: int) -> "Search":
         """Of a region of that level. Only at full resolution does it heed limits on columns."""
         options, share = self.options, 1 / (1 << level)
+        scale = Affine.scale(share, share)
         options = replace(
             options,
             min_area=options.min_area * share**2,
             max_area=options.max_area and options.max_area * share**2,
-            inside=tuple(each.transformed(Affine.scale(share, share)) for each in options.inside),
+            inside=tuple(each.transformed(scale) for each in options.inside),
             limits=() if level else options.limits,
         )
-        is_measured = bool(options.limits or (options.inside and options.exclude_edges))
+        is_measured = bool(options.limits or (self.is_confined and options.exclude_edges))
         inputs = self.inputs.as_preview(evaluation, level)
-        return Search(inputs, options, self.backend, self.token, region, None, is_measured)
+        footprints = tuple(each.transformed(scale) for each in self.footprints)
+        return Search(
+            inputs, options, self.backend, self.token, region, None, is_measured, footprints
+        )
 
     def is_searched(self, block: Rect) -> Flags:
-        flags = np.zeros((block.height, block.width), bool)
+        flags = np.full((block.height, block.width), not self.options.inside)
         for region in self.options.inside:
             if region.box.clipped(block).area:
                 flags |= region.covers(block)
+        for region in self.footprints:
+            flags &= region.covers(block)
         return flags

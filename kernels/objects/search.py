@@ -1,5 +1,6 @@
 """Finding and measuring the objects of one frame, of any size."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,15 @@ _MOST_PIXELS_UPLOADED, _MOST_PIXELS_IN_PLACE, _LONGEST_SIDE_ON_GPU = 2**26, 2**2
 
 def find_objects(search: Search) -> Findings:
     """Raises TileloupeError, and CancelledError."""
+    found = _found(search)
+    if not (search.options.fill_holes and found.sums and search.channels):
+        return found
+    # The missing pixels in a hole are an object's now, and so count as searched.
+    filled = int(found.extents.area.sum() - found.sums.known[0].sum())
+    return replace(found, searched_area=min(found.searched_area + filled, search.grid.bounds.area))
+
+
+def _found(search: Search) -> Findings:
     if search.suits_cuda_kernels and _fits_the_gpu(search):
         from tileloupe.kernels.cuda.objects.search import search_on_gpu
 
@@ -62,7 +72,7 @@ class _BlockSearch:
     def run(self) -> Findings:
         search, options = self._search, self._options
         labelling, labels = self._labelled() if search.inputs.holds_labels else self._connected()
-        is_too_large = None
+        is_too_large = parents = None
         if options.fill_holes and search.inputs.holds_labels:
             labelling, origins, is_too_large = remade(labelling, filled_labels, self._passes)
             labels = None if labels is None else labels[origins]
@@ -73,10 +83,9 @@ class _BlockSearch:
                 connectivity=int(options.connectivity),
                 may_touch=search.inputs.holds_labels,
             )
-            labelling = labelling.keeping(
-                np.flatnonzero(labelling.extents.area >= options.min_area)
-            )
-            (labelling, _, is_too_large), labels = remade(labelling, split, self._passes), None
+            large = np.flatnonzero(labelling.extents.area >= options.min_area)
+            labelling, origins, is_too_large = remade(labelling.keeping(large), split, self._passes)
+            labels, parents = None, None if labels is None else labels[large][origins]
         kept = np.flatnonzero(labelling.extents.area >= options.min_area)
         kept = kept if labels is None else kept[np.argsort(labels[kept])]
         check_count(len(kept), search.most_objects)
@@ -90,12 +99,13 @@ class _BlockSearch:
             options.min_area,
             None if labels is None else labels[kept],
             None if is_too_large is None else is_too_large[kept],
+            None if parents is None else parents[kept],
         )
 
     def _plane(self, block: Rect) -> NDArray[Any]:
         """The mask's or the labels' samples, with 0 wherever nothing is searched."""
         search = self._search
-        is_searched = search.is_searched(block) if self._options.inside else None
+        is_searched = search.is_searched(block) if search.is_confined else None
         if is_searched is not None and not is_searched.any():
             return np.zeros(is_searched.shape, np.uint8)
         plane = search.inputs.objects.read(block, search.backend, search.token)[..., 0]
@@ -112,7 +122,9 @@ class _BlockSearch:
             return plane > (search.inputs.objects.above if plane.dtype.kind == "f" else 0)
 
         def filled_inside(block: Rect) -> Flags:
-            return filled(block) & search.is_searched(block) if options.inside else filled(block)
+            return (
+                filled(block) & search.is_searched(block) if search.is_confined else filled(block)
+            )
 
         if options.fill_holes:
             filled = connect.with_holes_filled(mask, self._passes)
@@ -134,5 +146,5 @@ class _BlockSearch:
     def _summed(self, labelling: Labelling) -> Sums:
         search = self._search
         read = partial(search.inputs.measured.read, backend=search.backend, token=search.token)
-        is_searched = search.is_searched if self._options.inside else None
+        is_searched = search.is_searched if search.is_confined else None
         return summed(labelling, read, search.channels, is_searched, self._passes)

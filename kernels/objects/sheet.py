@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +25,8 @@ _MARK = "".encode("utf-8-sig")
 def line(cells: Iterable[object]) -> bytes:
     """With each text written so that a spreadsheet takes it as text."""
     text = io.StringIO()
-    csv.writer(text).writerow(never_a_formula(c) if isinstance(c, str) else c for c in cells)
+    known = (None if isinstance(c, float) and math.isnan(c) else c for c in cells)
+    csv.writer(text).writerow(never_a_formula(c) if isinstance(c, str) else c for c in known)
     return text.getvalue().encode(errors="backslashreplace")
 
 

@@ -99,6 +99,8 @@ class Selection:
         extents, sums = findings.extents.take(which), findings.sums.take(which)
         table: Table = {"label": self.labels[rows], **_geometry(extents, sums, self.pixel)}
         table |= _intensities(sums, self.shape)
+        if findings.parents is not None:
+            table["from_label"] = findings.parents[which]
         if findings.is_too_large is not None:
             table["too_large"] = findings.is_too_large[which]
         return table
@@ -109,7 +111,7 @@ def summary_of(frames: Sequence[Selection]) -> dict[str, float]:
     count = sum(each.count for each in frames)
     covered = sum(int(each.findings.extents.area[each.kept].sum()) for each in frames)
     searched = sum(each.findings.searched_area for each in frames)
-    density, fraction = (count / searched, covered / searched) if searched else (0, 0)
+    density, fraction = (count / searched, covered / searched) if searched else (math.nan,) * 2
     figures = {"count": count, "area": covered, "searched_area": searched}
     ratios = {"area_fraction": fraction, "density": density}
     if not (pixel := frames[0].pixel):
@@ -120,7 +122,9 @@ def summary_of(frames: Sequence[Selection]) -> dict[str, float]:
 
 
 def note_on(selection: Selection) -> str:
-    """What the user must know of the objects that were left as they were, if there are any."""
+    """What the user must know of the search, if anything."""
+    if not selection.findings.searched_area:
+        return "no pixel was searched: all are missing, or lie outside the regions"
     flags = selection.findings.is_too_large
     if flags is None or not (count := int(flags[selection.kept].sum())):
         return ""

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from PySide6.QtCore import Qt
 from scipy import ndimage
-from skimage import measure
+from skimage import filters, measure
 
 import tileloupe
 from tests.gui.driving import (
@@ -18,15 +18,16 @@ from tests.gui.driving import (
     array_of,
     drag,
     picture,
-    press,
     settle,
     type_into,
     wait_until,
 )
 from tileloupe.gui.objects import counter
 from tileloupe.gui.pipeline import count
+from tileloupe.gui.session import workspace
 from tileloupe.gui.session.camera import View
 from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.tiles.metadata import PixelSize
 
 LINE, MARK = (0, 255, 128), (255, 51, 255)
 SIZE = 320, 200
@@ -66,10 +67,12 @@ def set_options(window, **values):
 
 @pytest.fixture
 def counting(show):
-    def counting(image, *filters, **more):
-        window = show(image, *(filters or ["threshold:level=130"]), size=SIZE, **more)
+    def counting(image, *chain, settles=True, **more):
+        window = show(image, *(chain or ["threshold:level=130"]), size=SIZE, **more)
         window.overlays.switches["map"].setChecked(False)
-        press(window, "Z")
+        window.objects_dock.counts.trigger()
+        if settles:
+            settle(window)
         return window
 
     return counting
@@ -98,9 +101,9 @@ def test_outlines_lie_on_the_original_and_the_table_has_every_object(counting, s
     assert cells(window, "area") == [part.area for part in parts]
     assert cells(window, "mean") == pytest.approx([part.intensity_mean for part in parts], 1e-5)
     assert window.objects_dock.summary.text().startswith(f"{len(parts)} objects, ")
-    press(window, "Shift+O")
+    window.objects_dock.fills.trigger()
     assert np.ptp(picture(window)[mask], axis=1).min() > 50
-    press(window, "Z")
+    window.objects_dock.counts.trigger()
     np.testing.assert_array_equal(picture(window)[..., 0], mask * 255)
 
 
@@ -253,10 +256,10 @@ def test_a_workspace_and_a_recipe_keep_the_options(counting, show, answer, tmp_p
     window.objects_dock.form.inside.activated.emit(1)
     set_options(window, split=1, min_area=20, limits={"circularity": (0.5, None)})
     expected = cells(window, "area")
-    window.workspaces.save(workspace := tmp_path / "w.toml")
+    window.workspaces.save(saved := tmp_path / "w.toml")
     recipe = answer(tmp_path / "r.toml")
     action_named(window, "Save recipe…").trigger()
-    for path in (workspace, recipe):
+    for path in (saved, recipe):
         other = show(source)
         other.open([path])
         settle(other)
@@ -293,3 +296,58 @@ def test_a_label_image_gives_the_objects_and_keeps_its_labels(counting, tmp_path
     np.testing.assert_array_equal(
         coloured(picture(window)), rim_of(labels == 5) | rim_of(labels == 700)
     )
+
+
+def test_exports_are_of_the_count_s_own_level_or_as_shown_of_the_original(counting, tmp_path):
+    image = np.stack([spots(seed=0) // 3, spots(seed=1), spots(seed=2) // 2], -1)
+    window = counting(image, "otsu")
+    set_options(window, channel=1)
+    for as_shown in (False, True):
+        window.exports.ask_to_export(as_shown)
+        dialog = window.exports.dialog
+        dialog.path.setText(str(path := tmp_path / f"{as_shown}.tif"))
+        if as_shown:
+            dialog.content.setCurrentIndex(1)
+        dialog.accept()
+        wait_until(lambda: path.exists() and not window.exports.exporter.is_busy)
+    mask = image[..., 1] > filters.threshold_otsu(image[..., 1])
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "False.tif")[..., 1] > 0, mask)
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "True.tif"), image)
+
+
+def test_a_recipe_keeps_the_pixel_size_that_its_limits_are_in(counting, tmp_path):
+    window = counting(image := spots())
+    window.store.set(window.store.session.with_pixel_size(PixelSize(0.5, 0.5, "mm")))
+    set_options(window, limits={"area_mm2": (20, None)})
+    workspace.save_recipe(tmp_path / "r.toml", window.store.session)
+    found = tileloupe.objects(image, recipe=tmp_path / "r.toml")
+    assert found.table["area"].tolist() == [p.area for p in parts_of(image) if p.area >= 80]
+
+
+def test_a_preview_keeps_a_large_object_that_the_view_cuts(counting, held_count):
+    image = np.zeros((1000, 2000), np.uint8)
+    image[:, 1000:] = 200
+    held_count()
+    window = counting(image, settles=False)
+    options = window.store.session.object_options.updated({"min_area": 500_000})
+    window.store.set(
+        replace(window.store.session, object_options=options, view=View(1, (1000, 500)))
+    )
+    wait_until(lambda: window.canvas.is_settled)
+    assert coloured(array_of(window.canvas.grabFramebuffer()))[:, 160].all()
+
+
+def test_a_drag_of_the_least_area_outlasts_a_search_and_the_count_being_switched_off(
+    counting, monkeypatch
+):
+    window = counting(image := spots())
+    set_options(window, min_area=50)
+    line = window.objects_dock.histogram.plot.chart.limits.lines[0]
+    for area in (90, 10, 120):
+        line.setValue(area)
+    settle(window)
+    monkeypatch.setattr(count, "find_objects", None)
+    for _ in range(2):
+        window.objects_dock.counts.trigger()
+        settle(window)
+    assert cells(window, "area") == [part.area for part in parts_of(image) if part.area >= 120]

@@ -169,3 +169,40 @@ def test_a_cluster_gives_the_same_table(objects):
     assert objects(*flags, "-o", "here.csv") == 0
     assert rows_of("there.csv") == rows_of("here.csv") != []
     assert sorted(os.listdir("l")) == ["0.tif", "1.tif", "2.tif"]  # noqa: PTH208
+
+
+def test_the_corners_of_a_turned_image_are_not_searched_and_its_edge_turns_with_it():
+    mask = discs((200, 300), (0, 100, 20), (150, 100, 30)) * np.uint8(255)
+    found = tileloupe.objects(mask, "rotate:30", exclude_edges=True)
+    assert found.count == 1
+    assert found.summary["searched_area"] == pytest.approx(200 * 300, rel=0.002)
+
+
+def test_missing_samples_in_a_filled_hole_count_as_searched():
+    image = np.ones((20, 20), np.float32)
+    image[5:15, 5:15] = np.nan
+    assert tileloupe.objects(image, fill_holes=True).summary["area_fraction"] == 1
+
+
+def test_parts_of_a_split_label_name_it_and_no_step_may_blur_a_step_s_labels():
+    labels = discs((60, 100), (30, 30, 15), (56, 30, 15)) * np.uint16(70)
+    table = tileloupe.objects(labels, from_labels=labels, split=1).table
+    assert table["from_label"].tolist() == [70, 70]
+    step = tileloupe.step(reach=0, labels=True)(lambda block: block)
+    with pytest.raises(tileloupe.TileloupeError, match="plain values of its labels"):
+        tileloupe.objects(labels, [step, "median"])
+
+
+def test_no_input_is_taken_for_labels_or_replaced_by_outlines(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("a.tif", np.full((9, 9), 5, np.uint8))
+    tifffile.imwrite("a_cp_masks.tif", np.eye(9, dtype=np.uint8))
+    assert not main(["objects", "a.tif", "-o", "t.csv", "--from-labels", "."])
+    assert "1 object, on 11.1%" in "".join(capsys.readouterr())
+    far = {"type": "Polygon", "coordinates": [[[50, 50], [90, 50], [90, 90], [50, 50]]]}
+    (tmp_path / "r.geojson").write_text(text := json.dumps(far))
+    words = ["objects", "a.tif", "-o", "t.csv", "--overwrite", "--inside", "r.geojson"]
+    assert main([*words, "--outlines", "r.geojson"])
+    assert (tmp_path / "r.geojson").read_text() == text
+    assert not main(words)
+    assert "no pixel was searched" in capsys.readouterr().err

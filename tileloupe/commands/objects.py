@@ -58,6 +58,9 @@ def objects(
     inside: Annotated[
         Path | None, option("REGIONS", "Only in these regions: GeoJSON or ImageJ's ROI.")
     ] = None,
+    pixel_size: Annotated[
+        str | None, option("SIZE", "Such as 0.5um, in place of any that the files state.")
+    ] = None,
     from_labels: Annotated[
         Path | None, option("FILE", "Take the objects from this label image, or folder of them.")
     ] = None,
@@ -84,13 +87,13 @@ def objects(
     from tileloupe.kernels.export.naming import pair_up
     from tileloupe.kernels.export.options import Options
     from tileloupe.kernels.objects.batch import ObjectsTask, folder_for_parts, write_tables
-    from tileloupe.kernels.objects.options import ObjectOptions, options_in
+    from tileloupe.kernels.objects.options import ObjectOptions, options_in, regions_named_in
     from tileloupe.tiles.cancelling import Token
 
     chain, _ = chain_from(filters, recipe, kernels)
     typed = {"split": split, "min_area": min_area, "max_area": max_area, "channel": channel}
     given = {**typed, "fill_holes": fill_holes, "exclude_edges": exclude_edges, "inside": inside}
-    given["connectivity"] = connectivity
+    given |= {"connectivity": connectivity, "pixel_size": pixel_size}
     settings = (options_in(recipe) or ObjectOptions()).updated(
         {name: value for name, value in given.items() if value is not None}
     )
@@ -102,8 +105,12 @@ def objects(
     names = [name.relative_to(labels or output) for _, name in pairing.pairs]
     label_paths = _outputs("--labels", labels, names, ".tif")
     outline_paths = _outputs("--outlines", outlines, names, ".geojson")
-    sources = [_label_image(from_labels, name) for name in names]
+    if not (labels or outlines):  # Then no file is named after an input.
+        pairing.remarks = [each for each in pairing.remarks if each not in pairing.renamings]
+    given_names = zip(pairing.pairs, names, strict=True)
+    sources = [_label_image(from_labels, name, path) for (path, _), name in given_names]
     read = [*(path for path, _ in pairing.pairs), *filter(None, sources), *side_files(chain)]
+    read += filter(None, [inside, regions_named_in(recipe)])
     _check_outputs([output, summary], [*label_paths, *outline_paths], read, overwrite)
     with folder_for_parts(output) as parts, BatchReport(pairing, "measured") as report:
         tasks = [
@@ -162,15 +169,21 @@ def _outputs(flag: str, typed: str | None, names: Sequence[Path], suffix: str) -
     return [path] * len(names)
 
 
-def _label_image(named: Path | None, name: Path) -> Path | None:
-    """In a folder, it is the image that is named as the input is, whatever its ending."""
+def _label_image(named: Path | None, name: Path, image: Path) -> Path | None:
+    """In a folder, it is named as the input is, with any ending or as Cellpose names its masks."""
     from tileloupe.tiles.readers import looks_like_image
 
     if not (named and is_folder(named)):
         return named
-    alike = sorted((named / name).parent.glob(f"{glob.escape(name.stem)}.*"))
-    images = (each for each in alike if each.stem == name.stem and looks_like_image(each))
-    return next(images, named / name)
+    stems = [name.stem + ending for ending in ("_cp_masks", "_labels", "")]
+    alike = (named / name).parent.glob(f"{glob.escape(name.stem)}*")
+    others = (each for each in alike if each not in SameFiles([image]))
+    images = sorted(each for each in others if each.stem in stems and looks_like_image(each))
+    if not images and named / name in SameFiles([image]):
+        raise typer.BadParameter(f"{named} has no label image for {image}, but only that itself")
+    if len(images) > 1 and named / name not in images:
+        raise typer.BadParameter(f"{' and '.join(map(str, images))} may both be {image}'s labels")
+    return images[0] if len(images) == 1 else named / name
 
 
 def _check_outputs(

@@ -10,7 +10,7 @@ from tests.kernels.objects.expected import blobs, discs
 
 
 def level_of(image, name):
-    return float(tileloupe.freeze(image, name, "cpu")[0].partition("=")[2])
+    return float(tileloupe.freeze(image, name, "cpu")[0].partition("=")[2].partition(",")[0])
 
 
 @pytest.mark.parametrize("name", ["otsu", "li", "triangle"])
@@ -75,3 +75,16 @@ def test_find_defects_finds_bright_and_dark_pores_and_neither_noise_nor_a_step(d
         part.centroid[1] for part in measure.regionprops(measure.label(discs(image.shape, *places)))
     ]
     assert sorted(found.table["x"]) == pytest.approx(sorted(expected), abs=1)
+
+
+@pytest.mark.parametrize(
+    ("count", "height", "dirt"), [(0, 0, 0), (1, 1000, 0), (9, 100, 0), (9, 300, 60000)]
+)
+def test_count_nuclei_serves_empty_sparse_and_dirty_fields(count, height, dirt):
+    places = [(80 + 150 * (n % 3), 80 + 150 * (n // 3), 12) for n in range(count)]
+    nuclei = discs((512, 512), *places) * float(height) if count else np.zeros((512, 512))
+    image = np.random.default_rng(0).poisson(500 + ndimage.gaussian_filter(nuclei, 1))
+    image[480:486, 480:486] += dirt
+    areas = tileloupe.objects(image.astype(np.uint16), "count-nuclei").table["area"]
+    assert len(areas) == count + bool(dirt)
+    assert areas[:count] == pytest.approx([np.pi * 12**2] * count, rel=0.35)
