@@ -87,8 +87,9 @@ class MeasureDock(Dock):
         self.visibilityChanged.connect(self._measure)
         store.watch(attrgetter("shows_original"), self._name_values)
         store.watch(attrgetter("regions", *PIXEL_SIZE_PARTS), self._measure)
-        store.watch(attrgetter("cursor.stack", "staging"), self._follow_stack)
-        status.watch(attrgetter("readings", "contrast.display"), self._measure)
+        store.watch(attrgetter("cursor.stack"), self._follow_stack)
+        store.watch(attrgetter("staging"), self._measure_if_in_use)
+        status.watch(attrgetter("readings", "contrast.display"), self._measure_if_in_use)
 
     def show_if_in_use(self) -> None:
         if self._store.session.regions.items:
@@ -187,6 +188,11 @@ class MeasureDock(Dock):
             profiler.follow(self._store.session, of_source, self._channels_of(cursor.source))
         if was_chosen:
             self._show_profile()
+
+    def _measure_if_in_use(self) -> None:
+        """For what changes at each step of a slider, which an idle dock must not slow."""
+        if self._store.session.regions.items or not self.isHidden():
+            self._measure()
 
     def _measure(self) -> None:
         self._follow_stack()

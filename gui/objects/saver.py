@@ -67,9 +67,9 @@ class ObjectSaver(QObject):
         self.actions = [
             command(
                 self,
-                f"Save {noun}…",
+                f"Save objects' {noun}…",
                 "",
-                f"Save the objects' {noun}, for the frame on show",
+                "For the frame on show",
                 partial(self._ask, noun, ending, kinds, write),
             )
             for noun, ending, kinds, write in _KINDS

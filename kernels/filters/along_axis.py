@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tileloupe.kernels.chain.parameters import AxisName, Choice, Count, Number
+from tileloupe.kernels.chain.parameters import AxisName, Choice, Number, WholeNumber
 from tileloupe.kernels.chain.parameters.choices import find_axis
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters.channels import fill_alpha
@@ -101,8 +101,8 @@ PROJECT = Boundary(
             "A mean, sum or deviation is float32",
             ("max", "min", "mean", "median", "sum", "deviation"),
         ),
-        Count("first", 0, "The first frame to take, from 0"),
-        Count("last", None, "The last frame to take; auto is the axis's last"),
+        WholeNumber("first", 0, "The first frame to take, from 0"),
+        WholeNumber("last", None, "The last frame to take; auto is the axis's last"),
     ),
     stage=_ProjectStage,
 )

@@ -56,7 +56,8 @@ LOCAL_THRESHOLD = Filter(
     summary="Threshold under uneven light: white where v > gaussian(v) + offset, else black",
     parameters=(
         smooth.sigma_parameter(16),
-        Intensity("offset", Percent(0), "How far above its surroundings", is_difference=True),
+        # At 0, rounding would decide whether a flat area is above its own mean.
+        Intensity("offset", Percent(0.01), "How far above its surroundings", is_difference=True),
     ),
     window=smooth.gaussian_window,
     formula=lambda image, sigma, offset: Formula(

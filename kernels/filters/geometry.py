@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tileloupe.kernels.chain.image_info import ImageInfo
-from tileloupe.kernels.chain.parameters import Choice, Count, Intensity, Number
+from tileloupe.kernels.chain.parameters import Choice, Intensity, Number, WholeNumber
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.stages.moves import ResampleStage, ViewStage, WarpStage, outside_of
@@ -36,10 +36,10 @@ CROP = Boundary(
     name="crop",
     summary="Keep a rectangle",
     parameters=(
-        Count("x", 0, "The left edge"),
-        Count("y", 0, "The top edge"),
-        Count("width", None, "With auto, it reaches the right edge", 1),
-        Count("height", None, "With auto, it reaches the bottom edge", 1),
+        WholeNumber("x", 0, "The left edge"),
+        WholeNumber("y", 0, "The top edge"),
+        WholeNumber("width", None, "With auto, it reaches the right edge", 1),
+        WholeNumber("height", None, "With auto, it reaches the bottom edge", 1),
     ),
     stage=_crop,
     moves_the_scene=True,
@@ -159,8 +159,8 @@ RESIZE = Boundary(
     summary="Scale the image by a factor, or to a width and a height",
     parameters=(
         Number("scale", 1, "The factor for both sides", 0.0001, 1000, usual=(0.05, 2)),
-        Count("width", None, "With auto, it follows from the height or the scale", 1),
-        Count("height", None, "With auto, it follows from the width or the scale", 1),
+        WholeNumber("width", None, "With auto, it follows from the height or the scale", 1),
+        WholeNumber("height", None, "With auto, it follows from the width or the scale", 1),
         Choice("method", "area", "Only area never aliases", ("area", "linear", "cubic", "nearest")),
     ),
     stage=_resize,

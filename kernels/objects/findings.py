@@ -21,7 +21,7 @@ class GpuLabels(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class ObjectFindings:
     """All the objects of a search, before any is left out for its measurements."""
 
     grid: BlockGrid

@@ -6,7 +6,7 @@ import numpy as np
 
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.errors import FilterError
-from tileloupe.kernels.objects.findings import Findings
+from tileloupe.kernels.objects.findings import ObjectFindings
 from tileloupe.kernels.objects.inputs import ObjectInputs, measured_chain
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.objects.request import Search
@@ -56,7 +56,7 @@ class SearchedImage:
         footprints = _footprints_in(inputs.measured.stage)
         return Search(inputs, options, backend, token, None, self.band_rows, True, footprints)
 
-    def selection(self, search: Search, findings: Findings) -> Selection:
+    def selection(self, search: Search, findings: ObjectFindings) -> Selection:
         stage, pixel = search.inputs.measured.stage, search.options.pixel_size
         notes = pixel and moved_metadata(Metadata(pixel_size=pixel), stage.placement)
         pixel = (notes or stage.shape.metadata).pixel_size

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.objects import connect
-from tileloupe.kernels.objects.findings import Findings
+from tileloupe.kernels.objects.findings import ObjectFindings
 from tileloupe.kernels.objects.inputs import as_labels, is_known
 from tileloupe.kernels.objects.passes import Passes, check_count
 from tileloupe.kernels.objects.remake import filled_labels, remade
@@ -25,7 +25,7 @@ _MOST_WORKERS = 8
 _MOST_PIXELS_UPLOADED, _MOST_PIXELS_IN_PLACE, _LONGEST_SIDE_ON_GPU = 2**26, 2**28, 2**16
 
 
-def find_objects(search: Search) -> Findings:
+def find_objects(search: Search) -> ObjectFindings:
     """Raises TileloupeError, and CancelledError."""
     found = _found(search)
     if not (search.options.fill_holes and found.sums and search.channels):
@@ -35,7 +35,7 @@ def find_objects(search: Search) -> Findings:
     return replace(found, searched_area=min(found.searched_area + filled, search.grid.bounds.area))
 
 
-def _found(search: Search) -> Findings:
+def _found(search: Search) -> ObjectFindings:
     if search.suits_cuda_kernels and _fits_the_gpu(search):
         from tileloupe.kernels.cuda.objects.search import search_on_gpu
 
@@ -69,7 +69,7 @@ class _BlockSearch:
         workers = min(core_count(), _MOST_WORKERS) if is_shared else 1
         self._passes = Passes(search.grid, passes, workers, search.token)
 
-    def run(self) -> Findings:
+    def run(self) -> ObjectFindings:
         search, options = self._search, self._options
         labelling, labels = self._labelled() if search.inputs.holds_labels else self._connected()
         is_too_large = parents = None
@@ -90,7 +90,7 @@ class _BlockSearch:
         kept = kept if labels is None else kept[np.argsort(labels[kept])]
         check_count(len(kept), search.most_objects)
         labelling = labelling.keeping(kept)
-        return Findings(
+        return ObjectFindings(
             search.grid,
             labelling.extents,
             self._summed(labelling) if search.is_measured else None,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.objects.extents import Extents
-from tileloupe.kernels.objects.findings import Findings
+from tileloupe.kernels.objects.findings import ObjectFindings
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.objects.remake import LONGEST_SIDE
 from tileloupe.kernels.objects.runs import ROW_LENGTH, Flags, Integers
@@ -30,7 +30,7 @@ _MOST_ASPECT = 1.01
 class Selection:
     """Those of a search's objects that count."""
 
-    findings: Findings
+    findings: ObjectFindings
     shape: Shape
     """Of the image that they are measured on."""
     pixel: PixelSize | None
@@ -39,7 +39,7 @@ class Selection:
 
     @classmethod
     def of(
-        cls, findings: Findings, shape: Shape, pixel: PixelSize | None, options: ObjectOptions
+        cls, findings: ObjectFindings, shape: Shape, pixel: PixelSize | None, options: ObjectOptions
     ) -> "Selection":
         """Raises FilterError if the options limit a column that there is not."""
         area = findings.extents.area

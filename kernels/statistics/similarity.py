@@ -30,7 +30,7 @@ _EXACT_STEP = 2**11
 
 
 @dataclass(frozen=True)
-class Sums:
+class DifferenceSums:
     """The running totals of a comparison, which add up from block to block."""
 
     samples: int = 0
@@ -46,8 +46,8 @@ class Sums:
     highest_float: float = -math.inf
     """Of the samples that have a float type."""
 
-    def __add__(self, other: "Sums") -> "Sums":
-        return Sums(
+    def __add__(self, other: "DifferenceSums") -> "DifferenceSums":
+        return DifferenceSums(
             self.samples + other.samples,
             self.missing_in_one + other.missing_in_one,
             max(self.largest, other.largest),
@@ -64,9 +64,9 @@ class Sums:
 class _ChannelSums(NamedTuple):
     """The sums of the colour channels, and of alpha in the two ways that it can be compared."""
 
-    colour: Sums = Sums()
-    alpha: Sums = Sums()
-    opacity: Sums = Sums()
+    colour: DifferenceSums = DifferenceSums()
+    alpha: DifferenceSums = DifferenceSums()
+    opacity: DifferenceSums = DifferenceSums()
     """Empty unless both images have alpha, and opaque is another value in each."""
 
     def plus(self, other: "_ChannelSums") -> "_ChannelSums":
@@ -77,7 +77,7 @@ class _ChannelSums(NamedTuple):
 class Similarity:
     """The result of comparing two images: their largest difference, MAE, PSNR and SSIM."""
 
-    sums: Sums
+    sums: DifferenceSums
     range: DataRange
     mixes_types: bool = False
     scales_alpha: bool = False
@@ -193,15 +193,15 @@ def _block_sums(
     padded = block.grown(_REACH, _REACH).clipped(area)
     own, centres = block.slices_in(padded), block.clipped(area.grown(-_REACH, -_REACH))
 
-    def sums_of(a: Pixels, a_gaps: Gaps, b: Pixels, b_gaps: Gaps) -> Sums:
+    def sums_of(a: Pixels, a_gaps: Gaps, b: Pixels, b_gaps: Gaps) -> DifferenceSums:
         gaps = a_gaps | b_gaps
         sums = _differences(a[own][~gaps[own]], b[own][~gaps[own]])
-        sums += Sums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
+        sums += DifferenceSums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
         if centres.area:
             index = _structure(np.where(gaps, 0, a), np.where(gaps, 0, b), data_range.span)
             is_whole = ~scipy.ndimage.maximum_filter(gaps, _WINDOW) if gaps.any() else ~gaps
             counted = index[centres.slices_in(padded)][is_whole[centres.slices_in(padded)]]
-            sums += Sums(windows=counted.size, structure=float(counted.sum()))
+            sums += DifferenceSums(windows=counted.size, structure=float(counted.sum()))
         return sums
 
     pair = first.read_stored(padded), second.read_stored(padded)
@@ -210,12 +210,12 @@ def _block_sums(
         pair = _straight(pair[0], layouts[0]), _straight(pair[1], layouts[1])
     sums = [sums_of(*pair[0].channel(c), *pair[1].channel(c)) for c in range(layouts[0].channels)]
     if not _opaque_differs(*layouts):
-        return _ChannelSums(sum(sums, Sums()))
+        return _ChannelSums(sum(sums, DifferenceSums()))
     (a, a_gaps), (b, b_gaps) = (each.channel(-1) for each in pair)
     a, b = _opacity(a, layouts[0], data_range), _opacity(b, layouts[1], data_range)
     # Scaling has made floats of both, which says nothing about the images' own.
     opacity = replace(sums_of(a, a_gaps, b, b_gaps), highest_float=-math.inf)
-    return _ChannelSums(sum(sums[:-1], Sums()), sums[-1], opacity)
+    return _ChannelSums(sum(sums[:-1], DifferenceSums()), sums[-1], opacity)
 
 
 def _straight(stored: Stored, layout: PixelFormat) -> Stored:
@@ -232,14 +232,14 @@ def _opacity(alpha: Pixels, layout: PixelFormat, data_range: DataRange) -> Pixel
     return (alpha.astype(np.float64) - layout.black) * scale + data_range.black
 
 
-def _differences(a: Pixels, b: Pixels) -> Sums:
+def _differences(a: Pixels, b: Pixels) -> DifferenceSums:
     if not a.size:
-        return Sums()
+        return DifferenceSums()
     (a_coarse, a_rest), (b_coarse, b_rest) = _exact_parts(a), _exact_parts(b)
     differences = np.abs((a_coarse - b_coarse) + (a_rest - b_rest))
     highests = [float(each.max()) for each in (a, b)]
     of_floats = (h for h, each in zip(highests, (a, b), strict=True) if each.dtype.kind == "f")
-    return Sums(
+    return DifferenceSums(
         samples=a.size,
         largest=float(differences.max()),
         absolute=float(differences.sum()),

@@ -245,7 +245,7 @@ def test_the_saved_files_are_of_the_count_on_show(counting, answer, tmp_path):
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "l.tif"), measure.label(image > 130))
     assert len(json.loads((tmp_path / "o.geojson").read_text())["features"]) == len(parts)
     answer(source)
-    action_named(window, "Save labels…").trigger()
+    action_named(window, "Save objects' labels…").trigger()
     wait_until(lambda: "is an input" in window.notice.text)
 
 
@@ -269,10 +269,11 @@ def test_a_workspace_and_a_recipe_keep_the_options(counting, show, answer, tmp_p
 
 
 def test_a_preset_is_one_step_to_undo(show):
-    window = show(spots())
+    y, x = np.mgrid[:200, :320] % 40 - 20
+    window = show(np.where(np.hypot(y, x) < 10, 200, 20).astype(np.uint8))
     action_named(window, "count-nuclei").trigger()
     settle(window)
-    assert len(cells(window, "label")) == tileloupe.objects(spots(), "count-nuclei").count > 10
+    assert len(cells(window, "label")) == 5 * 8
     assert window.chain_dock.cards[-1].freeze.text().startswith("Freeze at")
     window.store.undo()
     assert (window.store.session.chain, window.objects_dock.counts.isChecked()) == ((), False)

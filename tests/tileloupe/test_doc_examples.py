@@ -13,7 +13,7 @@ from tests.support import ROOT, assert_agrees, noise, run_python
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 PIXELS = noise(520, 530)
-COMMANDS_WITHOUT_WINDOW = "run", "bench", "doctor"
+COMMANDS_WITHOUT_WINDOW = "run", "objects", "bench", "doctor"
 
 
 def blocks(page, language):
@@ -38,6 +38,9 @@ def folder(tmp_path):
     tifffile.imwrite(tmp_path / "slide.svs", PIXELS, tile=(256, 256))
     stack = noise(3 * 60, 80, 1, "uint16").reshape(3, 60, 80)
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZYX"})
+    for name in ("nuclei.tif", "slide.tif", "plate/A1.tif"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(tmp_path / name, stack[0])
     (tmp_path / "smooth.py").write_text(*blocks("kernels.md", "python"))
     (tmp_path / "clean.toml").write_text(*blocks("recipes.md", "toml"))
     (tmp_path / "edge.glsl").write_text(*blocks("kernels.md", "glsl"))

@@ -3,14 +3,13 @@
 from tileloupe.kernels.chain.parameters.base import Parameter
 from tileloupe.kernels.chain.parameters.choices import AxisName, ChannelOrder, Choice
 from tileloupe.kernels.chain.parameters.files import File, SideFile
-from tileloupe.kernels.chain.parameters.numbers import Count, Intensity, Number, Percent
+from tileloupe.kernels.chain.parameters.numbers import Intensity, Number, Percent, WholeNumber
 from tileloupe.kernels.chain.parameters.tables import Curve, Matrix, StainSet
 
 __all__ = [
     "AxisName",
     "ChannelOrder",
     "Choice",
-    "Count",
     "Curve",
     "File",
     "Intensity",
@@ -20,4 +19,5 @@ __all__ = [
     "Percent",
     "SideFile",
     "StainSet",
+    "WholeNumber",
 ]

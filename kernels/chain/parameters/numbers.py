@@ -78,7 +78,7 @@ class Number(Parameter):
 
 
 @dataclass(frozen=True)
-class Count(Parameter):
+class WholeNumber(Parameter):
     """A parameter that is a whole number, to be typed since the image sets its range.
 
     If its default is None, it may be left to follow from the image.

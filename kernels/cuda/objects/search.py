@@ -10,7 +10,7 @@ from tileloupe.kernels.cuda.objects.labels import GpuMask, LabelStep, launch, ob
 from tileloupe.kernels.cuda.stages.block import DeviceBlock
 from tileloupe.kernels.cuda.stages.operations import CudaOperations
 from tileloupe.kernels.objects.extents import Extents
-from tileloupe.kernels.objects.findings import Findings
+from tileloupe.kernels.objects.findings import ObjectFindings
 from tileloupe.kernels.objects.request import Search
 from tileloupe.kernels.objects.sums import PERIMETER_STEPS, Sums
 from tileloupe.kernels.stages.pull import BlockPull
@@ -21,7 +21,7 @@ _EXTENT_ROWS, _MOMENT_ROWS, _SAMPLE_ROWS = 6, 5, 4
 _FAR = np.iinfo(np.int64).max
 
 
-def search_on_gpu(search: Search, pull: BlockPull) -> Findings | None:
+def search_on_gpu(search: Search, pull: BlockPull) -> ObjectFindings | None:
     """None if there are too many objects, since only a search in blocks drops small ones early."""
     operations, inputs, bounds = (
         cast(CudaOperations, pull.operations),
@@ -51,7 +51,9 @@ def search_on_gpu(search: Search, pull: BlockPull) -> Findings | None:
         launch(operations, object_kernel("measure", given.dtype), mask.size, values)
         cells = operations.downloaded(table)
     sums = _sums_in(cells[_EXTENT_ROWS:], search.channels) if search.is_measured else None
-    return Findings(search.grid, Extents(*cells[:_EXTENT_ROWS]), sums, mask, bounds.area - missing)
+    return ObjectFindings(
+        search.grid, Extents(*cells[:_EXTENT_ROWS]), sums, mask, bounds.area - missing
+    )
 
 
 def _pack(operations: CudaOperations, mask: GpuMask, given: DeviceBlock, search: Search) -> None:
