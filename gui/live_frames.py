@@ -1,24 +1,25 @@
 """Bringing arrays from any thread onto a canvas."""
 
-import os
 from operator import attrgetter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.kernels.arrays.lazy import lazy_image
 from tileloupe.kernels.cuda import exchange
 from tileloupe.kernels.live import LiveFeed, host_source
-from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.image import OpenImage, location_of, open_to_view
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.source import ArraySource, Source
 
 
-def still_image(image: Any, feed: LiveFeed, limits: Limits) -> ImageFile | Source:
-    if isinstance(image, str | os.PathLike):
-        return open_to_view(Path(image), limits)
+def still_image(image: Any, feed: LiveFeed, limits: Limits) -> OpenImage | Source:
+    if location := location_of(image):
+        return open_to_view(location, limits)
+    if lazy := lazy_image(image, feed.axes, limits):
+        return lazy
     if not exchange.is_on_gpu(exchange.detached(image)):
         # A memory map may be larger than memory.
         return host_source(image, feed.axes, copies=False)

@@ -153,7 +153,8 @@ class MainWindow(QMainWindow):
         browser, exports, regions = self.browser, self.exports, self.regions
         fill(
             bar.addMenu("&File"),
-            [browser.open_action, self.window_state.recent_menu.menuAction(), *browser.steps],
+            [browser.open_action, browser.open_folder, browser.stack_action],
+            [self.window_state.recent_menu.menuAction(), *browser.steps],
             [*self.workspaces.actions, self.workspaces.unsaved_menu.menuAction()],
             self.chain_files.actions,
             [exports.export, exports.export_as_shown, exports.apply],
@@ -202,7 +203,8 @@ class MainWindow(QMainWindow):
     ) -> None:
         browser, exports, strategies = self.browser, self.exports, self.strategies
         files = browser.open_action, self.workspaces.save_action, exports.export, exports.apply
-        for group in (files, browser.steps, undo, zooms[:2], self.regions.tools.values()):
+        paging = *browser.steps, browser.stack_action
+        for group in (files, paging, undo, zooms[:2], self.regions.tools.values()):
             tools.addActions(list(group))
             tools.addSeparator()
         tools.addAction(self.comparer.before)

@@ -39,11 +39,42 @@ def atomic_file(path: Path, overwrite: bool = True) -> Iterator[Path]:
         _publish(partial, path, overwrite)
 
 
+@contextmanager
+def atomic_folder(path: Path, overwrite: bool = True) -> Iterator[Path]:
+    """Gives a hidden folder to fill, which becomes `path` once the block ends well."""
+    path = path.resolve()
+    partial, earlier = (path.with_name(f".{uuid4().hex}.{kind}") for kind in ("partial", "old"))
+    _unfinished.add(partial)
+    try:
+        partial.mkdir()
+        yield partial
+        if path.exists() and not overwrite:
+            raise FileExistsError(errno.EEXIST, "it has been created meanwhile")
+        # No system renames over a folder that has files.
+        if is_replacing := path.exists():
+            path.rename(earlier)
+        try:
+            partial.rename(path)
+        except BaseException:
+            if is_replacing:
+                earlier.rename(path)
+            raise
+        _remove(earlier)
+    finally:
+        _remove(partial)
+        _unfinished.discard(partial)
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
+
+
 def remove_unfinished() -> None:
     """For a program that is about to exit under its threads, which then cannot tidy up."""
     for partial in _unfinished.copy():
-        with suppress(OSError):
-            partial.unlink()
+        _remove(partial)
 
 
 def _open_nameless(folder: Path) -> int | None:

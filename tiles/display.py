@@ -1,13 +1,18 @@
 """How samples become screen colours. None of it changes any data."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from tileloupe.tiles.alpha import covered
+from tileloupe.tiles.colour import UNSTATED, ColourSpace, Conversion
+from tileloupe.tiles.colour import srgb_encoded as srgb_encoded
+from tileloupe.tiles.colour_layers import ChannelLayer, channel_layers
 from tileloupe.tiles.metadata import Colour, Metadata
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels, picked
 
@@ -24,6 +29,10 @@ COLOURS: dict[str, Colour] = {
     "magenta": (255, 0, 255),
     "yellow": (255, 255, 0),
 }
+_RGB = COLOURS["red"], COLOURS["green"], COLOURS["blue"]
+MOST_STOPS = 20
+MOST_LIGHT = 1e9
+"""In units of full brightness. It keeps the sums of a matrix finite."""
 
 
 class ColourMap(NamedTuple):
@@ -60,25 +69,90 @@ class Display:
     is_linear: bool = False
     tables: tuple[bytes, ...] = ()
     """For each channel, the file's look-up table, which takes the place of its colour, or none."""
+    layers: tuple[ChannelLayer, ...] = ()
+    space: ColourSpace = UNSTATED
+    """That of the image on show. Unlike the rest, it is never carried over to the next image."""
+    applies_profile: bool = True
+    """Whether colours are converted from that space to sRGB."""
+    exposure: float = 0
+    """In stops. It counts only where `has_exposure`."""
 
     @classmethod
     def plain(cls, layout: PixelFormat, metadata: Metadata | None = None) -> "Display":
-        """The first channels, from black to white."""
+        """The first channels or the main layer, from black to white."""
         count = layout.colour_channels
         metadata = metadata or Metadata(is_rgb=count == 3)
         stated = _stated_colours(metadata, count)
         tables = metadata.channel_tables if len(metadata.channel_tables) == count else ()
+        ranges = stated_ranges(metadata, count) or ((layout.black, layout.white),) * count
         has_own_map = count == 1 and (any(tables) or bool(stated))
-        return cls(
+        display = cls(
             tuple(range(count)[: most_shown(layout) if stated else 3]),
-            ((layout.black, layout.white),) * count,
+            ranges,
             stated or tuple(islice(cycle(COLOURS.values()), count)),
             alone=0 if count == 1 else None,
             colour_map=OWN_MAP if has_own_map else None,
             is_rgb=metadata.is_rgb,
             is_linear=metadata.is_linear,
             tables=tables,
+            layers=channel_layers(layout, metadata),
+            space=ColourSpace.of(metadata),
         )
+        return display.showing(display.layers[0]) if display.layers else display
+
+    def in_space(self, space: ColourSpace) -> "Display":
+        """It is the same object if nothing changes."""
+        return self if space is self.space or space == self.space else replace(self, space=space)
+
+    def showing(self, layer: ChannelLayer) -> "Display":
+        if len(layer.channels) == 1:
+            return replace(self, alone=layer.channels[0])
+        own = dict(zip(layer.channels, _RGB, strict=False))
+        colours = tuple(own.get(channel, old) for channel, old in enumerate(self.colours))
+        return replace(self, composite=tuple(sorted(own)), colours=colours, alone=None)
+
+    @property
+    def layer(self) -> ChannelLayer | None:
+        """The one whose channels are those on show."""
+        shown = set(self.channels)
+        return next((each for each in self.layers if set(each.channels) == shown), None)
+
+    @property
+    def rgb_channels(self) -> tuple[int, ...]:
+        """The red, green and blue of the image or of a layer, if those on show are among them."""
+        triples = [each.channels for each in self.layers if each.is_rgb]
+        if self.is_rgb:
+            triples.append((0, 1, 2))
+        return next((each for each in triples if set(self.channels) <= set(each)), ())
+
+    @property
+    def shows_own_colours(self) -> bool:
+        """Whether the picture is the one that the image's profile or primaries describe."""
+        if self.space.is_grey:
+            return len(self.ranges) == 1 and self.alone == 0 and not self.colour_map
+        own = self.rgb_channels
+        is_whole = len(self.channels) == 3 and not any(map(self.table_of, own))
+        return is_whole and tuple(self.colours[channel] for channel in own) == _RGB
+
+    @cached_property
+    def conversion(self) -> Conversion | None:
+        """The one in use."""
+        is_wanted = self.space is not UNSTATED and self.applies_profile and self.shows_own_colours
+        return self.space.conversion if is_wanted else None
+
+    @property
+    def has_exposure(self) -> bool:
+        """Whether samples are amounts of light, by the file's word or by its profile's."""
+        stated = self.space.conversion if self.applies_profile else None
+        return self.is_linear or bool(stated and stated.is_linear)
+
+    def exposed_range(self, channel: int) -> Range:
+        """The samples that show as black and as full brightness, after the exposure."""
+        low, high = self.ranges[channel]
+        if not (self.exposure and self.has_exposure):
+            return low, high
+        span = min((high - low) / 2**self.exposure, 1e307)
+        return low, max(low + span, math.nextafter(low, math.inf))
 
     @property
     def channels(self) -> tuple[int, ...]:
@@ -119,7 +193,7 @@ class Display:
         earlier: Mapping[int, Range] | None = None,
     ) -> "Display":
         """A copy in which each shown channel's range spans its `extents` and `earlier` range."""
-        shares_range = self.is_rgb and set(self.channels) <= {0, 1, 2}
+        shares_range = bool(self.rgb_channels)
         ranges = {}
         for channel in self.channels:
             spanned = self.channels if shares_range else (channel,)
@@ -161,15 +235,22 @@ class Display:
             alpha = (alpha / (layout.white - layout.black)).clip(0, 1)
             is_associated = layout.associated is not None
         colours: Pixels = np.zeros((*values.shape[:2], 3), np.float32)
+        conversion = self.conversion
+        # Light beyond the limits in one set of primaries may be within them in another.
+        bounds = (-MOST_LIGHT, MOST_LIGHT) if conversion and conversion.is_linear else (0, 1)
         for place, channel in enumerate(self.channels):
-            low, high = self.ranges[channel]
+            low, high = self.exposed_range(channel)
             samples = values[..., place, None].astype(np.result_type(values.dtype, np.float32))
             shares = (samples - (low * alpha if is_associated else low)) / (high - low)
-            colours += self._colours_at(np.nan_to_num(shares).clip(0, 1), channel)
+            colours += self._colours_at(np.nan_to_num(shares).clip(*bounds), channel)
+        if conversion and conversion.is_linear:
+            colours = conversion.light_of(colours)
         colours = colours.clip(0, 1)
         if is_associated:
             colours, alpha = covered(colours, alpha)
-        colours = srgb_encoded(colours) if self.is_linear else colours
+        if conversion and not conversion.is_linear:
+            colours = conversion.light_of(colours).clip(0, 1)
+        colours = srgb_encoded(colours) if self.is_linear or conversion else colours
         if colour_map := self.map_in_use:
             colours = _looked_up(np.nan_to_num(colours[..., :1]), colour_map.table)
         if self.shows_alpha(layout):
@@ -213,10 +294,12 @@ def _stated_colours(metadata: Metadata, count: int) -> tuple[Colour, ...]:
     return colours if are_telling or any(metadata.channel_tables) else ()
 
 
-def srgb_encoded(light: Pixels) -> Pixels:
-    return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+def stated_ranges(metadata: Metadata, channels: int) -> tuple[Range, ...]:
+    ranges = metadata.display_ranges
+    is_usable = len(ranges) == channels and all(0 < high - low < math.inf for low, high in ranges)
+    return ranges if is_usable else ()
 
 
-def needs_stretching(stored: PixelFormat) -> bool:
+def needs_stretching(stored: PixelFormat, metadata: Metadata) -> bool:
     """Whether an image gets automatic contrast. 8-bit images are shown as they are."""
-    return stored.dtype != np.uint8
+    return stored.dtype != np.uint8 and not stated_ranges(metadata, stored.colour_channels)

@@ -1,10 +1,50 @@
 """The images beside a file."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.paths import exists, is_folder
 from tileloupe.tiles.readers import looks_like_image
+
+
+class Numbering(NamedTuple):
+    """A file's name, cut at its last number before the ending."""
+
+    before: str
+    number: int
+    after: str
+
+
+def numbering_of(path: Path) -> Numbering | None:
+    found = re.fullmatch(r"(.*?)([0-9]+)([^0-9]*?(?:\.[^\W\d]\w*)*)", path.name, re.DOTALL)
+    return Numbering(found[1], int(found[2]), found[3]) if found else None
+
+
+def numbered_like(path: Path) -> list[Path]:
+    """The files beside it whose names differ only in that number, and itself, in order."""
+    if not (own := numbering_of(path)):
+        return [path]
+    found = ((numbering_of(each), each) for each in _listed(path.parent))
+    alike = (each for other, each in found if other and other[::2] == own[::2])
+    return sorted({path, *alike}, key=_as_people_sort)
+
+
+def stack_from(named: Sequence[Path]) -> tuple[Path, ...]:
+    """The files that make one stack: those named, a folder's, or those numbered like one file.
+
+    Raises ImageError.
+    """
+    if len(named) > 1:
+        return tuple(sorted(named, key=lambda each: (each.parent, _as_people_sort(each))))
+    if is_folder(named[0]) and not looks_like_image(named[0]):
+        first_image_in(named[0])
+        return tuple(sorted(_images_in(named[0]), key=_as_people_sort))
+    if len(files := numbered_like(named[0])) == 1 and exists(named[0]):
+        raise ImageError(f"no file beside {named[0]} is numbered as it is; name the stack's files")
+    return tuple(files)
 
 
 def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
@@ -13,12 +53,15 @@ def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
 
 
-def _images_in(folder: Path) -> set[Path]:
+def _listed(folder: Path) -> list[Path]:
     try:
-        listed = [each for each in folder.iterdir() if not each.name.startswith(".")]
+        return [each for each in folder.iterdir() if not each.name.startswith(".")]
     except OSError as error:
         raise ImageError(f"cannot list {folder}: {error.strerror}") from error
-    return {each for each in listed if each.is_file() and looks_like_image(each)}
+
+
+def _images_in(folder: Path) -> set[Path]:
+    return {each for each in _listed(folder) if exists(each) and looks_like_image(each)}
 
 
 def first_image_in(folder: Path) -> Path:

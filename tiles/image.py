@@ -3,10 +3,11 @@
 import operator
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
+from uuid import uuid4
 
 import numpy as np
 
@@ -19,32 +20,33 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Gaps
-from tileloupe.tiles.paths import is_folder
+from tileloupe.tiles.paths import files_in, is_folder
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.pyramid_source import PyramidSource
-from tileloupe.tiles.readers import read_contents
-from tileloupe.tiles.series import Series
+from tileloupe.tiles.readers import NoImageFolder, read_contents
+from tileloupe.tiles.readers.file_stack import read_stack
+from tileloupe.tiles.readers.formats import ZARR_HEADERS
+from tileloupe.tiles.series import Contents, Series
 from tileloupe.tiles.stack import Stack
 
+FileName = str | os.PathLike[str]
+Location = Path | tuple[Path, ...]
+"""A file, a folder that is one image, or the files of a stack."""
 
-class ImageFile:
-    """An open file: its series and the cache that they share.
 
-    Opening one raises ImageError on failure.
-    """
+class OpenImage:
+    """Some series, and the cache that they share."""
 
-    def __init__(self, path: Path, limits: Limits | None = None) -> None:
-        self.path, self.limits = path, limits or Limits.from_environment()
-        self.contents = read_contents(path, self.limits.decode_limit)
-        planes = max(dict(each.axes).get(CHANNEL_AXIS, 1) for each in self.contents.series)
-        self.cache = PixelCache(
-            self.limits.host_cache, self.limits.decode_limit, planes, self.limits.disk_cache
-        )
-        self.identity = identity_of(self.paths)
+    def __init__(self, path: Path, contents: Contents, limits: Limits) -> None:
+        """`path` names it, whether or not there is such a file."""
+        self.path, self.contents, self.limits = path, contents, limits
+        planes = max(dict(each.axes).get(CHANNEL_AXIS, 1) for each in contents.series)
+        self.cache = PixelCache(limits.host_cache, limits.decode_limit, planes, limits.disk_cache)
+        self._key = uuid4()
 
-    @property
-    def paths(self) -> tuple[Path, ...]:
-        return self.path, *self.contents.other_files
+    def content_key(self) -> object:
+        """Equal only where the pixels are, in any process. It may be slow to find."""
+        return self._key
 
     def series(self, index: int) -> Series:
         count = len(self.contents.series)
@@ -64,21 +66,56 @@ class ImageFile:
         self.contents.close()
 
 
+class ImageFile(OpenImage):
+    """An open file, folder or stack of files. Opening one raises ImageError on failure."""
+
+    def __init__(self, location: Location, limits: Limits | None = None) -> None:
+        limits = limits or Limits.from_environment()
+        path, *others = location if isinstance(location, tuple) else [location]
+        if path.name in ZARR_HEADERS:  # A file dialog cannot pick its folder.
+            path = path.absolute().parent
+        self.location: Location = (path, *others) if others else path
+        if others:
+            contents = read_stack([path, *others], limits.decode_limit)
+        else:
+            contents = read_contents(path, limits.decode_limit)
+        super().__init__(path, contents, limits)
+        try:
+            self.identity = identity_of(self.paths)
+        except OSError as error:
+            self.close()
+            raise ImageError(f"cannot open {error.filename}: {error.strerror}") from error
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        return self.path, *self.contents.other_files
+
+    def content_key(self) -> object:
+        """A folder's date says nothing of the files below it."""
+        if not any(map(is_folder, self.paths)):
+            return self.identity
+        return identity_of(file for path in self.paths for file in files_in(path))
+
+
 def identity_of(paths: Iterable[Path]) -> list[tuple[Path, int, int]]:
     """A value that changes when any of the files does."""
     return [(each.resolve(), each.stat().st_size, each.stat().st_mtime_ns) for each in paths]
 
 
-def open_to_view(path: Path, limits: Limits) -> ImageFile:
+def open_to_view(location: Location, limits: Limits) -> ImageFile:
     """Open a file, or a folder's first image.
 
     A frame that is one piece is decoded now, because there is nothing to show if that fails.
     """
-    path = first_image_in(path) if is_folder(path) else path
-    file = ImageFile(path, limits)
+    try:
+        file = ImageFile(location, limits)
+    except NoImageFolder:
+        if isinstance(location, tuple):
+            raise
+        file = ImageFile(first_image_in(location), limits)
     series = file.series(0)
     if series.frames == 1 and series.raster(0, 0).chunk_counts == (1, 1):
-        Frame(path, series, 0, file.cache).samples(Rect(0, 0, 1, 1), 0)
+        Frame(file.path, series, 0, file.cache).samples(Rect(0, 0, 1, 1), 0)
     return file
 
 
@@ -145,11 +182,30 @@ class Image:
         return f"<Image {self._file.path.name!r} {shape}, frames={self.frames}>"
 
 
-def open_image(path: str | os.PathLike[str], series: int = 0) -> Image:
-    """Open a file by its content, whatever its name. Raises TileloupeError with the cause."""
-    file = ImageFile(Path(path))
-    if curve := file.series(series).metadata.calibration:
-        warnings.warn(f"the calibration of {path} ({curve}) is not applied", stacklevel=2)
+def location_of(given: object) -> Location | None:
+    """For a name, or a list of names. None for anything else, such as an array."""
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    names = given if isinstance(given, list | tuple) else ()
+    are_names = names and all(isinstance(each, str | os.PathLike) for each in names)
+    return tuple(map(Path, names)) if are_names else None
+
+
+def open_image(path: FileName | Sequence[FileName], series: int = 0) -> Image:
+    """Open a file by its content, whatever its name, or a list of files as one stack.
+
+    Raises TileloupeError with the cause.
+    """
+    if not (location := location_of(path)):
+        raise ImageError("open takes the name of a file or a folder, or a list of files")
+    file = ImageFile(location)
+    path, notes = file.path, file.series(series).metadata
+    if notes.calibration:
+        warnings.warn(
+            f"the calibration of {path} ({notes.calibration}) is not applied", stacklevel=2
+        )
+    for caution in notes.cautions:
+        warnings.warn(f"{path}: {caution}", stacklevel=2)
     return Image(file, series)
 
 

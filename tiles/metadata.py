@@ -12,7 +12,7 @@ class Axis(NamedTuple):
     """One dimension along which a series has several frames."""
 
     name: str
-    """Z, T or C where the file says so, and I for plain pages."""
+    """Z, T, C or another of the file's own letters, and I for plain pages."""
     size: int
 
 
@@ -82,6 +82,8 @@ class Metadata:
     channel_tables: tuple[bytes, ...] = ()
     """For each channel, a look-up table of 256 colours of three bytes. It is empty for a channel
     that simply runs from black to its colour."""
+    display_ranges: tuple[tuple[float, float], ...] = ()
+    """For each channel, the values that the file would have shown as black and as brightest."""
     plane_names: tuple[str, ...] = ()
     plane_colours: tuple[Colour, ...] = ()
     """A stack has these in place of the channels', where each of a file's channels is RGB."""
@@ -116,5 +118,7 @@ class Metadata:
     """The corner of an EXR's data window."""
     channel_types: tuple[str, ...] = ()
     """As an EXR stores each channel. The image's own type holds them all."""
+    cautions: tuple[str, ...] = ()
+    """What the user must know before relying on it, such as that its slices lie unevenly."""
     dropped: tuple[str, ...] = ()
     """Whatever else the file has. No export carries it, so each reports it."""

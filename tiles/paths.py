@@ -36,3 +36,16 @@ class SameFiles:
 def _inode_of(path: Path) -> tuple[int, int] | None:
     status = status_of(path)
     return (status.st_dev, status.st_ino) if status else None
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file itself, or all the files below a folder, in order."""
+    if not is_folder(path):
+        return [path]
+    return sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+
+
+def size_of(path: Path) -> int | None:
+    """Of a file, or of all below a folder. None if there is neither."""
+    found = [status.st_size for status in map(status_of, files_in(path)) if status]
+    return sum(found) if found else None

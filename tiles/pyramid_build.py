@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
+from functools import cached_property, partial
 from time import monotonic
 
 import numpy as np
@@ -12,7 +12,7 @@ from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.channel_planes import ChannelPlanes
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import OpenImage
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.pyramid import TileAssembler, halve, reduced
 from tileloupe.tiles.pyramid_source import PyramidSource
@@ -28,7 +28,7 @@ _SKETCH_INTERVAL_S = 0.5
 class PyramidBuild:
     """The making of the levels that a frame's file lacks. An earlier run's are used if cached."""
 
-    def __init__(self, file: ImageFile, source: Source) -> None:
+    def __init__(self, file: OpenImage, source: Source) -> None:
         every = source.planes if isinstance(source, ChannelPlanes) else [source]
         self._sources = [
             each for each in every if isinstance(each, PyramidSource) and each.slow_levels
@@ -70,10 +70,14 @@ class PyramidBuild:
         fitting = range(source.slow_levels[0], source.levels)
         return next((level for level in fitting if size_from(level, source) <= room), None)
 
+    @cached_property
+    def _content_key(self) -> object:
+        return self._file.content_key()
+
     def _file_for(self, source: PyramidSource) -> PyramidFile | None:
         first = self._first_level(source, self._file.limits.disk_cache // len(self._sources))
         frame = source.frame
-        identity = self._file.identity, self._file.contents.series.index(frame.series), frame.index
+        identity = self._content_key, self._file.contents.series.index(frame.series), frame.index
         return None if first is None else PyramidFile(first, source, identity)
 
     def _first_sketch(self, source: PyramidSource, token: Token) -> Pixels:

@@ -76,6 +76,8 @@ class Contents:
     close: Callable[[], None] = lambda: None
     other_files: tuple[Path, ...] = ()
     """The other members of a set."""
+    labels: tuple[Path, ...] = ()
+    """The label images that come with its first series. Each opens by its own path."""
 
 
 def pages(count: int, name: str = "I") -> tuple[Axis, ...]:

@@ -20,6 +20,8 @@ _SPELLINGS = {
     **dict.fromkeys(("angstrom", "angstroms", "ångström"), "Å"),
     **dict.fromkeys(("sec", "second", "seconds"), "s"),
     **dict.fromkeys(("us", "usec", "\N{GREEK SMALL LETTER MU}s"), "\N{MICRO SIGN}s"),
+    **{f"{prefix}second": f"{_PREFIXES[prefix]}s" for prefix in ("nano", "micro", "milli")},
+    **{"minute": "min", "day": "d", "foot": "ft"},
     **{"inch": "in", "inches": "in", "msec": "ms", "hour": "h", "hr": "h"},
 }
 

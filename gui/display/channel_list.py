@@ -83,9 +83,10 @@ class ChannelList(QTreeWidget):
 
     def _select_among(self, display: Display) -> None:
         rows = [self.rows[channel] for channel in display.channels if channel < len(self.rows)]
-        if display.is_rgb or not any(row.isSelected() for row in rows):
+        is_rgb = display.is_rgb or bool(display.rgb_channels)
+        if is_rgb or not any(row.isSelected() for row in rows):
             self.clearSelection()
-            for row in rows[: None if display.is_rgb else 1]:
+            for row in rows[: None if is_rgb else 1]:
                 row.setSelected(True)
 
     def _on_ticked(self, row: QTreeWidgetItem) -> None:

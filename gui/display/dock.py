@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
 
 from tileloupe.gui.actions import button_for, fill, menu_button, switch
 from tileloupe.gui.display.channel_list import ChannelList
+from tileloupe.gui.display.colour_row import ColourRow
 from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.display.histogram_plot import HistogramPlot
 from tileloupe.gui.display.limit_fields import LimitFields
@@ -33,6 +34,7 @@ class DisplayDock(Dock):
         self.counting = LatestTask(self)
         self._plot, self.fields = LateChart(self._make_plot), LimitFields(editor)
         self.channels, self.maps = ChannelList(editor), QComboBox()
+        self.colour_row = ColourRow(editor)
         self.maps.addItems(COLOUR_MAP_NAMES)
         self.maps.setToolTip("The colour map")
         tip = "Scale the histogram's counts logarithmically"
@@ -62,6 +64,7 @@ class DisplayDock(Dock):
         fill(
             menu,
             [editor.auto, editor.full, editor.clipping],
+            [editor.profile, editor.brighter, editor.darker],
             [maps.menuAction(), self.channels.colour_menu.menuAction()],
             [self.log, self.every],
         )
@@ -98,6 +101,7 @@ class DisplayDock(Dock):
         for part in (self.summary, self.warning, self.fields, self.channels):
             column.addWidget(part)
         column.addLayout(row)
+        column.addWidget(self.colour_row)
         self.setWidget(content)
 
     def _list_channels(self) -> None:
@@ -112,6 +116,8 @@ class DisplayDock(Dock):
         self.maps.setCurrentText(name_of(display.colour_map))
         self.maps.setVisible(display.alone is not None)
         self._colour_button.setVisible(display.alone is None)
+        if self.isVisible():
+            self.colour_row.show_display(display)
         self._count()
 
     def _follow_result(self) -> None:

@@ -13,8 +13,11 @@ from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.display import COLOUR_MAP_NAMES, DisplayChoice, Fit, name_of
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
-from tileloupe.tiles.display import Display, most_shown
+from tileloupe.tiles.colour_layers import ChannelLayer
+from tileloupe.tiles.display import MOST_STOPS, Display, most_shown
 from tileloupe.tiles.metadata import Colour
+
+EXPOSURE_STEP = 0.5
 
 
 class DisplayEditor(QObject):
@@ -30,7 +33,18 @@ class DisplayEditor(QObject):
         self.full = command(self, "&Full range", "Shift+A", "Show black to white", self._unstretch)
         tip = "Paint what is at the limits or beyond: red above, blue below"
         self.clipping = session_switch(self, store, "marks_clipping", "Mark &clipping", "J", tip)
+        tip = "Convert the colours to sRGB, by the file's ICC profile or its primaries"
+        self.profile = command(self, "Apply the colour &profile", "", tip, self._switch_profile)
+        self.profile.setCheckable(True)
+        self.brighter, self.darker = (
+            command(self, text, keys, "By half a stop", partial(self._step_exposure, stops))
+            for text, keys, stops in (
+                ("&Raise the exposure", "Ctrl+Up", EXPOSURE_STEP),
+                ("Lo&wer the exposure", "Ctrl+Down", -EXPOSURE_STEP),
+            )
+        )
         for action, brief in (
+            (self.profile, "Profile"),
             (self.auto, "Auto"),
             (self.full, "Full"),
             (self.clipping, "Clipping"),
@@ -42,6 +56,7 @@ class DisplayEditor(QObject):
         }
         self._map_group = one_of(self, self.maps.values())
         status.watch(attrgetter("contrast.display"), self._show_map)
+        status.watch(attrgetter("contrast.display"), self._show_colour)
 
     @property
     def display(self) -> Display:
@@ -50,6 +65,13 @@ class DisplayEditor(QObject):
     def _show_map(self) -> None:
         self._map_group.setEnabled(self.display.alone is not None)
         self.maps[name_of(self.display.colour_map)].setChecked(True)
+
+    def _show_colour(self) -> None:
+        display = self.display
+        self.profile.setChecked(display.applies_profile)
+        self.profile.setEnabled(display.space.conversion is not None)
+        for action in (self.brighter, self.darker):
+            action.setEnabled(display.has_exposure)
 
     def set_limits(
         self,
@@ -71,6 +93,20 @@ class DisplayEditor(QObject):
     def set_colour(self, channel: int, colour: Colour) -> None:
         self._recolour(self.display.with_colour(channel, colour))
 
+    def set_exposure(self, stops: float) -> None:
+        stops = min(max(stops, -MOST_STOPS), MOST_STOPS)
+        self._recolour(replace(self.display, exposure=stops), "the exposure")
+
+    def _step_exposure(self, stops: float) -> None:
+        self.set_exposure(self.display.exposure + stops)
+
+    def _switch_profile(self) -> None:
+        switched = replace(self.display, applies_profile=self.profile.isChecked())
+        self._recolour(switched, "the colour profile")
+
+    def show_layer(self, layer: ChannelLayer) -> None:
+        self._pick(self.display.showing(layer))
+
     def show_alone(self, channel: int | None) -> None:
         self._pick(replace(self.display, alone=channel))
 
@@ -90,8 +126,8 @@ class DisplayEditor(QObject):
         """Automatic contrast is fitted anew, since a newly shown channel may have none yet."""
         self._edit("the channels", DisplayChoice(display, self._store.session.display.is_automatic))
 
-    def _recolour(self, display: Display) -> None:
-        self._edit("the colours", replace(self._status.value.contrast, display=display))
+    def _recolour(self, display: Display, text: str = "the colours") -> None:
+        self._edit(text, replace(self._status.value.contrast, display=display))
 
     def _stretch(self) -> None:
         self._edit("the contrast", DisplayChoice(self.display, True, Fit.VIEW))

@@ -117,7 +117,7 @@ def _export(
     if isinstance(image, Stack):
         return run([image], ())
     # Opened anew, so that it does not push the view's tiles out of the cache.
-    with closing(ImageFile(image.path, image.limits.shared_among(MEMORY_SHARE))) as file:
+    with closing(ImageFile(image.location, image.limits.shared_among(MEMORY_SHARE))) as file:
         if file.identity != image.identity:
             raise TileloupeError(f"{image.path} has changed since it was opened; open it again")
         return run(stacks_of(file, options), file.paths)

@@ -60,7 +60,9 @@ class Exports(QObject):
             )
             self.exporter.start_figure(drawing, dialog.output, dialog.options)
         else:
-            image = session.cursor.file or session.cursor.stack
+            cursor = session.cursor
+            # Not the window's own stack of a lazy array, which reads what fails as black.
+            image = cursor.file or (cursor.opened.stack() if cursor.opened else cursor.stack)
             self.exporter.start(image, session.shown_chain, dialog.output, dialog.options)
 
     def ask_to_apply(self) -> None:

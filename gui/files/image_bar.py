@@ -1,4 +1,4 @@
-"""The controls for what is shown: series, a slider for each axis, channel and contrast."""
+"""The controls for what is shown: series, axes, layer, channel, contrast and exposure."""
 
 from operator import attrgetter
 
@@ -7,15 +7,19 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QSlider, QSpinBox, QToolBar, QWidget
 
 from tileloupe.gui.display.editor import DisplayEditor
+from tileloupe.gui.display.exposure_field import ExposureField
 from tileloupe.gui.display.limit_fields import LimitFields
 from tileloupe.gui.files.playback import FASTEST, Playback
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
-from tileloupe.gui.text import plain_label
+from tileloupe.gui.text import plain_label, plain_tooltip
 from tileloupe.gui.theme import WARNING_STYLE
-from tileloupe.tiles.display import needs_stretching
-from tileloupe.tiles.metadata import Axis
+from tileloupe.tiles.colour import ColourSpace
+from tileloupe.tiles.colour_layers import ChannelLayer, channel_layers
+from tileloupe.tiles.metadata import Axis, Metadata
+
+_CAUTION_LETTERS = 70
 
 
 class ImageBar(QToolBar):
@@ -32,6 +36,9 @@ class ImageBar(QToolBar):
         self._store, self._editor, self._playback = store, editor, playback
         self.sliders: list[QSlider] = []
         self.channel: QComboBox | None = None
+        self.layer: QComboBox | None = None
+        self.exposure: ExposureField | None = None
+        self._layers: tuple[ChannelLayer, ...] = ()
         self._is_following = False
         store.watch(attrgetter("shown.series_id"), self._rebuild)
         store.watch(attrgetter("shown.position"), self._show_position)
@@ -56,28 +63,40 @@ class ImageBar(QToolBar):
             self.rate.setToolTip("The most frames a second. None is ever left out.")
             self.rate.valueChanged.connect(playback.set_rate)
             self.addWidget(self.rate)
-        self.channel = None
+        self.layer = self.channel = self.exposure = None
+        self._layers = channel_layers(layout, notes)
+        if len(self._layers) > 1:
+            self.layer = self._choice("Layer", [each.name for each in self._layers], 0, 22)
+            self.layer.setPlaceholderText("no one layer")
+            self.layer.activated.connect(lambda index: self._editor.show_layer(self._layers[index]))
         if layout.colour_channels > (3 if notes.is_rgb else 1):
             names = cursor.channel_names[: layout.colour_channels]
             self.channel = self._choice("Show", ["Composite", *names], 0)
             self.channel.currentIndexChanged.connect(
                 lambda index: self._editor.show_alone(index - 1 if index else None)
             )
-        if notes.calibration:
-            self.caution = plain_label(f"  Not applied: the calibration ({notes.calibration}) ")
+        unapplied = [f"Not applied: {each}" for each in _not_applied(notes)]
+        if text := "; ".join([*unapplied, *notes.cautions]):
+            self.caution = plain_label(f"  {text} ")
+            self.caution.setToolTip(plain_tooltip(text))
+            self.caution.setMaximumWidth(self.fontMetrics().averageCharWidth() * _CAUTION_LETTERS)
             self.caution.setStyleSheet(WARNING_STYLE)
             self.addWidget(self.caution)
-        self.setVisible(bool(self.actions()) or needs_stretching(layout))
+        self.setVisible(bool(self.actions()) or layout.dtype != np.uint8)
         self.limits = LimitFields(self._editor)
         self._add("Contrast", self.limits)
+        conversion = ColourSpace.of(notes).conversion
+        if notes.is_linear or (conversion and conversion.is_linear):
+            self.exposure = ExposureField(self._editor)
+            self._add("Exposure", self.exposure)
         self._show_display()
 
     def _add(self, label: str, widget: QWidget) -> None:
         self.addWidget(plain_label(f"  {label} "))
         self.addWidget(widget)
 
-    def _choice(self, label: str, names: list[str], current: int) -> QComboBox:
-        box = QComboBox(minimumContentsLength=min(max(map(len, names)), 12))
+    def _choice(self, label: str, names: list[str], current: int, letters: int = 12) -> QComboBox:
+        box = QComboBox(minimumContentsLength=min(max(map(len, names)), letters))
         box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.addItems(names)
         box.setCurrentIndex(current)
@@ -119,7 +138,21 @@ class ImageBar(QToolBar):
 
     def _show_display(self) -> None:
         self.limits.show_channels()
+        if self.exposure:
+            self.exposure.show_exposure()
+        if self.layer:
+            shown = self._editor.display.layer
+            self.layer.setCurrentIndex(self._layers.index(shown) if shown in self._layers else -1)
         if self.channel:
             alone = self._editor.display.alone
             with QSignalBlocker(self.channel):
                 self.channel.setCurrentIndex(0 if alone is None else alone + 1)
+
+
+def _not_applied(notes: Metadata) -> list[str]:
+    found = [f"the calibration ({notes.calibration})"] if notes.calibration else []
+    if fault := ColourSpace.of(notes).fault:
+        found.append(fault)
+    if any(each.startswith("the ICC profile for") for each in notes.dropped):
+        found.append(f"the ICC profile, which is not for {'RGB' if notes.is_rgb else 'grey'}")
+    return found

@@ -1,21 +1,23 @@
 """Opening an image file in the background, and again whenever it changes."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.file_watcher import FileWatcher
 from tileloupe.gui.task import LatestTask
 from tileloupe.tiles.cancelling import Token
-from tileloupe.tiles.image import ImageFile, open_to_view
+from tileloupe.tiles.image import ImageFile, Location, open_to_view
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.readers import ENDINGS, OTHER_ENDINGS
+from tileloupe.tiles.readers.formats import ZARR_HEADERS
 
 # Some desktops' dialogs tell upper from lower case.
 _PATTERNS = (f"*.{ending} *.{ending.upper()}" for ending in (*ENDINGS, *OTHER_ENDINGS))
-FILE_TYPES = f"Images ({' '.join(_PATTERNS)});;All (*)"
+FILE_TYPES = f"Images ({' '.join([*_PATTERNS, *ZARR_HEADERS])});;All (*)"
 _WATCH_MS = 500
+# Of a larger set, only the first file or the folder is watched.
+_MOST_WATCHED = 16
 
 
 class Opener(QObject):
@@ -40,15 +42,19 @@ class Opener(QObject):
     def is_busy(self) -> bool:
         return not self._opening.is_done
 
-    def open(self, path: Path, follows_on: bool = False) -> None:
+    def open(self, location: Location, follows_on: bool = False) -> None:
         self._follows_on = follows_on
-        self._opening.start(partial(_open, path, self._limits))
+        self._opening.start(partial(_open, location, self._limits))
 
     def watch(self, file: ImageFile | None) -> None:
         """This file is now on show, so any that is being opened is no longer wanted."""
         self._opening.cancel()
         self._file, self._is_reload_due = file, False
-        self._watcher.watch(file.paths if file else (), file and file.identity)
+        if file:
+            count = len(file.paths) if len(file.paths) <= _MOST_WATCHED else 1
+            self._watcher.watch(file.paths[:count], file.identity[:count])
+        else:
+            self._watcher.watch(())
 
     def _on_changed(self) -> None:
         self._is_reload_due = True
@@ -57,8 +63,8 @@ class Opener(QObject):
     def _reload_if_due(self) -> None:
         if self._is_reload_due and self._file and not self.is_busy:
             self._is_reload_due = False
-            self.open(self._file.path, follows_on=True)
+            self.open(self._file.location, follows_on=True)
 
 
-def _open(path: Path, limits: Limits, _token: Token) -> ImageFile:
-    return open_to_view(path, limits)
+def _open(location: Location, limits: Limits, _token: Token) -> ImageFile:
+    return open_to_view(location, limits)

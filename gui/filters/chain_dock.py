@@ -110,12 +110,12 @@ class ChainDock(Dock):
 
     def propose(self, chain: Chain, text: str = "the filters", gesture: object = None) -> None:
         """Make it the session's chain, or say why it cannot be."""
-        before = self._chain
+        before = self._store.session
         try:
-            self._store.edit(text, self._store.session.with_suitable_chain(chain), gesture)
+            self._store.edit(text, before.with_suitable_chain(chain), gesture)
         except FilterError as error:
             self.refused.emit(str(error))
-        if self._chain == before:  # A field may still have what was typed.
+        if self._store.session.chain == before.chain:  # A field may still have what was typed.
             self._show_values()
 
     def _show_chain(self) -> None:

@@ -30,7 +30,7 @@ class ColourBar(Overlay):
         if display.alone is None or not display.colour_map or self.is_over_difference:
             return False
         if display != self._display:
-            low, high = display.ranges[display.alone]
+            low, high = display.exposed_range(display.alone)
             self._display, digits = display, 3 - math.ceil(math.log10(high - low) - 0.5)
             self.marks = [
                 f"{round(n, digits):.8g}" for n in np.linspace(high, low, _MARKS).tolist()
@@ -46,7 +46,9 @@ class ColourBar(Overlay):
         display, line = self._display, self.fontMetrics().height()
         assert display
         ramp = np.linspace(1, 0, 256)[:, None, None]
-        of_ramp = replace(display, alone=0, ranges=((0, 1),), colour_map=display.map_in_use)
+        of_ramp = replace(
+            display, alone=0, ranges=((0, 1),), colour_map=display.map_in_use, exposure=0
+        )
         colours = of_ramp.rgb(ramp, PixelFormat.of(ramp))
         top, length = (line + MARGIN) / 2, self.height() - line - MARGIN
         with QPainter(self) as painter:

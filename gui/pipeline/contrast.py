@@ -14,6 +14,7 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.stages.stacks import ReshapedSource
 from tileloupe.kernels.statistics.contrast import Tails, extents_of
 from tileloupe.tiles.cancelling import Token
+from tileloupe.tiles.colour import ColourSpace
 from tileloupe.tiles.display import Display, Range
 from tileloupe.tiles.grid import Rect, lattice_of_tiles, tiles_touching
 from tileloupe.tiles.pixels import LANES, PixelFormat
@@ -65,12 +66,16 @@ class Contrast:
         """Whether frames come too fast for each to be fitted: live, or in fast playback."""
         self._found_for = WeakKeyDictionary[DisplayChoice, DisplayChoice]()
         """So that undo, or paging back to a kind of image, gives the ranges that it had."""
+        self._notes = session.shown.stack.metadata
+        self.display: Display
         self._start(session.display)
 
     def follow_session(self, session: Session) -> None:
         earlier, cursor, self._cursor = self._cursor, session.cursor, session.cursor
         was_streaming = self._is_streaming
         self._is_streaming = cursor.source.is_live or session.plays_fast
+        if (notes := session.shown.stack.metadata) is not self._notes:
+            self._notes, self.display = notes, self.display.in_space(ColourSpace.of(notes))
         if session.display is not self._asked:
             self._found_for[self._asked] = replace(self.found)
             self._asked = session.display
@@ -91,7 +96,9 @@ class Contrast:
                 del self._found_for[choice]
 
     def _start(self, choice: DisplayChoice) -> None:
-        self.display, self.is_automatic, self._fit = choice.display, choice.is_automatic, choice.fit
+        # Images of one kind share a choice, but each has its own profile.
+        self.display = choice.display.in_space(ColourSpace.of(self._notes))
+        self.is_automatic, self._fit = choice.is_automatic, choice.fit
         self._found = choice
         self.survey: Survey | None = None
         """What the ranges are waiting for."""

@@ -129,6 +129,8 @@ def _image_tables(session: Session, folder: Path) -> list[t.ImageTable]:
     files = (_file_table(each, folder) for each in (*named[place:], *named[:place]) or [path])
     images = [t.ImageTable(path=each.path, absolute=each.absolute) for each in files]
     images[0].series, images[0].frame = cursor.series, cursor.position
+    if isinstance(location := cursor.file.location, tuple):
+        images[0].stack = [recipe.relative(each, path.parent.resolve()) for each in location[1:]]
     return images
 
 
@@ -151,6 +153,8 @@ def _display_table(choice: DisplayChoice) -> t.DisplayTable:
         limits=[(float(low), float(high)) for low, high in display.ranges],
         colours=[f"#{bytes(colour).hex()}" for colour in display.colours],
         tables=[channel for channel, table in enumerate(display.tables) if table],
+        profile=None if display.applies_profile else False,
+        exposure=float(display.exposure) or None,
     )
 
 
@@ -158,11 +162,13 @@ def _display_choice(
     session: Session, table: t.DisplayTable, maps: ColourMaps
 ) -> DisplayChoice | None:
     layout = session.shown.source.format
-    table = migrated(table, layout, session.shown.stack.metadata)
+    plain, applies_profile = DisplayChoice.default_for(session.shown).display, table.profile
+    if applies_profile is None:
+        applies_profile = table.reading > 1 or not plain.space.conversion
+    exposure, table = table.exposure, migrated(table, layout, session.shown.stack.metadata)
     composite = tuple(sorted(set(table.composite)))
     if len(table.limits) != layout.colour_channels or len(composite) > most_shown(layout):
         return None
-    plain = DisplayChoice.default_for(session.shown).display
     colours = (bytes.fromhex(text[1:]) for text in table.colours)
     display = replace(
         plain,
@@ -172,6 +178,8 @@ def _display_choice(
         alone=table.alone,
         colour_map=maps(table.colour_map),
         tables=tuple(own if c in table.tables else b"" for c, own in enumerate(plain.tables)),
+        applies_profile=applies_profile,
+        exposure=exposure or 0,
     )
     return DisplayChoice(display, table.automatic, Fit.NOTHING)
 

@@ -14,7 +14,7 @@ from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.stages.evaluation import Purpose
 from tileloupe.kernels.stages.stacks import Reshaper, position_in
 from tileloupe.kernels.stages.stage import Stage
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import ImageFile, OpenImage
 from tileloupe.tiles.source import Source
 from tileloupe.tiles.stack import Stack
 
@@ -44,7 +44,7 @@ def _frames_of(stack: Stack) -> Callable[[int], Source]:
 class ImageCursor:
     """An open file or array, and which of its frames is shown."""
 
-    image: ImageFile | Source
+    image: OpenImage | Source
     series: int
     stack: Stack
     position: int
@@ -59,10 +59,10 @@ class ImageCursor:
 
     @classmethod
     def on(
-        cls, image: ImageFile | Source, series: int = 0, indices: tuple[int, ...] = ()
+        cls, image: OpenImage | Source, series: int = 0, indices: tuple[int, ...] = ()
     ) -> "ImageCursor":
         """At the frame nearest to `indices` if the series has as many axes, or else the first."""
-        if not isinstance(image, ImageFile):
+        if not isinstance(image, OpenImage):
             stack = Stack.of_source(image)
             return cls(image, 0, stack, 0, image, Reshaper(stack, Purpose.WINDOW))
         stack = image.stack(series, tolerant=True)
@@ -92,9 +92,9 @@ class ImageCursor:
     def at(self, position: int) -> "ImageCursor":
         return replace(self, position=position, source=self.stack.source_at(position))
 
-    def in_next_image(self, image: ImageFile | Source) -> "ImageCursor":
+    def in_next_image(self, image: OpenImage | Source) -> "ImageCursor":
         """The same place in another image, as far as that has it."""
-        series = len(image.contents.series) if isinstance(image, ImageFile) else 1
+        series = len(image.contents.series) if isinstance(image, OpenImage) else 1
         cursor = self.on(image, self.series if self.series < series else 0, self.indices)
         return replace(cursor, run_id=self.run_id)
 
@@ -108,13 +108,18 @@ class ImageCursor:
     def file(self) -> ImageFile | None:
         return self.image if isinstance(self.image, ImageFile) else None
 
+    @property
+    def opened(self) -> OpenImage | None:
+        """The file, or the array that is read as a file is."""
+        return self.image if isinstance(self.image, OpenImage) else None
+
     @cached_property
     def series_id(self) -> tuple[object, ...]:
         """Equal for all frames of a series or a live stream, with the same axes and channels."""
         ends = (self.stage.stages[0].shape, self.stage.shape) if self.stage else ()
         kinds = [(each.axes, each.stored_format, each.channel_names) for each in ends]
         kind = kinds[1] if kinds and kinds[0] != kinds[1] else None
-        return self.file or self.source.origin.stream_id, self.series, kind
+        return self.opened or self.source.origin.stream_id, self.series, kind
 
     @property
     def series_names(self) -> list[str]:

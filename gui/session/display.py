@@ -52,7 +52,7 @@ class DisplayChoice:
 
 
 def _default(layout: PixelFormat, notes: Metadata) -> DisplayChoice:
-    return DisplayChoice(Display.plain(layout, notes), needs_stretching(layout))
+    return DisplayChoice(Display.plain(layout, notes), needs_stretching(layout, notes))
 
 
 class DisplayKind(NamedTuple):
@@ -66,7 +66,8 @@ class DisplayKind(NamedTuple):
 
 def display_kind(cursor: ImageCursor) -> DisplayKind:
     notes, layout = cursor.stack.metadata, cursor.source.stored_format
-    colours = notes.is_rgb, notes.is_linear, notes.channel_colours, notes.channel_tables
+    names = notes.channel_names if notes.is_linear else ()  # They make the layers.
+    colours = notes.is_rgb, notes.is_linear, notes.channel_colours, notes.channel_tables, names
     if not cursor.stage or layout == cursor.stage.stages[0].shape.stored_format:
         return DisplayKind(layout, colours, ())
     # By name, so that a Python step keeps its display when its file is saved again.
@@ -79,9 +80,13 @@ def display_kind(cursor: ImageCursor) -> DisplayKind:
 @lru_cache(maxsize=16)
 def first_display(kind: DisplayKind) -> DisplayChoice:
     """For a result that the user has not yet chosen one for. It is the same one each time."""
-    is_rgb, is_linear, colours, tables = kind.colours
+    is_rgb, is_linear, colours, tables, names = kind.colours
     notes = Metadata(
-        is_rgb=is_rgb, is_linear=is_linear, channel_colours=colours, channel_tables=tables
+        is_rgb=is_rgb,
+        is_linear=is_linear,
+        channel_colours=colours,
+        channel_tables=tables,
+        channel_names=names,
     )
     return _default(kind.layout, notes)
 

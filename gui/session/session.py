@@ -32,7 +32,7 @@ from tileloupe.kernels.objects.inputs import original_chain, with_levels_in
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.stages.shape import moved_pixel_size
 from tileloupe.kernels.stages.stacks import origin_position
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import OpenImage
 from tileloupe.tiles.metadata import PixelSize
 from tileloupe.tiles.source import Source, bounds_of
 
@@ -95,7 +95,7 @@ class Session:
     @classmethod
     def of(
         cls,
-        image: ImageFile | Source,
+        image: OpenImage | Source,
         chain: Chain = (),
         catalog: Catalog = FILTERS,
         paths: Sequence[Path] = (),
@@ -197,11 +197,11 @@ class Session:
     def _pixel_size_key(self) -> object:
         return self.cursor.folder, self.cursor.stack.metadata.pixel_size
 
-    def with_image(self, image: ImageFile | Source) -> Self:
+    def with_image(self, image: OpenImage | Source) -> Self:
         """Start another job, with the view and the display fitted anew. The chain stays."""
         return replace(self._with_fresh(ImageCursor.on(image)), workspace_path=None)
 
-    def with_next_image(self, image: ImageFile | Source) -> Self:
+    def with_next_image(self, image: OpenImage | Source) -> Self:
         """Show it as the one before was shown, as far as its size and type allow."""
         return self._with_cursor(self.cursor.in_next_image(image))
 

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from tileloupe.gui.session.regions import MOST_REGIONS
 from tileloupe.kernels.statistics.region_table import RegionTable
+from tileloupe.tiles.display import MOST_STOPS
 
 SIZES = 1e-30, 1e30
 """The least and the greatest pixel size."""
@@ -35,6 +36,8 @@ class ImageTable(FileTable, kw_only=True):
 
     series: _Count = 0
     frame: _Count = 0
+    stack: list[str] = field(default_factory=list)
+    """The files that follow it in a stack, relative to its own folder."""
 
 
 class ViewTable(_Table, kw_only=True):
@@ -59,6 +62,10 @@ class DisplayTable(_Table, kw_only=True):
     colours: list[Annotated[str, Meta(pattern="^#[0-9a-fA-F]{6}$")]]
     tables: list[_Count] = field(default_factory=list)
     """The channels that are shown through the image's own look-up table."""
+    profile: bool | None = None
+    """Whether the image's profile or primaries are applied. Without it they are, except in a
+    workspace of release 0.1.0, which applied neither."""
+    exposure: Annotated[float, Meta(ge=-MOST_STOPS, le=MOST_STOPS)] | None = None
 
 
 class CompareTable(_Table, kw_only=True):

@@ -122,7 +122,10 @@ def load(
             _check(tables.display)
     paths = [found_at] if found_at else paths
     try:
-        image = open_to_view(paths[0], limits) if paths else None
+        stacked = [paths[0].parent / name for name in tables.image[0].stack] if tables.image else []
+        image = (
+            open_to_view((paths[0], *stacked) if stacked else paths[0], limits) if paths else None
+        )
     except ImageError as error:
         raise LacksImage(f"the workspace's image is not at hand: {error}") from error
     found = Workspace(path, tables, chain, options, catalog, image, paths, None)

@@ -300,7 +300,7 @@ class Canvas(GlView):
         session = self.store.session
         second = None if self._is_reference_refused else self.sources.second_session
         shares_display = not second or shares_display_with(session, second)
-        self._contrasts.follow_second(None if shares_display else second)
+        self._contrasts.follow_second(second, shares_display)
         other = Request.of(second, session.display if shares_display else None) if second else None
         try:
             panes.show(Request.of(session), other, of_strategies=bool(self._rival_strategy))

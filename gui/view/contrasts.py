@@ -9,6 +9,7 @@ from tileloupe.gui.pipeline.pane import Pane
 from tileloupe.gui.pipeline.panes import Panes
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.task import LatestTask
+from tileloupe.tiles.colour import UNSTATED, ColourSpace
 from tileloupe.tiles.grid import Rect
 
 
@@ -22,14 +23,18 @@ class PaneContrasts(QObject):
         super().__init__(parent)
         self.first = Contrast(session)
         self._second: Contrast | None = None
+        self._second_space = UNSTATED
         self._surveying = LatestTask(self), LatestTask(self)
         for number, task in enumerate(self._surveying):
             task.answered.connect(partial(self._end_survey, number))
             task.failed.connect(lambda _reason, number=number: self._end_survey(number, None))
 
-    def follow_second(self, session: Session | None) -> None:
-        """Given the second pane's session, if that needs a contrast of its own."""
-        self._second = (self._second or Contrast(session)) if session else None
+    def follow_second(self, session: Session | None, shares_display: bool) -> None:
+        """Given the second pane's session. Even with a shared display, it has its own profile."""
+        self._second_space = ColourSpace.of(session.shown.stack.metadata) if session else UNSTATED
+        self._second = (
+            (self._second or Contrast(session)) if session and not shares_display else None
+        )
         if session and self._second:
             self._second.follow_session(session)
 
@@ -54,7 +59,8 @@ class PaneContrasts(QObject):
                 task.cancel()
         # An earlier picture that still stands keeps the channels and contrast that it had.
         if panes.versus and not panes.versus.second.shows_other_pixels:
-            panes.versus.second_display = (self._second or self.first).display
+            display = (self._second or self.first).display
+            panes.versus.second_display = display.in_space(self._second_space)
 
     def cancel(self) -> None:
         for task in self._surveying:

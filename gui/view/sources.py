@@ -40,9 +40,9 @@ class PyramidBuilder(QObject):
         if earlier is cursor:
             return
         self.task.cancel()
-        file = cursor and cursor.file
-        if earlier and earlier.file and earlier.file is not file:
-            earlier.file.cache.clear()  # Not closed, since a worker may still be reading it.
+        file = cursor and cursor.opened
+        if earlier and earlier.opened and earlier.opened is not file:
+            earlier.opened.cache.clear()  # Not closed, since a worker may still be reading it.
         self._build = PyramidBuild(file, cursor.source) if cursor and file else None
         if self._build and self._build.is_needed:
             self.task.start(self._build.run)

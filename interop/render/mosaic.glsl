@@ -16,6 +16,9 @@ uniform mat4 mixing;        // From those shares to red, green, blue and alpha.
 uniform float least_alpha;
 uniform vec4 dark, bright;  // At these and beyond, a lane is clipped.
 uniform sampler2D colour_map;  // A row for each lane, or just the first.
+uniform mat3 primaries;     // From the image's linear red, green and blue to sRGB's.
+uniform sampler2D profile;  // Its curves as one row, or its cube with a row for each red and green.
+uniform vec2 share_bounds;
 uniform bool shows_grid;
 uniform float shift;
 
@@ -50,6 +53,36 @@ vec3 mapped(float share, int row) {
     return texelFetch(colour_map, ivec2(roundEven(share * 255.0), row), 0).rgb;
 }
 
+// Both give linear sRGB, as Conversion.light_of does.
+#ifdef HAS_CURVES
+vec3 light_of(vec3 rgb) {
+    ivec3 places = ivec3(roundEven(rgb * float(textureSize(profile, 0).x - 1)));
+    return primaries * vec3(
+        texelFetch(profile, ivec2(places.r, 0), 0).r,
+        texelFetch(profile, ivec2(places.g, 0), 0).g,
+        texelFetch(profile, ivec2(places.b, 0), 0).b);
+}
+#endif
+#ifdef HAS_CUBE
+vec3 cube_at(vec3 point, float side) {
+    return texelFetch(profile, ivec2(point.b, point.r * side + point.g), 0).rgb;
+}
+
+vec3 light_of(vec3 rgb) {
+    float side = float(textureSize(profile, 0).x);
+    vec3 place = rgb * (side - 1.0);
+    vec3 corner = min(floor(place), side - 2.0);
+    vec3 shares = place - corner;
+    float most = max(shares.r, max(shares.g, shares.b));
+    float least = min(shares.r, min(shares.g, shares.b));
+    float middle = shares.r + shares.g + shares.b - most - least;
+    return (1.0 - most) * cube_at(corner, side)
+        + (most - middle) * cube_at(corner + step(vec3(most), shares), side)
+        + (middle - least) * cube_at(corner + 1.0 - step(shares, vec3(least)), side)
+        + least * cube_at(corner + 1.0, side);
+}
+#endif
+
 // Premultiplied, from 0 to 1.
 vec4 shown(ivec2 position) {
     vec4 v = mix(vec4(0.0), texel_at(position), is_shown);
@@ -59,11 +92,18 @@ vec4 shown(ivec2 position) {
     if (all(lessThanEqual(v, dark))) return TOO_DARK;
 #endif
 #ifdef IS_ASSOCIATED
-    vec4 shares = clamp((v - lows * clamp(v.a, 0.0, 1.0)) * gains, 0.0, 1.0);
+    vec4 shares = (v - lows * clamp(v.a, 0.0, 1.0)) * gains;
 #else
-    vec4 shares = clamp((v - lows) * gains, 0.0, 1.0);
+    vec4 shares = (v - lows) * gains;
 #endif
+#ifdef HAS_PRIMARIES
+    // Light beyond the limits in one set of primaries may be within them in another.
+    v = mixing * clamp(shares, share_bounds.x, share_bounds.y);
+    v.rgb = max(primaries * v.rgb, 0.0);
+#else
+    shares = clamp(shares, 0.0, 1.0);
     v = mixing * shares;
+#endif
 #ifdef HAS_TABLES
     v.rgb += mapped(shares.x, 0) + mapped(shares.y, 1) + mapped(shares.z, 2) + mapped(shares.w, 3);
 #endif
@@ -73,6 +113,9 @@ vec4 shown(ivec2 position) {
     // Alpha rises to cover the light, so that a clear pixel that glows can be seen.
     v.a = max(max(v.r, v.g), max(v.b, v.a));
     v.rgb /= max(v.a, 1e-30);
+#endif
+#if defined(HAS_CURVES) || defined(HAS_CUBE)
+    v.rgb = clamp(light_of(clamp(v.rgb, 0.0, 1.0)), 0.0, 1.0);
 #endif
 #ifdef IS_LINEAR
     vec3 curved = 1.055 * pow(v.rgb, vec3(1.0 / 2.4)) - 0.055;

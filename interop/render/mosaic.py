@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from tileloupe.kernels.gl.api import GL, as_buffer
 from tileloupe.kernels.gl.program import GROUP_SIDE, Call, Program
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
-from tileloupe.tiles.display import Display, colours_in
+from tileloupe.tiles.colour import Conversion
+from tileloupe.tiles.display import MOST_LIGHT, Display, colours_in
 from tileloupe.tiles.grid import TILE_SIZE, Rect, merge_tiles, tiles_touching
 from tileloupe.tiles.pixels import LANES, PixelFormat
 from tileloupe.tiles.pyramid import reduced
@@ -29,7 +30,7 @@ BACKGROUND = (30, 31, 34)
 _BACKGROUND_SHARES = BACKGROUND[0] / 255, BACKGROUND[1] / 255, BACKGROUND[2] / 255
 _LEAST_MARK, _MAP_COLOURS = 12, 256
 _COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
-_MAP_UNIT = 2 * UNITS
+_MAP_UNIT, _PROFILE_UNIT = 2 * UNITS, 2 * UNITS + 1
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Mosaic:
         self._tables: tuple[bytes, ...] = ()
         self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
         self._map_texture = Texture(_MAP_COLOURS, LANES, np.dtype(np.uint8))
+        self._profile: tuple[Conversion, Texture] | None = None
         for defines in ([], self._minifying()):  # Compile now, or the first zoom would stall.
             if self._computes:
                 defines.append(_COMPUTES)
@@ -143,7 +145,13 @@ class Mosaic:
         if others := minus[0] if minus else None:
             samplers.append(Samplers(others, halvings, minifies, call, is_second_side=True))
         defines = self._minifying(any(s.crosses_textures for s in samplers)) if minifies else []
-        if display.is_linear:
+        if minus:  # A difference is one of samples, and has a gain of its own.
+            display = replace(display, applies_profile=False, exposure=0)
+        if conversion := display.conversion:
+            defines.append(_define_for(conversion))
+            if not conversion.is_linear:
+                call(self._bind_profile, conversion)
+        if display.is_linear or conversion:
             defines.append("IS_LINEAR")
         layout = job.image.format
         if layout.associated and display.shows_alpha(layout):
@@ -216,6 +224,21 @@ class Mosaic:
         self._map_texture.bind()
         GL.glActiveTexture(GL.GL_TEXTURE0)
 
+    def _bind_profile(self, conversion: Conversion) -> None:
+        GL.glActiveTexture(GL.GL_TEXTURE0 + _PROFILE_UNIT)
+        try:
+            if not (self._profile and self._profile[0] is conversion):
+                self._close_profile()
+                self._profile = conversion, _texture_of(conversion)
+            self._profile[1].bind()
+        finally:
+            GL.glActiveTexture(GL.GL_TEXTURE0)
+
+    def _close_profile(self) -> None:
+        if self._profile:
+            self._profile[1].close()
+        self._profile = None
+
     def _difference(
         self, job: Job, other: Job, options: DrawOptions, defines: list[str]
     ) -> Program:
@@ -238,6 +261,23 @@ class Mosaic:
         while self._programs:
             self._programs.popitem()[1].close()
         self._map_texture.close()
+        self._close_profile()
+
+
+def _define_for(conversion: Conversion) -> str:
+    if conversion.is_linear:
+        return "HAS_PRIMARIES"
+    return "HAS_CURVES" if conversion.cube is None else "HAS_CUBE"
+
+
+def _texture_of(conversion: Conversion) -> Texture:
+    """Its curves or its cube, laid out as mosaic.glsl reads them."""
+    table = conversion.curves if conversion.cube is None else conversion.cube
+    assert table is not None
+    rows = table.reshape(-1, len(table), 3)
+    texture = Texture(len(table), len(rows), np.dtype(np.float32))
+    texture.upload(texture.bounds, np.pad(rows, ((0, 0), (0, 0), (0, 1))))
+    return texture
 
 
 def _joined(regions: Iterable[Rect]) -> list[Rect]:
@@ -257,6 +297,8 @@ def _set_constants(program: Program) -> None:
         GL.glUniform1i(program[f"results[{unit}]"], unit)
         GL.glUniform1i(program[f"others[{unit}]"], UNITS + unit)
     GL.glUniform1i(program["colour_map"], _MAP_UNIT)
+    GL.glUniform1i(program["profile"], _PROFILE_UNIT)
+    GL.glUniform2f(program["share_bounds"], -MOST_LIGHT, MOST_LIGHT)
     GL.glUniform3f(program["background"], *_BACKGROUND_SHARES)
 
 
@@ -291,7 +333,7 @@ def _set_display(
         mixing[lane], is_shown[lane] = np.divide(rgba, 255), 1
 
     for channel in lanes.keys() & set(display.channels):
-        lane, (low, high) = lanes[channel], display.ranges[channel]
+        lane, (low, high) = lanes[channel], display.exposed_range(channel)
         has_table = uses_tables and display.table_of(channel)
         show(lane, low, high, (0, 0, 0, 0) if has_table else (*display.colour_of(channel), 0))
         if scale > 1:  # Between two levels, since a normalised texel is not exact.
@@ -300,6 +342,9 @@ def _set_display(
     if display.shows_alpha(layout):
         show(LANES - 1, layout.black, layout.white, (0, 0, 0, 255))
     GL.glUniformMatrix4fv(program["mixing"], 1, False, as_buffer(mixing))
+    if conversion := display.conversion:
+        columns = np.ascontiguousarray(conversion.matrix.T, np.float32)
+        GL.glUniformMatrix3fv(program["primaries"], 1, False, as_buffer(columns))
     GL.glUniform4i(program["is_shown"], *is_shown)
     GL.glUniform1f(program["least_alpha"], not display.shows_alpha(layout))
     for name, values in (("lows", lows), ("gains", gains), ("dark", dark), ("bright", bright)):

@@ -15,9 +15,9 @@ from tileloupe.kernels.export.single import export, stacks_of
 from tileloupe.tiles.background import core_count, in_background, in_parallel, result_of
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError, cause_of
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import ImageFile, Location
 from tileloupe.tiles.limits import MIB, Limits
-from tileloupe.tiles.paths import SameFiles, status_of
+from tileloupe.tiles.paths import SameFiles, is_folder, size_of
 from tileloupe.tiles.writers.output_path import OutputIsInputError, refuse_replacing
 
 _MAX_FILES_AT_ONCE = 8
@@ -41,6 +41,12 @@ class Task:
     """Given if the output's origin is to be noted."""
     earlier: Entry | None = None
     """Given if the task is to be skipped when its origin and its output are still these."""
+    stacked: tuple[Path, ...] = ()
+    """The files that follow the input in a stack."""
+
+    @property
+    def location(self) -> Location:
+        return (self.input, *self.stacked) if self.stacked else self.input
 
     @property
     def title(self) -> object:
@@ -91,8 +97,11 @@ def run_task(
 def _export_file(
     task: Task, chain: Chain, token: Token, memory_share: float, before_slow_digest: OnEnded
 ) -> Outcome:
-    with closing(ImageFile(task.input, task.limits)) as file:
-        digest = in_background(partial(digest_of_files, file.paths if task.recipe_digest else ()))
+    with closing(ImageFile(task.location, task.limits)) as file:
+        # A folder that names its members may also hold other files, such as the output.
+        is_set = is_folder(file.path) and file.contents.other_files and not task.stacked
+        members = file.contents.other_files if is_set else file.paths
+        digest = in_background(partial(digest_of_files, members if task.recipe_digest else ()))
         if outcome := _skipped_or_refused(task, digest):
             return outcome
         refuse_replacing(task.output, [*file.paths, *side_files(chain)], task.options.overwrite)
@@ -112,7 +121,7 @@ def _export_file(
             written = replace(written, notes=(*written.notes, note))
         if not task.recipe_digest:
             return Outcome(task, written)
-        origin, size = Origin(result_of(digest), task.recipe_digest), _size_of(task.output)
+        origin, size = Origin(result_of(digest), task.recipe_digest), size_of(task.output) or 0
         if size > _SLOW_TO_HASH_BYTES:  # A kill meanwhile must not leave the output unlisted.
             before_slow_digest(Outcome(task, written, entry=Entry(origin, size)))
         return Outcome(task, written, entry=Entry.of_file(task.output, origin))
@@ -147,7 +156,7 @@ def run_here(
     on_ended: OnEnded,
 ) -> Iterator[Outcome]:
     """Run tasks in this process, several at once, so that decoding and encoding overlap."""
-    is_large = any(_size_of(task.input) > _LARGE_FILE_BYTES for task in tasks)
+    is_large = any(map(_is_large, tasks))
     at_once = min(len(tasks), 2 if is_large else max(core_count() // 2, 2), _MAX_FILES_AT_ONCE)
     running, under_way = token.child(), set[Future[None]]()
 
@@ -171,8 +180,8 @@ def run_here(
         wait(under_way.copy(), _STOPPING_S)
 
 
-def _size_of(path: Path) -> int:
-    return status.st_size if (status := status_of(path)) else 0
+def _is_large(task: Task) -> bool:
+    return is_folder(task.input) or (size_of(task.input) or 0) > _LARGE_FILE_BYTES
 
 
 def run_batch(
@@ -183,16 +192,18 @@ def run_batch(
     *,
     done: DoneList | None = None,
     skips_done: bool = False,
+    stacked: tuple[Path, ...] = (),
     runner: Runner = run_here,
     token: Token | None = None,
     on_progress: OnTaskProgress = lambda _task, _share: None,
 ) -> Iterator[Outcome]:
+    """With `stacked`, there is one pair, and these files follow its input in a stack."""
     digest = digest_of_recipe(chain, options) if done else None
     inputs = SameFiles(path for path, _ in pairs)
     tasks = []
     for path, output in pairs:
         earlier = done.entry_of(output) if done and skips_done else None
-        task = Task(path, output, options, limits, digest, earlier)
+        task = Task(path, output, options, limits, digest, earlier, stacked)
         if output in inputs:
             yield Outcome(task, failure=str(OutputIsInputError(output)))
         else:

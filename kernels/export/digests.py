@@ -6,6 +6,7 @@ batches start over, so the tests hold these against lists that the first release
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.chain.user_kernel import UserFilter
 from tileloupe.kernels.export.options import Options
 from tileloupe.kernels.stages.function import PythonStep
+from tileloupe.tiles.paths import files_in, is_folder
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,19 @@ class Origin:
 def digest_of_files(paths: Iterable[Path]) -> str:
     total = hashlib.sha256()
     for path in paths:
-        with path.open("rb") as file:
-            total.update(hashlib.file_digest(file, "sha256").digest())
+        total.update(digest_of(path))
     return total.hexdigest()
+
+
+def digest_of(path: Path) -> bytes:
+    """Of a file's content, or of the names and contents below a folder. Raises OSError."""
+    if not is_folder(path):
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    total = hashlib.sha256()
+    for each in files_in(path):
+        total.update(os.fsencode(each.relative_to(path).as_posix()) + b"\0" + digest_of(each))
+    return total.digest()
 
 
 def digest_of_recipe(chain: Chain, options: Options) -> str:

@@ -4,7 +4,6 @@ It has a line of JSON for each entry, and the last entry for an output counts. A
 knows its output only by size, which another chain's output often shares. Version 2 adds a digest.
 """
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -13,9 +12,9 @@ from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 
-from tileloupe.kernels.export.digests import Origin
+from tileloupe.kernels.export.digests import Origin, digest_of
 from tileloupe.tiles.errors import cause_of
-from tileloupe.tiles.paths import exists, resolved, status_of
+from tileloupe.tiles.paths import exists, resolved, size_of
 from tileloupe.tiles.writers import ExportError
 
 FILE_NAME = ".tileloupe-done.jsonl"
@@ -34,17 +33,12 @@ class Entry:
     @classmethod
     def of_file(cls, output: Path, origin: Origin) -> "Entry":
         """Make an entry by reading the whole file. Raises OSError."""
-        with output.open("rb") as file:
-            return cls(
-                origin,
-                os.fstat(file.fileno()).st_size,
-                hashlib.file_digest(file, "sha256").hexdigest(),
-            )
+        return cls(origin, size_of(output) or 0, digest_of(output).hex())
 
     def verified(self, output: Path) -> "Entry | None":
         """This entry with its digest, or None if the file is no longer the one that it lists."""
         with suppress(OSError):
-            if output.stat().st_size == self.size:
+            if size_of(output) == self.size:
                 found = Entry.of_file(output, self.origin)
                 if self in (found, replace(found, sha256=None)):
                     return found
@@ -67,8 +61,8 @@ class DoneList:
 
     def entry_of(self, output: Path) -> Entry | None:
         """The output's entry, if the file still has the listed size. The file is not read."""
-        entry, status = self._entries.get(self._name(output)), status_of(output)
-        return entry if entry and status and status.st_size == entry.size else None
+        entry = self._entries.get(self._name(output))
+        return entry if entry and size_of(output) == entry.size else None
 
     def has_output(self, path: Path) -> bool:
         return self.entry_of(path) is not None

@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tileloupe.kernels.export.manifest import FILE_NAME, DoneList
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.folder import stack_from
 from tileloupe.tiles.paths import exists, is_folder, resolved
 from tileloupe.tiles.readers import looks_like_image
+from tileloupe.tiles.readers.formats import is_zarr
 from tileloupe.tiles.writers import format_named
 
 
@@ -63,6 +66,16 @@ def pair_up(
     return pairing
 
 
+def stack_named(words: Sequence[Path]) -> tuple[Path, ...]:
+    """The files of the one stack that these name. Raises ImageError."""
+    pairing, found = Pairing(), list[Path]()
+    for word in words:
+        found += _expand(word, word, pairing) if is_pattern(word) else [word]
+    if pairing.failures:
+        raise ImageError(pairing.failures[0])
+    return stack_from(found)
+
+
 def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
     """The files that are other runs' outputs. A folder that is named outright is meant as input."""
     folders = {folder for path in found for folder in path.parents if root in folder.parents}
@@ -71,13 +84,12 @@ def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
 
 
 def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
-    if not (is_folder(word) or is_pattern(word)):
+    if is_zarr(word) or not (is_folder(word) or is_pattern(word)):
         return [word]
     try:
         listed = word.iterdir() if is_folder(word) else _matches(word, folder)
-        files = sorted(
-            path for path in listed if not (is_folder(path) or path.name.startswith("."))
-        )
+        shown = (path for path in listed if not path.name.startswith("."))
+        files = sorted(path for path in shown if not is_folder(path) or is_zarr(path))
     except OSError as error:
         pairing.failures.append(f"cannot list {word}: {error.strerror}")
         return []
@@ -101,6 +113,8 @@ def _matches(pattern: Path, folder: Path) -> list[Path]:
     start = _fixed_part(pattern)  # It is taken literally, whatever brackets its name has.
     names = glob.glob(str(pattern.relative_to(start)), root_dir=start, recursive=True)  # noqa: PTH207
     found = [start / name for name in names]
+    stores = {path for path in found if is_folder(path) and is_zarr(path)}
+    found = [path for path in found if stores.isdisjoint(path.parents)]
     if resolved(start).is_relative_to(resolved(folder)):
         return found
     return [path for path in found if not resolved(path).is_relative_to(resolved(folder))]
@@ -125,7 +139,8 @@ def _renamed(name: Path, suffix: str | None) -> Path:
     # "scan 1.5" has no ending to replace.
     stem = name.stem if name.suffix[1:].isalnum() and not name.suffix[1:].isdigit() else name.name
     suffix = suffix or ".tif"
-    if stem.lower().endswith(".imagej") or (stem.lower().endswith(".ome") and suffix != ".tif"):
+    loses_ome = stem.lower().endswith(".ome") and suffix not in (".tif", ".zarr")
+    if loses_ome or stem.lower().endswith(".imagej"):
         stem = stem.rpartition(".")[0]
     return name.with_name(stem + suffix)
 

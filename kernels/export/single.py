@@ -24,9 +24,10 @@ from tileloupe.kernels.stages.stacks import ReshapedSource, Reshaper
 from tileloupe.kernels.statistics.contrast import extents_of
 from tileloupe.tiles import geo
 from tileloupe.tiles.affine import Affine
-from tileloupe.tiles.atomic import atomic_file
+from tileloupe.tiles.atomic import atomic_file, atomic_folder
 from tileloupe.tiles.background import in_parallel
 from tileloupe.tiles.cancelling import Token
+from tileloupe.tiles.colour import CHROMATICITIES
 from tileloupe.tiles.display import Display, needs_stretching
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile, checked_region
@@ -38,6 +39,7 @@ from tileloupe.tiles.stack import Stack
 from tileloupe.tiles.writers import ExportError, format_for
 from tileloupe.tiles.writers.base import Block, Target, Writer
 from tileloupe.tiles.writers.fitting import Fitted, fit
+from tileloupe.tiles.writers.output_path import refuse_replacing
 from tileloupe.tiles.writers.samples import CLIPPED, PAINTED, Tally, file_samples, notes_on
 
 _RGB8 = PixelFormat(np.dtype(np.uint8), 3, False, 0, 255)
@@ -66,6 +68,7 @@ def export(
 
     Raises TileloupeError, and CancelledError.
     """
+    refuse_replacing(output, (), overwrite=True)  # A folder of the user's own would be deleted.
     pin_entries(output)
     write = partial(_export, stacks, chain, output, options, token or Token(), memory_share)
     failed: list[str] = []
@@ -92,7 +95,9 @@ def _export(
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
     run = _ExportRun(chain, evaluator, options, token, fitted, memory_share)
     try:
-        with atomic_file(output, options.overwrite) as unfinished:
+        with (atomic_folder if kind.is_folder else atomic_file)(
+            output, options.overwrite
+        ) as unfinished:
             writer = kind.writer(
                 unfinished, [each.target for each in fitted], compression, output.name
             )
@@ -146,15 +151,15 @@ def _target(stack: Stack, region: Rect, options: Options) -> Target:
     )
     axes = stack.axes if options.position is None else ()
     if options.as_shown:
-        return Target(region.width, region.height, _RGB8, _as_shown(metadata), axes)
+        display = options.display or Display.plain(stack.source_at(0).format, stack.metadata)
+        return Target(region.width, region.height, _RGB8, _as_shown(metadata, display), axes)
     channel_axis = stack.channel_axis and min(stack.channel_axis, len(axes))
     layout = stack.source_at(0).stored_format
     return Target(region.width, region.height, layout, metadata, axes, channel_axis, stack.has_mask)
 
 
-def _as_shown(found: Metadata) -> Metadata:
+def _as_shown(found: Metadata, display: Display) -> Metadata:
     """The metadata for an 8-bit picture of the image, with nothing on channels or values."""
-    has_colour_notes = found.icc_profile or found.png_chunks
     return replace(
         found,
         is_rgb=True,
@@ -165,14 +170,28 @@ def _as_shown(found: Metadata) -> Metadata:
         channel_colours=(),
         channel_tables=(),
         channel_types=(),
+        display_ranges=(),
         value_unit="",
         calibration="",
         nodata=None,
         icc_profile=None,
         png_chunks=(),
         geo_tags=geo.without_band_notes(found.geo_tags),
-        dropped=(*found.dropped, "the colour profile") if has_colour_notes else found.dropped,
+        exr_attributes=tuple(each for each in found.exr_attributes if each.name != CHROMATICITIES),
+        dropped=(*found.dropped, *_colour_losses(found, display)),
     )
+
+
+def _colour_losses(found: Metadata, display: Display) -> tuple[str, ...]:
+    """Nothing is lost of a profile that the picture's sRGB has been made from."""
+    space = display.space
+    if space.fault:
+        return (f"{space.fault} and so not applied",)
+    if not (space.profile or space.chromaticities):
+        return ("the colour profile",) if found.png_chunks else ()
+    if display.conversion or not space.conversion:
+        return ()
+    return ("the colour profile",) if space.profile else ("the primaries (chromaticities)",)
 
 
 class _ExportRun:
@@ -239,7 +258,7 @@ class _ExportRun:
             return self._options.display
         source = frame.source
         plain = Display.plain(source.format, stack.metadata)
-        if not needs_stretching(source.stored_format):
+        if not needs_stretching(source.stored_format, stack.metadata):
             return plain
         found = extents_of(source, frame.chain, plain, self._token, evaluator=self._evaluator)
         return plain.fitted_to([found], source.format)

@@ -1,6 +1,5 @@
 """The Python API: counting and measuring the objects of an array or a file."""
 
-import os
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
@@ -31,7 +30,7 @@ from tileloupe.kernels.process import (
 )
 from tileloupe.kernels.stages.evaluation import Evaluation, Purpose
 from tileloupe.tiles.cancelling import Token
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import ImageFile, location_of
 
 _DEFAULTS = ObjectOptions()
 
@@ -90,18 +89,17 @@ def objects(
             is_stack = len(getattr(from_labels, "shape", ())) == len(label_axes)
             layout = ArrayOptions(label_axes if is_stack else None, None, None)
             searched = replace(searched, labels=opened(from_labels, layout, 0))
-        return _found(searched, None if _is_name(image) else image, chain, options, frame, backend)
-
-
-def _is_name(image: object) -> bool:
-    return isinstance(image, str | os.PathLike)
+        array = None if location_of(image) else image
+        return _found(searched, array, chain, options, frame, backend)
 
 
 def _opened(
     image: Any, layout: ArrayOptions, series: int, backend: str, files: ExitStack
 ) -> SearchedImage:
-    if _is_name(image):
-        file = files.enter_context(closing(ImageFile(Path(image))))
+    if location := location_of(image):
+        file = files.enter_context(closing(ImageFile(location)))
+        for caution in file.series(series).metadata.cautions:
+            warnings.warn(f"{file.path}: {caution}", stacklevel=3)
         return SearchedImage.of_stack(file.stack(series), backend)
     request, frames = frames_of(exchange.flags_as_bytes(image), (), layout)
     request.warn()

@@ -21,7 +21,7 @@ from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.objects.table import Selection, note_on
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.image import ImageFile
+from tileloupe.tiles.image import ImageFile, Location
 from tileloupe.tiles.writers.output_path import refuse_replacing
 
 _SEARCH_SHARE = 0.7
@@ -65,7 +65,7 @@ class ObjectsTask(Task):
         self, chain: Chain, token: Token, memory_share: float, evaluator: Evaluator
     ) -> Counted:
         with ExitStack() as stack:
-            paths = filter(None, [self.input, self.from_labels])
+            paths: list[Location] = [self.location, *filter(None, [self.from_labels])]
             files = [stack.enter_context(closing(ImageFile(p, self.limits))) for p in paths]
             for output in filter(None, [self.labels, self.outlines]):
                 refuse_replacing(output, [path for file in files for path in file.paths], True)
@@ -104,7 +104,7 @@ class _FileCount:
         self._positions = positions_of(self._stage, task.options.position)
         self._columns: tuple[str, ...] = ()
         self._summaries: list[dict[str, Any]] = []
-        self._notes: list[str] = []
+        self._notes = list(image.start.shape.metadata.cautions)
 
     def run(self) -> Counted:
         if path := self._task.labels:

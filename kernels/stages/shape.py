@@ -104,7 +104,7 @@ class Shape:
         if np.dtype(dtype) != old.dtype:
             plain = PixelFormat.of_type(dtype, old.channels, old.has_alpha)
             old = replace(plain, associated=old.associated)
-        metadata = replace(self.metadata, channel_types=(), coding=None)
+        metadata = replace(self.metadata, channel_types=(), coding=None, display_ranges=())
         return replace(self, stored_format=old, metadata=metadata, is_rounded=True)
 
     def of_new_values(self, dtype: DTypeLike = np.float32) -> "Shape":
@@ -140,6 +140,7 @@ class Shape:
             ),
             channel_colours=_picked(found.channel_colours, colours),
             channel_tables=_picked(found.channel_tables, colours),
+            display_ranges=_picked(found.display_ranges, colours),
             channel_types=_picked(found.channel_types, origins),
             icc_profile=found.icc_profile if keeps_colours else None,
             png_chunks=found.png_chunks if keeps_colours else (),

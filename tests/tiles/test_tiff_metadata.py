@@ -185,7 +185,8 @@ def test_the_open_dialog_offers_all_that_opens():
     formats = dict(
         each.split(":") for each in oiio.get_string_attribute("extension_list").split(";")
     )
-    endings = [e for n, es in formats.items() if n not in ("null", "term") for e in es.split(",")]
+    unread = "null", "term", "iff", "rla", "softimage", "zfile"
+    endings = [e for n, es in formats.items() if n not in unread for e in es.split(",")]
     patterns = FILE_TYPES.partition("(")[2].partition(")")[0].split()
     for ending in (*endings, "ndpi", "scn", "qptiff", "lsm", "bif", "stk", "tf8"):
         assert {f"*.{ending}", f"*.{ending.upper()}"} <= set(patterns)

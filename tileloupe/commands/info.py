@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 
 def info(
-    file: Annotated[Path, typer.Argument(help="An image.")],
+    file: Annotated[
+        Path, typer.Argument(help="An image, which may be a Zarr or a folder of DICOM.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON only.")] = False,
     decode_limit: DecodeLimit = None,
 ) -> None:
@@ -24,8 +26,9 @@ def info(
 
     with closing(ImageFile(file, limits_from(decode_limit=decode_limit))) as opened:
         kind, every = opened.contents.kind, list(map(_describe, opened.contents.series))
+        labels = list(map(str, opened.contents.labels))
     if as_json:
-        print(json.dumps({"format": kind, **every[0], "series": every}, indent=2))
+        print(json.dumps({"format": kind, **every[0], "series": every, "labels": labels}, indent=2))
         return
     print(_printable(f"{file.name}: {kind}"))
     for number, facts in enumerate(every):
@@ -34,6 +37,8 @@ def info(
         for label, text in _lines(facts).items():
             if text:
                 print(_printable(f"  {label:<11} {text}"))
+    for each in labels:
+        print(_printable(f"label image: {each}"))
 
 
 def _describe(series: "Series") -> dict[str, Any]:
@@ -66,6 +71,9 @@ def _describe(series: "Series") -> dict[str, Any]:
         "dpi": metadata.dpi,
         "value_unit": metadata.value_unit,
         "unapplied_calibration": metadata.calibration,
+        "time_step": metadata.time_step and metadata.time_step._asdict(),
+        "display_ranges": metadata.display_ranges,
+        "cautions": metadata.cautions,
     }
 
 
@@ -75,7 +83,7 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
 
     sizes = [f"{width}x{height}" for width, height in facts["level_sizes"][1:]]
     size, step, dpi = facts["pixel_size"], facts["z_step"], facts["dpi"]
-    curve = facts["unapplied_calibration"]
+    curve, period = facts["unapplied_calibration"], facts["time_step"]
     return {
         "size": f"{facts['width']}x{facts['height']}",
         "channels": listed(facts["channels"], ["the last is alpha"] if facts["alpha"] else []),
@@ -87,6 +95,9 @@ def _lines(facts: dict[str, Any]) -> dict[str, str]:
         "look-up": ", ".join(f"a table for channel {n}" for n in facts["look_up_tables"]),
         "pixel size": size and f"{size['x']:.6g} x {size['y']:.6g} {size['unit']}",
         "z step": step and f"{step['size']:.6g} {step['unit']}",
+        "time step": period and f"{period['size']:.6g} {period['unit']}",
+        "contrast": ", ".join(f"{low:.6g} to {high:.6g}" for low, high in facts["display_ranges"]),
+        "caution": "; ".join(facts["cautions"]),
         "dpi": dpi and f"{dpi[0]:.6g} x {dpi[1]:.6g}",
         "unit": facts["value_unit"],
         "calibration": curve and f"{curve}, which is not applied",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tileloupe.commands.options import (
+    AsStack,
     Backend,
     DecodeLimit,
     Filters,
@@ -29,7 +30,7 @@ from tileloupe.commands.options import (
 )
 from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import SameFiles, is_folder
-from tileloupe.tiles.writers import ExportError, format_named
+from tileloupe.tiles.writers import ZARR, ExportError, format_named
 from tileloupe.tiles.writers.output_path import OutputIsInputError, refuse_replacing
 
 if TYPE_CHECKING:
@@ -76,6 +77,7 @@ def objects(
     backend: Backend = "auto",
     series: SeriesNumber = None,
     frame: FrameNumber = None,
+    is_stack: AsStack = False,
     overwrite: Overwrite = False,
     scheduler: Scheduler = None,
     host_cache: HostCache = None,
@@ -84,7 +86,7 @@ def objects(
     """Count and measure objects, with no window."""
     from tileloupe.kernels.chain.steps import side_files
     from tileloupe.kernels.evaluate.backends import checked_backend
-    from tileloupe.kernels.export.naming import pair_up
+    from tileloupe.kernels.export.naming import pair_up, stack_named
     from tileloupe.kernels.export.options import Options
     from tileloupe.kernels.objects.batch import ObjectsTask, folder_for_parts, write_tables
     from tileloupe.kernels.objects.options import ObjectOptions, options_in, regions_named_in
@@ -101,7 +103,8 @@ def objects(
         from_labels = settings.from_labels.path
     options = Options(checked_backend(backend), series=series, position=frame)
     limits = limits_from(host_cache=host_cache, decode_limit=decode_limit)
-    pairing = pair_up(inputs, Path(labels or output), ".tif", lambda _: False)
+    stacked = stack_named(inputs) if is_stack else ()
+    pairing = pair_up(stacked[:1] or inputs, Path(labels or output), ".tif", lambda _: False)
     names = [name.relative_to(labels or output) for _, name in pairing.pairs]
     label_paths = _outputs("--labels", labels, names, ".tif")
     outline_paths = _outputs("--outlines", outlines, names, ".geojson")
@@ -110,7 +113,7 @@ def objects(
     given_names = zip(pairing.pairs, names, strict=True)
     sources = [_label_image(from_labels, name, path) for (path, _), name in given_names]
     read = [*(path for path, _ in pairing.pairs), *filter(None, sources), *side_files(chain)]
-    read += filter(None, [inside, regions_named_in(recipe)])
+    read += filter(None, [inside, regions_named_in(recipe), *stacked[1:]])
     _check_outputs([output, summary], [*label_paths, *outline_paths], read, overwrite)
     with folder_for_parts(output) as parts, BatchReport(pairing, "measured") as report:
         tasks = [
@@ -119,6 +122,7 @@ def objects(
                 parts / f"{at}.part",
                 options,
                 limits,
+                stacked=stacked[1:],
                 name=str(path),
                 objects=replace(settings, from_labels=None),
                 from_labels=_absolute(sources[at]),
@@ -155,7 +159,8 @@ def _outputs(flag: str, typed: str | None, names: Sequence[Path], suffix: str) -
     looks_like_file = (
         is_geojson or format_named(path) or (len(names) == 1 and path.suffix[1:].isalpha())
     )
-    if typed.endswith(("/", os.sep)) or is_folder(path) or not looks_like_file:
+    names_a_folder = typed.endswith(("/", os.sep)) or is_folder(path)
+    if (names_a_folder and format_named(path) is not ZARR) or not looks_like_file:
         return [path / name.with_suffix(suffix) for name in names]
     if len(names) > 1:
         raise typer.BadParameter(f"{flag} names one file; for several inputs, name a folder")
@@ -173,7 +178,7 @@ def _label_image(named: Path | None, name: Path, image: Path) -> Path | None:
     """In a folder, it is named as the input is, with any ending or as Cellpose names its masks."""
     from tileloupe.tiles.readers import looks_like_image
 
-    if not (named and is_folder(named)):
+    if not (named and is_folder(named)) or looks_like_image(named):
         return named
     stems = [name.stem + ending for ending in ("_cp_masks", "_labels", "")]
     alike = (named / name).parent.glob(f"{glob.escape(name.stem)}*")

@@ -69,6 +69,9 @@ FrameNumber = Annotated[
     int | None, typer.Option(metavar="N", help="Only this frame, with all its channels.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs.")]
+AsStack = Annotated[
+    bool, typer.Option("--stack", help="Take the files, or those numbered alike, as one stack.")
+]
 
 
 def option(metavar: str, text: str, *names: str) -> typer.models.OptionInfo:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tileloupe.commands.options import (
+    AsStack,
     Backend,
     DecodeLimit,
     Filters,
@@ -33,6 +34,7 @@ from tileloupe.tiles.writers import FORMATS, ExportError, format_for, format_nam
 
 if TYPE_CHECKING:
     from tileloupe.kernels.export.options import Options
+    from tileloupe.tiles.limits import Limits
 
 _COMPRESSIONS = tuple(dict.fromkeys(name for kind in FORMATS for name in kind.compressions))
 _ENDINGS = (*(suffix[1:] for kind in FORMATS for suffix in kind.suffixes), "ome.tif")
@@ -49,11 +51,15 @@ def run(
     backend: Backend = "auto",
     ending: Annotated[
         str | None,
-        option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr or npy.", "--format"),
+        option("ENDING", "For a folder: tif, imagej.tif, png, jpg, exr, npy or zarr.", "--format"),
     ] = None,
     dtype: Annotated[str | None, option("TYPE", "Another sample type, such as float32.")] = None,
     compression: Annotated[
-        str | None, option("NAME", "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none.")
+        str | None,
+        option(
+            "NAME",
+            "TIFF: deflate, zstd, lzw, jpeg, none. EXR: zip, piz, none. Zarr: zstd, deflate, none.",
+        ),
     ] = None,
     region: RegionText = None,
     series: SeriesNumber = None,
@@ -61,6 +67,7 @@ def run(
     as_shown: Annotated[
         bool, typer.Option("--as-shown", help="8-bit RGB, with the window's automatic contrast.")
     ] = False,
+    is_stack: AsStack = False,
     overwrite: Overwrite = False,
     skip_done: Annotated[
         bool, typer.Option("--skip-done", help="Skip what this input and recipe made before.")
@@ -73,7 +80,7 @@ def run(
     from tileloupe.kernels.evaluate.backends import checked_backend
     from tileloupe.kernels.export.batch import run_batch
     from tileloupe.kernels.export.manifest import DoneList
-    from tileloupe.kernels.export.naming import Pairing, pair_up
+    from tileloupe.kernels.export.naming import Pairing, pair_up, stack_named
     from tileloupe.kernels.export.options import Options
 
     chain, _ = chain_from(filters, recipe, kernels)
@@ -92,7 +99,11 @@ def run(
         raise typer.BadParameter("--as-shown always writes uint8; leave --dtype out")
     suffix = ending and "." + checked_choice("--format", ending.lstrip("."), _ENDINGS)
     output = Path(typed_output)
-    is_file = not typed_output.endswith(("/", os.sep)) and _names_one_file(inputs, output)
+    stacked: tuple[Path, ...] = ()
+    if is_stack:
+        first, *others = stack_named(inputs)
+        inputs, stacked = [first], tuple(others)
+    is_file = _names_one_file(inputs, typed_output, limits)
     _check_format(output if is_file else None, suffix, options)
     if is_file:
         done = DoneList(output.parent) if skip_done else None
@@ -108,6 +119,7 @@ def run(
             limits,
             done=done,
             skips_done=skip_done,
+            stacked=stacked,
             runner=runner_for(scheduler),
             on_progress=report.advance,
         ):
@@ -116,14 +128,20 @@ def run(
         raise typer.Exit(1)
 
 
-def _names_one_file(inputs: list[Path], output: Path) -> bool:
+def _names_one_file(inputs: list[Path], typed_output: str, limits: "Limits") -> bool:
     from tileloupe.kernels.export.naming import is_pattern
+    from tileloupe.tiles.readers import is_one_image
 
-    is_one = len(inputs) == 1 and not (is_folder(inputs[0]) or is_pattern(inputs[0]))
-    looks_like_file = format_named(output) or (is_one and output.suffix[1:].isalpha())
-    if is_folder(output) or not (looks_like_file or exists(output)):
+    kind, first = format_named(output := Path(typed_output)), inputs[0]
+    is_one = len(inputs) == 1 and not (is_folder(first) or is_pattern(first))
+    looks_like_file = kind or (is_one and output.suffix[1:].isalpha())
+    names_a_folder = typed_output.endswith(("/", os.sep)) or is_folder(output)
+    if (names_a_folder and not (kind and kind.is_folder)) or not (
+        looks_like_file or exists(output)
+    ):
         return False
-    if not is_one:
+    is_whole = len(inputs) == 1 and is_folder(first) and is_one_image(first, limits.decode_limit)
+    if not (is_one or is_whole):
         raise typer.BadParameter(f"{output} names one file; for several inputs, name a folder")
     return True
 

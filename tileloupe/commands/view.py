@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tileloupe.commands.options import (
+    AsStack,
     DecodeLimit,
     Filters,
     HostCache,
@@ -40,6 +41,7 @@ def view(
     filters: Filters = None,
     recipe: Recipe = None,
     kernels: Kernels = None,
+    is_stack: AsStack = False,
     strategy: Annotated[
         str,
         typer.Option(
@@ -70,7 +72,7 @@ def view(
     from tileloupe.kernels.objects.options import options_in
     from tileloupe.tiles.background import in_background, result_of, share_heaps
     from tileloupe.tiles.chart import chart_source
-    from tileloupe.tiles.image import open_to_view
+    from tileloupe.tiles.image import Location, open_to_view
 
     share_heaps()
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
@@ -92,8 +94,13 @@ def view(
         )
         workspace, paths = replace(workspace, chain=chain), []
     first = workspace.image if workspace else None
+    location: Location | None = paths[0] if paths else None
+    if is_stack and paths:
+        from tileloupe.kernels.export.naming import stack_named
+
+        location, paths = stack_named(paths), []
     opening = in_background(
-        lambda: open_to_view(paths[0], limits) if paths else first or chart_source()
+        lambda: open_to_view(location, limits) if location else first or chart_source()
     )
     with system_libraries():
         from tileloupe.gui.program import ImageProgram

@@ -1,7 +1,6 @@
 """NumPy's own files. Only the header is parsed, so nothing is ever unpickled."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Axis, Metadata
 from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
+from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes, raw_chunk
 from tileloupe.tiles.series import Contents, Raster, Series
 
@@ -30,8 +30,8 @@ class _NpyRaster(Raster):
         return pixels * np.uint8(255) if self._dtype.kind == "b" else pixels
 
 
-def read(path: Path) -> Contents:
-    file = FileBytes(path)
+def read(candidate: Candidate) -> Contents:
+    file = FileBytes(candidate.path)
     with file.opened() as stream:
         is_first_version = npy_format.read_magic(stream) == (1, 0)
         parse = getattr(npy_format, f"read_array_header_{'1_0' if is_first_version else '2_0'}")

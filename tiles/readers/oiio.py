@@ -1,10 +1,10 @@
-"""PNG, JPEG, still WebP, BMP, PNM, EXR and whatever else OpenImageIO reads."""
+"""PNG, JPEG, EXR and the other formats of OpenImageIO's that we have tested."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,44 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import Group, PixelFormat, Pixels, picked
-from tileloupe.tiles.readers import jpeg, notes, png, quirks
+from tileloupe.tiles.readers import jpeg, notes, png, quirks, radiance
+from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.exr import described
+from tileloupe.tiles.readers.formats import TIFF_SIGNATURE
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
 from tileloupe.tiles.readers.size_limits import refuse_decoding
 from tileloupe.tiles.series import Contents, Raster, Series, Size, is_turned, pages
 
 _EXR = "openexr"
+_SIGNATURES = {
+    "png": rb"\x89PNG",
+    "jpeg": rb"\xff\xd8",
+    "webp": rb"RIFF....WEBP",
+    "bmp": rb"BM",
+    "pnm": rb"P[1-6fF][\s#]",
+    _EXR: rb"v/1\x01",
+    "tiff": TIFF_SIGNATURE,
+    "dpx": rb"SDPX|XPDS",
+    "cineon": rb"\x80\x2a\x5f\xd7|\xd7\x5f\x2a\x80",
+    "hdr": rb"#\?[A-Z]",
+    "psd": rb"8BPS",
+    "dds": rb"DDS \x7c",
+    "sgi": rb"\x01\xda[\0\x01][\x01\x02]",
+    "ico": rb"\0\0\x01\0[^\0]\0",
+    # It has none, but few values are valid for its kinds of palette and picture, and its depth.
+    "targa": rb".[\0\x01][\x01-\x03\x09-\x0b].{13}[\x08\x0f\x10\x18\x20]",
+}
+"""What is read, under OpenImageIO's names. It misreads some of the others, such as FITS."""
+_NOT_UTF_8 = re.compile("[\ud800-\udfff]")
+_UNTESTED = {
+    "IFF": rb"FOR[48M]....(CIMG|ILBM|PBM )",
+    "Softimage's PIC": rb"\x53\x80\xf6\x34",
+    "Wavefront's RLA": rb".{26}\xff[\xfd\xfe].{552}\0*(rgb|xyz)",
+    "Pixar's zfile": rb"\x2f\x08\x67\xab|\xab\x67\x08\x2f",
+}
 _HAVE_END_MARKS = ("png", "jpeg", "webp")
-_KINDS = {_EXR: "EXR", "webp": "WebP"}
+_KINDS = {_EXR: "EXR", "webp": "WebP", "cineon": "Cineon", "hdr": "Radiance", "targa": "TGA"}
 _TYPES = {"half": "float16", "float": "float32", "double": "float64", "uint": "u4", "int": "i4"}
 
 
@@ -56,12 +84,10 @@ def _opened(path: Path) -> Iterator[Any]:
     hints = oiio.ImageSpec()
     hints.attribute("oiio:UnassociatedAlpha", 1)
     with ExitStack() as stack:
-        if not str(path).isprintable():  # It takes only names that are valid UTF-8.
-            folder = stack.enter_context(TemporaryDirectory())
-            link = Path(folder, "image" + path.suffix.encode(errors="ignore").decode())
-            link.symlink_to(path.absolute())
-            path = link
-        file = oiio.ImageInput.open(str(path), hints)
+        name = str(path)
+        if _NOT_UTF_8.search(name):  # It takes no such name, but POSIX has one for an open file.
+            name = f"/dev/fd/{stack.enter_context(path.open('rb')).fileno()}"
+        file = oiio.ImageInput.open(name, hints)
         if file is None:
             raise ImageError(_explain(oiio.geterror()))
         stack.callback(file.geterror)  # An error that nobody fetched is printed at exit too.
@@ -135,12 +161,36 @@ class _Subimage(Raster):
         return rows
 
 
-def read(path: Path, signature: bytes, decode_limit: int) -> Contents:
+def read(candidate: Candidate) -> Contents | None:
+    """None for a file that begins like none of its formats."""
+    if not _kinds_like(candidate.start, _SIGNATURES):
+        for name in _kinds_like(candidate.start, _UNTESTED):
+            raise _unread(name)
+        return None
+    contents = _read(candidate.path, candidate.start[:8], candidate.decode_limit)
+    if re.match(TIFF_SIGNATURE, candidate.start):
+        from tileloupe.tiles.readers import tiff
+
+        return tiff.described(candidate.path, contents)
+    return contents
+
+
+def _kinds_like(start: bytes, signatures: dict[str, bytes]) -> list[str]:
+    return [kind for kind, pattern in signatures.items() if re.match(pattern, start, re.DOTALL)]
+
+
+def _unread(name: str) -> ImageError:
+    return ImageError(f"it is {name}, which tileloupe does not read; save it as TIFF")
+
+
+def _read(path: Path, signature: bytes, decode_limit: int) -> Contents:
     chunks = png.checked_chunks(path) if signature == png.SIGNATURE else []
     if signature.startswith(jpeg.SIGNATURE) and not jpeg.reaches_its_end(path.read_bytes()):
         raise ImageError(CUT_OFF)
     with _opened(path) as file:
         kind, file_bytes, series = file.format_name(), FileBytes(path), []
+        if kind not in _SIGNATURES:  # It tries all its formats, whatever the file begins with.
+            raise _unread(kind.upper())
         describe = _describer(kind, path, file, chunks)
         for layout, subimages in _subimages(file).items():
             with_headers = subimages if kind == _EXR else subimages[:1]
@@ -166,6 +216,9 @@ def _describer(
         return lambda found, _: png.described(found, chunks)
     if kind == "jpeg":
         return lambda found, _: jpeg.described(found, path)
+    if kind == "hdr":
+        spec = file.spec(0, 0)
+        return lambda found, _: radiance.with_primaries(notes.with_attributes(found, spec), path)
     if kind == "pnm":
         return lambda found, _: notes.with_pnm_comments(found, path)
     if kind == "webp":

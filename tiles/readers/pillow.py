@@ -16,6 +16,7 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.notes import with_dropped, with_info, with_pnm_comments
 from tileloupe.tiles.readers.raw import CUT_OFF
@@ -24,6 +25,7 @@ from tileloupe.tiles.series import Contents, Raster, Series, pages
 _EXTENSION, _FRAME, _GRAPHIC_CONTROL = b"!", b",", b"\xf9"
 _APPLICATION, _PLAIN_TEXT = b"\xff", b"\x01"
 _OF_TIMING = b"NETSCAPE2.0", b"ANIMEXTS1.0"
+_IS_ANIMATED = 2
 _XMP = b"XMP DataXMP"
 
 
@@ -38,7 +40,17 @@ class _PillowRaster(Raster):
             return np.atleast_3d(np.asarray(self._picture.convert(self._mode)))
 
 
-def read_gif(path: Path) -> Contents:
+def read(candidate: Candidate) -> Contents | None:
+    """None for a still WebP."""
+    path, start = candidate.path, candidate.start
+    if not start.startswith(b"RIFF"):
+        return _read_gif(path) if start.startswith(b"GIF") else _read_text_bitmap(path)
+    if int.from_bytes(start[4:8], "little") + 7 > path.stat().st_size:
+        raise ImageError(CUT_OFF)
+    return _read_webp(path) if start[12:16] == b"VP8X" and start[20] & _IS_ANIMATED else None
+
+
+def _read_gif(path: Path) -> Contents:
     frames, is_transparent, extensions = _walk_gif(path)
     # XMP's bytes serve as their own block lengths, and a trailer of 1, 255, 254... ends them.
     xmp = extensions.pop(_XMP, b"").partition(b"\x01\xff\xfe")[0] or None
@@ -50,12 +62,12 @@ def read_gif(path: Path) -> Contents:
     return _described(contents, lambda found: with_dropped(replace(found, xmp=xmp), dropped))
 
 
-def read_webp(path: Path) -> Contents:
+def _read_webp(path: Path) -> Contents:
     picture = WebPImageFile(str(path))
     return _contents("WebP", picture, picture.n_frames, "RGBA" if picture.mode == "RGBA" else "RGB")
 
 
-def read_text_bitmap(path: Path) -> Contents:
+def _read_text_bitmap(path: Path) -> Contents:
     contents = _contents("PNM", PpmImageFile(str(path)), 1, "L")
     return _described(contents, lambda found: with_pnm_comments(found, path))
 

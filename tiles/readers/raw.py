@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from io import FileIO
+from io import FileIO, RawIOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -97,6 +97,36 @@ class FileBytes:
             for start, run in zip(starts, runs, strict=True):
                 _fill(run.data, file, start)
         return runs
+
+
+class _Bytes(Protocol):
+    size: int
+
+    def read(self, offset: int, count: int) -> bytes: ...
+
+
+class ByteStream(RawIOBase):
+    """What a library keeps in place of an open file. It can be neither mapped nor locked."""
+
+    def __init__(self, file: _Bytes) -> None:
+        self._file, self._position = file, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = (0, self._position, self._file.size)[whence] + offset
+        return self._position
+
+    def readinto(self, target: Any) -> int:
+        count = max(min(len(target), self._file.size - self._position), 0)
+        if count:
+            target[:count] = self._file.read(self._position, count)
+            self._position += count
+        return count
 
 
 def _span(shape: Sequence[int], steps: Sequence[int]) -> int:

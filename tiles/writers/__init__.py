@@ -29,6 +29,8 @@ class FileFormat:
     compressions: tuple[str, ...] = ()
     """The first is the default."""
     holds_frames: bool = False
+    holds_series: bool = False
+    is_folder: bool = False
     holds_bands: bool = True
     """Channels other than grey or RGB."""
     holds_alpha: bool = True
@@ -55,6 +57,7 @@ TIFF = FileFormat(
     "tiff.TiffWriter",
     compressions=("deflate", "zstd", "lzw", "jpeg", "none"),
     holds_frames=True,
+    holds_series=True,
 )
 PNG = FileFormat(
     "PNG", (".png",), "png.PngWriter", ("uint8", "uint16"), holds_bands=False, max_side=10**6
@@ -84,7 +87,16 @@ IMAGEJ = FileFormat(
     ("uint8", "uint16", "int16", "float32"),
     holds_frames=True,
 )
-FORMATS = (TIFF, PNG, JPEG, EXR, NPY, IMAGEJ)
+ZARR = FileFormat(
+    "OME-Zarr",
+    (".ome.zarr", ".zarr"),
+    "zarr.ZarrWriter",
+    compressions=("zstd", "deflate", "none"),
+    holds_frames=True,
+    holds_series=True,
+    is_folder=True,
+)
+FORMATS = (TIFF, PNG, JPEG, EXR, NPY, IMAGEJ, ZARR)
 
 
 def format_named(path: Path) -> FileFormat | None:

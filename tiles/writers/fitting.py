@@ -13,7 +13,7 @@ from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata
 from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import Group, PixelFormat
 from tileloupe.tiles.readers.npy import ends_in_channels
-from tileloupe.tiles.writers import EXR, IMAGEJ, JPEG, NPY, PNG, TIFF, ExportError, FileFormat
+from tileloupe.tiles.writers import EXR, IMAGEJ, JPEG, NPY, PNG, TIFF, ZARR, ExportError, FileFormat
 from tileloupe.tiles.writers.base import Target
 from tileloupe.tiles.writers.losses import completed, lost_from
 from tileloupe.tiles.writers.npy import shape_of
@@ -42,7 +42,7 @@ def fit(
 ) -> list[Fitted]:
     """One for each series that the format has room for."""
     notes = []
-    if len(wanted) > 1 and kind is not TIFF:
+    if len(wanted) > 1 and not kind.holds_series:
         notes.append(f"{kind.name} holds one series, so only the first of {len(wanted)} is written")
         wanted = wanted[:1]
     fitted = [_fit_samples(target, kind, dtype, compression) for target in wanted]
@@ -214,7 +214,7 @@ def _fit_metadata(
         notes.append(f"{holder} cannot hold {', '.join(lost)}")
     if kind is TIFF and found.channel_tables != kept.channel_tables:
         notes.append("a name that ends in .imagej.tif keeps look-up tables")
-    notes += [f"{each} is left out" for each in found.dropped]
+    notes += [*(f"{each} is left out" for each in found.dropped), *found.cautions]
     metadata = replace(completed(kept, found), nodata=nodata)
     target = replace(target, metadata=metadata, has_mask=target.has_mask and keeps_mask)
     return replace(fitted, target=target, notes=tuple(notes))
@@ -227,6 +227,13 @@ def _lost_layout(target: Target, kind: FileFormat) -> Iterator[str]:
 
         if names != "I" and not keeps_axes(target):
             yield f"the axes' names ({names})"
+        if layout.has_alpha:
+            yield "that the last channel is alpha"
+    if kind is ZARR:
+        from tileloupe.tiles.writers import zarr
+
+        if not zarr.keeps_axes(target):
+            yield f"the axes' names ({names}), of which all but Z become one axis of time"
         if layout.has_alpha:
             yield "that the last channel is alpha"
     if kind is NPY and names.strip("I"):

@@ -7,7 +7,7 @@ from tileloupe.tiles import geo
 from tileloupe.tiles.metadata import Metadata
 
 # These say how samples lie, or are reported in words of their own.
-_OF_SAMPLES = "is_rgb", "nodata", "origin", "channel_types", "coding", "dropped"
+_OF_SAMPLES = "is_rgb", "nodata", "origin", "channel_types", "coding", "cautions", "dropped"
 _NAMES = {
     "name": "the series' name",
     "channel_names": "the channels' names",
@@ -16,6 +16,7 @@ _NAMES = {
     "plane_names": "the channels' names",
     "plane_colours": "the channels' colours",
     "channel_tables": "the look-up tables",
+    "display_ranges": "the contrast limits",
     "is_linear": "that the samples are linear light",
     "z_step": "the steps between frames",
     "time_step": "the steps between frames",

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tileloupe.tiles.paths import SameFiles, exists, is_folder
-from tileloupe.tiles.writers import ExportError
+from tileloupe.tiles.paths import SameFiles, exists, is_folder, resolved
+from tileloupe.tiles.readers.formats import is_zarr
+from tileloupe.tiles.writers import ExportError, format_named
 
 
 class OutputIsInputError(ExportError):
@@ -15,9 +16,15 @@ class OutputIsInputError(ExportError):
 
 
 def refuse_replacing(output: Path, inputs: Iterable[Path], overwrite: bool) -> None:
-    """Raise ExportError if the output is a folder or an input, or exists without `overwrite`."""
+    """Raise ExportError if the output is or holds an input, or exists without `overwrite`.
+
+    The only folder that may be replaced is a Zarr, by another.
+    """
+    inputs, kind = list(inputs), format_named(output)
     if is_folder(output):
-        raise ExportError(f"cannot write {output}: it is a folder")
+        if not (kind and kind.is_folder and is_zarr(output)):
+            raise ExportError(f"cannot write {output}: it is a folder")
+        inputs += [folder for each in inputs for folder in resolved(each).parents]
     if output in SameFiles(inputs):
         raise OutputIsInputError(output)
     if exists(output) and not overwrite:

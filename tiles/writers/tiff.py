@@ -15,12 +15,13 @@ from tifffile import COMPRESSION, TIFF, TiffFile
 
 from tileloupe.tiles.grid import TILE_SIZE, Rect, split_into_tiles, tiles_touching
 from tileloupe.tiles.metadata import Metadata
-from tileloupe.tiles.missing import Stored, format_with_nan, mark_nodata, with_nan
-from tileloupe.tiles.pixels import PixelFormat, Pixels, quantize
-from tileloupe.tiles.pyramid import TileAssembler, halve, level_count, reduced
+from tileloupe.tiles.missing import Stored
+from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pyramid import reduced
 from tileloupe.tiles.stack import frames_by_position
 from tileloupe.tiles.writers import tiff_layout, tiff_notes
-from tileloupe.tiles.writers.base import Block, Target, Writer
+from tileloupe.tiles.writers.base import Block, Target
+from tileloupe.tiles.writers.pyramid import PyramidWriter, padded
 from tileloupe.tiles.writers.tiff_layout import PageKey
 
 _CODES = {"deflate": COMPRESSION.ADOBE_DEFLATE, "zstd": COMPRESSION.ZSTD, "lzw": COMPRESSION.LZW}
@@ -29,9 +30,7 @@ _JPEG_QUALITY = 90
 _Tile = tuple[PageKey, Rect, bytes]
 
 
-class TiffWriter(Writer):
-    in_rows = False
-
+class TiffWriter(PyramidWriter[_Tile]):
     @staticmethod
     def kept(targets: Sequence[Target], name: str) -> list[Metadata]:
         as_ome = tiff_layout.is_ome(targets, name)
@@ -47,7 +46,6 @@ class TiffWriter(Writer):
             for target in targets
         ]
         self._places: dict[PageKey, NDArray[np.int64]] = {}
-        self._assemblers: dict[tuple[int, int], TileAssembler] = {}
         self._file = path.open("w+b")
         try:
             tiff_layout.write_pages(self._file, targets, compression, name)
@@ -60,26 +58,6 @@ class TiffWriter(Writer):
             self._file.close()
             raise
 
-    def encode(self, block: Block, stored: Stored) -> Callable[[], None]:
-        target, region = self.targets[block.series], block.region
-        tiles = list(self._tiles(block, 0, region, stored))
-        level, values = 1, halve(with_nan(stored), _averaged_format(target))
-        region = reduced(region)
-        while level < level_count(*target.bounds[2:]) and _is_whole_tiles(region, target, level):
-            tiles += self._tiles(block, level, region, _stored(values, target))
-            level, region = level + 1, reduced(region)
-            values = halve(values, _averaged_format(target))
-
-        def write() -> None:
-            if block[:2] not in self._assemblers:
-                fresh = TileAssembler(target.bounds, _averaged_format(target))
-                self._assemblers = {block[:2]: fresh}
-            for coarser, tile, pixels in self._assemblers[block[:2]].add(level, region, values):
-                tiles.extend(self._tiles(block, coarser, tile, _stored(pixels, target)))
-            self._append(tiles)
-
-        return write
-
     def _tiles(self, block: Block, level: int, region: Rect, stored: Stored) -> Iterator[_Tile]:
         target, frames = self.targets[block.series], self._frames[block.series]
         for tile in split_into_tiles(region):
@@ -89,11 +67,11 @@ class TiffWriter(Writer):
             for frame, plane in zip(indices, planes, strict=True):
                 yield PageKey(block.series, frame, level), tile, self._compressed(plane, target)
             if target.has_mask and gaps is not None:
-                bits = np.packbits(_padded(np.asarray(~gaps.all(axis=2, keepdims=True))))
+                bits = np.packbits(padded(np.asarray(~gaps.all(axis=2, keepdims=True))))
                 yield PageKey(0, 0, level, True), tile, _compressor("deflate")(bits)
 
     def _compressed(self, samples: Pixels, target: Target) -> bytes:
-        tile = _padded(samples)
+        tile = padded(samples)
         if self._compression == "none":
             return tile.tobytes()
         if self._compression == "jpeg":
@@ -136,34 +114,3 @@ class TiffWriter(Writer):
 def _compressor(name: str) -> Callable[[Pixels], bytes]:
     compress: Callable[[Pixels], bytes] = TIFF.COMPRESSORS[_CODES[name]]
     return compress
-
-
-def _padded(samples: Pixels) -> Pixels:
-    height, width = samples.shape[:2]
-    if height == width == TILE_SIZE:
-        return samples
-    return np.pad(samples, ((0, TILE_SIZE - height), (0, TILE_SIZE - width), (0, 0)), "edge")
-
-
-def _is_whole_tiles(region: Rect, target: Target, level: int) -> bool:
-    bounds = reduced(target.bounds, level)
-    ends = (region.right, bounds.right), (region.bottom, bounds.bottom)
-    starts_right = not (region.x % TILE_SIZE or region.y % TILE_SIZE)
-    return starts_right and all(end == edge or not end % TILE_SIZE for end, edge in ends)
-
-
-def _has_gaps(target: Target) -> bool:
-    return target.has_mask or target.metadata.nodata is not None
-
-
-def _averaged_format(target: Target) -> PixelFormat:
-    return format_with_nan(target.format) if _has_gaps(target) else target.format
-
-
-def _stored(values: Pixels, target: Target) -> Stored:
-    if not _has_gaps(target):
-        return Stored(values)
-    gaps, samples = np.isnan(values), quantize(values, target.format)
-    if target.metadata.nodata is not None:
-        mark_nodata(samples, gaps, target.metadata.nodata)
-    return Stored(samples, gaps)

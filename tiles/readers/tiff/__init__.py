@@ -12,6 +12,7 @@ import tifffile
 from tifffile import TiffFile, TiffPage
 
 from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.notes import with_dropped
 from tileloupe.tiles.readers.raw import FileBytes
 from tileloupe.tiles.readers.tiff import page as tiff_page
@@ -26,8 +27,9 @@ from tileloupe.tiles.series import Contents, Raster, Series
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def read(path: Path) -> Contents | None:
-    """None for a file that another reader should try."""
+def read(candidate: Candidate) -> Contents | None:
+    """None for a file that needs libtiff."""
+    path = candidate.path
     try:
         file = _opened(path)
     except tifffile.TiffFileError:

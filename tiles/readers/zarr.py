@@ -1,0 +1,167 @@
+"""OME-Zarr and plain Zarr. The headers are JSON, so an array is opened only once it is read."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from tileloupe.tiles.errors import ImageError
+from tileloupe.tiles.metadata import Metadata
+from tileloupe.tiles.paths import exists, is_folder
+from tileloupe.tiles.readers import ome_zarr
+from tileloupe.tiles.readers.arrays import LazyArray, array_series, guessed_axes, named_axes
+from tileloupe.tiles.readers.candidate import Candidate
+from tileloupe.tiles.readers.formats import is_zarr
+from tileloupe.tiles.series import Contents, Series
+
+# Of all series together, so that opening stays quick.
+_CHUNKS_LOOKED_FOR = 4096
+
+
+class _Node:
+    """A group or an array, in either version of the format."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.is_v3 = folder, exists(folder / "zarr.json")
+        self.header = _json(folder / ("zarr.json" if self.is_v3 else ".zarray"))
+        self.attributes = (
+            self.header.get("attributes", {}) if self.is_v3 else _json(folder / ".zattrs")
+        )
+        self.ome: dict[str, Any] = self.attributes | self.attributes.get("ome", {})
+
+    @property
+    def is_array(self) -> bool:
+        return "shape" in self.header
+
+    def child(self, name: str) -> "_Node":
+        if not is_zarr(folder := self.folder / name):
+            raise ImageError(f"its part {self.folder.name}/{name} is missing")
+        return _Node(folder)
+
+    def children(self) -> Iterator["_Node"]:
+        folders = (each for each in self.folder.iterdir() if is_folder(each) and is_zarr(each))
+        # By length first, so that 9 comes before 10.
+        return map(_Node, sorted(folders, key=lambda each: (len(each.name), each.name)))
+
+    @property
+    def file_shape(self) -> list[int]:
+        """The part of the array that one file holds."""
+        grid = self.header.get("chunk_grid", {}).get("configuration", {})
+        shape: list[int] = self.header.get("chunks") or grid["chunk_shape"]
+        return shape
+
+    @property
+    def dtype(self) -> np.dtype[Any] | None:
+        """None unless its samples are numbers that an image can have."""
+        try:
+            dtype = np.dtype(self.header["data_type" if self.is_v3 else "dtype"])
+        except (TypeError, ValueError):
+            return None
+        return dtype if dtype.kind in "buif" else None
+
+    def array(self) -> LazyArray:
+        if not (self.is_array and (dtype := self.dtype) is not None):
+            raise ImageError(f"its part {self.folder.name} is no array of integers or floats")
+        shards = (each.get("configuration", {}) for each in self.header.get("codecs", ()))
+        chunks = next((each["chunk_shape"] for each in shards if "chunk_shape" in each), None)
+        opened: Callable[[], Any] = cache(partial(_opened, self.folder.absolute()))
+        shape, chunks = tuple(self.header["shape"]), tuple(chunks or self.file_shape)
+        return LazyArray(shape, dtype, lambda index: opened()[index], chunks)
+
+    def cautions(self, most: int) -> tuple[str, ...]:
+        """A writer may leave an empty chunk out, and then it looks just like one that is lost."""
+        pairs = zip(self.header["shape"], self.file_shape, strict=True)
+        counts = [-(-side // step) for side, step in pairs]
+        numbers = np.unique(np.linspace(0, math.prod(counts) - 1, most).round().astype(np.int64))
+        encoding = self.header.get("chunk_key_encoding", {})
+        start = ["c"] if encoding.get("name") == "default" else []
+        separator = encoding.get("configuration", {}).get("separator", "/" if start else ".")
+        separator = self.header.get("dimension_separator") or separator
+        places = np.transpose(np.unravel_index(numbers, counts)).tolist()
+        keys = (separator.join([*start, *map(str, place)]) for place in places)
+        if not (absent := sum(not exists(f"{self.folder}{os.sep}{key}") for key in keys)):
+            return ()
+        some = f"{absent} of {len(numbers)}" if len(numbers) == math.prod(counts) else "some"
+        fill = self.header.get("fill_value") or 0
+        return (f"{some} chunks are not stored, and read as {fill}: they are empty or lost",)
+
+
+def _json(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=dict) if exists(path) else {}
+    except msgspec.MsgspecError as error:
+        raise ImageError(f"its {path.parent.name}/{path.name} is damaged: {error}") from None
+
+
+def _opened(folder: Path) -> Any:
+    import zarr
+
+    try:
+        return zarr.open_array(zarr.storage.LocalStore(folder, read_only=True), mode="r")
+    except (ValueError, KeyError) as error:
+        raise ImageError(f"zarr cannot open its array {folder.name}: {error}") from error
+
+
+def read(candidate: Candidate) -> Contents | None:
+    if not is_zarr(candidate.path):
+        return None
+    root = _Node(candidate.path)
+    images = list(_images_in(root, ""))
+    if not images:
+        raise ImageError("it is a Zarr with no array of numbers that has two or more sides")
+    most = max(_CHUNKS_LOOKED_FOR // len(images), 2)
+    series = [_series(node, name, most) for node, name in images]
+    _opened(_arrays_of(first := images[0][0])[0].folder)  # A lacking codec is said now.
+    labels = tuple(folder for node, _ in images[:1] for folder in _label_folders(node))
+    return Contents("Zarr" if first.is_array else "OME-Zarr", series, labels=labels)
+
+
+def _images_in(node: _Node, name: str) -> Iterator[tuple[_Node, str]]:
+    """Each multiscale image or plain array, with its path in the store."""
+    ome = node.ome
+    if ome.get("multiscales"):
+        yield node, name
+    elif node.is_array:
+        if node.dtype is not None and len(shape := node.header["shape"]) > 1 and min(shape):
+            yield node, name
+    else:
+        listed = ome.get("plate", {}).get("wells") or ome.get("well", {}).get("images")
+        children = (node.child(each["path"]) for each in listed) if listed else node.children()
+        for child in children:
+            path = child.folder.relative_to(node.folder).as_posix()
+            yield from _images_in(child, f"{name}/{path}".lstrip("/"))
+
+
+def _arrays_of(image: _Node) -> list[_Node]:
+    if image.is_array:
+        return [image]
+    return [image.child(each["path"]) for each in image.ome["multiscales"][0]["datasets"]]
+
+
+def _label_folders(image: _Node) -> list[Path]:
+    labels = image.folder / "labels"
+    return [each.folder for each in _Node(labels).children()] if is_zarr(labels) else []
+
+
+def _series(image: _Node, name: str, chunks_looked_for: int) -> Series:
+    nodes = _arrays_of(image)
+    levels = [each.array() for each in nodes]
+    shape = levels[0].shape
+    if image.is_array:
+        names = image.header.get("dimension_names") or image.attributes.get("_ARRAY_DIMENSIONS")
+        axes = named_axes(names, shape) if names else guessed_axes(shape)
+        found = Metadata(name=name, is_rgb=axes[-1] == "S" and shape[-1] == 3)
+    else:
+        axes, found = ome_zarr.described(image.ome, name, levels[0])
+    holds_labels = "image-label" in image.ome or image.folder.absolute().parent.name == "labels"
+    dropped = tuple(f"the label image {each.name}" for each in _label_folders(image))
+    cautions = () if holds_labels else nodes[0].cautions(chunks_looked_for)
+    series = array_series(levels, axes, replace(found, dropped=dropped, cautions=cautions))
+    holds_labels &= not series.format.is_float
+    return replace(series, format=replace(series.format, holds_labels=holds_labels))
