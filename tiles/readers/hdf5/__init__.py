@@ -1,0 +1,36 @@
+"""HDF5 files through h5py, with the conventions of NeXus, Imaris and others for their images."""
+
+from dataclasses import replace
+
+from tileloupe.tiles.readers.arrays import array_series
+from tileloupe.tiles.readers.candidate import Candidate
+from tileloupe.tiles.readers.hdf5 import conventions, imaris
+from tileloupe.tiles.readers.hdf5.datasets import StoredDataset, opened
+from tileloupe.tiles.readers.hdf5.search import Search
+from tileloupe.tiles.readers.raw import FileBytes
+from tileloupe.tiles.series import Contents
+
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+
+
+def read(candidate: Candidate) -> Contents | None:
+    file = FileBytes(candidate.path)
+    # A block of the user's own may come first, and its size is a power of two.
+    offsets = 0, *(2**power for power in range(9, file.size.bit_length()))
+    if not any(at + 8 <= file.size and file.read(at, 8) == _SIGNATURE for at in offsets):
+        return None
+    with opened(file.path) as root:
+        if imaris.is_imaris(root):
+            return Contents("Imaris", [imaris.series(file, root)])
+        search = Search(root)
+        found = search.images()
+        datasets = [StoredDataset(file, each.path, each.dataset) for each in found]
+        datasets[0].require_filters()
+        series = []
+        for each, stored in zip(found, datasets, strict=True):
+            axes, metadata = conventions.described(each, search.detector_of(each))
+            cautions = *stored.cautions, *search.broken_links()
+            metadata = replace(metadata, cautions=cautions)
+            series.append(array_series([stored.as_array(axes)], axes, metadata))
+    others = {source for stored in datasets for source in stored.other_files}
+    return Contents("NeXus" if search.is_nexus else "HDF5", series, other_files=(*sorted(others),))
