@@ -41,7 +41,7 @@ def main() -> None:
     step = time_frames(canvas, move, STEPS)
     with paints_counted(canvas) as counts:
         before_ms = time_before_presenting(canvas, move, STEPS)
-    frames = list(window.timeline.log.recent)[-5:]
+    frames = list(window.lab.timeline.log.recent)[-5:]
     print(f"{window.status_bar.strategy.text()}, {frames[-1].tiles} tiles a step:")
     filtering_ms = median(frame.elapsed_ms for frame in frames)
     print(f"  the edit {step.call_ms:.2f}, filtering {filtering_ms:.2f} ms")

@@ -64,7 +64,7 @@ def main() -> None:
     arguments, loop = parser.parse_args(), Loop()
     application()
     window = MainWindow(Session.of(chart_source(), parse_chain(arguments.filters)))
-    window.chart_dock.hide()
+    window.lab.chart_dock.hide()
     window.resize(*WINDOW)
     window.show()
     canvas = window.canvas

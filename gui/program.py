@@ -11,6 +11,7 @@ from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
 from tileloupe.gui.lab.strategy_menu import StrategyMenu
+from tileloupe.gui.lab.timeline import Timeline
 from tileloupe.gui.scenes.scene_runner import SceneStep
 from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.session.session import Session
@@ -33,6 +34,7 @@ class WindowProgram(ABC):
 
     _window: MainWindow | SceneWindow
     _rival_menu: StrategyMenu
+    _timeline: Timeline
 
     def __init__(self) -> None:
         self._application = application()
@@ -74,7 +76,7 @@ class WindowProgram(ABC):
     def _on_complete(self) -> None:
         if self._wants_race:
             self._wants_race = False
-            self._window.timeline.race.trigger()
+            self._timeline.race.trigger()
             return
         self._has_shown_picture = True
         if self._screenshot:
@@ -82,8 +84,8 @@ class WindowProgram(ABC):
 
     def _save_and_close(self, path: Path) -> None:
         self._screenshot = None
-        if self._window.timeline.isVisible():
-            self._window.timeline.show_log()
+        if self._timeline.isVisible():
+            self._timeline.show_log()
         # Labels that have just changed get their room only through a posted event.
         self._application.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         file = QSaveFile(str(path))
@@ -109,7 +111,8 @@ class ImageProgram(WindowProgram):
     def __init__(self, session: Session, limits: Limits, remembers: bool) -> None:
         super().__init__()
         self._window = window = MainWindow(session, None, limits, remembers)
-        self._rival_menu, canvas = window.strategies.rival_menu, window.canvas
+        self._rival_menu, canvas = window.lab.strategies.rival_menu, window.canvas
+        self._timeline = window.lab.timeline
         # Through the event loop, so that every view has started its work on the new picture.
         self._check = QTimer(window, singleShot=True)
         self._check.timeout.connect(self._check_if_complete)
@@ -129,7 +132,7 @@ class ImageProgram(WindowProgram):
         elif file := window.store.session.cursor.file:
             window.window_state.note_file(file.path)
         elif not window.has_remembered_layout:  # The test chart is there to be timed.
-            window.chart_dock.come_forward()
+            window.lab.chart_dock.come_forward()
         if options:
             window.store.set(window.store.session.counting_with(options))
         window.workspaces.recover(at_once=is_bare)
@@ -163,6 +166,7 @@ class SceneProgram(WindowProgram):
         super().__init__()
         self._window, self._size = SceneWindow(scene, route), ""
         self._rival_menu = self._window.rival_menu
+        self._timeline = self._window.timeline
         self._window.progressed.connect(self._on_step)
 
     def _on_step(self, step: SceneStep) -> None:

@@ -25,10 +25,7 @@ from tileloupe.gui.files.view_copier import ViewCopier
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.chain_files import ChainFiles
 from tileloupe.gui.filters.kernel_files import KernelFiles
-from tileloupe.gui.lab.chart_dock import ChartDock
-from tileloupe.gui.lab.doctor_dialog import DoctorDialog
-from tileloupe.gui.lab.lab_choices import StrategyChoices
-from tileloupe.gui.lab.strategies import StrategyControls
+from tileloupe.gui.lab.views import LabViews
 from tileloupe.gui.layout import DockEntry, DockLayout, stack_bars, stretch
 from tileloupe.gui.measure.dock import MeasureDock
 from tileloupe.gui.measure.pixel_size import ask_for_pixel_size
@@ -37,7 +34,6 @@ from tileloupe.gui.measure.region_mouse import RegionMouse
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.objects.dock import ObjectsDock
 from tileloupe.gui.overlays.stack import OverlayStack
-from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
@@ -52,8 +48,6 @@ from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.commands import zoom_actions
 from tileloupe.gui.view.notices import CanvasNotices
 from tileloupe.gui.view.still import Still
-from tileloupe.interop.scenes import SCENES
-from tileloupe.interop.scenes.scene import Scene
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.tiles.limits import Limits
 
@@ -74,7 +68,6 @@ class MainWindow(QMainWindow):
         super().__init__()
         limits = limits or Limits.from_environment()
         self.store, self.notice = SessionStore(session), NoticeBar()
-        self.scene_window: SceneWindow | None = None
         # Before any view watches, so that what a change gives cause to report is not cleared.
         self.store.watch(_what_notices_are_about, self.notice.withdraw)
         self._make_views(driver, limits, remembers)
@@ -113,9 +106,7 @@ class MainWindow(QMainWindow):
         self.similarity = SimilarityPanel(store, status, self)
         self.compare_controls = CompareControls(canvas, self.similarity)
 
-        self.chart_dock = ChartDock(canvas, StrategyChoices(store))
-        self.timeline = self.chart_dock.timeline
-        self.strategies = StrategyControls(canvas, self.chart_dock, self)
+        self.lab = LabViews(canvas, self, remembers)
 
         switches = self.overlays.switches | {"log": self.display_dock.log}
         self.window_state = WindowState(self, switches, remembers)
@@ -137,7 +128,7 @@ class MainWindow(QMainWindow):
             bottom=[
                 DockEntry(self.measure_dock, "F4", "The measurements", "ruler"),
                 DockEntry(self.objects_dock, "F9", "The objects", "scatter-plot"),
-                DockEntry(self.chart_dock, "F8", "The frame times", "speedometer"),
+                *self.lab.bottom_docks,
             ],
         )
         undo, zooms = undo_actions(self.store, self), zoom_actions(self.canvas, self)
@@ -180,28 +171,20 @@ class MainWindow(QMainWindow):
         fill(bar.addMenu("&Objects"), *self.objects_dock.action_groups)
         fill(
             bar.addMenu("&Compare"),
-            [*self.comparer.starters, self.strategies.rival_menu.menuAction(), self.comparer.end],
+            [*self.comparer.starters, *self.lab.compare_actions, self.comparer.end],
             self.compare_controls.layouts.values(),
             [self.similarity.large, self.similarity.copy],
         )
-        lab = new("Run the &lab", "Ctrl+R", "Race offscreen, in full", self.chart_dock.run_lab)
-        scenes = [
-            new(f"Scene: {scene.name}", f"F{key}", scene.summary, partial(self.show_scene, scene))
-            for key, scene in enumerate(SCENES.values(), 5)
-        ]
-        timing = self.timeline.continuous, self.timeline.race, lab
-        bar.addMenu(fill(self.strategies.menu, timing, scenes))
+        bar.addMenu(self.lab.make_menu())
         fill(
             bar.addMenu("&Window"), docks.toggles, docks.commands, self.window_state.themes.values()
         )
-        tip = "Try each strategy, and say what runs here"
-        doctor = new("&Doctor…", "F1", tip, lambda: DoctorDialog(self.canvas).show())
-        fill(bar.addMenu("&Help"), [doctor])
+        fill(bar.addMenu("&Help"), [self.lab.doctor])
 
     def _fill_toolbar(
         self, tools: QToolBar, undo: Sequence[QAction], zooms: Sequence[QAction], docks: DockLayout
     ) -> None:
-        browser, exports, strategies = self.browser, self.exports, self.strategies
+        browser, exports = self.browser, self.exports
         files = browser.open_action, self.workspaces.save_action, exports.export, exports.apply
         paging = *browser.steps, browser.stack_action
         for group in (files, paging, undo, zooms[:2], self.regions.tools.values()):
@@ -209,8 +192,7 @@ class MainWindow(QMainWindow):
             tools.addSeparator()
         tools.addAction(self.comparer.before)
         self.compare_controls.add_to(tools, self.comparer.end)
-        pickers = strategies.menu.picker("Strategy"), strategies.rival_menu.picker("Versus")
-        for widget in (stretch(), *pickers):
+        for widget in (stretch(), *self.lab.make_toolbar_widgets()):
             tools.addWidget(widget)
         tools.addSeparator()
         tools.addActions(docks.toggles)
@@ -222,7 +204,7 @@ class MainWindow(QMainWindow):
             *(self.browser.failed, self.comparer.failed, self.workspaces.reported),
             *(self.chain_dock.refused, self.chain_files.failed, self.kernels.failed),
             *(self.display.refused, self.regions.refused, self.measure_dock.failed),
-            *(self.exports.refused, exporter.ended, self.chart_dock.lab.failed),
+            *(self.exports.refused, exporter.ended, self.lab.failed),
             *(self.copier.reported, self.window_state.failed, self.objects_dock.failed),
         ):
             signal.connect(notice.report)
@@ -291,18 +273,6 @@ class MainWindow(QMainWindow):
         if recipes:
             self.workspaces.open(recipes[0])
 
-    def show_scene(self, scene: type[Scene]) -> None:
-        """One at a time, or each would disturb the other's times."""
-        self._close_scene()
-        self.scene_window = SceneWindow(scene, driver=self.canvas.driver)
-        self.scene_window.show()
-
-    def _close_scene(self) -> None:
-        window, self.scene_window = self.scene_window, None
-        if window:
-            window.close()
-            window.deleteLater()
-
     def createPopupMenu(self) -> QMenu:
         """Qt's own would offer to hide the bars, which come and go by themselves."""
         return None  # type: ignore[return-value]
@@ -327,7 +297,7 @@ class MainWindow(QMainWindow):
         if self.isVisible():
             self.workspaces.close()
             self.window_state.save()
-        self._close_scene()
+        self.lab.close()
         self.playback.play.setChecked(False)
         self.objects_dock.counter.cancel()
         self.canvas.release()

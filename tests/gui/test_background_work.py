@@ -134,14 +134,14 @@ def use_everything(window, files, monkeypatch):
     walker = Walker(window, files)
     walker.walk(80)
     walker.go_home()
-    lab = window.chart_dock.lab
+    lab = window.lab.chart_dock.lab
     monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
-    window.chart_dock.run_lab()
+    window.lab.chart_dock.run_lab()
     wait_until(lambda: lab.report)
     lab.reported.emit(lab.report)  # This time it replaces the charts' items.
     for text in ("Doctor…", "Pixel size…", "Export…", "Apply to folder…"):
         action_named(window, text).trigger()
-    window.show_scene(SCENES["deferred"])
+    window.lab.show_scene(SCENES["deferred"])
     idle_for(0.3)
     for other in QApplication.topLevelWidgets():
         if other is not window and other.isVisible():

@@ -32,7 +32,7 @@ def test_switching_strategy_keeps_the_picture(show, displaying_name, zoom):
     window = show(noise(700, 900, 4), strategy="cpu", size=(400, 300))
     window.canvas.zoom_to(zoom)
     before = picture(window)
-    window.strategies.menu.choices[displaying_name].trigger()
+    window.lab.strategies.menu.choices[displaying_name].trigger()
     np.testing.assert_array_equal(picture(window), before)
     renderer = window.canvas.pane.engine.devices.renderer.name
     assert window.status_bar.strategy.text() == f"{displaying_name} on {renderer}"
@@ -54,9 +54,9 @@ def test_lines_beside_tile_borders_keep_their_light_while_panning(
     window = show(pixels, strategy=strategy_name, size=(800, 100))
     canvas = window.canvas
     if layout:
-        window.strategies.rival_menu.choices["gl-per-tile"].trigger()
+        window.lab.strategies.rival_menu.choices["gl-per-tile"].trigger()
         wait_until(lambda: canvas.panes.versus and canvas.panes.versus.comparison)
-        window.timeline.continuous.setChecked(False)
+        window.lab.timeline.continuous.setChecked(False)
         window.compare_controls.layouts[layout].trigger()
     for centre in (760, 769, 777):
         canvas.show_view(View(zoom, (centre, 32)))
@@ -140,7 +140,7 @@ def test_an_idle_window_draws_nothing(show):
 def test_docks_float_and_return_without_harming_the_picture(show):
     window = show(noise(200, 300), "invert", size=(300, 200))
     before = picture_on_screen(window)
-    for dock in [window.chain_dock, window.chart_dock] * 3:
+    for dock in [window.chain_dock, window.lab.chart_dock] * 3:
         dock.setFloating(True)
         dock.move(window.x() + 700, window.y() + 600)
         np.testing.assert_array_equal(picture_on_screen(window), before)

@@ -106,9 +106,9 @@ def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):
 
 def test_a_drag_before_a_whole_image_filter_shows_frames_on_the_way(show):
     window = show(PIXELS, "gaussian", "auto-levels")
-    steps, frames = cycle(range(200, 400)), window.timeline.log.total
+    steps, frames = cycle(range(200, 400)), window.lab.timeline.log.total
     slider = window.chain_dock.cards[0].controls["sigma"].slider
-    wait_until(lambda: slider.setValue(next(steps)) or window.timeline.log.total > frames + 2)
+    wait_until(lambda: slider.setValue(next(steps)) or window.lab.timeline.log.total > frames + 2)
     assert not window.notice.text
 
 
@@ -138,9 +138,9 @@ def test_a_marked_preview_stands_in_while_the_whole_image_is_measured(show, monk
         return measured(self, chain, evaluator, level, token)
 
     monkeypatch.setattr(Measurements, "measured", held_back)
-    frames = window.timeline.log.total
+    frames = window.lab.timeline.log.total
     window.chain_dock.add(FILTERS["otsu"])
-    wait_until(lambda: window.timeline.log.total > frames)
+    wait_until(lambda: window.lab.timeline.log.total > frames)
     assert "preview" in window.status_bar.image.text()
     assert not window.canvas.is_settled
     assert not window.chain_dock.cards[0].freeze.isEnabled()
@@ -160,7 +160,7 @@ def test_a_slider_never_waits_for_the_compiler(show, monkeypatch):
         settle(window)
         assert len(backend.passes) == 2
     release.set()
-    window.timeline.continuous.trigger()
+    window.lab.timeline.continuous.trigger()
     wait_until(lambda: len(backend.passes) == 1)
 
 

@@ -109,11 +109,11 @@ def test_a_pinned_chain_stays_while_the_other_is_edited_and_they_can_swap(show):
     np.testing.assert_array_equal(picture(window)[:, :150], (2 * PIXELS)[:, :150])
     press(window, "Ctrl+Z")
     np.testing.assert_array_equal(picture(window), np.hstack(halves))
-    window.strategies.rival_menu.choices["cpu"].trigger()
+    window.lab.strategies.rival_menu.choices["cpu"].trigger()
     wait_until(lambda: window.compare_controls.overlay.badge.text() == "identical")
     press(window, "B")
-    assert window.strategies.rival_menu.choices["off"].isChecked()
-    assert not window.timeline.continuous.isChecked()
+    assert window.lab.strategies.rival_menu.choices["off"].isChecked()
+    assert not window.lab.timeline.continuous.isChecked()
 
 
 def test_another_file_follows_the_frame_and_may_be_filtered_too(show, tmp_path, answer):

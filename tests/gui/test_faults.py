@@ -150,8 +150,8 @@ def test_after_a_sticky_error_no_cuda_call_is_made_and_gl_takes_over(show, strat
     api.failures = {call: code}
     window.chain_dock.propose(parse_chain(["invert"]))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
-    assert window.strategies.menu.choices["auto"].isChecked()
-    assert not window.strategies.menu.choices["cuda-host"].isEnabled()
+    assert window.lab.strategies.menu.choices["auto"].isChecked()
+    assert not window.lab.strategies.menu.choices["cuda-host"].isEnabled()
     window.close()
     assert len(told) == 1
     assert "restart" in told[0]
@@ -182,7 +182,7 @@ def test_a_fault_in_another_thread_is_told_once_and_cuda_is_given_up(show, capsy
     api.failures = {"cuCtxSynchronize": 700}
     assert in_background(lambda: Driver(api).call("cuCtxSynchronize")).exception()
     wait_until(lambda: "CUDA has stopped" in window.notice.text)
-    assert not window.strategies.menu.choices["cuda-atlas"].isEnabled()
+    assert not window.lab.strategies.menu.choices["cuda-atlas"].isEnabled()
     assert capsys.readouterr().err.count("CUDA has stopped") == 1
 
 
@@ -321,7 +321,7 @@ def show(window):
             window.exports.exporter.start(window.store.session.cursor.file, (), output, Options())
         is_midway = {
             "loading": window.status_bar.pyramid.bar.value() > 0,
-            "racing": window.timeline.log.total > 3 and window.timeline.race.isChecked(),
+            "racing": window.lab.timeline.log.total > 3 and window.lab.timeline.race.isChecked(),
             "exporting": window.status_bar.export.bar.value() > 0,
         }
         if not is_midway[doing]:

@@ -389,9 +389,9 @@ def test_a_pan_during_a_race_leaves_no_hole(show, tiff):
     window = show(tiff(noise(2000, 2000) | 128), size=(200, 200))
     window.canvas.zoom_to(1)
     settle(window)
-    window.timeline.race.trigger()
+    window.lab.timeline.race.trigger()
     for across in (600, -1200):
-        wait_until(lambda: window.timeline.log.total > 3)
+        wait_until(lambda: window.lab.timeline.log.total > 3)
         window.canvas.pan(across, 0)
         assert now(window).min() >= 128
     settle(window)

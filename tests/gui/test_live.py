@@ -55,7 +55,7 @@ def test_channels_may_be_first_or_last(show, convert, order, axes):
     wait_until(
         lambda: window.status_bar.probe.text() == f"x 5, y 9: source {before}   result {after}"
     )
-    window.strategies.menu.choices["gl-batched"].trigger()
+    window.lab.strategies.menu.choices["gl-batched"].trigger()
     np.testing.assert_array_equal(picture(window), 255 - pixels)
 
 
@@ -248,10 +248,10 @@ def test_the_window_leaves_the_programs_own_gpu_current(qtbot, monkeypatch):
     fake.context = other_gpu = 7
     window = open_window(noise(9, 9), "invert", api=fake)
     assert (window.canvas.pane.shown.name, fake.context) == ("cuda-atlas", other_gpu)
-    window.show_scene(SCENES["deferred"])
-    wait_until(lambda: window.scene_window.timeline.log.total)
-    window.chart_dock.lab.run_or_cancel()
-    wait_until(lambda: window.chart_dock.lab.progress.value() > 0)
+    window.lab.show_scene(SCENES["deferred"])
+    wait_until(lambda: window.lab.scene_window.timeline.log.total)
+    window.lab.chart_dock.lab.run_or_cancel()
+    wait_until(lambda: window.lab.chart_dock.lab.progress.value() > 0)
     assert fake.context == other_gpu
     window.close()
     assert fake.context == other_gpu

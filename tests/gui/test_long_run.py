@@ -129,7 +129,7 @@ class Walker:
         self.pick((store.undo, store.undo, store.redo))()
 
     def do_switch_strategy(self):
-        self.enabled(self.window.strategies.menu.choices.values()).trigger()
+        self.enabled(self.window.lab.strategies.menu.choices.values()).trigger()
 
     def do_compare(self):
         window, choice = self.window, self.random.randrange(8)
@@ -138,7 +138,7 @@ class Walker:
         elif choice == 3:
             window.comparer.open_file(self.pick(self.files))
         elif choice == 4:
-            self.enabled(window.strategies.rival_menu.choices.values()).trigger()
+            self.enabled(window.lab.strategies.rival_menu.choices.values()).trigger()
         else:
             window.comparer.stop()
         window.compare_controls.layouts[self.pick(list(Layout))].trigger()
@@ -162,20 +162,20 @@ class Walker:
             dock.toggleViewAction().trigger()
 
     def do_scene(self):
-        if scene := self.window.scene_window:
+        if scene := self.window.lab.scene_window:
             scene.close()
         if self.random.random() < 0.1:
-            self.window.show_scene(self.pick(list(SCENES.values())))
-            self.window.scene_window.resize(400, 400)
+            self.window.lab.show_scene(self.pick(list(SCENES.values())))
+            self.window.lab.scene_window.resize(400, 400)
 
     def go_home(self):
         """Wherever it has been, the window then holds the same."""
         window = self.window
-        if window.scene_window:
-            window.scene_window.close()
+        if window.lab.scene_window:
+            window.lab.scene_window.close()
         window.comparer.stop()
-        window.timeline.continuous.setChecked(False)
-        window.strategies.menu.choices["auto"].trigger()
+        window.lab.timeline.continuous.setChecked(False)
+        window.lab.strategies.menu.choices["auto"].trigger()
         window.display.clipping.setChecked(False)
         window.regions.clear.trigger()
         for dock in window.findChildren(QDockWidget):

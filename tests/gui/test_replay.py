@@ -105,12 +105,12 @@ def test_a_slider_step_is_one_paint_and_one_map_and_only_a_sample_waits(show, mo
     assert (sum(bool(step.timing) for step in steps), len(waits)) == (1, 3)
     assert not counts.keys() & {*ALLOCATING, "cuMemcpy2DAsync"}
 
-    window.chart_dock.come_forward()
+    window.lab.chart_dock.come_forward()
     settle(window)
-    before = window.timeline.log.total
+    before = window.lab.timeline.log.total
     for _ in range(5):
         move(window, slider)
-    assert window.timeline.log.total == before + 5
+    assert window.lab.timeline.log.total == before + 5
 
 
 def test_a_replayed_slider_step_has_the_pixels_of_a_full_paint(show, strategy_name):
@@ -347,6 +347,6 @@ def test_a_live_frame_that_cuda_has_reduced_has_the_pixels_of_a_full_paint(
     wait_until(lambda: put(3))
     canvas.zoom_to(1)
     detailed = picture(window)
-    window.strategies.menu.choices["cuda-pbo"].trigger()
+    window.lab.strategies.menu.choices["cuda-pbo"].trigger()
     assert np.abs(detailed.astype(int) - picture(window)).max() <= 1
     frames.close()

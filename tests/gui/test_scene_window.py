@@ -96,12 +96,12 @@ def test_a_race_starts_over_when_the_window_is_resized(open_scene):
 def test_the_menu_opens_one_scene_at_a_time(show, qtbot):
     window = show(noise(9, 9))
     qtbot.keyClick(window.canvas, Qt.Key.Key_F5)
-    first = window.scene_window.canvas
+    first = window.lab.scene_window.canvas
     wait_until(lambda: first.runner)
     action_named(window, "Scene: reflections").trigger()
     assert first.runner is None
-    assert window.scene_window.windowTitle() == "reflections - tileloupe"
-    now(window.scene_window)
+    assert window.lab.scene_window.windowTitle() == "reflections - tileloupe"
+    now(window.lab.scene_window)
 
 
 def test_the_command_line_shows_a_scene(tmp_path):

@@ -17,9 +17,9 @@ PIXELS = noise(200, 300) // 2
 
 
 def versus(window, name):
-    window.strategies.rival_menu.choices[name].trigger()
+    window.lab.strategies.rival_menu.choices[name].trigger()
     wait_until(lambda: window.canvas.panes.versus and window.canvas.panes.versus.comparison)
-    window.timeline.continuous.setChecked(False)
+    window.lab.timeline.continuous.setChecked(False)
     settle(window)
     return window
 
@@ -75,16 +75,16 @@ def test_the_badge_and_the_difference_view_notice_a_wrong_strategy(
 def test_the_badge_notices_a_fault_that_starts_later(show, spoil):
     window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
     spoil(Rect(0, 0, 1, 1), 9)
-    window.timeline.continuous.trigger()
+    window.lab.timeline.continuous.trigger()
     wait_until(lambda: window.compare_controls.overlay.badge.text().startswith("1 of"))
     assert not window.canvas.panes.versus.comparison.agrees
 
 
 def test_the_second_pane_rests_during_a_race(show):
     window, steps = versus(show(PIXELS, strategy="cpu", size=SIZE), "gl-batched"), []
-    window.timeline.continuous.trigger()
-    window.timeline.race.trigger()
-    wait_until(lambda: window.timeline.log.total > 1)
+    window.lab.timeline.continuous.trigger()
+    window.lab.timeline.race.trigger()
+    wait_until(lambda: window.lab.timeline.log.total > 1)
     window.canvas.painted.connect(lambda *both: steps.append(both))
     wait_until(lambda: len(steps) > 10)
     assert not any(rival.timing for _, rival in steps[:10])
@@ -103,7 +103,7 @@ def test_the_wipe_is_dragged(show, qtbot, spoil):
     qtbot.mouseMove(divider, QPoint(-55, 90))
     qtbot.mouseRelease(divider, Qt.MouseButton.LeftButton)
     assert first_column_of_b() == 90
-    window.strategies.rival_menu.choices["off"].trigger()
+    window.lab.strategies.rival_menu.choices["off"].trigger()
     np.testing.assert_array_equal(picture(window), PIXELS)
     assert not divider.isVisible()
 
@@ -121,7 +121,7 @@ def test_side_by_side_has_one_camera(show, qtbot):
 
 def test_the_lab_fills_the_charts_and_saves_a_report(show, tmp_path, monkeypatch):
     window = show(PIXELS, "invert", size=SIZE)
-    dock, lab = window.chart_dock, window.chart_dock.lab
+    dock, lab = window.lab.chart_dock, window.lab.chart_dock.lab
     monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
     lab.choices.chain.setCurrentText("Current chain")
     lab.choices.format.setCurrentText("RGBA16")
@@ -142,11 +142,11 @@ def test_the_lab_fills_the_charts_and_saves_a_report(show, tmp_path, monkeypatch
 @pytest.mark.parametrize("by_closing", [False, True])
 def test_the_lab_shows_progress_and_can_be_cancelled(show, by_closing):
     window = show(PIXELS, size=SIZE)
-    lab = window.chart_dock.lab
-    window.chart_dock.run_lab()
+    lab = window.lab.chart_dock.lab
+    window.lab.chart_dock.run_lab()
     wait_until(lambda: lab.progress.value() > 0)
     wait_until(lambda: "stages of gl-batched" in lab.progress.format())
-    assert not window.timeline.race.isEnabled()
+    assert not window.lab.timeline.race.isEnabled()
     (window.close if by_closing else lab.run.click)()
     assert (lab.runner.is_running, lab.run.text()) == (False, "Run")
     assert not lab.report, "no tile count had finished"

@@ -132,7 +132,7 @@ def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
     )
     assert renderer in window.notice.text
     assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
-    choice = window.strategies.menu.choices["cuda-batched"]
+    choice = window.lab.strategies.menu.choices["cuda-batched"]
     assert not choice.isEnabled()
     assert "cannot share" in choice.text()
     assert "(304)" in choice.toolTip()
@@ -149,12 +149,12 @@ def test_a_named_strategy_that_fails_never_falls_back(show):
     api = Recorder(FakeDriver(), cuGraphicsMapResources=999)
     window = show(PIXELS, strategy="cuda-batched", api=api, size=SIZE)
     assert window.status_bar.strategy.text().startswith("cuda-batched (failed)")
-    assert not window.timeline.log.recent
+    assert not window.lab.timeline.log.recent
 
 
 def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show, monkeypatch):
     window, repaints = show(PIXELS), []
-    chart = window.timeline
+    chart = window.lab.timeline
     monkeypatch.setattr(chart.plot, "show", lambda _log: repaints.append(time.monotonic()))
     chart.continuous.trigger()
     wait_until(lambda: len(repaints) > 5)
@@ -169,7 +169,7 @@ def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show,
 
 def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
     window = show(PIXELS, "invert", strategy="gl-per-tile", size=SIZE)
-    chart, runners = window.timeline, window.canvas.pane.engine.strategies
+    chart, runners = window.lab.timeline, window.canvas.pane.engine.strategies
     chart.race.trigger()
     wait_until(lambda: not chart.race.isChecked())
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
@@ -186,20 +186,20 @@ def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
 
 def test_the_table_holds_only_frames_that_did_the_same_work(show):
     window = show(PIXELS, "levels", strategy="gl-batched")
-    window.strategies.menu.choices["gl-per-tile"].trigger()
+    window.lab.strategies.menu.choices["gl-per-tile"].trigger()
     settle(window)
-    assert window.timeline.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
+    assert window.lab.timeline.log.summaries().keys() == {"gl-batched", "gl-per-tile"}
     window.chain_dock.cards[0].remove.click()
     settle(window)
-    assert window.timeline.log.summaries().keys() == {"gl-per-tile"}
+    assert window.lab.timeline.log.summaries().keys() == {"gl-per-tile"}
 
 
 @pytest.mark.parametrize("kind", ["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind):
     recorder = Recorder(FakeDriver() if kind == "stand-in" else bindings)
     window = show(PIXELS, api=recorder)
-    window.timeline.race.trigger()
-    wait_until(lambda: window.timeline.log.total > 12)
+    window.lab.timeline.race.trigger()
+    wait_until(lambda: window.lab.timeline.log.total > 12)
     assert window.canvas.status.value.is_racing
     window.close()
     counts = recorder.take_counts()
@@ -211,8 +211,8 @@ def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind
 def test_a_race_starts_again_when_its_work_changes(show):
     window, finished = show(noise(600, 600), size=SIZE), []
     window.canvas.race_finished.connect(finished.append)
-    window.timeline.race.trigger()
-    wait_until(lambda: window.timeline.log.total > 12)
+    window.lab.timeline.race.trigger()
+    wait_until(lambda: window.lab.timeline.log.total > 12)
     window.canvas.zoom_to(8)
     settle(window)
     (race,) = finished
@@ -222,9 +222,9 @@ def test_a_race_starts_again_when_its_work_changes(show):
 def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
     window, release = show(PIXELS, strategy="cpu", size=SIZE), threading.Event()
     monkeypatch.setattr(cpu, "evaluate", lambda *_: release.wait())
-    window.timeline.continuous.trigger()
+    window.lab.timeline.continuous.trigger()
     wait_until(lambda: window.canvas.pane.is_timing)
-    window.strategies.menu.choices["gl-batched"].trigger()
+    window.lab.strategies.menu.choices["gl-batched"].trigger()
     show_image(window, ArraySource(255 - PIXELS))
     np.testing.assert_array_equal(picture(window), 255 - PIXELS)
     release.set()
@@ -234,7 +234,7 @@ def test_continuous_declines_a_frame_that_would_freeze_the_window(show, monkeypa
     window = show(PIXELS, strategy="gl-batched", size=SIZE)
     monkeypatch.setattr("tileloupe.gui.pipeline.scheduler._LONGEST_FREEZE_MS", 0)
     monkeypatch.setattr("tileloupe.kernels.gl.renderer.Renderer.is_software", True)
-    window.timeline.continuous.trigger()
+    window.lab.timeline.continuous.trigger()
     wait_until(lambda: "zoom in" in window.notice.text)
-    assert not window.timeline.continuous.isChecked()
+    assert not window.lab.timeline.continuous.isChecked()
     np.testing.assert_array_equal(picture(window), PIXELS)
