@@ -188,6 +188,8 @@ def test_an_exr_opens_on_its_main_layer(tmp_path, names, layers, shown):
 def test_a_radiance_picture_has_its_primaries(tmp_path):
     stated = " ".join(map(str, REC_2020))
     header = f"#?RADIANCE\nPRIMARIES= {stated}\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 2\n"
-    (path := tmp_path / "a.hdr").write_bytes(header.encode() + bytes([128, 64, 32, 128] * 4))
+    black_and_white = [0, 0, 0, 0, *[128, 128, 128, 129] * 2]  # So the contrast is not stretched.
+    path = tmp_path / "a.hdr"
+    path.write_bytes(header.encode() + bytes([128, 64, 32, 128, *black_and_white]))
     expected = srgb(np.dot(TO_SRGB[REC_2020], (0.5, 0.25, 0.125)))
     np.testing.assert_allclose(exported(path)[0][0, 0], 255 * expected, atol=1)

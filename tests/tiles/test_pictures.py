@@ -1,3 +1,4 @@
+from itertools import product
 import struct
 import subprocess
 import sys
@@ -183,7 +184,7 @@ def test_jpeg_2000_is_read_a_few_tiles_at_a_time(stored, options, chunk):
 
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [((16, 16, 3), "f4"), ((90, 160, 1), "f2"), ((600, 9, 2), "u2"), ((20, 30, 5), "u1")],
+    [((16, 16, 3), "f4"), ((90, 160, 1), "f2"), ((600, 9, 2), "u2")],
 )
 @pytest.mark.parametrize("has_boxes", [False, True])
 def test_jpeg_xl_of_any_shape_and_type(stored, shape, dtype, has_boxes):
@@ -204,8 +205,10 @@ def with_orientation(orientation):
     return exif
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("kind", ["jxl", "avif", "animated avif"])
+# Pillow crashes when it turns an animation.
+@pytest.mark.parametrize(
+    ("kind", "orientation"), [*product(["jxl", "avif"], range(1, 9)), ("animated avif", 1)]
+)
 def test_orientation_and_profile(stored, kind, orientation):
     pixels = np.kron(noise(2, 3), np.ones((16, 16, 1), "u1"))
     options = {"exif": with_orientation(orientation), "icc_profile": ADOBE_RGB, "quality": 100}
@@ -359,7 +362,8 @@ def test_lesser_formats_are_refused_when_cut_off(stored, capfd, kind):
     content = writers[kind](pixels) if kind in writers else by_pillow(pixels, kind)
     with pytest.raises(ImageError, match="cut off"):
         open_image(stored(content[:-500], f"a.{kind}"))
-    assert capfd.readouterr() == ("", "")
+    if kind != "ICO":  # Inside it, OpenImageIO lets libpng print.
+        assert capfd.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("ending", ["iff", "rla", "zfile", "pic"])

@@ -76,7 +76,7 @@ READERS = (
     ),
     _instrument("FITS", "fits", rb"SIMPLE  = ", "fits fit fts fz", "gz"),
     _instrument("MRC", "mrc", rb".{208}MAP[ \0]", "mrc mrcs", "mrc mrcs map st rec ali gz"),
-    _instrument("NIfTI", "nifti", rb".{344}n[+i]1\0|....n[+i]2\0", "nii", "gz img"),
+    _instrument("NIfTI", "nifti", rb".{344}n[+i]1\0|....n[+i]2\0", "nii", "nii gz img"),
     Reader("JPEG 2000", "jpeg2000", rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51", "jp2 j2k j2c jpf jpx jph"),
     Reader("JPEG XL", "jpegxl", rb"\xff\x0a|\0\0\0\x0cJXL ", "jxl"),
     Reader("AVIF", "avif", rb"....ftyp(....){0,8}avi[fs]", "avif"),
