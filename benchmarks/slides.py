@@ -1,7 +1,8 @@
-"""Large TIFFs to measure with, made in seconds from a few different tiles."""
+"""Large images to measure with, made in seconds from a few different tiles."""
 
+import math
 import zlib
-from itertools import repeat
+from itertools import product, repeat
 from pathlib import Path
 
 import numpy as np
@@ -58,4 +59,30 @@ def write_sharing_tiles(path: Path, side: int, has_pyramid: bool, blur: float = 
         for page, each in zip(file.pages, sides, strict=True):
             page.tags["TileOffsets"].overwrite(offsets[_choices(each)].tolist(), dtype="Q")
             page.tags["TileByteCounts"].overwrite(counts[_choices(each)].tolist(), dtype="Q")
+    return path
+
+
+def write_linked_zarr(path: Path, side: int) -> Path:
+    """A pyramidal OME-Zarr of 3 uint16 channels, whose chunks are hard links to one each."""
+    import zarr
+
+    chunk, random = 4 * TILE, np.random.default_rng(0)
+    blobs = ndimage.gaussian_filter(random.normal(size=(3, chunk, chunk)), (0, 12, 12), mode="wrap")
+    pixels = (2000 + 500 * blobs / blobs.std() + random.normal(0, 10, blobs.shape)).clip(0)
+    group, datasets = zarr.create_group(path), []
+    for level in range(math.ceil(math.log2(side / chunk)) + 1):
+        size = -(-side // 2**level)
+        array = group.create_array(
+            str(level), shape=(3, size, size), chunks=(1, chunk, chunk), dtype="uint16"
+        )
+        array[:, :chunk, :chunk] = pixels[:, :size, :size]
+        count = -(-size // chunk)
+        for plane, row, column in product((path / f"{level}/c").iterdir(), *[range(count)] * 2):
+            (plane / str(row)).mkdir(exist_ok=True)
+            if row or column:
+                (plane / f"{row}/{column}").hardlink_to(plane / "0/0")
+        scale = {"type": "scale", "scale": [1, 2**level, 2**level]}
+        datasets.append({"path": str(level), "coordinateTransformations": [scale]})
+    axes = [{"name": name, "type": "channel" if name == "c" else "space"} for name in "cyx"]
+    group.attrs["ome"] = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": datasets}]}
     return path

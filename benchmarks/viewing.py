@@ -1,12 +1,14 @@
-"""Open a 100,000 x 100,000 pyramidal TIFF in the real window, and pan and zoom through it.
+"""Open a 100,000 x 100,000 pyramidal image in the real window, and pan and zoom through it.
 
-python -m benchmarks.viewing [--flat] [FILTER...]
+python -m benchmarks.viewing [--flat | --zarr] [FILTER...]
 """
 
 import argparse
 import math
 import resource
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
@@ -14,7 +16,7 @@ from time import perf_counter, sleep
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.slides import write_sharing_tiles
+from benchmarks.slides import write_linked_zarr, write_sharing_tiles
 from tileloupe.gui.application import application
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.window import MainWindow
@@ -61,6 +63,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("filters", nargs="*")
     parser.add_argument("--flat", action="store_true", help="a file with no pyramid")
+    parser.add_argument("--zarr", action="store_true", help="an OME-Zarr in place of a TIFF")
     arguments, loop = parser.parse_args(), Loop()
     application()
     window = MainWindow(Session.of(chart_source(), parse_chain(arguments.filters)))
@@ -70,9 +73,17 @@ def main() -> None:
     canvas = window.canvas
     loop.run(120, until=lambda: canvas.is_settled)
     with TemporaryDirectory() as folder:
-        window.browser.open([write_sharing_tiles(Path(folder, "s.tif"), SIDE, not arguments.flat)])
+        if arguments.zarr:
+            # In another process, so that loading its library is part of the first picture.
+            with ProcessPoolExecutor(1, get_context("spawn")) as writer:
+                path = writer.submit(write_linked_zarr, Path(folder, "s.zarr"), SIDE).result()
+        else:
+            path = write_sharing_tiles(Path(folder, "s.tif"), SIDE, not arguments.flat)
+        start = perf_counter()
+        window.browser.open([path])
         pane = canvas.pane
-        first_s = loop.run(60, until=lambda: pane.source.width == SIDE and pane.visible)
+        loop.run(60, until=lambda: pane.source.width == SIDE and pane.visible)
+        first_s = perf_counter() - start
         sharp_s = first_s + loop.run(600, until=lambda: canvas.is_settled)
         loop, rests_s = Loop(), []
         for rests in tour(window):

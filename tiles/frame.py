@@ -1,6 +1,8 @@
 """Reading regions of one stored frame."""
 
+import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -41,6 +43,17 @@ class Frame:
         layout = self.series.format
         blank = np.full(layout.channels, layout.black, layout.dtype)
         return self._read(self.raster, region, level, blank, channels)
+
+    def new_samples(self, region: Rect, level: int) -> Pixels:
+        """An array for the caller to keep. A whole frame need not be copied through the cache."""
+        size, layout = self.series.level_sizes[level], self.series.format
+        if region.area == math.prod(size):
+            with suppress(Exception):  # Read chunk by chunk, the error tells its place.
+                if (raster := self.raster(level)).decodes_whole:
+                    blank = np.empty(layout.channels, layout.dtype)
+                    pixels = _decoded(raster, Rect(0, 0, *size), blank)
+                    return np.require(upright(pixels, self.series.orientation), None, ("C", "W"))
+        return np.require(self.samples(region, level), None, ("C", "O", "W"))
 
     def stored(self, region: Rect, level: int, channels: Channels = None) -> Stored:
         samples = self.samples(region, level, channels)

@@ -146,8 +146,7 @@ class Image:
     ) -> Pixels:
         """A new upright array shaped (height, width, channels), in the level's own pixels."""
         region = self._checked(Rect(x, y, width, height), level, frame)
-        samples = straightened(self._frame(frame).samples(region, level), self._series.format)
-        return np.require(samples, requirements=("C", "O", "W"))
+        return straightened(self._frame(frame).new_samples(region, level), self._series.format)
 
     def missing(
         self, x: int, y: int, width: int, height: int, level: int = 0, frame: int = 0

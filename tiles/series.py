@@ -21,6 +21,8 @@ class Raster(ABC):
 
     size: Size
     chunk_size: Size
+    decodes_whole = False
+    """Whether `decode` also takes the whole raster, and gives samples that it does not keep."""
 
     @abstractmethod
     def decode(self, chunk: Rect) -> Pixels:

@@ -305,3 +305,13 @@ def test_complex_and_imod_modes_of_mrc(tmp_path):
     overwrite(path, 12, struct.pack("<i", 7))
     with pytest.raises(ImageError, match="mode 7, which tileloupe does not read"):
         tileloupe.open(path)
+
+
+@pytest.mark.parametrize("writer", [mrcfile.write, fits.writeto])
+def test_a_whole_frame_is_the_callers_own(tmp_path, writer):
+    writer(tmp_path / "a", np.full((2, 30, 40), 7, np.int16))
+    with tileloupe.open(tmp_path / "a") as image:
+        for _ in range(2):
+            frame = image.read(0, 0, 40, 30, frame=1)
+            assert (frame == 7).all()
+            frame[:] = 0

@@ -1,8 +1,8 @@
-from itertools import product
 import struct
 import subprocess
 import sys
 from io import BytesIO
+from itertools import product
 from pathlib import Path
 
 import imagecodecs

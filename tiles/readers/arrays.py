@@ -153,6 +153,7 @@ class _Plane(Raster):
         samples = math.prod(shape[at] for at in reading.pixel_axes[2:])
         if across * down * samples * frames * self._array.dtype.itemsize > _SLAB_BYTES:
             self._depths = dict.fromkeys(self._place, 1)
+        self.decodes_whole = frames == 1
 
     def decode(self, chunk: Rect) -> Pixels:
         reading, array = self._reading, self._array

@@ -6,8 +6,11 @@ from dataclasses import dataclass, replace
 from io import FileIO
 from threading import Lock
 
+import numpy as np
+
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.limits import MIB
+from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
 
 GZIP, DEFLATE = 16 + zlib.MAX_WBITS, -zlib.MAX_WBITS
@@ -41,6 +44,9 @@ class InflatedBytes:
         if len(content) < count:
             raise ImageError(CUT_OFF)
         return content
+
+    def array(self, offset: int, count: int) -> Pixels:
+        return np.frombuffer(self.read(offset, count), np.uint8)
 
     def read_at_most(self, offset: int, count: int) -> bytes:
         with self._lock, self._file.opened() as file:

@@ -50,6 +50,8 @@ class _Voxels:
 
 
 class _Slice(Raster):
+    decodes_whole = True
+
     def __init__(self, voxels: _Voxels, frame: int, _level: int) -> None:
         self._voxels, self._frame, self.size = voxels, frame, voxels.size
         rows = max(_BAND_BYTES // voxels.row_bytes, 1)
@@ -58,8 +60,8 @@ class _Slice(Raster):
     def decode(self, chunk: Rect) -> Pixels:
         voxels = self._voxels
         offset = voxels.start + (self._frame * self.size[1] + chunk.y) * voxels.row_bytes
-        content = voxels.source.read(offset, chunk.height * voxels.row_bytes)
-        samples = np.frombuffer(content, voxels.stored).reshape(chunk.height, chunk.width, -1)
+        content = voxels.source.array(offset, chunk.height * voxels.row_bytes)
+        samples = content.view(voxels.stored).reshape(chunk.height, chunk.width, -1)
         return voxels.scaling.applied(samples, voxels.layout.dtype)
 
 

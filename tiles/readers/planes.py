@@ -17,6 +17,8 @@ Place = tuple[int, ...]
 
 
 class _Plane(Raster):
+    decodes_whole = True
+
     def __init__(self, size: Size, chunk_size: Size, read: Callable[[Rect], Pixels]) -> None:
         self.size, self._read = size, read
         self.chunk_size = min(chunk_size[0], size[0]), min(chunk_size[1], size[1])
@@ -34,7 +36,10 @@ def plane_series(
     metadata: Metadata,
     orientation: int = 1,
 ) -> Series:
-    """`read` takes a place, a level and a chunk. A place counts the axes of size 1 too."""
+    """`read` takes a place, a level, and a chunk or the whole plane.
+
+    A place counts the axes of size 1 too.
+    """
     sizes = [axis.size for axis in axes]
     if min(*sizes, *level_sizes[0]) < 1:
         raise ImageError("it has no pixels")

@@ -1,5 +1,6 @@
 """Reading bytes and uncompressed samples from any thread."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -49,12 +50,21 @@ class FileBytes:
                 content += more
         return content
 
+    def array(self, offset: int, count: int) -> Pixels:
+        """The bytes, in memory that may be written to."""
+        content: Pixels = self._runs([offset], count)[0]
+        return content
+
     def samples(
         self, offset: int, dtype: np.dtype[Any], steps: tuple[int, ...], chunk: Rect, channels: int
     ) -> Pixels:
         """Copy a chunk out of samples whose steps, by row, column and channel, are in bytes."""
         shape = chunk.height, chunk.width, channels
         first = offset + chunk.y * steps[0] + chunk.x * steps[1]
+        count = math.prod(shape) * dtype.itemsize
+        if _span(shape, steps) + dtype.itemsize == count:  # Nothing lies between the samples.
+            samples = np.ndarray(shape, dtype, self.array(first, count), 0, steps)
+            return samples.astype(dtype.newbyteorder("="), "C", copy=False)
         return self._gathered(first, dtype, steps, shape)
 
     def _gathered(

@@ -11,14 +11,14 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.metadata import Metadata, Spacing
+from tileloupe.tiles.metadata import Axis, Metadata, Spacing
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers import cicp, notes
+from tileloupe.tiles.readers.planes import plane_series
 from tileloupe.tiles.readers.video.containers import AVI
 from tileloupe.tiles.readers.video.decoder import Decoder
 from tileloupe.tiles.readers.video.index import FrameIndex
-from tileloupe.tiles.readers.whole import WholeFrame
-from tileloupe.tiles.series import Series, is_turned, pages
+from tileloupe.tiles.series import Series, is_turned
 
 # By the signs of a, b, c and d in the display matrix, which takes x, y to ax + cy, bx + dy.
 _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
@@ -74,15 +74,14 @@ def series_of(stream: VideoStream, container: str, index: FrameIndex, decoder: D
         dropped=("its sound",) if stream.container.streams.audio else (),
     )
     found = _with_timing(found, stream, container, index)
-    return Series(
-        format=conversion.layout,
-        level_sizes=(conversion.size,),
-        raster=lambda frame, _level: WholeFrame(
-            conversion.size, lambda: conversion.pixels(decoder.frame(frame))
-        ),
-        axes=pages(len(index.packets), "T"),
-        orientation=orientation,
-        metadata=notes.turned(found) if is_turned(orientation) else found,
+    return plane_series(
+        lambda place, _level, _chunk: conversion.pixels(decoder.frame(*place)),
+        conversion.layout,
+        [conversion.size],
+        conversion.size,
+        [Axis("T", len(index.packets))],
+        notes.turned(found) if is_turned(orientation) else found,
+        orientation,
     )
 
 
