@@ -13,7 +13,7 @@ from tests.support import ROOT, assert_agrees, noise, run_python
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 PIXELS = noise(520, 530)
-COMMANDS_WITHOUT_WINDOW = "run", "objects", "bench", "doctor"
+COMMANDS_WITHOUT_WINDOW = "run", "objects", "info", "bench", "doctor"
 
 
 def blocks(page, language):
@@ -41,6 +41,8 @@ def folder(tmp_path):
     for name in ("nuclei.tif", "slide.tif", "plate/A1.tif"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         tifffile.imwrite(tmp_path / name, stack[0])
+    for number, frame in enumerate(stack, 1):
+        tifffile.imwrite(tmp_path / f"x_{number:03}.tif", frame)
     (tmp_path / "smooth.py").write_text(*blocks("kernels.md", "python"))
     (tmp_path / "clean.toml").write_text(*blocks("recipes.md", "toml"))
     (tmp_path / "edge.glsl").write_text(*blocks("kernels.md", "glsl"))
@@ -49,6 +51,11 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("line", LINES)
 def test_a_command(folder, line):
+    if " ct " in line:
+        (folder / "ct").mkdir()
+        pytest.importorskip("tests.tiles.test_dicom").write_slices(folder / "ct", range(3))
+    if "plate.zarr" in line:
+        pytest.importorskip("zarr").create_array(folder / "plate.zarr", data=PIXELS)
     words = shlex.split(re.sub(r"--tiles \S+", "--tiles 1,2", line))[1:]
     if not words or words[0] not in COMMANDS_WITHOUT_WINDOW:
         words += ["--screenshot", "window.png"]
