@@ -42,14 +42,18 @@ class Probe(QLabel):
     def point_at(self, position: Point | None) -> None:
         if position != self._position:
             self._position = position
+            if not position:
+                self._task.cancel()
             self.setText(self._place)
             self._read(_BRIEF_WAIT_S)
 
     def _read(self, wait_s: float = 0) -> None:
         status, position = self._status.value, self._position
-        if not (position and Rect(0, 0, *status.image[:2]).contains(Rect(*position, 1, 1))):
+        if not position:
+            return
+        if not Rect(0, 0, *status.image[:2]).contains(Rect(*position, 1, 1)):
             self._task.cancel()
-            self.setText("")  # `clear` would present the window again, even with no text to clear.
+            self.setText("")
             return
         before, after, other = status.readings
         sources = {

@@ -25,12 +25,12 @@ def numbered(tmp_path, monkeypatch):
     return paths
 
 
-def test_a_list_is_a_stack_in_its_own_order_and_keeps_few_files_open(numbered):
+def test_a_list_is_a_stack_in_its_own_order_and_keeps_no_file_open(numbered):
     before = len(psutil.Process().open_files())
     with tileloupe.open(numbered[::-1]) as image:
         assert image.axes == (("Z", 12),)
         np.testing.assert_array_equal(all_frames(image)[..., 0], FRAMES[::-1])
-        assert len(psutil.Process().open_files()) - before <= 5
+        assert len(psutil.Process().open_files()) <= before
 
 
 @pytest.mark.parametrize("naming", ["one", "folder", "pattern", "shell"])

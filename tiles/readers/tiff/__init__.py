@@ -2,7 +2,8 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -39,14 +40,12 @@ def read(candidate: Candidate) -> Contents | None:
         refuse_cut_off(file)
         structure = find_structure(file)
         if not all(tiff_page.can_decode(each.levels[0].keyframe) for each in structure.pyramids):
-            file.close()
             return None
         every = describe(file, path, structure)
         series = list(map(reader.series, every))
-        return Contents(_kind_of(file), series, reader.close, every[0].other_files)
-    except BaseException:
+        return Contents(_kind_of(file), series, other_files=every[0].other_files)
+    finally:
         file.close()
-        raise
 
 
 def described(path: Path, contents: Contents) -> Contents:
@@ -121,7 +120,7 @@ class _Reader:
 
     def _find(self, level: Level, frame: int) -> PageRaster | None:
         # tifffile parses a page when it is asked for, through one file position.
-        with self._lock:
+        with self._lock, self._reopened():
             page, depth, offset = level.locate(frame)
             if page is None:
                 return None
@@ -131,8 +130,17 @@ class _Reader:
             assert described is not None
             return PageRaster(self._files[page.parent], page, described, depth, offset)
 
-    def close(self) -> None:
-        with self._lock:
+    @contextmanager
+    def _reopened(self) -> Iterator[None]:
+        """On Windows, a file that stayed open could not be replaced."""
+        if not self._file.filehandle.closed:
+            yield
+            return
+        with self._files[self._file].opened():  # Which refuses a file that has changed.
+            self._file.filehandle.open()
+        try:
+            yield
+        finally:
             self._file.close()
 
 

@@ -75,6 +75,8 @@ class Conversion:
         """For each stored sample, where the file has a calibration."""
         self._has_palette = is_indexed and page.colormap is not None
         self.is_palette = self._has_palette and not self.holds_intensities
+        # Now, while the file is open.
+        self._palette = palette_of(page) if self.is_palette else None
         self._is_lab = page.photometric == PHOTOMETRIC.CIELAB and page.samplesperpixel >= 3
         self._bit_depth = self._bits if spare_bits and not self.is_palette else None
         self._is_cmyk = page.photometric == PHOTOMETRIC.SEPARATED and page.samplesperpixel >= 4
@@ -141,7 +143,7 @@ class Conversion:
     def _plain(self, samples: Pixels) -> Pixels:
         if self.values is not None:
             return self.values[samples]
-        if self.is_palette:
+        if self._palette is not None:
             colours = self._palette[samples[..., 0].astype(np.intp)]
             extras = samples[..., 1:] * (255 / (2**self._bits - 1))
             return np.dstack([colours, np.rint(extras).astype(np.uint8)])
@@ -158,10 +160,6 @@ class Conversion:
             colours = quantize(paper[..., :3] * paper[..., 3:] / inks.white, inks)
             samples = np.dstack([colours, samples[..., 4:]])
         return samples
-
-    @cached_property
-    def _palette(self) -> Pixels:
-        return palette_of(self._page)
 
 
 class PageRaster(Raster):
