@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tileloupe.kernels.arrays import gpu, host, reshaping
-from tileloupe.kernels.arrays.request import ArrayOptions
+from tileloupe.kernels.arrays.request import ArrayOptions, axes_named_by
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.parameters import SideFile
 from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain
@@ -45,7 +45,7 @@ def process(
     type's white. `axes` has a letter for each axis, such as "CYX" or "TCYX". `out` takes the result
     in place of a new array. Raises TileloupeError.
     """
-    chain, options = parsed_chain(filters, kernels), array_options(axes, alpha, white)
+    chain, options = parsed_chain(filters, kernels), array_options(array, axes, alpha, white)
     library, reshapes = library_for(array), any(map(IS_BOUNDARY, chain))
     result: Array
     if (ordinal := library.ordinal_of(array)) is None:
@@ -72,7 +72,7 @@ def freeze(
     axes: str | None = None,
 ) -> list[str]:
     """The filters, with the levels that `otsu` and the like find in this image written in."""
-    chain, options = parsed_chain(filters, kernels), array_options(axes, alpha, white)
+    chain, options = parsed_chain(filters, kernels), array_options(array, axes, alpha, white)
     library = library_for(array)
     if any(map(IS_BOUNDARY, chain)):
         steps = reshaping.measured(array, chain, backend, options)
@@ -99,7 +99,11 @@ def _own(kernels: Kernels) -> tuple[Path | Function, ...]:
     return tuple(each if callable(each) else Path(each) for each in listed)
 
 
-def array_options(axes: str | None, alpha: bool | None, white: float | None) -> ArrayOptions:
+def array_options(
+    array: object, axes: str | None, alpha: bool | None, white: float | None
+) -> ArrayOptions:
+    if axes is None and hasattr(array, "dims"):
+        axes = axes_named_by(array)
     if not (axes is None or isinstance(axes, str)):
         raise ImageError(f'axes are written as letters, such as "CYX", and not as {axes!r}')
     return ArrayOptions(

@@ -11,12 +11,17 @@ from io import BytesIO
 
 import numpy as np
 
+from tileloupe.tiles.cicp import HDR_TRANSFERS, LINEAR_TRANSFER, ORDINARY_PRIMARIES
 from tileloupe.tiles.metadata import Attribute, Metadata
 from tileloupe.tiles.pixels import Pixels
 
 CHROMATICITIES = "chromaticities"
 XYZ_PRIMARIES = 1, 0, 0, 1, 0, 0, 1 / 3, 1 / 3
 _SRGB_PRIMARIES = 0.64, 0.33, 0.3, 0.6, 0.15, 0.06, 0.3127, 0.329
+_CODED_PRIMARIES = {
+    9: (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329),  # Rec. 2020.
+    12: (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329),  # Display P3.
+}
 _BRADFORD = np.array(
     [(0.8951, 0.2664, -0.1614), (-0.7502, 1.7135, 0.0367), (0.0389, -0.0685, 1.0296)]
 )
@@ -58,6 +63,8 @@ class ColourSpace:
     chromaticities: bytes = b""
     """As EXR stores them: x and y of red, green, blue and white."""
     is_linear: bool = False
+    code_points: bytes = b""
+    """The numbers that ITU-T H.273 gives its primaries and its curve."""
 
     @classmethod
     def of(cls, metadata: Metadata) -> "ColourSpace":
@@ -66,6 +73,8 @@ class ColourSpace:
         for name, _, value in metadata.exr_attributes:
             if name == CHROMATICITIES and metadata.is_linear:
                 return cls(chromaticities=value, is_linear=True)
+        if codes := dict(metadata.png_chunks).get(b"cICP"):
+            return cls(is_linear=metadata.is_linear, code_points=codes[:2].ljust(2, b"\2"))
         return UNSTATED
 
     @property
@@ -121,6 +130,8 @@ def _worked_out(space: ColourSpace) -> tuple[Conversion | None, str]:
             return _of_primaries(struct.unpack("<8f", space.chromaticities)), ""
         except (struct.error, ValueError):
             return None, "the primaries, which are not valid"
+    if space.code_points:
+        return _of_code_points(*space.code_points)
     if not space.profile:
         return None, ""
     try:
@@ -132,6 +143,21 @@ def _worked_out(space: ColourSpace) -> tuple[Conversion | None, str]:
     if conversion.cube is not None:
         return None, "the ICC profile, which is not for linear samples"
     return _of_matrix(conversion.matrix), ""
+
+
+def _of_code_points(primaries: int, curve: int) -> tuple[Conversion | None, str]:
+    """Television's curves count as sRGB's, as they do in browsers."""
+    if curve in HDR_TRANSFERS:
+        return None, "the HDR curve, so the picture looks dull"
+    if primaries in ORDINARY_PRIMARIES:
+        return None, ""
+    if primaries not in _CODED_PRIMARIES:
+        return None, f"the primaries with the code {primaries}"
+    conversion = _of_primaries(_CODED_PRIMARIES[primaries])
+    if conversion and curve != LINEAR_TRANSFER:
+        ramp = np.linspace(0, 1, _CURVE_POINTS, dtype=np.float32)[:, None].repeat(3, axis=1)
+        conversion = Conversion(conversion.matrix, _srgb_decoded(ramp))
+    return conversion, ""
 
 
 def _of_primaries(primaries: tuple[float, ...]) -> Conversion | None:

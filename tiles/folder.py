@@ -38,18 +38,23 @@ def stack_from(named: Sequence[Path]) -> tuple[Path, ...]:
     Raises ImageError.
     """
     if len(named) > 1:
-        return tuple(sorted(named, key=lambda each: (each.parent, _as_people_sort(each))))
+        return tuple(sorted(named, key=lambda each: (each.parent, _by_signed_numbers(each))))
     if is_folder(named[0]) and not looks_like_image(named[0]):
         first_image_in(named[0])
-        return tuple(sorted(_images_in(named[0]), key=_as_people_sort))
+        return tuple(sorted(_images_in(named[0]), key=_by_signed_numbers))
     if len(files := numbered_like(named[0])) == 1 and exists(named[0]):
         raise ImageError(f"no file beside {named[0]} is numbered as it is; name the stack's files")
     return tuple(files)
 
 
-def _as_people_sort(path: Path) -> tuple[list[str | int], str]:
+def _by_signed_numbers(path: Path) -> tuple[list[str | int], str]:
+    """A dash after a separator is a minus, as in tilt_-30."""
+    return _as_people_sort(path, r"((?<=[_= ])-[0-9]+|[0-9]+)")
+
+
+def _as_people_sort(path: Path, number: str = r"([0-9]+)") -> tuple[list[str | int], str]:
     """Numbers count as numbers, so that frame 9 comes before frame 10."""
-    parts = re.split(r"([0-9]+)", path.name.casefold())
+    parts = re.split(number, path.name.casefold())
     return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name
 
 

@@ -203,7 +203,12 @@ class Session:
 
     def with_next_image(self, image: OpenImage | Source) -> Self:
         """Show it as the one before was shown, as far as its size and type allow."""
-        return self._with_cursor(self.cursor.in_next_image(image))
+        earlier, moved = self.shown, self._with_cursor(self.cursor.in_next_image(image))
+        has_window = earlier.stack.metadata.display_ranges
+        # A window that came with the file before is no choice of the user's.
+        if has_window and moved.display.display == DisplayChoice.default_for(earlier).display:
+            return moved.with_display(DisplayChoice.default_for(moved.shown))
+        return moved
 
     def with_live_frame(self, frame: Source) -> Self:
         if frame.stream_id is self.cursor.source.stream_id:

@@ -34,7 +34,7 @@ def lazy_image(given: Any, axes: str | None, limits: Limits) -> OpenImage | None
     """None for what is no such array, and no pyramid of arrays. Raises ImageError."""
     is_pyramid = isinstance(given, list | tuple) and _is_pyramid(given)
     has_frames = isinstance(given, np.ndarray) and set(letters_of(axes or "")) - set("YXC")
-    if not (is_pyramid or has_frames or _library_of(given) in _LAZY_LIBRARIES):
+    if not (is_pyramid or has_frames or _library_of(given)):
         return None
     arrays = given if is_pyramid else [given]
     if not hasattr(arrays[0], "shape"):
@@ -53,13 +53,15 @@ def lazy_image(given: Any, axes: str | None, limits: Limits) -> OpenImage | None
 
 
 def _library_of(array: object) -> str:
-    return type(array).__module__.partition(".")[0]
+    """Empty unless it is a lazy one's. Other packages derive their own arrays from Dask's."""
+    names = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return next((name for name in names if name in _LAZY_LIBRARIES), "")
 
 
 def _is_pyramid(arrays: Sequence[Any]) -> bool:
     if not (arrays and all(len(getattr(each, "shape", ())) > 1 for each in arrays)):
         return False
-    if len({each.shape for each in arrays}) == 1 and _library_of(arrays[0]) not in _LAZY_LIBRARIES:
+    if len({each.shape for each in arrays}) == 1 and not _library_of(arrays[0]):
         return False  # The channels of one image.
     for finer, coarser in pairwise(arrays):
         is_alike = (len(finer.shape), finer.dtype) == (len(coarser.shape), coarser.dtype)

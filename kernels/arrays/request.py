@@ -17,6 +17,7 @@ from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.measurements import Measurements
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import LANES, PixelFormat
+from tileloupe.tiles.readers.arrays import named_axes, names_rows_and_columns
 from tileloupe.tiles.source import EmptySource, check_shape
 
 _SPELLINGS = str.maketrans("HW", "YX")
@@ -175,3 +176,11 @@ def check_output(
     for length, step in zip(shape, steps, strict=True):
         if length > 1 and not step:
             raise ImageError("out repeats its samples along an axis; pass an array of its own")
+
+
+def axes_named_by(array: Any) -> str | None:
+    """An xarray's axes, where it names its rows and columns and they are not as usual."""
+    if len(names := getattr(array, "dims", ())) < 3 or not names_rows_and_columns(names):
+        return None
+    letters = named_axes(names, array.shape)
+    return None if letters[:2] == "YX" and len(letters) == 3 and letters[2] in "IS" else letters

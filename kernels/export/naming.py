@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from tileloupe.kernels.export.manifest import FILE_NAME, DoneList
@@ -12,6 +13,7 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import stack_from
 from tileloupe.tiles.paths import exists, is_folder, resolved
 from tileloupe.tiles.readers import looks_like_image
+from tileloupe.tiles.readers.dicom import is_series_folder
 from tileloupe.tiles.readers.formats import is_zarr
 from tileloupe.tiles.writers import format_named
 
@@ -84,16 +86,17 @@ def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
 
 
 def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
-    if is_zarr(word) or not (is_folder(word) or is_pattern(word)):
+    is_image_folder = cache(_is_image_folder)
+    if is_image_folder(word) or not (is_folder(word) or is_pattern(word)):
         return [word]
     try:
-        listed = word.iterdir() if is_folder(word) else _matches(word, folder)
+        listed = word.iterdir() if is_folder(word) else _matches(word, folder, is_image_folder)
         shown = (path for path in listed if not path.name.startswith("."))
-        files = sorted(path for path in shown if not is_folder(path) or is_zarr(path))
+        files = sorted(path for path in shown if not is_folder(path) or is_image_folder(path))
     except OSError as error:
         pairing.failures.append(f"cannot list {word}: {error.strerror}")
         return []
-    images = list(filter(looks_like_image, files))
+    images = [path for path in files if is_folder(path) or looks_like_image(path)]
     if not images:
         hint = f"; for those in its subfolders, write '{word}/**'" if is_folder(word) else ""
         pairing.failures.append(f"there is no image in {word}{hint}")
@@ -105,7 +108,11 @@ def _expand(word: Path, folder: Path, pairing: Pairing) -> list[Path]:
     return images
 
 
-def _matches(pattern: Path, folder: Path) -> list[Path]:
+def _is_image_folder(path: Path) -> bool:
+    return is_folder(path) and (is_zarr(path) or is_series_folder(path))
+
+
+def _matches(pattern: Path, folder: Path, is_image_folder: Callable[[Path], bool]) -> list[Path]:
     """The pattern's matches.
 
     One that reaches into the output folder from above leaves that folder out.
@@ -113,7 +120,7 @@ def _matches(pattern: Path, folder: Path) -> list[Path]:
     start = _fixed_part(pattern)  # It is taken literally, whatever brackets its name has.
     names = glob.glob(str(pattern.relative_to(start)), root_dir=start, recursive=True)  # noqa: PTH207
     found = [start / name for name in names]
-    stores = {path for path in found if is_folder(path) and is_zarr(path)}
+    stores = set(filter(is_image_folder, found))
     found = [path for path in found if stores.isdisjoint(path.parents)]
     if resolved(start).is_relative_to(resolved(folder)):
         return found
@@ -136,6 +143,7 @@ def _shared_root(words: Sequence[Path], places: list[Path]) -> Path:
 def _renamed(name: Path, suffix: str | None) -> Path:
     if suffix is None and format_named(name):
         return name
+    name = name.with_suffix("") if name.suffix.lower() == ".gz" else name
     # "scan 1.5" has no ending to replace.
     stem = name.stem if name.suffix[1:].isalnum() and not name.suffix[1:].isdigit() else name.name
     suffix = suffix or ".tif"

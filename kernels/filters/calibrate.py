@@ -57,7 +57,7 @@ LOCAL_THRESHOLD = Filter(
     parameters=(
         smooth.sigma_parameter(16),
         # At 0, rounding would decide whether a flat area is above its own mean.
-        Intensity("offset", Percent(0.01), "How far above its surroundings", is_difference=True),
+        Intensity("offset", Percent(0.001), "How far above its surroundings", is_difference=True),
     ),
     window=smooth.gaussian_window,
     formula=lambda image, sigma, offset: Formula(

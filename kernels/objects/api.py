@@ -83,7 +83,7 @@ def objects(
         from_labels = options.from_labels.path
     with ExitStack() as files:
         opened = partial(_opened, backend=backend, files=files)
-        searched = opened(image, array_options(axes, alpha, white), series)
+        searched = opened(image, array_options(image, axes, alpha, white), series)
         if from_labels is not None:
             label_axes = "".join(axis.name for axis in searched.start.shape.axes) + "YX"
             is_stack = len(getattr(from_labels, "shape", ())) == len(label_axes)

@@ -156,3 +156,16 @@ def test_a_channel_that_is_flat_on_the_lattice_is_read_whole(monkeypatch):
     source = ArraySource(pixels)
     found = contrast.extents_of(source, (), Display.plain(source.format), Token())
     assert found == {0: (0, 255), 1: (0, 500)}
+
+
+def test_paging_takes_each_files_stored_window_until_the_user_sets_one(show, tmp_path):
+    written = pytest.importorskip("tests.tiles.test_dicom").written
+    for number, centre in enumerate((100, 2100, 900)):
+        frames = np.full((1, 8, 8, 1), centre, np.uint16)
+        written(tmp_path / f"{number}.dcm", frames, WindowCenter=centre, WindowWidth=200)
+    window = show(tmp_path / "0.dcm")
+    press(window, "PgDown")
+    assert window.display.display.ranges == ((2000, 2199),)
+    press(window, "Shift+A")
+    press(window, "PgDown")
+    assert window.display.display.ranges == ((0, 65535),)

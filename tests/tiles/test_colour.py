@@ -6,6 +6,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 import tileloupe
 from tests.support import noise, read_exr, srgb, whole, write_exr
@@ -193,3 +194,15 @@ def test_a_radiance_picture_has_its_primaries(tmp_path):
     path.write_bytes(header.encode() + bytes([128, 64, 32, 128, *black_and_white]))
     expected = srgb(np.dot(TO_SRGB[REC_2020], (0.5, 0.25, 0.125)))
     np.testing.assert_allclose(exported(path)[0][0, 0], 255 * expected, atol=1)
+
+
+def test_primaries_that_are_named_by_a_code_are_applied_and_hdr_is_said(tmp_path):
+    def png(curve):
+        chunks = PngInfo()
+        chunks.add(b"cICP", bytes([9, curve, 0, 1]))
+        Image.new("RGB", (4, 4), (150, 100, 80)).save(tmp_path / "a.png", pnginfo=chunks)
+        return exported(tmp_path / "a.png")
+
+    light = ((np.array([150, 100, 80]) / 255 + 0.055) / 1.055) ** 2.4
+    np.testing.assert_allclose(png(13)[0][0, 0], 255 * srgb(TO_SRGB[REC_2020] @ light), atol=1)
+    assert "HDR" in png(16)[1]

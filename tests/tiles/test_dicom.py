@@ -12,6 +12,7 @@ import tifffile
 
 import tileloupe
 from tests.tiles import instruments
+from tileloupe.cli import main
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.readers import NoImageFolder
@@ -494,3 +495,38 @@ def test_patient_details_stay_out_of_exports_and_messages(tmp_path):
     everything = said + output.read_bytes() + repr(series_of(folder).metadata).encode()
     for detail in (b"Zebedee", b"Quux", b"ID77123", b"19470302", b"20110913"):
         assert detail not in everything
+
+
+def command(*words):
+    return main([*map(str, words), "--backend", "cpu"])
+
+
+def test_a_stack_of_slices_is_in_order_of_position(tmp_path):
+    write_slices(tmp_path, [4, 0, 2])
+    assert not command("run", tmp_path / "IM1", "--stack", "-o", tmp_path / "a.npy")
+    assert np.load(tmp_path / "a.npy")[:, 0, 0].tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("named", ["study", "study/*", "study/**"])
+def test_a_batch_takes_each_series_as_one_input(tmp_path, capsys, named):
+    for name, depths in (("a", [0, 1, 2]), ("b", [0, 1, 2, 4])):
+        (tmp_path / "study" / name).mkdir(parents=True)
+        write_slices(tmp_path / "study" / name, depths, "Zebedee")
+    assert not command("run", tmp_path / named, "-o", tmp_path / "out", "-f", "project:Z,max")
+    highest = [frames_of(tmp_path / f"out/{name}.tif").max() for name in "ab"]
+    assert highest == [2, 3]
+    capsys.readouterr()
+    assert not command("objects", tmp_path / named, "-o", tmp_path / "out/t.csv", "-f", "invert")
+    assert "uneven" in capsys.readouterr().err
+    assert not any(b"Zebedee" in each.read_bytes() for each in (tmp_path / "out").iterdir())
+
+
+def test_ct_that_misses_int16_by_its_intercept_keeps_a_range_of_16_bits(tmp_path):
+    stored = noise(1, 20, 30, 1, dtype=np.int16, high=3000)
+    path = written(tmp_path / "a.dcm", stored, RescaleSlope=1, RescaleIntercept=-1024)
+    np.testing.assert_array_equal(frames_of(path), stored - 1024)
+    assert not command("run", path, "-o", tmp_path / "a.png")
+    np.testing.assert_array_equal(frames_of(tmp_path / "a.png"), stored.astype(int) + 2**15)
+    assert not command("run", path, "-o", tmp_path / "a.npy", "-f", "threshold:level=0")
+    expected = np.where(stored[0, ..., 0] > 1024, 2**15 - 1, -(2**15)) - 1024
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), expected)

@@ -75,3 +75,17 @@ def test_a_known_format_that_is_not_read_is_named_and_not_called_damaged(
     with pytest.raises(TileloupeError, match=f"{words}.*which tileloupe does not read") as caught:
         tileloupe.open(tmp_path / name)
     assert "damaged" not in str(caught.value).replace(str(tmp_path), "")
+
+
+def test_signed_numbers_are_in_order_and_a_stray_file_is_said(tmp_path, capsys):
+    for tilt, frame in zip((-20, -10, 0, 10), FRAMES, strict=False):
+        tifffile.imwrite(tmp_path / f"tilt_{tilt}.tif", frame)
+    (run := tmp_path / "run").mkdir()
+    for name in ("a1", "a2", "a3", "mean"):
+        tifffile.imwrite(run / f"{name}.tif", FRAMES[0])
+    for folder in (run, tmp_path):
+        words = "run", folder, "--stack", "-o", tmp_path / "out/a.npy", "--overwrite"
+        (tmp_path / "out").mkdir(exist_ok=True)
+        assert not main([*map(str, words), "--backend", "cpu"])
+    np.testing.assert_array_equal(np.load(tmp_path / "out/a.npy"), FRAMES[:4])
+    assert "include mean.tif" in capsys.readouterr().err

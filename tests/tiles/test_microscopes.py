@@ -4,6 +4,7 @@ import liffile
 import nd2
 import numpy as np
 import pytest
+import tifffile
 from pylibCZIrw import czi
 
 import tileloupe
@@ -30,6 +31,7 @@ from tests.tiles.reading import (
     assert_threads_agree_and_nothing_stays_open,
     series_of,
 )
+from tileloupe.cli import main
 from tileloupe.tiles.errors import ImageError
 
 
@@ -172,3 +174,20 @@ def test_a_lif_plane_beyond_its_block_is_not_taken_from_the_next(tmp_path):
         whole(image, frame=1)
         with pytest.raises(ImageError, match="plane is missing"):
             whole(image, frame=2)
+
+
+def test_a_czi_tile_that_one_plane_lacks_is_said(tmp_path):
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for time, left in ((0, 0), (0, 9), (1, 0)):
+            file.write(samples(8, 9, 1), (left, 0), {"T": time})
+    with pytest.warns(UserWarning, match="lack tiles"):
+        tileloupe.open(tmp_path / "a.czi")
+
+
+def test_an_axis_that_ome_lacks_is_exported_without_its_name(tmp_path):
+    tiles = samples(2, 3, 4, 5)
+    dimensions = [(1, 5, 0, "", 2), (2, 4, 0, "", 10), (3, 3, 0, "", 40), (10, 2, 0, "", 120)]
+    scan = lif_image("Scan", tiles.tobytes(), dimensions, [(16, 0, 0, "")])
+    words = "run", write_lif(tmp_path / "a.lif", scan), "-o", tmp_path / "a.tif", "--backend", "cpu"
+    assert not main(list(map(str, words)))
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "a.tif"), tiles)

@@ -4,9 +4,11 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import h5py
 import numpy as np
 import pytest
 import tifffile
+import xarray
 import zarr
 from ome_zarr_models.v05 import Image as OmeImage
 
@@ -17,7 +19,7 @@ from tileloupe.cli import main
 from tileloupe.tiles.image import ImageFile
 
 NOISE = np.random.default_rng(0).integers(1, 4000, (2, 3, 2, 300, 530)).astype(np.uint16)
-pytestmark = pytest.mark.filterwarnings("ignore:.*chunks are not stored")
+pytestmark = pytest.mark.filterwarnings("ignore:.*are not stored")
 
 
 @pytest.fixture(autouse=True)
@@ -139,7 +141,7 @@ def test_an_export_replaces_only_a_store_that_is_no_input_and_fails_whole(tmp_pa
     assert run("a.tif", "-o", "a.zarr")
     assert run("a.zarr/0", "-o", "a.zarr", "--overwrite")
     assert "is an input" in capsys.readouterr().err
-    assert not run("a.tif", "-o", "a.zarr/", "--overwrite", "-f", "invert")
+    assert not run("a.tif", "-o", "a.zarr", "--overwrite", "-f", "invert")
     content = bytearray((tmp_path / "a.tif").read_bytes())
     content[-500:] = bytes(500)
     (tmp_path / "a.tif").write_bytes(content)
@@ -174,3 +176,40 @@ def test_labels_are_written_and_read_as_labels(tmp_path, capsys):
     np.testing.assert_array_equal(found.labels, group["0"])
     main(["info", "a.zarr"])
     assert "label image: a.zarr/labels/x.zarr" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("store", ["v2", "v3", "hdf5"])
+def test_packed_samples_are_unpacked(store):
+    packing = {"scale_factor": 0.01, "add_offset": 273, "_FillValue": -9999}
+    values = np.array([[np.nan, 285.53], [279.2, 250]])
+    if store == "hdf5":
+        with h5py.File("a", "w") as file:
+            file["t"] = np.array([[-9999, 1253], [620, -2300]], np.int16)
+            file["t"].attrs.update(packing)
+    else:
+        options = {"zarr_format": int(store[1]), "consolidated": False}
+        dataset = xarray.Dataset({"t": (("y", "x"), values)})
+        dataset.to_zarr("a", encoding={"t": {"dtype": "int16", **packing}}, **options)
+    np.testing.assert_allclose(tileloupe.open("a").read(0, 0, 2, 2)[..., 0], values, rtol=1e-6)
+
+
+def test_a_chunk_lost_from_a_level_or_a_later_member_of_a_stack_is_said(tmp_path):
+    tifffile.imwrite("a.tif", NOISE[0, 0, 0])
+    for name in ("1.zarr", "2.zarr"):
+        run("a.tif", "-o", name)
+    (tmp_path / "2.zarr/1/c/0/1").unlink()
+    with pytest.warns(UserWarning, match=r"2\.zarr: 1 of 2 chunks of level 1 are not stored"):
+        tileloupe.open(["1.zarr", "2.zarr"])
+
+
+def test_an_output_that_ends_in_a_slash_is_a_folder_and_replaces_no_store():
+    zarr.create_array("a.zarr", data=NOISE[0, 0, 0])
+    tifffile.imwrite("b.tif", NOISE[0, 0, 1])
+    assert not run("b.tif", "-o", "a.zarr/", "--overwrite")
+    np.testing.assert_array_equal(zarr.open_array("a.zarr"), NOISE[0, 0, 0])
+
+
+def test_process_goes_by_xarrays_axes():
+    planes = NOISE[0, :, 0, :20, :30]
+    found = tileloupe.process(xarray.DataArray(planes, dims=("z", "y", "x")), "project:Z,max")
+    np.testing.assert_array_equal(found, planes.max(axis=0))

@@ -135,10 +135,10 @@ def _names_one_file(inputs: list[Path], typed_output: str, limits: "Limits") -> 
     kind, first = format_named(output := Path(typed_output)), inputs[0]
     is_one = len(inputs) == 1 and not (is_folder(first) or is_pattern(first))
     looks_like_file = kind or (is_one and output.suffix[1:].isalpha())
-    names_a_folder = typed_output.endswith(("/", os.sep)) or is_folder(output)
-    if (names_a_folder and not (kind and kind.is_folder)) or not (
-        looks_like_file or exists(output)
-    ):
+    is_plain_folder = is_folder(output) and not (kind and kind.is_folder)
+    if typed_output.endswith(("/", os.sep)) or is_plain_folder:
+        return False
+    if not (looks_like_file or exists(output)):
         return False
     is_whole = len(inputs) == 1 and is_folder(first) and is_one_image(first, limits.decode_limit)
     if not (is_one or is_whole):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,14 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import MIB
 from tileloupe.tiles.metadata import CHANNEL_AXIS, Axis, Metadata, PixelSize, Spacing
+from tileloupe.tiles.missing import as_sample
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.npy import ends_in_channels
+from tileloupe.tiles.readers.scaling import Scaling, scaled_type
 from tileloupe.tiles.series import Raster, Series
 from tileloupe.tiles.units import convert
 
+PACKING_KEYS = "scale_factor", "add_offset", "_FillValue", "missing_value"
 SAMPLES = "S"
 """The axis of the samples that make up one pixel, such as its red, green and blue."""
 _SPELLINGS = {
@@ -50,8 +53,28 @@ class LazyArray:
     @classmethod
     def of(cls, array: Any) -> "LazyArray":
         """For Zarr's, Dask's, h5py's and NumPy's."""
+        if any(map(math.isnan, array.shape)):
+            raise ImageError("the array's size is unknown; call its compute_chunk_sizes() first")
         chunks = getattr(array, "chunksize", None) or getattr(array, "chunks", None)
         return cls(tuple(array.shape), np.dtype(array.dtype), array.__getitem__, chunks or None)
+
+
+def unpacked(array: LazyArray, attributes: Mapping[str, object]) -> tuple[LazyArray, float | None]:
+    """Its values and its nodata, by the attributes of NetCDF's conventions, which xarray writes."""
+    numbers = {key: each for key, each in attributes.items() if isinstance(each, int | float)}
+    scaling = Scaling(numbers.get("scale_factor", 1), numbers.get("add_offset", 0))
+    fill = numbers.get("_FillValue", numbers.get("missing_value"))
+    if scaling == Scaling():
+        return array, None if fill is None else as_sample(fill, array.dtype)
+    dtype = scaled_type(array.dtype, [scaling])
+    dtype = dtype if fill is None else np.result_type(dtype, np.float32)
+
+    def read(index: Index) -> Pixels:
+        samples = np.asarray(array.read(index))
+        values = scaling.applied(samples, dtype)
+        return values if fill is None else np.where(samples == fill, np.nan, values)
+
+    return replace(array, dtype=dtype, read=read), None
 
 
 def guessed_axes(shape: Sequence[int]) -> str:
@@ -59,6 +82,10 @@ def guessed_axes(shape: Sequence[int]) -> str:
     if len(shape) < 2:
         raise ImageError(f"its array is shaped {tuple(shape)}; an image has two or more sides")
     return ("YXS" if ends_in_channels(tuple(shape)) else "YX").rjust(len(shape), "I")
+
+
+def names_rows_and_columns(names: Sequence[object]) -> bool:
+    return {"Y", "X"} <= {_LETTERS.get(str(name).lower()) for name in names}
 
 
 def named_axes(names: Sequence[object], shape: Sequence[int]) -> str:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import imagecodecs
 
+from tileloupe.tiles import cicp
 from tileloupe.tiles.background import core_count
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.pixels import PixelFormat, Pixels
-from tileloupe.tiles.readers import cicp
 from tileloupe.tiles.readers.boxes import boxes_in, boxes_of
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.convert import fitting_profile

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any
@@ -39,6 +39,7 @@ class _Scene:
     planes: set[Place] = field(default_factory=set)
     """Each has a coordinate for all of `_DIMENSIONS`."""
     tiles: set[Rect] = field(default_factory=set)
+    tile_counts: Counter[Place] = field(default_factory=Counter)
     reductions: set[int] = field(default_factory=set)
     compressions: set[str] = field(default_factory=set)
 
@@ -108,10 +109,11 @@ def _scenes(reader: Any) -> dict[tuple[int, str], _Scene]:
     def note(_index: int, block: Any) -> bool:
         place, area, stored = block.coordinate.to_dict(), block.logicalRect, block.physicalSize
         scene = scenes[place.get("S", -1), block.pixelType.name]
-        scene.planes.add(tuple(place.get(name, 0) for name in _DIMENSIONS))
+        scene.planes.add(plane := tuple(place.get(name, 0) for name in _DIMENSIONS))
         scene.compressions.add(block.get_compression_mode().name)
         if (area.w, area.h) == (stored.w, stored.h):
             scene.tiles.add(Rect(area.x, area.y, area.w, area.h))
+            scene.tile_counts[plane] += 1
         else:  # Sizes are rounded, so the ratio is only near the pyramid's.
             ratio = max(area.w, area.h) / max(stored.w, stored.h, 1)
             scene.reductions.add(min(_REDUCTIONS, key=lambda each: abs(math.log(ratio / each))))
@@ -166,6 +168,9 @@ def _series(
     if (planned := math.prod(axis.size for axis in axes)) > len(scene.planes):
         caution = f"only {len(scene.planes)} of its {planned} planes were acquired"
         metadata = replace(metadata, cautions=(caution,))
+    if len(set(scene.tile_counts.values())) > 1:
+        caution = "some of its planes lack tiles that others have, and read as 0 there"
+        metadata = replace(metadata, cautions=(*metadata.cautions, caution))
     sizes = [(divide_up(width, by), divide_up(height, by)) for by in reductions]
     return plane_series(read_chunk, layout, sizes, _chunk_size(scene), axes, metadata)
 
@@ -206,7 +211,7 @@ def _metadata(
         pixel_size=known_pixel_size(across, down, MICROMETRE),
         z_step=known_spacing(deep, MICROMETRE) if sizes["Z"] > 1 else None,
         time_step=_time_step(root, f"{dimensions}/T/Positions") if sizes["T"] > 1 else None,
-        dropped=("the microscope's settings",),
+        dropped=("the record of the microscope's settings",),
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 import weakref
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -12,8 +13,9 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import numbering_of
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.metadata import Axis
+from tileloupe.tiles.paths import is_folder
 from tileloupe.tiles.pixels import Pixels
-from tileloupe.tiles.readers import read_contents
+from tileloupe.tiles.readers import dicom, read_contents
 from tileloupe.tiles.series import Contents, Raster, Series
 
 _KEPT_OPEN, _KEPT_RASTERS = 4, 16
@@ -46,6 +48,12 @@ def read_stack(paths: Sequence[Path], decode_limit: int) -> Contents:
     """In this order. Raises ImageError, also when a file that is unlike the first is read."""
     first = _Member(paths[0], decode_limit)
     model, kind, count = first.series, first.kind, first.count
+    if kind == "DICOM" and not is_folder(paths[0]) and (slices := dicom.read_together(paths)):
+        return replace(slices, other_files=(*paths[1:],))
+    # Folders are few, and often lack something, so their cautions are gathered now.
+    folders = [(path, _Member(path, decode_limit).series) for path in paths[1:] if is_folder(path)]
+    cautions = [*model.metadata.cautions, *_gaps_among(paths)]
+    cautions += [f"{path.name}: {text}" for path, own in folders for text in own.metadata.cautions]
 
     @lru_cache(_KEPT_OPEN)
     def member_at(number: int) -> _Member:
@@ -55,6 +63,9 @@ def read_stack(paths: Sequence[Path], decode_limit: int) -> Contents:
                 f"{paths[number].name} is {_in_words(member.series)} and {paths[0].name} is "
                 f"{_in_words(model)}; the files of a stack must be alike"
             )
+        unsaid = [text for text in member.series.metadata.cautions if text not in cautions]
+        if unsaid and not is_folder(paths[number]):
+            raise ImageError(f"{paths[number].name} is unlike the stack's first file: {unsaid[0]}")
         return member
 
     def find(frame: int, level: int, of_mask: bool) -> tuple[_Member, Raster]:
@@ -66,7 +77,6 @@ def read_stack(paths: Sequence[Path], decode_limit: int) -> Contents:
         return _MemberRaster(partial(find, frame, level, of_mask))
 
     member_at(len(paths) - 1)
-    cautions = [*model.metadata.cautions, *_gaps_among(paths)]
     if count > 1:
         cautions.append(f"each file has {count} series, and the stack has only the first")
     series = replace(
@@ -82,7 +92,19 @@ def read_stack(paths: Sequence[Path], decode_limit: int) -> Contents:
 
 def _layout_of(series: Series) -> object:
     gaps = series.mask is None, repr(series.metadata.nodata)
-    return series.format, series.level_sizes, series.axes, series.orientation, gaps
+    return (
+        series.format,
+        series.level_sizes,
+        series.axes,
+        series.orientation,
+        gaps,
+        _pixels_of(series),
+    )
+
+
+def _pixels_of(series: Series) -> str:
+    size = series.metadata.pixel_size
+    return f"with pixels of {size.x:.3g} {size.unit}" if size else ""
 
 
 def _in_words(series: Series) -> str:
@@ -92,7 +114,7 @@ def _in_words(series: Series) -> str:
     parts += [f"with {levels} levels"] * (levels > 1)
     parts += ["stored turned"] * (series.orientation > 1)
     parts += ["with missing samples"] * bool(series.mask or series.metadata.nodata is not None)
-    return " ".join(parts)
+    return " ".join(filter(None, [*parts, _pixels_of(series)]))
 
 
 def _axis_name(path: Path, series: Series) -> str:
@@ -105,8 +127,12 @@ def _axis_name(path: Path, series: Series) -> str:
 
 def _gaps_among(paths: Sequence[Path]) -> list[str]:
     found = [each for each in map(numbering_of, paths) if each]
-    if len(found) < len(paths) or len({(each.before, each.after) for each in found}) > 1:
-        return []
+    patterns = Counter(each[::2] for each in found)
+    if len(found) < len(paths) or len(patterns) > 1:
+        usual, count = (patterns.most_common(1) or [(("", ""), 0)])[0]
+        odd = [path.name for path in paths if (numbering_of(path) or ())[::2] != usual]
+        is_run = count > max(2, 2 * len(odd))
+        return [f"its files include {odd[0]}, which is not numbered as the rest are"] * is_run
     pairs = list(pairwise(each.number for each in found))
     step = min(later - earlier for earlier, later in pairs)
     jumps = [f"from {a} to {b}" for a, b in pairs if 0 < step < b - a]

@@ -12,12 +12,12 @@ import numpy as np
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import TILE_SIZE, Rect
 from tileloupe.tiles.metadata import Axis, Metadata, PixelSize
-from tileloupe.tiles.pixels import PixelFormat, Pixels
+from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.gzipped import PlainBytes, plain_bytes, plain_start
 from tileloupe.tiles.readers.planes import Place, known_pixel_size, known_spacing, plane_series
 from tileloupe.tiles.readers.raw import CUT_OFF, ByteStream, raw_chunk
-from tileloupe.tiles.readers.scaling import Scaling, scaled_type
+from tileloupe.tiles.readers.scaling import Scaling, scaled_format
 from tileloupe.tiles.series import Contents, Series, Size
 from tileloupe.tiles.units import plain_unit
 
@@ -93,7 +93,8 @@ def _series(unit: Any, read_samples: _ReadSamples, chunk_size: Size) -> Series:
     header, (*depths, height, width) = unit.header, unit.shape
     stored = np.dtype(_TYPES[header["BITPIX"]])
     scaling = Scaling(_number(header, "BSCALE", 1), _number(header, "BZERO", 0))
-    dtype = scaled_type(stored, [scaling])
+    layout = scaled_format(stored, [scaling])
+    dtype = layout.dtype
     blank = _number(header, "BLANK", math.nan)
     has_blank = stored.kind != "f" and np.iinfo(stored).min <= blank <= np.iinfo(stored).max
 
@@ -117,7 +118,7 @@ def _series(unit: Any, read_samples: _ReadSamples, chunk_size: Size) -> Series:
         value_unit=_text(header, "BUNIT"),
         dropped=("the FITS header",),
     )
-    layout, sizes = PixelFormat.of_type(dtype, 1), [(width, height)]
+    sizes = [(width, height)]
     return plane_series(read_chunk, layout, sizes, chunk_size, axes, metadata, _BOTTOM_UP)
 
 

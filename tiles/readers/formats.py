@@ -85,7 +85,7 @@ READERS = (
         "video",
         rb"....(ftyp(?!hei[cxms]|m[is]f1|M4A )|moov|mdat|wide)|\x1aE\xdf\xa3|RIFF....AVI ",
         "mp4 m4v mov mkv webm avi",
-        "mpg mpeg mts m2ts wmv",
+        "mpg mpeg mts m2ts ts vob wmv",
         "video",
     ),
     Reader("GIF", "pillow", rb"GIF8[79]a|RIFF....WEBP|P1\s+[\d#]", "gif webp"),

@@ -124,7 +124,7 @@ def _series(file: FileBytes, block: range, image: Element, name: str) -> Series:
         else None,
         z_step=spacings.get("Z"),
         time_step=spacings.get("T"),
-        dropped=("the microscope's settings",),
+        dropped=("the record of the microscope's settings",),
     )
     layout = PixelFormat.of_type(dtype, samples, False, max(each.bits for each in channels))
     # An XZ scan may be repeated along Y, which is then an axis of frames like any other.

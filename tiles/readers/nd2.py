@@ -191,7 +191,7 @@ def _metadata(nd2: Any, frames: _Frames) -> Metadata:
         z_step=z_step,
         time_step=time_step,
         cautions=cautions,
-        dropped=("the microscope's settings",),
+        dropped=("the record of the microscope's settings",),
     )
 
 

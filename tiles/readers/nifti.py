@@ -18,7 +18,7 @@ from tileloupe.tiles.pixels import LANES, PixelFormat, Pixels
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.inflated import GZIP, InflatedBytes
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
-from tileloupe.tiles.readers.scaling import Scaling, scaled_type
+from tileloupe.tiles.readers.scaling import Scaling, scaled_format
 from tileloupe.tiles.readers.size_limits import MAX_CHANNELS
 from tileloupe.tiles.series import Contents, Raster, Series, Size
 from tileloupe.tiles.units import MICROMETRE
@@ -129,7 +129,7 @@ def _series(header: Any, file: FileBytes, offset: int) -> Series:
     stored, channels = _sample_type(header)
     slope, intercept = header.get_slope_inter()
     scaling = Scaling(slope, intercept) if slope and channels == 1 else Scaling()
-    layout = PixelFormat.of_type(scaled_type(stored, [scaling]), channels)
+    layout = scaled_format(stored, [scaling], channels)
     end = offset + width * height * math.prod(along) * channels * stored.itemsize
     voxels = _Voxels(_source(file, end), offset, (width, height), stored, scaling, layout)
 

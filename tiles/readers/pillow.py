@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from io import BufferedReader
 from pathlib import Path
 from threading import Lock
 from typing import BinaryIO
@@ -19,13 +20,14 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.convert import fitting_profile
 from tileloupe.tiles.readers.notes import with_dropped, with_info, with_pnm_comments
-from tileloupe.tiles.readers.raw import CUT_OFF
+from tileloupe.tiles.readers.raw import CUT_OFF, ByteStream, FileBytes
 from tileloupe.tiles.series import Contents, Raster, Series, pages
 
 _EXTENSION, _FRAME, _GRAPHIC_CONTROL = b"!", b",", b"\xf9"
 _APPLICATION, _PLAIN_TEXT = b"\xff", b"\x01"
 _OF_TIMING = b"NETSCAPE2.0", b"ANIMEXTS1.0"
 _IS_ANIMATED = 2
+_BUFFER_BYTES = 2**18
 _XMP = b"XMP DataXMP"
 
 
@@ -50,6 +52,10 @@ def read(candidate: Candidate) -> Contents | None:
     return _read_webp(path) if start[12:16] == b"VP8X" and start[20] & _IS_ANIMATED else None
 
 
+def _stream(path: Path) -> BufferedReader:
+    return BufferedReader(ByteStream(FileBytes(path)), _BUFFER_BYTES)
+
+
 def _read_gif(path: Path) -> Contents:
     frames, is_transparent, extensions = _walk_gif(path)
     # XMP's bytes serve as their own block lengths, and a trailer of 1, 255, 254... ends them.
@@ -57,18 +63,18 @@ def _read_gif(path: Path) -> Contents:
     names = (name.decode("latin-1") for name in extensions if name not in _OF_TIMING)
     dropped = [f"the GIF extension {name!a}" for name in names]
     contents = _contents(
-        "GIF", GifImageFile(str(path)), frames, "RGBA" if is_transparent else "RGB"
+        "GIF", GifImageFile(_stream(path)), frames, "RGBA" if is_transparent else "RGB"
     )
     return _described(contents, lambda found: with_dropped(replace(found, xmp=xmp), dropped))
 
 
 def _read_webp(path: Path) -> Contents:
-    picture = WebPImageFile(str(path))
+    picture = WebPImageFile(_stream(path))
     return _contents("WebP", picture, picture.n_frames, "RGBA" if picture.mode == "RGBA" else "RGB")
 
 
 def _read_text_bitmap(path: Path) -> Contents:
-    contents = _contents("PNM", PpmImageFile(str(path)), 1, "L")
+    contents = _contents("PNM", PpmImageFile(_stream(path)), 1, "L")
     return _described(contents, lambda found: with_pnm_comments(found, path))
 
 

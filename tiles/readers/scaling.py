@@ -1,13 +1,14 @@
 """Applying what a file says about its values, in the smallest type that holds them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.pixels import Pixels
+from tileloupe.tiles.pixels import PixelFormat, Pixels
 
 _INTEGERS = np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32, np.uint64, np.int64
 _SHARE_OF_A_STEP = 0.01
@@ -51,12 +52,38 @@ def scaled_type(
         raise ImageError("its slope or its intercept is no usable number")
     if distinct <= {Scaling()} or stored.kind == "f":
         return stored
-    half = 2 ** ((bits or 8 * stored.itemsize) - 1)
-    samples = (-half, half - 1) if stored.kind == "i" else (0, 2 * half - 1)
+    samples = _ends_of(stored, bits)
     if all(each.is_whole for each in distinct):
-        ends = [int(each.slope) * end + int(each.intercept) for each in distinct for end in samples]
+        least, greatest = _whole_ends(samples, distinct)
         for dtype in _INTEGERS:
-            if np.iinfo(dtype).min <= min(ends) and max(ends) <= np.iinfo(dtype).max:
+            if np.iinfo(dtype).min <= least and greatest <= np.iinfo(dtype).max:
                 return np.dtype(dtype)
     steps = max(abs(end + each.intercept / each.slope) for each in distinct for end in samples)
     return np.dtype(np.float32 if steps * 2.0**-24 <= _SHARE_OF_A_STEP else np.float64)
+
+
+def scaled_format(
+    stored: np.dtype[Any], scalings: Collection[Scaling], channels: int = 1, bits: int | None = None
+) -> PixelFormat:
+    """Where the values need a wider integer than the samples, black and white are their ends.
+
+    CT often misses int16 by its intercept alone, and would be a speck in the range of int32.
+    """
+    dtype = scaled_type(stored, scalings, bits)
+    layout = PixelFormat.of_type(
+        dtype, channels, None, bits if set(scalings) == {Scaling()} else None
+    )
+    if layout.is_float or dtype.itemsize <= max(stored.itemsize, 2):
+        return layout
+    black, white = _whole_ends(_ends_of(stored, bits), scalings)
+    return replace(layout, black=float(black), white=float(white))
+
+
+def _ends_of(stored: np.dtype[Any], bits: int | None) -> tuple[int, int]:
+    half = 2 ** ((bits or 8 * stored.itemsize) - 1)
+    return (-half, half - 1) if stored.kind == "i" else (0, 2 * half - 1)
+
+
+def _whole_ends(samples: tuple[int, int], scalings: Iterable[Scaling]) -> tuple[int, int]:
+    ends = [int(each.slope) * end + int(each.intercept) for each in scalings for end in samples]
+    return min(ends), max(ends)

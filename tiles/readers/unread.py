@@ -7,6 +7,7 @@ from tileloupe.tiles.readers.formats import ending_of
 
 _TO_OME = "convert it to OME-TIFF or OME-Zarr, for example with Bio-Formats"
 _TO_TIFF = "save it as TIFF"
+_TO_MP4 = "convert it to MP4"
 _UNPACK = "unpack it first"
 _FORMATS = (
     ("HEIF", rb"....ftyp(hei[cxms]|m[is]f1)", "", _TO_TIFF),
@@ -34,6 +35,9 @@ _FORMATS = (
     ("ICS", rb"\t\nics_version", "ids", _TO_OME),
     ("Princeton's SPE", b"", "spe", _TO_TIFF),
     ("Andor's SIF", rb"Andor Technology", "", _TO_TIFF),
+    ("Flash video", rb"FLV\x01", "", _TO_MP4),
+    ("MXF", rb"\x06\x0e\x2b\x34", "", _TO_MP4),
+    ("a bare video stream", b"", "h264 h265 hevc", _TO_MP4),
     ("a ZIP archive", rb"PK\x03\x04", "", _UNPACK),
     ("a tar archive", rb".{257}ustar", "", _UNPACK),
     ("compressed with gzip, bzip2 or xz", rb"\x1f\x8b\x08|BZh\d|\xfd7zXZ", "", _UNPACK),

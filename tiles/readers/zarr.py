@@ -15,13 +15,19 @@ from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.paths import exists, is_folder
 from tileloupe.tiles.readers import ome_zarr
-from tileloupe.tiles.readers.arrays import LazyArray, array_series, guessed_axes, named_axes
+from tileloupe.tiles.readers.arrays import (
+    LazyArray,
+    array_series,
+    guessed_axes,
+    named_axes,
+    unpacked,
+)
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.formats import is_zarr
 from tileloupe.tiles.series import Contents, Series
 
 # Of all series together, so that opening stays quick.
-_CHUNKS_LOOKED_FOR = 4096
+_FOLDERS_LISTED = 4096
 
 
 class _Node:
@@ -74,22 +80,47 @@ class _Node:
         shape, chunks = tuple(self.header["shape"]), tuple(chunks or self.file_shape)
         return LazyArray(shape, dtype, lambda index: opened()[index], chunks)
 
-    def cautions(self, most: int) -> tuple[str, ...]:
-        """A writer may leave an empty chunk out, and then it looks just like one that is lost."""
+    @property
+    def packing(self) -> dict[str, Any]:
+        """In version 2, xarray keeps the fill value of packed samples as the array's own."""
+        is_packed = not self.is_v3 and "scale_factor" in self.attributes
+        return {
+            "_FillValue": self.header.get("fill_value") if is_packed else None,
+            **self.attributes,
+        }
+
+    def absent_chunks(self, most_folders: int) -> tuple[int, int]:
+        """How many are not stored, of how many that were looked for."""
         pairs = zip(self.header["shape"], self.file_shape, strict=True)
-        counts = [-(-side // step) for side, step in pairs]
-        numbers = np.unique(np.linspace(0, math.prod(counts) - 1, most).round().astype(np.int64))
+        *rows, across = (-(-side // step) for side, step in pairs)
         encoding = self.header.get("chunk_key_encoding", {})
         start = ["c"] if encoding.get("name") == "default" else []
         separator = encoding.get("configuration", {}).get("separator", "/" if start else ".")
-        separator = self.header.get("dimension_separator") or separator
-        places = np.transpose(np.unravel_index(numbers, counts)).tolist()
-        keys = (separator.join([*start, *map(str, place)]) for place in places)
-        if not (absent := sum(not exists(f"{self.folder}{os.sep}{key}") for key in keys)):
-            return ()
-        some = f"{absent} of {len(numbers)}" if len(numbers) == math.prod(counts) else "some"
-        fill = self.header.get("fill_value") or 0
-        return (f"{some} chunks are not stored, and read as {fill}: they are empty or lost",)
+        if (self.header.get("dimension_separator") or separator) == ".":
+            wanted = math.prod(rows) * across
+            return max(wanted - _chunks_in(self.folder), 0), wanted
+        numbers = np.unique(np.linspace(0, math.prod(rows) - 1, most_folders).round().astype("i8"))
+        places = np.transpose(np.unravel_index(numbers, rows)).tolist()
+        folders = (self.folder.joinpath(*start, *map(str, place)) for place in places)
+        return sum(max(across - _chunks_in(each), 0) for each in folders), len(places) * across
+
+
+def _chunks_in(folder: Path) -> int:
+    try:
+        return sum(name[-1].isdigit() for name in os.listdir(folder))  # noqa: PTH208 - Path is slower.
+    except OSError:
+        return 0
+
+
+def _cautions(levels: list[_Node], name: str, most_folders: int) -> tuple[str, ...]:
+    """A writer may leave an empty chunk out, and then it looks just like one that is lost."""
+    for number, level in enumerate(levels):
+        absent, wanted = level.absent_chunks(most_folders)
+        if absent:
+            where = f" of level {number}" * bool(number) + f" in {name}" * bool(name)
+            outcome = f"read as {level.header.get('fill_value') or 0}: they are empty or lost"
+            return (f"{absent} of {wanted} chunks{where} are not stored, and {outcome}",)
+    return ()
 
 
 def _json(path: Path) -> dict[str, Any]:
@@ -115,7 +146,7 @@ def read(candidate: Candidate) -> Contents | None:
     images = list(_images_in(root, ""))
     if not images:
         raise ImageError("it is a Zarr with no array of numbers that has two or more sides")
-    most = max(_CHUNKS_LOOKED_FOR // len(images), 2)
+    most = max(_FOLDERS_LISTED // len(images), 2)
     series = [_series(node, name, most) for node, name in images]
     _opened(_arrays_of(first := images[0][0])[0].folder)  # A lacking codec is said now.
     labels = tuple(folder for node, _ in images[:1] for folder in _label_folders(node))
@@ -149,19 +180,20 @@ def _label_folders(image: _Node) -> list[Path]:
     return [each.folder for each in _Node(labels).children()] if is_zarr(labels) else []
 
 
-def _series(image: _Node, name: str, chunks_looked_for: int) -> Series:
+def _series(image: _Node, name: str, most_folders: int) -> Series:
     nodes = _arrays_of(image)
     levels = [each.array() for each in nodes]
     shape = levels[0].shape
     if image.is_array:
         names = image.header.get("dimension_names") or image.attributes.get("_ARRAY_DIMENSIONS")
         axes = named_axes(names, shape) if names else guessed_axes(shape)
-        found = Metadata(name=name, is_rgb=axes[-1] == "S" and shape[-1] == 3)
+        levels[0], nodata = unpacked(levels[0], image.packing)
+        found = Metadata(name=name, is_rgb=axes[-1] == "S" and shape[-1] == 3, nodata=nodata)
     else:
         axes, found = ome_zarr.described(image.ome, name, levels[0])
     holds_labels = "image-label" in image.ome or image.folder.absolute().parent.name == "labels"
     dropped = tuple(f"the label image {each.name}" for each in _label_folders(image))
-    cautions = () if holds_labels else nodes[0].cautions(chunks_looked_for)
+    cautions = () if holds_labels else _cautions(nodes, name, most_folders)
     series = array_series(levels, axes, replace(found, dropped=dropped, cautions=cautions))
     holds_labels &= not series.format.is_float
     return replace(series, format=replace(series.format, holds_labels=holds_labels))

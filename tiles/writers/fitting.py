@@ -18,6 +18,7 @@ from tileloupe.tiles.writers.base import Target
 from tileloupe.tiles.writers.losses import completed, lost_from
 from tileloupe.tiles.writers.npy import shape_of
 
+_OME_AXES = "TZCIQAPRHEL"
 _SRGB_LABEL = b"sRGB", b"\0"
 
 
@@ -52,7 +53,7 @@ def fit(
 
         keeps_mask = is_one_picture([each.target for each in fitted], name)
         if is_ome([each.target for each in fitted], name):
-            fitted = list(map(_with_distinct_axes, fitted))
+            fitted = [_with_distinct_axes(_with_known_axes(each)) for each in fitted]
     kept = kind.writer.kept([each.target for each in fitted], name)
     return [
         _fit_metadata(
@@ -173,6 +174,16 @@ def _channel_axis(target: Target, kind: FileFormat) -> int | None:
     stays_whole = metadata.is_rgb or metadata.geo_tags or layout.has_alpha or is_taken
     are_described = len(metadata.channel_names or metadata.channel_colours) > 1
     return len(target.axes) if are_described and not stays_whole else None
+
+
+def _with_known_axes(fitted: Fitted) -> Fitted:
+    """An axis that OME has no name for, such as a light sheet's views, loses its own."""
+    axes = fitted.target.axes
+    if not (unknown := [axis.name for axis in axes if axis.name not in _OME_AXES]):
+        return fitted
+    unnamed = tuple(Axis("I", axis.size) if axis.name in unknown else axis for axis in axes)
+    note = f"OME-TIFF has no axis {' or '.join(unknown)}, so it is written without its name"
+    return replace(fitted, target=replace(fitted.target, axes=unnamed), notes=(*fitted.notes, note))
 
 
 def _with_distinct_axes(fitted: Fitted) -> Fitted:

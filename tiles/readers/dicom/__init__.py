@@ -4,8 +4,10 @@ This module tells DICOM from the rest without loading either.
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.readers import ENDINGS, looks_like_image
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.formats import ending_of
@@ -32,6 +34,22 @@ def read(candidate: Candidate) -> Contents | None:
     from tileloupe.tiles.readers.dicom import contents
 
     return contents.of_folder(paths) if candidate.is_folder else contents.of_file(candidate.path)
+
+
+def read_together(paths: Sequence[Path]) -> Contents | None:
+    """Sorted into series as a folder's files are. None if no two of them belong together."""
+    from tileloupe.tiles.readers.dicom import contents
+
+    found = contents.of_folder(paths)
+    return found if found and len(found.series) < len(paths) else None
+
+
+def is_series_folder(folder: Path) -> bool:
+    """Whether its files are slices or parts of a slide, and not each an image of its own."""
+    try:
+        return bool((paths := _members(folder)) and read_together(paths))
+    except (ImageError, OSError, ModuleNotFoundError):  # Each file will then tell of it.
+        return False
 
 
 def _members(folder: Path) -> list[Path]:

@@ -12,7 +12,7 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.dicom.header import Header, Tags
 from tileloupe.tiles.readers.dicom.samples import PALETTE, Samples, standard_name
 from tileloupe.tiles.readers.raw import CUT_OFF
-from tileloupe.tiles.readers.scaling import Scaling, scaled_type
+from tileloupe.tiles.readers.scaling import Scaling, scaled_format
 
 _COLOURS = "Red", "Green", "Blue"
 
@@ -83,9 +83,7 @@ def format_of(members: Sequence[tuple[Instance, Scaling]]) -> PixelFormat:
     bits = max(each.samples.bits + (each.samples.dtype.kind != stored.kind) for each, _ in members)
     # PET scanners give an empty slice the slope 0.
     scalings = {Scaling(slope or 1, intercept) for _, (slope, intercept) in members}
-    depth = bits if scalings == {Scaling()} else None
-    dtype = scaled_type(stored, scalings, bits)
-    return PixelFormat.of_type(dtype, first.samples.channels, bit_depth=depth)
+    return scaled_format(stored, scalings, first.samples.channels, bits)
 
 
 def _without_pixels(header: Header) -> ImageError:

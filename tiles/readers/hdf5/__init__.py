@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from tileloupe.tiles.readers.arrays import array_series
+from tileloupe.tiles.readers.arrays import PACKING_KEYS, array_series, unpacked
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.hdf5 import conventions, imaris
+from tileloupe.tiles.readers.hdf5.attributes import number_in, text_of
 from tileloupe.tiles.readers.hdf5.datasets import StoredDataset, opened
 from tileloupe.tiles.readers.hdf5.search import Search
 from tileloupe.tiles.readers.raw import FileBytes
@@ -30,7 +31,10 @@ def read(candidate: Candidate) -> Contents | None:
         for each, stored in zip(found, datasets, strict=True):
             axes, metadata = conventions.described(each, search.detector_of(each))
             cautions = *stored.cautions, *search.broken_links()
-            metadata = replace(metadata, cautions=cautions)
-            series.append(array_series([stored.as_array(axes)], axes, metadata))
+            texts = {key: text_of(each.dataset, key) for key in PACKING_KEYS}
+            packing = {key: number_in(text) for key, text in texts.items() if text}
+            array, nodata = unpacked(stored.as_array(axes), packing)
+            metadata = replace(metadata, cautions=cautions, nodata=nodata)
+            series.append(array_series([array], axes, metadata))
     others = {source for stored in datasets for source in stored.other_files}
     return Contents("NeXus" if search.is_nexus else "HDF5", series, other_files=(*sorted(others),))

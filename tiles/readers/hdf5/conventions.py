@@ -38,7 +38,7 @@ def described(found: Found, detector: Any) -> tuple[str, Metadata]:
         z_step=z_step,
         time_step=time_step,
         value_unit=text_of(dataset, "units"),
-        dropped=("the HDF5 file's attributes and other datasets",),
+        dropped=("the rest of the HDF5 file",),
     )
 
 

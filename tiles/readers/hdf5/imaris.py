@@ -74,7 +74,7 @@ def _metadata(info: Any, shape: tuple[int, ...]) -> Metadata:
         pixel_size=known_pixel_size(across, down, unit),
         z_step=known_spacing(deep, unit) if depth > 1 else None,
         time_step=_time_step(info.get("TimeInfo", info), times) if times > 1 else None,
-        dropped=("Imaris's settings and scene",),
+        dropped=("the rest of the Imaris file",),
     )
 
 

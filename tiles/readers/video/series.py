@@ -10,10 +10,11 @@ from av.video.frame import VideoFrame
 from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
+from tileloupe.tiles import cicp
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.metadata import Axis, Metadata, Spacing
 from tileloupe.tiles.pixels import PixelFormat, Pixels
-from tileloupe.tiles.readers import cicp, notes
+from tileloupe.tiles.readers import notes
 from tileloupe.tiles.readers.planes import plane_series
 from tileloupe.tiles.readers.video.containers import AVI
 from tileloupe.tiles.readers.video.decoder import Decoder
