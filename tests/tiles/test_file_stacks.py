@@ -65,7 +65,7 @@ def test_a_gap_in_the_numbers_and_a_file_that_is_unlike_the_first_are_said(numbe
         ("a.tif", b"%PDF-1.7", "PDF"),
         ("a.nrrd", b"NRRD0004\n", "NRRD"),
         ("a.dm4", b"\0\0\0\4", "DigitalMicrograph"),
-        ("a.tif.gz", gzip.compress(b"II*\0"), "gzip"),
+        ("a.tif.gz", gzip.compress(b"II*\0", mtime=0), "gzip"),
     ],
 )
 def test_a_known_format_that_is_not_read_is_named_and_not_called_damaged(
