@@ -1,53 +1,82 @@
-"""A bar that reports a problem without stopping the work."""
+"""A banner that reports without stopping the work, and without moving the picture."""
 
 from collections.abc import Callable
+from enum import Enum
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QToolBar
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QAccessible, QAccessibleEvent, QHideEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QMainWindow, QPushButton, QWidget
 
 from tileloupe.gui.text import plain_label
 
-_ROOM_FOR_BUTTON = 100
+_WIDEST, _MARGIN = 760, 8
+SUCCESS_LASTS_MS = 6000
 
 
-class NoticeBar(QToolBar):
-    """One line of report, with a Dismiss button and perhaps one that mends the problem."""
+class Tone(Enum):
+    """A kind of notice, with its icon, its background and its ink."""
+
+    SUCCESS = "check-circle", "#d5f1da", "#124a1e"
+    WARNING = "alert", "#ffe9a8", "#3a2f00"
+    ERROR = "close-octagon", "#ffd9d6", "#6b100a"
+
+
+class NoticeBar(QFrame):
+    """One report over the top of the canvas, perhaps with a button that mends the problem."""
 
     reported = Signal(str)
 
-    def __init__(self) -> None:
-        super().__init__("Notice", movable=False)
-        self.label = plain_label()
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self._window, self.tone = window, Tone.ERROR
+        self._icon, self.label = QLabel(), plain_label()
         self.label.setWordWrap(True)
-        self.label.setMargin(4)
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.label.setMinimumWidth(200)
-        self.label.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
-        self.addWidget(self.label)
-        self.offered = self.addAction("")
-        self.offered.setVisible(False)
-        self.offered.triggered.connect(self._accept)
+        self.offered, self.dismiss = QPushButton(), QPushButton("Dismiss")
+        self.offered.clicked.connect(self._accept)
+        self.dismiss.clicked.connect(self.hide)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(10, 5, 6, 5)
+        row.addWidget(self._icon)
+        row.addWidget(self.label, 1)
+        for button in (self.offered, self.dismiss):
+            button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            row.addWidget(button)
         self._run: Callable[[], object] = self.hide
-        self.addAction("Dismiss").triggered.connect(self.hide)
-        self.setStyleSheet(
-            "QToolBar { background: #ffe9a8; border: 0; spacing: 4px } * { color: #3a2f00 }"
-            "QToolButton { background: #fff6d8; border: 1px solid #b89a3e; border-radius: 3px }"
-        )
         self._lasting = ""
+        self._expiry = QTimer(self, singleShot=True, interval=SUCCESS_LASTS_MS)
+        self._expiry.timeout.connect(self.withdraw)
         self.hide()
+
+    @property
+    def _below(self) -> QWidget:
+        return self._window.centralWidget() or self._window
 
     @property
     def text(self) -> str:
         """What the user can read."""
-        return "" if self.isHidden() or not self.label.width() else self.label.text()
+        return "" if self.isHidden() else self.label.text()
 
-    def report(self, text: str) -> None:
+    def report(self, text: str, tone: Tone = Tone.ERROR) -> None:
         self.label.setText(text)
-        self.offered.setVisible(False)
-        self._fit_height()
+        self.offered.hide()
+        self._take_tone(tone)
+        if tone is Tone.SUCCESS:
+            self._expiry.start()
+        else:
+            self._expiry.stop()
         self.show()
+        self._place()
+        self.setAccessibleName(f"{tone.name.capitalize()}: {text}")
+        QAccessible.updateAccessibility(QAccessibleEvent(self, QAccessible.Event.Alert))
         self.reported.emit(text)
+
+    def warn(self, text: str) -> None:
+        self.report(text, Tone.WARNING)
+
+    def confirm(self, text: str) -> None:
+        """It goes by itself."""
+        self.report(text, Tone.SUCCESS)
 
     def withdraw(self) -> None:
         """Take away the report on show. A lasting one comes back in its place."""
@@ -64,20 +93,47 @@ class NoticeBar(QToolBar):
     def offer(self, text: str, run: Callable[[], object]) -> None:
         """Add a button to the report that is on show."""
         self._run = run
+        self._expiry.stop()
         self.offered.setText(text)
-        self.offered.setVisible(True)
-        self._fit_height()
+        self.offered.show()
+        self._place()
 
     def _accept(self) -> None:
         self.hide()
         self._run()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
-        self._fit_height()
+    def _take_tone(self, tone: Tone) -> None:
+        import qtawesome  # Only now, since it takes whichever Qt is loaded.
 
-    def _fit_height(self) -> None:
-        """A toolbar would give wrapped text the height that it needs in a narrow column."""
-        self.label.setMinimumHeight(0)
-        width = self.window().width() - _ROOM_FOR_BUTTON * (1 + self.offered.isVisible())
-        self.label.setFixedHeight(max(self.label.heightForWidth(width), 0))
+        self.tone, (icon, background, ink) = tone, tone.value
+        self._icon.setPixmap(qtawesome.icon(f"mdi6.{icon}", color=ink).pixmap(20))
+        self.setStyleSheet(
+            f"NoticeBar {{ background: {background}; border: 1px solid {ink}; border-radius: 4px }}"
+            f"* {{ color: {ink} }} QPushButton:focus {{ border-width: 2px }}"
+            f"QPushButton {{ background: #a0ffffff; border: 1px solid {ink}; padding: 3px 10px;"
+            " border-radius: 3px }"
+        )
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # Only while it is shown, since a filter costs a call for each of the canvas's frames.
+        self._below.installEventFilter(self)
+        self._place()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._below.removeEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Move):
+            self._place()
+        return False
+
+    def _place(self) -> None:
+        row, below = self.layout(), self._below.geometry()
+        assert row
+        row.invalidate()
+        in_one_line = self.label.fontMetrics().boundingRect(self.label.text()).width() + _MARGIN
+        wanted = row.sizeHint().width() - self.label.sizeHint().width() + in_one_line
+        width = min(wanted, _WIDEST, self._window.width() - 2 * _MARGIN)
+        left = max(below.center().x() - width // 2, _MARGIN)
+        self.setGeometry(left, below.top() + _MARGIN, width, row.heightForWidth(width))
+        self.raise_()

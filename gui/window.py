@@ -67,7 +67,7 @@ class MainWindow(QMainWindow):
         """Only one that `remembers` uses the preferences and keeps unsaved work."""
         super().__init__()
         limits = limits or Limits.from_environment()
-        self.store, self.notice = SessionStore(session), NoticeBar()
+        self.store, self.notice = SessionStore(session), NoticeBar(self)
         # Before any view watches, so that what a change gives cause to report is not cleared.
         self.store.watch(_what_notices_are_about, self.notice.withdraw)
         self._make_views(driver, limits, remembers)
@@ -117,7 +117,7 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status_bar)
         self.setAcceptDrops(True)
         tools = QToolBar("Tools")
-        stack_bars(self, tools, self.image_bar, self.notice)
+        stack_bars(self, tools, self.image_bar)
         histogram = "The histogram, limits and colours"
         docks = DockLayout(
             self,

@@ -3,6 +3,7 @@
 from functools import partial
 from operator import attrgetter
 
+import numpy as np
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QVBoxLayout
 
 from tileloupe.gui.actions import button_for, fill, menu_button, switch
@@ -172,11 +173,19 @@ class DisplayDock(Dock):
         self._every_button.setVisible(
             self.every.isChecked() or (found.share < 1 and self.counting.is_done)
         )
-        channel = max(found.counts, key=found.saturated_share)
+        shares = {channel: _clipped_share(found, channel) for channel in found.counts}
+        channel = max(shares, key=shares.__getitem__)
         where = f" of channel {channel}" if len(display.ranges) > 1 else ""
-        share = found.saturated_share(channel)
+        share = shares[channel]
         self.warning.setText(f"Clipped: {_percent(share)}{where} at {found.white:.0f}")
         self.warning.setVisible(bool(share))
+
+
+def _clipped_share(found: Histogram, channel: int) -> float:
+    """A mask is black and white by design."""
+    counts = found.counts[channel]
+    is_mask = counts[0] and np.count_nonzero(counts) == 2
+    return 0 if is_mask else found.saturated_share(channel)
 
 
 def _percent(share: float) -> str:

@@ -19,7 +19,7 @@ from tileloupe.tiles.colour import ColourSpace
 from tileloupe.tiles.colour_layers import ChannelLayer, channel_layers
 from tileloupe.tiles.metadata import Axis, Metadata
 
-_CAUTION_LETTERS = 70
+_CAUTION_LETTERS = 50
 
 
 class ImageBar(QToolBar):
@@ -60,6 +60,7 @@ class ImageBar(QToolBar):
         if self.sliders:
             self.addAction(playback.play)
             self.rate = QSpinBox(minimum=1, maximum=FASTEST, value=playback.rate, suffix=" fps")
+            self.rate.setAccessibleName("Playback rate")
             self.rate.setToolTip("The most frames a second. None is ever left out.")
             self.rate.valueChanged.connect(playback.set_rate)
             self.addWidget(self.rate)
@@ -77,9 +78,10 @@ class ImageBar(QToolBar):
             )
         unapplied = [f"Not applied: {each}" for each in _not_applied(notes)]
         if text := "; ".join([*unapplied, *notes.cautions]):
-            self.caution = plain_label(f"  {text} ")
+            metrics = self.fontMetrics()
+            room = metrics.averageCharWidth() * _CAUTION_LETTERS
+            self.caution = plain_label(metrics.elidedText(text, Qt.TextElideMode.ElideRight, room))
             self.caution.setToolTip(plain_tooltip(text))
-            self.caution.setMaximumWidth(self.fontMetrics().averageCharWidth() * _CAUTION_LETTERS)
             self.caution.setStyleSheet(WARNING_STYLE)
             self.addWidget(self.caution)
         self.setVisible(bool(self.actions()) or layout.dtype != np.uint8)
@@ -93,6 +95,7 @@ class ImageBar(QToolBar):
 
     def _add(self, label: str, widget: QWidget) -> None:
         self.addWidget(plain_label(f"  {label} "))
+        widget.setAccessibleName(label)
         self.addWidget(widget)
 
     def _choice(self, label: str, names: list[str], current: int, letters: int = 12) -> QComboBox:
@@ -111,7 +114,9 @@ class ImageBar(QToolBar):
         slider.setMaximum(axis.size - 1)
         slider.setMinimumWidth(60)
         slider.setMaximumWidth(160)
-        slider.setToolTip("Playback and the keys , and . go along the slider that was moved last")
+        slider.setToolTip(
+            "Playback, Left, Right and Ctrl+wheel go along the slider that was moved last"
+        )
         self._add("Frame" if axis.name == "I" else axis.name, slider)
         self.addWidget(place)
         widest = f" {axis.size} (0 to {axis.size})"

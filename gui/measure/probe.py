@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from operator import attrgetter
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QSizePolicy
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.watched import Watched
@@ -20,7 +21,8 @@ from tileloupe.tiles.source import bounds_of
 
 # A cached pixel is there by then, and its text does not flicker.
 _BRIEF_WAIT_S = 0.002
-_MOST_CHANNELS = 16
+_MOST_CHANNELS = 64
+_PADDING = 3
 
 
 class Probe(QLabel):
@@ -33,7 +35,29 @@ class Probe(QLabel):
         self._position: Point | None = None
         self._task.answered.connect(self._show)
         self._task.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
+        self.setAccessibleName("The pixel under the cursor")
+        self.overflow: QLabel | None = None
+        """Above the status bar, for a text that is too long for that."""
         status.watch(attrgetter("readings"), self._read)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        window, width = self.window(), self.fontMetrics().horizontalAdvance(text)
+        if width <= self.width():
+            if self.overflow:
+                self.overflow.hide()
+            return
+        self.overflow = plate = self.overflow or _plate_on(window)
+        plate.setText(text)
+        width = min(width + 4 * _PADDING, window.width())
+        height = plate.heightForWidth(width)
+        plate.setGeometry(0, self.mapTo(window, QPoint()).y() - height - _PADDING, width, height)
+        plate.show()
+        plate.raise_()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if not (self.overflow and self.overflow.isVisible()):
+            super().paintEvent(event)
 
     @property
     def _place(self) -> str:
@@ -67,6 +91,13 @@ class Probe(QLabel):
     def _show(self, answer: tuple[Point, str]) -> None:
         if answer[0] == self._position:
             self.setText(f"{self._place}: {answer[1]}")
+
+
+def _plate_on(window: QWidget) -> QLabel:
+    plate = QLabel(window, textFormat=Qt.TextFormat.PlainText, wordWrap=True, margin=_PADDING)
+    plate.setAutoFillBackground(True)
+    plate.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+    return plate
 
 
 def _describe(

@@ -11,10 +11,12 @@ from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.actions import command, one_of
 from tileloupe.gui.fields import leave_field
+from tileloupe.gui.measure import reshaping
 from tileloupe.gui.session.regions import Regions
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.statistics.regions import Kind, Point, Region
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.source import bounds_of
 
 
 class Tool(Enum):
@@ -103,6 +105,14 @@ class RegionEditor(QObject):
 
     def put(self, index: int, region: Region, gesture: object = None) -> None:
         self._edit("the region", self._as_drawn.with_changed(index, region), gesture)
+
+    def nudge(self, across: int, down: int) -> None:
+        """Move the selected region by the picture's pixels. A run of these is one edit."""
+        if region := self.regions.selected:
+            assert self.regions.index is not None
+            bounds = bounds_of(self._store.session.shown.source)
+            moved = reshaping.moved_by(region, across, down, bounds)
+            self.put(self.regions.index, moved, gesture=self)
 
     def rename(self, index: int, name: str) -> None:
         region = self._as_drawn.items[index]

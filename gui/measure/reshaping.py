@@ -20,8 +20,13 @@ def pixel_corner_at(position: Position, bounds: Rect) -> Position:
 
 
 def moved(region: Region, start: Position, end: Position, bounds: Rect) -> Region:
+    across, down = np.subtract(pixel_at(end, bounds), pixel_at(start, bounds))
+    return moved_by(region, across, down, bounds)
+
+
+def moved_by(region: Region, across: int, down: int, bounds: Rect) -> Region:
     """By whole pixels. It goes no further out of the picture than it is."""
-    box, (across, down) = region.box, np.subtract(pixel_at(end, bounds), pixel_at(start, bounds))
+    box = region.box
     across = np.clip(across, min(-box.x, 0), max(bounds.width - box.right, 0))
     down = np.clip(down, min(-box.y, 0), max(bounds.height - box.bottom, 0))
     return region.moved(int(across), int(down))

@@ -42,7 +42,7 @@ class SceneWindow(QMainWindow):
         )
         self.shown = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.shown.addItems([WITH_BUFFERS, RESULT])
-        self.notice, self.status = NoticeBar(), plain_label()
+        self.notice, self.status = NoticeBar(self), plain_label()
         self.captions: dict[str, QLabel] = {}
         self._lay_out(scene)
         self._connect()
@@ -72,7 +72,6 @@ class SceneWindow(QMainWindow):
         toolbar.addWidget(self.shown)
         toolbar.addWidget(plain_label("  Drag to orbit, and turn the wheel to come closer"))
         self.addToolBarBreak()
-        self.addToolBar(self.notice)
         self.setCentralWidget(self.canvas)
         self.addDockWidget(Qt.DockWidgetArea.BottomDockWidgetArea, self.chart_dock)
         self.status.setMinimumWidth(1)

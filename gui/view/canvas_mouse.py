@@ -12,6 +12,9 @@ ZOOM_STEP = 2**0.25
 _WHEEL_NOTCH = 120
 _PAN_BUTTONS = (Qt.MouseButton.LeftButton, Qt.MouseButton.MiddleButton)
 _PRESSES = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseButtonDblClick)
+_Modifier = Qt.KeyboardModifier
+# napari has Alt, which some desktops keep for moving windows.
+_ZOOMING_OUT = _Modifier.AltModifier | _Modifier.ShiftModifier
 
 
 class CanvasMouse(QObject):
@@ -19,6 +22,8 @@ class CanvasMouse(QObject):
 
     pointed_at = Signal(object)
     """Carries the (x, y) of the image pixel under the cursor, or None."""
+    stepped = Signal(int)
+    """Carries by how many frames Ctrl and the wheel go through a stack."""
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
@@ -26,6 +31,7 @@ class CanvasMouse(QObject):
         self._dragged_from: QPointF | None = None
         self._cursor: QPointF | None = None
         self._pixel: tuple[int, int] | None = None
+        self._part_of_notch = 0.0
         # The image may move under a cursor that rests.
         canvas.status.watch(attrgetter("viewport", "readings"), self._point_again)
         canvas.setMouseTracking(True)
@@ -33,9 +39,7 @@ class CanvasMouse(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QWheelEvent):
-            factor = ZOOM_STEP ** (event.angleDelta().y() / _WHEEL_NOTCH)
-            self._canvas.zoom_to(self._canvas.camera.zoom * factor, self._in_view(event.position()))
-            self._point_at(event.position())
+            self._on_wheel(event)
         elif isinstance(event, QMouseEvent):
             self._on_mouse(event)
         else:
@@ -45,8 +49,25 @@ class CanvasMouse(QObject):
             return False
         return True
 
+    def _on_wheel(self, event: QWheelEvent) -> None:
+        notches, session = event.angleDelta().y() / _WHEEL_NOTCH, self._canvas.store.session
+        if event.modifiers() & _Modifier.ControlModifier and session.shown.stack.axes:
+            # A touchpad turns by fractions of a notch.
+            self._part_of_notch, steps = math.modf(self._part_of_notch - notches)
+            for _ in range(int(abs(steps))):
+                self.stepped.emit(1 if steps > 0 else -1)
+        else:
+            self._zoom_by(ZOOM_STEP**notches, event.position())
+        self._point_at(event.position())
+
+    def _zoom_by(self, factor: float, position: QPointF) -> None:
+        self._canvas.zoom_to(self._canvas.camera.zoom * factor, self._in_view(position))
+
     def _on_mouse(self, event: QMouseEvent) -> None:
         canvas = self._canvas
+        is_left = event.button() is Qt.MouseButton.LeftButton
+        if event.type() == QEvent.Type.MouseButtonDblClick and is_left:
+            self._zoom_by(0.5 if event.modifiers() & _ZOOMING_OUT else 2, event.position())
         if event.type() in _PRESSES and event.button() in _PAN_BUTTONS:
             self._dragged_from = event.position()
             canvas.setCursor(Qt.CursorShape.ClosedHandCursor)

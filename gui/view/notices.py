@@ -20,13 +20,18 @@ class CanvasNotices(QObject):
         canvas.could_not_start.connect(notice.report, AFTER_PAINTING)
         canvas.failed.connect(notice.report)
         canvas.store.watch(attrgetter("cursor"), self._forget_damage)
+        canvas.store.watch(attrgetter("cursor.series_id"), self._tell_of_cautions)
         canvas.status.watch(attrgetter("damage", "readings.before"), self._tell_of_damage)
 
     def _tell_of_fallback(self) -> None:
         pane = self._canvas.pane
         advice = pane and pane.strategy_name == AUTO and pane.engine.devices.advice
         if pane and advice and not self._notice.text:
-            self._notice.report(f"Falling back to {pane.engine.choose(AUTO).name}. {advice}")
+            self._notice.warn(f"Falling back to {pane.engine.choose(AUTO).name}. {advice}")
+
+    def _tell_of_cautions(self) -> None:
+        if cautions := self._canvas.store.session.cursor.stack.metadata.cautions:
+            self._notice.warn(f"Caution: {'; '.join(cautions)}.")
 
     def _tell_of_damage(self) -> None:
         """Once for each frame."""
