@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QComboBox, QToolBar, QToolButton
 
+from tileloupe.gui.compare.largest import LargestDifference
 from tileloupe.gui.compare.layouts import layout_actions
 from tileloupe.gui.compare.similarity_panel import SimilarityPanel
 from tileloupe.gui.overlays.versus_overlay import VersusOverlay
@@ -30,7 +31,11 @@ class CompareControls(QObject):
         self.layouts = layout_actions(self, lambda layout: self._arrange(layout=layout))
         self.amplification = QComboBox()
         self.amplification.addItems(["auto", *(f"x{factor}" for factor in GAINS)])
-        self.amplification.setToolTip("Amplify the difference. Auto makes the largest one white.")
+        self.amplification.setToolTip(
+            "Amplify the difference. Auto leaves out outliers, such as a hot pixel."
+        )
+        self.amplification.setAccessibleName("Gain of the difference")
+        self.largest = LargestDifference(canvas)
         self._slots: list[QAction] = []
         self._gain = FIRST_GAIN
 
@@ -86,6 +91,7 @@ class CompareControls(QObject):
         end_slot.setVisible(bool(session.reference))
         self.amplification.setCurrentIndex(_GAIN_CHOICES.index(arranged.gain))
         self.layouts[arranged.layout].setChecked(True)
+        self.largest.show_found(self._similarity.found if has_figures else None, is_difference)
         if not versus:
             self.overlay.hide()
         elif versus.is_of_strategies:
@@ -104,7 +110,9 @@ class CompareControls(QObject):
             self._gain = chosen
         elif found and found.sums.largest:
             span = min(high - low for low, high in (display.ranges[c] for c in display.channels))
-            self._gain = float(f"{min(max(span / found.sums.largest, 1), 1e9):.2g}")
+            self._gain = float(
+                f"{min(max(span / found.sums.largest_without_outliers, 1), 1e9):.2g}"
+            )
         self._canvas.show_difference_with(self._gain, found.scales_alpha if found else None)
 
 

@@ -37,6 +37,7 @@ class SimilarityPanel(QObject):
         self._is_mistyped = False
         self.computing = LatestTask(self)
         self.white = QLineEdit(placeholderText="white")
+        self.white.setAccessibleName("White for PSNR and SSIM")
         self.white.setToolTip("White for PSNR and SSIM, such as 4095 for 12 bits in 16")
         self.white.setFixedWidth(self.white.fontMetrics().horizontalAdvance("0" * 8))
         tip = "Compare all of a large image, however long it takes"

@@ -1,27 +1,45 @@
 """The dock that edits the chain."""
 
 from functools import partial
-from operator import attrgetter
+from itertools import pairwise
+from operator import attrgetter, is_not
+from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QFrame, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QVBoxLayout
 
 from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.filters.card_list import CardList
+from tileloupe.gui.filters.chain_files import take_recipe
+from tileloupe.gui.filters.controls import ask_for_image
+from tileloupe.gui.filters.filter_gallery import FilterGallery
 from tileloupe.gui.filters.filter_picker import FilterPicker
+from tileloupe.gui.filters.first_values import first_step, starts_from_data
 from tileloupe.gui.filters.step_card import StepCard
+from tileloupe.gui.filters.step_inputs import InputDistributions, StepInput
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.from_regions import from_selected_region, has_region_for
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.kernels.chain.declaration import Filter
-from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import File
-from tileloupe.kernels.chain.parameters.common import CHANNELS
+from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.chain.steps import Chain, Step, split_at_last_boundary, with_findings
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.stages.stacks import ReshapedSource
+from tileloupe.tiles.errors import TileloupeError
 
+# The steps' inputs are counted again once a slider or a playing stack has rested this long.
+_REST_MS = 150
 _filter_of = attrgetter("filter")
+
+
+class _Newcomer(NamedTuple):
+    """A step that has just been added. It is bypassed until its input gives it its first values."""
+
+    step: Step
+    gesture: object
 
 
 class ChainDock(Dock):
@@ -33,43 +51,52 @@ class ChainDock(Dock):
         super().__init__("Filters")
         self._store, self._status = store, status
         self._on_cards: Chain = ()
-        self.cards: list[StepCard] = []
         self._finds_levels = False
-        self.picker = FilterPicker()
-        self.picker.picked.connect(self.add)
+        self._newcomers: list[_Newcomer] = []
+        self.cards: list[StepCard] = []
+        self.picker, self.gallery, self._list = FilterPicker(), FilterGallery(), CardList()
+        self._distributions = InputDistributions(self)
+        # Two, so that frames that never rest do not keep an edit waiting.
+        self._after_edits, self._after_frames = (
+            QTimer(self, singleShot=True, interval=_REST_MS) for _ in range(2)
+        )
+        self._lay_out()
 
-        cards = QWidget()
-        self._column = QVBoxLayout(cards)
-        self._column.setContentsMargins(6, 0, 6, 6)
-        self._column.addStretch()
-        self._scroller = QScrollArea(widgetResizable=True)
-        self._scroller.setFrameShape(QFrame.Shape.NoFrame)
-        self._scroller.setWidget(cards)
-        self._scroller.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 40))
-        content = Panel(330, 420)
-        layout = QVBoxLayout(content)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.picker)
-        layout.addWidget(self._scroller)
-        self.setWidget(content)
-        store.watch(attrgetter("catalog"), lambda: self.picker.set_catalog(store.session.catalog))
+        for signal in (self.picker.picked, self.gallery.picked):
+            signal.connect(self.add)
+        for signal in (
+            self._after_edits.timeout,
+            self._after_frames.timeout,
+            self.visibilityChanged,
+        ):
+            signal.connect(self._follow_inputs)
+        self.picker.preset_picked.connect(self._take_preset)
+        self._list.made.connect(self._connect_card)
+        self._list.moved.connect(self._move)
+        self._distributions.changed.connect(self._show_distributions)
+        store.watch(attrgetter("catalog"), self._show_catalog)
         store.watch(attrgetter("chain"), self._show_chain)
-        store.watch(attrgetter("cursor.series_id"), self._show_values)
+        store.watch(attrgetter("cursor.series_id"), self._follow_inputs)
+        store.watch(attrgetter("cursor"), self._after_frames.start)
         store.watch(attrgetter("regions"), self._offer_region)
         # Filters before a boundary are measured as its tiles are read, which ends the preview.
         found_part = attrgetter("measured_chain", "preview", "outline_preview", "is_drawn")
         status.watch(found_part, self._show_found)
 
+    def _lay_out(self) -> None:
+        content = Panel(330, 420)
+        content.setMinimumWidth(self.fontMetrics().horizontalAdvance("0" * 40))
+        layout = QVBoxLayout(content)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(3)
+        for part in (self.picker, self.gallery, self._list):
+            layout.addWidget(part)
+        self._list.hide()
+        self.setWidget(content)
+
     @property
     def _chain(self) -> Chain:
         return self._store.session.chain
-
-    def _image_at(self, index: int) -> ImageInfo:
-        """What that step is given."""
-        session = self._store.session
-        is_staged = session.shown.stage or session.counts_objects
-        source = (session.before_step(index) if is_staged else session.cursor).source
-        return ImageInfo(source.format, source.width, source.height)
 
     @property
     def _measured(self) -> Chain:
@@ -86,10 +113,10 @@ class ChainDock(Dock):
     def focus_search(self) -> None:
         self.come_forward()
         self.activateWindow()
-        self.picker.field.setFocus()
+        self.picker.start_search()
 
     def add(self, declared: Filter) -> None:
-        session, step = self._store.session, Step.with_defaults(declared)
+        session, step, gesture = self._store.session, Step.with_defaults(declared), object()
         try:
             if has_region_for(declared, session):
                 step = from_selected_region(step, len(self._chain), session)
@@ -97,15 +124,18 @@ class ChainDock(Dock):
             for needed in (
                 p for p in declared.parameters if declared.is_boundary and isinstance(p, File)
             ):
-                folder = str(session.cursor.folder.absolute())
-                if not (name := QFileDialog.getOpenFileName(self, needed.help, folder)[0]):
+                if not (name := ask_for_image(self, needed, session.cursor.folder.absolute())):
                     return
                 step = step.updated({needed.name: name})
+            if starts_from_data(declared):
+                session.with_chain((*self._chain, step))  # Bypassed, its radius would not count.
+                step = step.updated({ENABLED.name: False})
+                self._newcomers.append(_Newcomer(step, gesture))
         except FilterError as error:
             self.refused.emit(str(error))
             return
-        self.propose((*self._chain, step))
-        bar = self._scroller.verticalScrollBar()
+        self.propose((*self._chain, step), gesture=gesture)
+        bar = self._list.verticalScrollBar()
         QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
 
     def propose(self, chain: Chain, text: str = "the filters", gesture: object = None) -> None:
@@ -116,29 +146,105 @@ class ChainDock(Dock):
         except FilterError as error:
             self.refused.emit(str(error))
         if self._store.session.chain == before.chain:  # A field may still have what was typed.
-            self._show_values()
+            for card in self.cards:
+                card.show_step(card.step, anew=True)
+
+    def _take_preset(self, path: Path) -> None:
+        try:
+            take_recipe(self._store, path)
+        except TileloupeError as error:
+            self.refused.emit(str(error))
+
+    def _show_catalog(self) -> None:
+        for view in (self.picker, self.gallery):
+            view.set_catalog(self._store.session.catalog)
 
     def _show_chain(self) -> None:
-        before, chain = self._on_cards, self._chain
+        before, chain = self._on_cards, self._store.session.chain
         self._on_cards = chain
-        if list(map(_filter_of, before)) != list(map(_filter_of, chain)):
-            self._build_cards()
+        changed = list(map(is_not, before, chain))
+        if list(map(_filter_of, before)) != list(map(_filter_of, chain)) or sum(changed) != 1:
+            self._arrange_cards()
         else:
-            for index, (step, earlier) in enumerate(zip(chain, before, strict=True)):
-                if step is not earlier:
-                    self.cards[index].show_step(step, self._image_at(index), earlier)
+            index = changed.index(True)
+            self.cards[index].show_step(chain[index])
+            # Its values are the input of the later steps, and its channels choose its own.
+            if index < len(chain) - 1 or chain[index].values[-2:] != before[index].values[-2:]:
+                self._after_edits.start()
         self._show_found()
+
+    def _arrange_cards(self) -> None:
+        chain = self._on_cards
+        self._list.arrange(chain)
+        self.cards, self._finds_levels = self._list.cards, any(step.filter.finds for step in chain)
+        self._show_inputs()
+        for card, step in zip(self.cards, chain, strict=True):
+            card.show_step(step)
+        if chain and self.gallery.isAncestorOf(self.focusWidget()):
+            self.cards[-1].switch.setFocus()
+        self.gallery.setVisible(not chain)
+        self._list.setVisible(bool(chain))
+        self._order_focus()
+        self._offer_region()
+        self._count_inputs()
+
+    def _connect_card(self, card: StepCard) -> None:
+        def place() -> int:
+            return self.cards.index(card)
+
+        card.edited.connect(partial(self._edit, card))
+        card.remove.clicked.connect(lambda: self._splice(place()))
+        card.freeze.clicked.connect(lambda: self._splice(place(), self._measured[place()].frozen()))
+        card.from_region.clicked.connect(lambda: self._take_region(place()))
+        card.up.clicked.connect(lambda: self._move(place(), place() - 1))
+        card.down.clicked.connect(lambda: self._move(place(), place() + 1))
+
+    def _order_focus(self) -> None:
+        parts = [part for card in self.cards for part in card.focus_order()]
+        for first, second in pairwise([self.picker.button, *parts]):
+            self.setTabOrder(first, second)
+
+    def _follow_inputs(self) -> None:
+        if self._show_inputs():
+            self._order_focus()
+        self._count_inputs()
+
+    def _show_inputs(self) -> bool:
+        """Whether any has changed."""
+        session = self._store.session
+        news = [card.show_input(StepInput.of(session, n)) for n, card in enumerate(self.cards)]
+        return any(news)
+
+    def _count_inputs(self) -> None:
+        is_wanted = self.isVisible() or self._newcomers
+        self._distributions.follow(self._store.session, self._measured if is_wanted else ())
+
+    def _show_distributions(self) -> None:
+        known, chain = self._distributions.known, self._on_cards
+        for index, found in known.items():
+            self.cards[index].show_distribution(found)
+        places = {id(step): index for index, step in enumerate(chain)}
+        # One that the user has changed or removed meanwhile is left alone.
+        self._newcomers = [each for each in self._newcomers if id(each.step) in places]
+        for newcomer in self._newcomers:
+            if (index := places[id(newcomer.step)]) in known:
+                self._newcomers.remove(newcomer)
+                image = StepInput.of(self._store.session, index).image
+                step = first_step(newcomer.step.filter, known[index], image)
+                self.propose((*chain[:index], step, *chain[index + 1 :]), gesture=newcomer.gesture)
+                self._count_inputs()
+                return
 
     def _show_found(self) -> None:
         if not self._finds_levels:
             return
         for index, step in enumerate(self._measured):
             if step.filter.finds:
-                self.cards[index].show_found(step, self._image_at(index))
+                self.cards[index].show_found(step)
 
     def _offer_region(self) -> None:
-        for card, step in zip(self.cards, self._on_cards, strict=True):
-            card.from_region.setEnabled(has_region_for(step.filter, self._store.session))
+        for card in self.cards:
+            card.from_region.setEnabled(has_region_for(card.step.filter, self._store.session))
 
     def _take_region(self, index: int) -> None:
         try:
@@ -151,48 +257,20 @@ class ChainDock(Dock):
     def _splice(self, index: int, *steps: Step) -> None:
         self.propose((*self._chain[:index], *steps, *self._chain[index + 1 :]))
 
-    def _move(self, index: int, by: int) -> None:
+    def _move(self, index: int, to: int) -> None:
         steps = list(self._chain)
-        steps.insert(index + by, steps.pop(index))
+        steps.insert(to, steps.pop(index))
         self.propose(tuple(steps))
 
-    def _freeze(self, index: int) -> None:
-        self._splice(index, self._measured[index].frozen())
-
-    def _edit(self, index: int, name: str, text: str) -> None:
-        chain = self._chain
+    def _edit(self, card: StepCard, name: str, text: str) -> None:
+        chain, index = self._chain, self.cards.index(card)
         try:
             step = chain[index].updated({name: text})
             if name == CHANNELS.name and not step.filter.is_boundary:
-                step.changed_channels(self._image_at(index))
+                step.changed_channels(StepInput.of(self._store.session, index).image)
         except FilterError as error:
             self.refused.emit(str(error))
             step = chain[index]
         chain = (*chain[:index], step, *chain[index + 1 :])
-        control = self.cards[index].controls.get(name)
+        control = card.controls.get(name)
         self.propose(chain, f"{step.filter.name} {name}", control.gesture if control else None)
-
-    def _build_cards(self) -> None:
-        for card in self.cards:
-            # Hiding a card ends an edit in it, whose index would now name another step.
-            card.blockSignals(True)
-            card.hide()
-            card.deleteLater()
-        self.cards = [StepCard(step.filter) for step in self._chain]
-        self._finds_levels = any(step.filter.finds for step in self._chain)
-        for index, card in enumerate(self.cards):
-            card.edited.connect(partial(self._edit, index))
-            card.remove.clicked.connect(lambda _=False, index=index: self._splice(index))
-            card.freeze.clicked.connect(partial(self._freeze, index))
-            card.from_region.clicked.connect(partial(self._take_region, index))
-            card.up.clicked.connect(partial(self._move, index, -1))
-            card.down.clicked.connect(partial(self._move, index, 1))
-            card.up.setEnabled(index > 0)
-            card.down.setEnabled(index < len(self.cards) - 1)
-            self._column.insertWidget(index, card)
-        self._offer_region()
-        self._show_values()
-
-    def _show_values(self) -> None:
-        for index, step in enumerate(self._on_cards):
-            self.cards[index].show_step(step, self._image_at(index))

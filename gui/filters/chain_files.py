@@ -17,6 +17,13 @@ from tileloupe.tiles.errors import TileloupeError
 _RECIPES = "Recipes (*.toml);;All (*)"
 
 
+def take_recipe(store: SessionStore, path: Path) -> None:
+    """Replace the chain, as one undo step. Raises TileloupeError."""
+    session = store.session
+    loaded = session.with_recipe(recipe.load(path, session.catalog), options_in(path))
+    store.edit("the filters", loaded)
+
+
 class ChainFiles(QObject):
     """The dialogs that load and save the session's chain, and pick a kernel file."""
 
@@ -43,15 +50,18 @@ class ChainFiles(QObject):
             return None
 
     def load_recipe(self, path: Path) -> None:
-        session = self._store.session
         try:
-            loaded = session.with_recipe(recipe.load(path, session.catalog), options_in(path))
-            self._store.edit("the filters", loaded)
+            take_recipe(self._store, path)
         except TileloupeError as error:
             self.failed.emit(str(error))
 
+    @property
+    def _folder(self) -> Path:
+        return self._store.session.cursor.folder.absolute()
+
     def _ask_for_path(self, title: str) -> Path | None:
-        name = QFileDialog.getOpenFileName(self._parent, title, self._last_recipe, _RECIPES)[0]
+        start = self._last_recipe or str(self._folder)
+        name = QFileDialog.getOpenFileName(self._parent, title, start, _RECIPES)[0]
         self._last_recipe = name or self._last_recipe
         return Path(name) if name else None
 
@@ -60,7 +70,7 @@ class ChainFiles(QObject):
             self.load_recipe(path)
 
     def _save_recipe(self) -> None:
-        suggested = self._last_recipe or "recipe.toml"
+        suggested = self._last_recipe or str(self._folder / "recipe.toml")
         if path := ask_where_to_save(self._parent, "Save recipe", suggested, _RECIPES):
             try:
                 workspace.save_recipe(path, self._store.session)
@@ -69,6 +79,6 @@ class ChainFiles(QObject):
                 self.failed.emit(str(error))
 
     def _pick_kernel(self) -> None:
-        kinds = "Kernels (*.glsl *.py);;All (*)"
-        if name := QFileDialog.getOpenFileName(self._parent, "Load kernel", "", kinds)[0]:
+        kinds, folder = "Kernels (*.glsl *.py);;All (*)", str(self._folder)
+        if name := QFileDialog.getOpenFileName(self._parent, "Load kernel", folder, kinds)[0]:
             self.kernel_picked.emit(Path(name))

@@ -1,24 +1,28 @@
-"""The control for one parameter, built from its declaration."""
+"""What all controls for a parameter share, and the controls for numbers, words and files."""
 
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
     QHBoxLayout,
     QLineEdit,
+    QPushButton,
+    QSizePolicy,
     QSlider,
     QToolButton,
     QWidget,
 )
 
-from tileloupe.gui.filters.slider_scale import SliderScale
-from tileloupe.gui.text import plain_tooltip
-from tileloupe.kernels.chain.image_info import ImageInfo
-from tileloupe.kernels.chain.parameters import Choice, File, Intensity, Number, Parameter
+from tileloupe.gui.files.opener import FILE_TYPES
+from tileloupe.gui.filters.slider_scale import NumberScale
+from tileloupe.gui.filters.step_inputs import StepInput
+from tileloupe.gui.text import menu_text, plain_tooltip
+from tileloupe.kernels.chain.parameters import Choice, File, Number, Parameter, SideFile
+from tileloupe.kernels.statistics.distribution import Distribution
 
 
 class Control(QWidget):
@@ -26,34 +30,53 @@ class Control(QWidget):
 
     asked = Signal(str)
 
-    def __init__(self, parameter: Parameter) -> None:
+    def __init__(self, parameter: Parameter, name: str) -> None:
+        """`name` is what a screen reader calls it."""
         super().__init__()
         self.parameter = parameter
         self.gesture: object = None
         """The same for all that one drag asks for."""
+        self.editor: QWidget | None = None
+        """A part that needs the card's whole width, below the control's own row."""
         self.field = QLineEdit()
+        self.field.setAccessibleName(name)
         self.field.editingFinished.connect(self._ask_if_edited)
         self.row = QHBoxLayout(self)
         self.row.setContentsMargins(0, 0, 0, 0)
         self.row.addWidget(self.field)
         self.setToolTip(plain_tooltip(f"{parameter.help}: {parameter.expects}".lstrip(": ")))
 
+    @property
+    def is_needed(self) -> bool:
+        """False if this image leaves nothing to choose."""
+        return True
+
     def _ask_if_edited(self) -> None:
         if self.field.isModified():
             self.field.setModified(False)
             self.asked.emit(self.field.text())
 
-    def show_value(self, value: Any, image: ImageInfo) -> None:
+    def show_input(self, given: StepInput) -> None:
+        """It comes before the first value."""
+
+    def show_distribution(self, found: Distribution | None) -> None:
+        """Of the step's input."""
+
+    def show_value(self, value: Any) -> None:
         self.field.setText(self.parameter.text(value))
         self.field.setCursorPosition(0)
 
 
-class _Slider(QSlider):
+class ValueSlider(QSlider):
     """A slider that takes the wheel only once clicked, so that scrolling changes no value."""
 
-    def __init__(self) -> None:
+    def __init__(self, steps: int, name: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName(name)
+        self.setRange(0, steps)
+        self.setSingleStep(max(steps // 100, 1))
+        self.setPageStep(max(steps // 10, 1))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         if self.hasFocus():
@@ -63,79 +86,110 @@ class _Slider(QSlider):
 
 
 class SliderControl(Control):
+    """The base of the controls that have a slider and a short text field."""
+
+    def __init__(self, parameter: Parameter, name: str, slider: ValueSlider) -> None:
+        super().__init__(parameter, name)
+        self.slider = slider
+        slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
+        slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
+        self._least_width = self.fontMetrics().horizontalAdvance("0" * 10)
+        self.field.setFixedWidth(self._least_width)
+        self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
+
+    def show_value(self, value: Any) -> None:
+        self.field.setText(text := self.parameter.text(value))
+        self.field.setCursorPosition(0)
+        wanted = self.fontMetrics().horizontalAdvance(f"{text}00")
+        if not self.slider.isSliderDown():
+            self.field.setFixedWidth(max(wanted, self._least_width))
+
+
+class NumberControl(SliderControl):
     """The control for a number: a slider beside the text field."""
 
-    def __init__(self, parameter: Number | Intensity) -> None:
-        super().__init__(parameter)
-        self._scale = SliderScale(parameter)
-        self.slider = _Slider()
-        self.slider.setRange(0, self._scale.steps)
-        self.slider.setSingleStep(max(self._scale.steps // 100, 1))
-        self.slider.setPageStep(max(self._scale.steps // 10, 1))
+    def __init__(self, parameter: Number, name: str) -> None:
+        self._scale = NumberScale(parameter)
+        super().__init__(parameter, name, ValueSlider(self._scale.steps, name))
         self.slider.valueChanged.connect(lambda step: self.asked.emit(self._scale.text_at(step)))
-        self.slider.sliderPressed.connect(lambda: setattr(self, "gesture", object()))
-        self.slider.sliderReleased.connect(lambda: setattr(self, "gesture", None))
-        self.field.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 10))
-        self.field.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.row.insertWidget(0, self.slider, 1)
+        self.setTabOrder(self.slider, self.field)
 
-    def show_value(self, value: Any, image: ImageInfo) -> None:
-        super().show_value(value, image)
+    def show_value(self, value: Any) -> None:
+        super().show_value(value)
         # Several steps can round to one value, and the handle must not jump between them.
-        if self.field.text() != self._scale.text_at(self.slider.value()):
-            self.show_on_slider(value, image)
-
-    def show_on_slider(self, value: Any, image: ImageInfo) -> None:
-        if not (value is None or isinstance(value, str)):  # A word, such as auto.
+        if value is not None and self.field.text() != self._scale.text_at(self.slider.value()):
             with QSignalBlocker(self.slider):
-                self.slider.setValue(self._scale.step_of(value, image))
+                self.slider.setValue(self._scale.step_of(value))
 
 
-class _ChoiceBox(QComboBox):
+class ChoiceBox(QComboBox):
+    """A list that never takes the wheel, so that scrolling through the cards changes no value."""
+
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """Scrolling through the cards changes no value."""
         event.ignore()
 
 
 class ChoiceControl(Control):
     """The control for one of a few words: a list in place of the text field."""
 
-    def __init__(self, parameter: Choice) -> None:
-        super().__init__(parameter)
+    def __init__(self, parameter: Choice, name: str) -> None:
+        super().__init__(parameter, name)
         self.field.hide()
-        self.box = _ChoiceBox()
+        self.box = ChoiceBox()
+        self.box.setAccessibleName(name)
         self.box.addItems(parameter.choices)
         self.box.textActivated.connect(self.asked)
         self.row.addWidget(self.box)
 
-    def show_value(self, value: Any, image: ImageInfo) -> None:
-        super().show_value(value, image)
+    def show_value(self, value: Any) -> None:
         self.box.setCurrentText(value)
 
 
 class FileControl(Control):
-    """The control for a file name: the text field with a button to browse."""
+    """The control for a file: a button with its name that picks another, and one that clears it."""
 
-    def __init__(self, parameter: File) -> None:
-        super().__init__(parameter)
-        self.field.setPlaceholderText("none")
-        self.browse = QToolButton()
-        self.browse.setText("…")
+    def __init__(self, parameter: File, name: str) -> None:
+        super().__init__(parameter, name)
+        self.field.hide()
+        self._file: SideFile | None = None
+        self._folder = Path()
+        self.browse = QPushButton()
+        self.browse.setAccessibleName(f"Choose {name}")
+        self.browse.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.browse.clicked.connect(self._ask_for_file)
-        self.row.addWidget(self.browse)
+        self.clear = QToolButton(autoRaise=True)
+        self.clear.setText("✕")
+        self.clear.setToolTip("Use no file")
+        self.clear.setAccessibleName(f"Clear {name}")
+        self.clear.clicked.connect(lambda: self.asked.emit(""))
+        self.row.setSpacing(0)
+        self.row.addWidget(self.browse, 1)
+        self.row.addWidget(self.clear)
 
     def _ask_for_file(self) -> None:
-        folder = str(Path(self.field.text()).parent)
-        if name := QFileDialog.getOpenFileName(self, self.parameter.help, folder)[0]:
+        folder = self._file.path.parent if self._file else self._folder
+        if name := ask_for_image(self, self.parameter, folder):
             self.asked.emit(name)
 
-    def show_value(self, value: Any, image: ImageInfo) -> None:
-        self.field.setText(self.parameter.text(value))  # With its end, the file's name, in view.
+    def show_input(self, given: StepInput) -> None:
+        self._folder = given.folder
+
+    def show_value(self, value: SideFile | None) -> None:
+        self._file = value
+        self.browse.setToolTip(plain_tooltip(self.parameter.text(value)))
+        self.clear.setEnabled(bool(value))
+        self._show_name()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._show_name()
+
+    def _show_name(self) -> None:
+        metrics, name = self.fontMetrics(), self._file.path.name if self._file else "Choose a file…"
+        room = self.browse.width() - metrics.horizontalAdvance("00")
+        self.browse.setText(menu_text(metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, room)))
 
 
-def control_for(parameter: Parameter) -> Control:
-    if isinstance(parameter, Number | Intensity):
-        return SliderControl(parameter)
-    if isinstance(parameter, Choice):
-        return ChoiceControl(parameter)
-    return FileControl(parameter) if isinstance(parameter, File) else Control(parameter)
+def ask_for_image(parent: QWidget, parameter: Parameter, folder: Path) -> str:
+    """Empty if the user cancels."""
+    return QFileDialog.getOpenFileName(parent, parameter.help, str(folder), FILE_TYPES)[0]

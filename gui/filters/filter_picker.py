@@ -9,15 +9,16 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QMenu,
     QPushButton,
-    QToolTip,
+    QVBoxLayout,
     QWidget,
 )
 
-from tileloupe.gui.text import plain_tooltip
+from tileloupe.gui.text import plain_label, plain_tooltip
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.filters import by_kind
+from tileloupe.kernels.presets import PRESETS, counts_objects, summary_of
 
 
 def search(text: str, catalog: Catalog) -> list[Filter]:
@@ -45,10 +46,16 @@ class FilterPicker(QWidget):
 
     picked = Signal(object)
     """Carries the Filter."""
+    preset_picked = Signal(object)
+    """Carries the recipe's Path."""
 
     def __init__(self) -> None:
         super().__init__()
         self.field = QLineEdit(placeholderText="Search filters (Ctrl+F)")
+        self.field.setAccessibleName("Search filters")
+        self.no_match = plain_label()
+        self.no_match.setWordWrap(True)
+        self.no_match.hide()
         self._matches = QStringListModel(self)
         self.completer = QCompleter(self._matches, self)
         self.completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
@@ -57,12 +64,15 @@ class FilterPicker(QWidget):
         self.field.textEdited.connect(self._show_matches)
         self.field.returnPressed.connect(lambda: self._pick_best(self._highlighted()))
         self.menu = QMenu("F&ilter", self)
-        button = QPushButton("Add")
-        button.setMenu(self.menu)
-        row = QHBoxLayout(self)
-        row.setContentsMargins(6, 4, 6, 0)
+        self.button = QPushButton("Add")
+        self.button.setAccessibleName("Add a filter")
+        self.button.setMenu(self.menu)
+        column, row = QVBoxLayout(self), QHBoxLayout()
+        column.setContentsMargins(6, 4, 6, 0)
+        column.addLayout(row)
+        column.addWidget(self.no_match)
         row.addWidget(self.field, 1)
-        row.addWidget(button)
+        row.addWidget(self.button)
         self._catalog: Catalog = {}
 
     def set_catalog(self, catalog: Catalog) -> None:
@@ -78,10 +88,30 @@ class FilterPicker(QWidget):
                 action = submenu.addAction(declared.name)
                 action.setToolTip(plain_tooltip(declared.summary))
                 action.triggered.connect(partial(self._pick_best, declared.name))
+        self.menu.addSeparator()
+        presets = self.menu.addMenu("Presets")
+        presets.setToolTipsVisible(True)
+        for name, path in PRESETS.items():
+            if not counts_objects(path):
+                action = presets.addAction(name)
+                action.setToolTip(plain_tooltip(f"{summary_of(path)} It replaces the chain."))
+                action.triggered.connect(lambda _=False, path=path: self.preset_picked.emit(path))
+
+    def start_search(self) -> None:
+        """What is typed next replaces the last search."""
+        self.field.setFocus()
+        self.field.selectAll()
 
     def _show_matches(self, text: str) -> None:
-        self._matches.setStringList([declared.name for declared in search(text, self._catalog)])
+        names = [declared.name for declared in search(text, self._catalog)]
+        self._matches.setStringList(names)
         self.completer.complete()
+        if preset := PRESETS.get(text.strip().lower()):
+            menu = "Objects" if counts_objects(preset) else "Filter"
+            self.no_match.setText(f"No filter matches, but {menu} > Presets has {preset.stem}.")
+        else:
+            self.no_match.setText("No filter matches. Add lists them all.")
+        self.no_match.setVisible(bool(text.strip()) and not names)
 
     def _highlighted(self) -> str:
         popup = self.completer.popup()
@@ -94,6 +124,3 @@ class FilterPicker(QWidget):
             self.field.clearFocus()
             self._show_matches("")
             self.picked.emit(matches[0])
-        elif text.strip():
-            below = self.field.mapToGlobal(self.field.rect().bottomLeft())
-            QToolTip.showText(below, "No filter matches. Add lists them all.", self.field)

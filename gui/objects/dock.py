@@ -21,7 +21,7 @@ from tileloupe.gui.session.camera import View
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.text import plain_label, plain_tooltip, side_by_side
-from tileloupe.kernels.presets import PRESETS
+from tileloupe.kernels.presets import PRESETS, counts_objects, summary_of
 
 # On the screen: how near a click must be, and how large an object is shown at least and at most.
 _CLICK_REACH, _LEAST_SHOWN, _MOST_SHARE_SHOWN = 3, 24, 0.8
@@ -70,10 +70,11 @@ class ObjectsDock(Dock):
                 self,
                 name,
                 "",
-                "Replace the chain, and count",
+                f"{summary_of(path)} It replaces the chain, and counts.",
                 partial(self.preset_picked.emit, path),
             )
             for name, path in PRESETS.items()
+            if counts_objects(path)
         )
         self.presets = fill(QMenu("&Presets", self), presets)
         self.action_groups = (

@@ -7,10 +7,10 @@ from operator import attrgetter
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
-from tileloupe.gui.filters.controls import control_for
+from tileloupe.gui.filters.control_choice import control_for
+from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.text import side_by_side
-from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters.choices import find_channels
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.objects.options import PARAMETERS, ObjectOptions
@@ -29,10 +29,12 @@ class OptionsForm(QWidget):
     def __init__(self, store: SessionStore) -> None:
         super().__init__()
         self._store = store
-        self.controls = {name: control_for(_BY_NAME[name]) for name in _LABELS}
+        self.controls = {name: control_for(_BY_NAME[name], text) for name, text in _LABELS.items()}
         self.switches = {name: QCheckBox(text) for name, text in _SWITCHES.items()}
         self.corners = QCheckBox("Join at corners")
         self.channel, self.inside = QComboBox(), QComboBox()
+        self.channel.setAccessibleName("Channel")
+        self.inside.setAccessibleName("Inside")
         self._shown: object = None
         self._areas: list[tuple[Region, ...]] = []
         for name, control in self.controls.items():
@@ -47,6 +49,7 @@ class OptionsForm(QWidget):
         self.inside.setToolTip("Search only the pixels of a region")
         self.inside.activated.connect(self._choose_area)
         self._lay_out()
+        store.watch(attrgetter("cursor.series_id"), self._show_folder)
         store.watch(attrgetter("object_options", "object_query", "regions.items"), self._show)
 
     def _lay_out(self) -> None:
@@ -79,9 +82,12 @@ class OptionsForm(QWidget):
         session = replace(self._store.session, object_options=options)
         self._store.edit("the options for objects", session, gesture)
 
+    def _show_folder(self) -> None:
+        self.controls["from_labels"].show_input(StepInput.of(self._store.session, 0))
+
     def _show(self, anew: bool = False) -> None:
         session = self._store.session
-        options, source = session.object_options, session.cursor.source
+        options = session.object_options
         result = (
             session.before_step(len(session.chain)) if session.counts_objects else session.shown
         )
@@ -91,7 +97,7 @@ class OptionsForm(QWidget):
             return
         self._shown = shown
         for name, control in self.controls.items():
-            control.show_value(getattr(options, name), ImageInfo(source.format, 1, 1))
+            control.show_value(getattr(options, name))
         for name, switch in self.switches.items():
             switch.setChecked(getattr(options, name))
         self.corners.setChecked(options.connectivity == "8")

@@ -44,7 +44,7 @@ class Arrangement:
     wipe_share: float = 0.5
     """The divider's place, as a share of the width."""
     gain: int | None = None
-    """How much the difference is amplified, as one of GAINS. None makes the largest one white."""
+    """How much the difference is amplified, as one of GAINS. None leaves that to the figures."""
 
 
 def gain_on_offer(gain: float | None) -> int | None:

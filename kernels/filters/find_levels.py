@@ -89,7 +89,7 @@ def _class_means(counts: Floats) -> tuple[Floats, Floats]:
     return below_sum / np.maximum(below, 1), above_sum / np.maximum(above, 1)
 
 
-def _otsu(counts: Floats, middles: Floats) -> float:
+def otsu_level(counts: Floats, middles: Floats) -> float:
     below, (dark, bright) = np.cumsum(counts), _class_means(counts)
     return float(middles[np.argmax(below * (below[-1] - below) * (dark - bright) ** 2)])
 
@@ -148,7 +148,7 @@ def _threshold(
 OTSU = _threshold(
     "otsu",
     "Threshold at the level that best splits the image in two, by Otsu's method",
-    _level_finder(_otsu),
+    _level_finder(otsu_level),
 )
 LI = _threshold(
     "li",

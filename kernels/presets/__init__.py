@@ -11,3 +11,12 @@ def recipe_named(name: Path) -> Path:
     """The preset of that name, unless there is such a file."""
     preset = PRESETS.get(str(name).strip().lower().replace("_", "-"))
     return preset if preset and (is_folder(name) or not exists(name)) else name
+
+
+def summary_of(preset: Path) -> str:
+    """The sentence in its first line, which is a comment."""
+    return preset.read_text("utf-8").partition("\n")[0].removeprefix("# ")
+
+
+def counts_objects(preset: Path) -> bool:
+    return "[objects]" in preset.read_text("utf-8").splitlines()

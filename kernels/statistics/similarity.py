@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import scipy  # It loads ndimage on first use, which is not at the start.
+from numpy.typing import NDArray
 
 from tileloupe.kernels.statistics.data_range import DataRange, data_range_of
 from tileloupe.tiles.alpha import straightened
@@ -27,6 +28,9 @@ _BLOCK_SIDE, _MAX_WORKERS = 512, 8
 _LITTLE_OF_THE_RANGE = 0.25
 # A 64-bit integer that is a multiple of this is exact in float64.
 _EXACT_STEP = 2**11
+# A float32's exponent and first two bits give each doubling four size classes.
+_SIZE_SHIFT, _SIZE_CLASSES = 21, 1024
+_OUTLIER_SHARE, _FEW_OUTLIERS, _OUTLIER_FACTOR = 0.001, 32, 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,22 @@ class DifferenceSums:
     highest: float = -math.inf
     highest_float: float = -math.inf
     """Of the samples that have a float type."""
+    largest_at: tuple[int, int] | None = None
+    """The (x, y) of a pixel with the largest difference, unless that is 0."""
+    sizes: NDArray[np.int64] = field(
+        default_factory=lambda: np.zeros(_SIZE_CLASSES, np.int64), compare=False
+    )
+    """How many differences there are in each size class. The first has those of 0."""
+
+    @property
+    def largest_without_outliers(self) -> float:
+        """The largest difference, unless a few, such as a hot pixel's, lie far above the rest."""
+        from_the_top = np.cumsum(self.sizes[:0:-1])
+        differing = int(from_the_top[-1])
+        outliers = max(int(_OUTLIER_SHARE * differing), min(_FEW_OUTLIERS, differing // 2))
+        size_class = _SIZE_CLASSES - 1 - int(np.searchsorted(from_the_top, outliers, "right"))
+        rest = float(np.uint32(size_class << _SIZE_SHIFT).view(np.float32))
+        return rest if 0 < _OUTLIER_FACTOR * rest < self.largest else self.largest
 
     def __add__(self, other: "DifferenceSums") -> "DifferenceSums":
         return DifferenceSums(
@@ -58,6 +78,8 @@ class DifferenceSums:
             min(self.lowest, other.lowest),
             max(self.highest, other.highest),
             max(self.highest_float, other.highest_float),
+            other.largest_at if other.largest > self.largest else self.largest_at,
+            self.sizes + other.sizes,
         )
 
 
@@ -195,7 +217,7 @@ def _block_sums(
 
     def sums_of(a: Pixels, a_gaps: Gaps, b: Pixels, b_gaps: Gaps) -> DifferenceSums:
         gaps = a_gaps | b_gaps
-        sums = _differences(a[own][~gaps[own]], b[own][~gaps[own]])
+        sums = _differences(a[own], b[own], ~gaps[own], block)
         sums += DifferenceSums(missing_in_one=int(np.count_nonzero((a_gaps ^ b_gaps)[own])))
         if centres.area:
             index = _structure(np.where(gaps, 0, a), np.where(gaps, 0, b), data_range.span)
@@ -232,16 +254,23 @@ def _opacity(alpha: Pixels, layout: PixelFormat, data_range: DataRange) -> Pixel
     return (alpha.astype(np.float64) - layout.black) * scale + data_range.black
 
 
-def _differences(a: Pixels, b: Pixels) -> DifferenceSums:
+def _differences(a: Pixels, b: Pixels, is_known: Gaps, block: Rect) -> DifferenceSums:
+    a, b = a[is_known], b[is_known]
     if not a.size:
         return DifferenceSums()
     (a_coarse, a_rest), (b_coarse, b_rest) = _exact_parts(a), _exact_parts(b)
     differences = np.abs((a_coarse - b_coarse) + (a_rest - b_rest))
     highests = [float(each.max()) for each in (a, b)]
     of_floats = (h for h, each in zip(highests, (a, b), strict=True) if each.dtype.kind == "f")
+    place = int(differences.argmax())
+    largest = float(differences[place])
+    y, x = divmod(place if is_known.all() else int(np.flatnonzero(is_known)[place]), block.width)
+    size_classes = differences.astype(np.float32).view(np.uint32) >> _SIZE_SHIFT
     return DifferenceSums(
         samples=a.size,
-        largest=float(differences.max()),
+        largest=largest,
+        largest_at=(block.x + x, block.y + y) if largest else None,
+        sizes=np.bincount(size_classes.ravel(), minlength=_SIZE_CLASSES),
         absolute=float(differences.sum()),
         squared=float(np.square(differences).sum()),
         lowest=min(float(a.min()), float(b.min())),
