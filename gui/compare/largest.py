@@ -1,5 +1,7 @@
 """Going to the pixel where two pictures differ most."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QPushButton
@@ -7,6 +9,7 @@ from PySide6.QtWidgets import QPushButton
 from tileloupe.gui.actions import command
 from tileloupe.gui.overlays.overlay import MARGIN, TOP, Overlay
 from tileloupe.gui.session.camera import View
+from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.kernels.statistics.similarity import Similarity
 
@@ -78,6 +81,12 @@ class LargestDifference:
     def _go(self) -> None:
         if self._pixel:
             zoom = max(self._canvas.camera.zoom, _LEAST_ZOOM * self._canvas.devicePixelRatioF())
-            self._canvas.show_view(View(zoom, (self._pixel[0] + 0.5, self._pixel[1] + 0.5)))
+            view, store = (
+                View(zoom, (self._pixel[0] + 0.5, self._pixel[1] + 0.5)),
+                self._canvas.store,
+            )
+            if (arranged := store.session.arrangement).layout is Layout.WIPE:
+                arranged = replace(arranged, layout=Layout.DIFFERENCE)  # The divider would hide it.
+            store.set(replace(store.session, view=view, arrangement=arranged))
             self.ring.pixel = self._pixel
             self.ring.follow()

@@ -4,11 +4,12 @@ from PySide6.QtCore import QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QHBoxLayout, QToolButton, QWidget
 
-from tileloupe.gui.filters.histogram_painting import faint
-from tileloupe.gui.text import plain_label, plain_tooltip
+from tileloupe.gui.filters.parts import bold_label, faint, tool_button
+from tileloupe.gui.text import plain_tooltip
+from tileloupe.gui.theme import TICK_BOX_STYLE
 from tileloupe.kernels.chain.declaration import Filter
 
-_GRIP_WIDTH = 10
+_GRIP_WIDTH = 7
 
 
 class CardHeading(QWidget):
@@ -27,26 +28,22 @@ class CardHeading(QWidget):
         self._row, name = QHBoxLayout(self), declared.name
         self._row.setContentsMargins(_GRIP_WIDTH, 0, 0, 0)
         self._row.setSpacing(0)
+        self.fold = self._add_button("", "Fold or unfold", f"Fold or unfold {name}")
         self.switch = QCheckBox()
         self.switch.setAccessibleName(f"Apply {name}")
         self.switch.setToolTip("Untick to bypass it")
+        self.switch.setStyleSheet(f"QCheckBox{TICK_BOX_STYLE} QCheckBox {{ spacing: 0 }}")
         self.switch.setCursor(Qt.CursorShape.ArrowCursor)
-        self.title = plain_label(name)
-        font = self.title.font()
-        font.setBold(True)
-        self.title.setFont(font)
         self._row.addWidget(self.switch)
-        self._row.addWidget(self.title, 1)
-        self.fold = self._add_button("", "Fold or unfold", f"Fold or unfold {name}")
+        self._row.addSpacing(4)
+        self._row.addWidget(bold_label(name), 1)
         self.up = self._add_button("↑", "Apply earlier", f"Apply {name} earlier")
         self.down = self._add_button("↓", "Apply later", f"Apply {name} later")
         self.remove = self._add_button("✕", "Remove", f"Remove {name}")
 
     def _add_button(self, symbol: str, tip: str, name: str) -> QToolButton:
-        button = QToolButton(autoRaise=True)
-        button.setText(symbol)
-        button.setToolTip(tip)
-        button.setAccessibleName(name)
+        button = tool_button(symbol, name, tip)
+        button.setAutoRaise(True)
         button.setCursor(Qt.CursorShape.ArrowCursor)
         self._row.addWidget(button)
         return button

@@ -3,13 +3,12 @@
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt, Signal
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from tileloupe.gui.filters.step_card import StepCard
 from tileloupe.kernels.chain.steps import Chain
 
-_GAP, _MARK_HEIGHT = 6, 3
+_GAP, _TOP, _SCROLL_MARGIN = 6, 2, 20
 
 
 class CardList(QScrollArea):
@@ -28,12 +27,9 @@ class CardList(QScrollArea):
         self._target = 0
         self._content = QWidget()
         self._column = QVBoxLayout(self._content)
-        self._column.setContentsMargins(_GAP, _MARK_HEIGHT, _GAP, _GAP)
+        self._column.setContentsMargins(_GAP, _TOP, _GAP, _GAP)
         self._column.setSpacing(_GAP)
         self._column.addStretch()
-        self._mark = QWidget(self._content, autoFillBackground=True)
-        self._mark.setBackgroundRole(QPalette.ColorRole.Highlight)
-        self._mark.hide()
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWidget(self._content)
@@ -83,21 +79,14 @@ class CardList(QScrollArea):
             self._grip = card.mapFromGlobal(start).y()
             self._column.setEnabled(False)
             card.raise_()
-        y = self._content.mapFromGlobal(now).y()
-        self.ensureVisible(0, y, 0, 20)
+        self.ensureVisible(0, y := self._content.mapFromGlobal(now).y(), 0, _SCROLL_MARGIN)
         card.move(card.x(), y - self._grip)
-        others = [each for each in self.cards if each is not card]
-        self._target = sum(each.geometry().center().y() < y for each in others)
-        if self._target == self.cards.index(card):
-            self._mark.hide()
-            return
-        if self._target < self.cards.index(card):
-            edge = others[self._target].y() - _GAP // 2
-        else:
-            edge = others[self._target - 1].geometry().bottom() + _GAP // 2
-        self._mark.setGeometry(card.x(), max(edge - 1, 0), card.width(), _MARK_HEIGHT)
-        self._mark.show()
-        self._mark.raise_()
+        # The others make room where it would land.
+        top, self._target = _TOP, 0
+        for other in (each for each in self.cards if each is not card):
+            is_above = top + other.height() // 2 < card.y()
+            other.move(other.x(), top if is_above else top + card.height() + _GAP)
+            top, self._target = top + other.height() + _GAP, self._target + is_above
 
     def _drop(self, card: StepCard) -> None:
         if self._grip is not None:
@@ -106,6 +95,5 @@ class CardList(QScrollArea):
 
     def _end_drag(self) -> None:
         self._grip = None
-        self._mark.hide()
         self._column.setEnabled(True)
         self._column.invalidate()

@@ -6,8 +6,9 @@ from operator import attrgetter, is_not
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QVBoxLayout
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QAbstractButton, QVBoxLayout
 
 from tileloupe.gui.dock import Dock, Panel
 from tileloupe.gui.filters.card_list import CardList
@@ -16,6 +17,7 @@ from tileloupe.gui.filters.controls import ask_for_image
 from tileloupe.gui.filters.filter_gallery import FilterGallery
 from tileloupe.gui.filters.filter_picker import FilterPicker
 from tileloupe.gui.filters.first_values import first_step, starts_from_data
+from tileloupe.gui.filters.parts import tab_stops
 from tileloupe.gui.filters.step_card import StepCard
 from tileloupe.gui.filters.step_inputs import InputDistributions, StepInput
 from tileloupe.gui.pipeline.status import Status
@@ -54,7 +56,8 @@ class ChainDock(Dock):
         self._finds_levels = False
         self._newcomers: list[_Newcomer] = []
         self.cards: list[StepCard] = []
-        self.picker, self.gallery, self._list = FilterPicker(), FilterGallery(), CardList()
+        self.picker, self._list = FilterPicker(), CardList()
+        self.gallery = FilterGallery(self.picker.button)
         self._distributions = InputDistributions(self)
         # Two, so that frames that never rest do not keep an edit waiting.
         self._after_edits, self._after_frames = (
@@ -114,6 +117,14 @@ class ChainDock(Dock):
         self.come_forward()
         self.activateWindow()
         self.picker.start_search()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter presses a button too, since Space plays the stack if there is one."""
+        focused, is_enter = self.focusWidget(), event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if is_enter and isinstance(focused, QAbstractButton) and focused.hasFocus():
+            focused.click()
+        else:
+            super().keyPressEvent(event)
 
     def add(self, declared: Filter) -> None:
         session, step, gesture = self._store.session, Step.with_defaults(declared), object()
@@ -200,7 +211,7 @@ class ChainDock(Dock):
         card.down.clicked.connect(lambda: self._move(place(), place() + 1))
 
     def _order_focus(self) -> None:
-        parts = [part for card in self.cards for part in card.focus_order()]
+        parts = [part for card in self.cards for part in tab_stops(card)]
         for first, second in pairwise([self.picker.button, *parts]):
             self.setTabOrder(first, second)
 

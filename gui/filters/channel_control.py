@@ -31,8 +31,8 @@ class _TickBoxControl(Control):
         self._name, self._names = name, tuple[str, ...]()
         self._ticked: Sequence[int] | None = ()
         """None if the value does not suit the image."""
-        self._box_row = WrappingRow(QSize(6, 2))
-        self._box_row.setStyleSheet(f"QCheckBox{TICK_BOX_STYLE}")
+        self._box_row = WrappingRow(QSize(10, 2))
+        self._box_row.setStyleSheet(f"QCheckBox{TICK_BOX_STYLE} QCheckBox {{ spacing: 2px }}")
 
     def _make_boxes(self, names: tuple[str, ...]) -> None:
         if names == self._names:

@@ -13,11 +13,12 @@ from PySide6.QtWidgets import (
     QPushButton,
     QSizePolicy,
     QSlider,
-    QToolButton,
+    QVBoxLayout,
     QWidget,
 )
 
 from tileloupe.gui.files.opener import FILE_TYPES
+from tileloupe.gui.filters.parts import tool_button
 from tileloupe.gui.filters.slider_scale import NumberScale
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.text import menu_text, plain_tooltip
@@ -67,6 +68,26 @@ class Control(QWidget):
         self.field.setCursorPosition(0)
 
 
+class DrawnControl(Control):
+    """The base of the controls that have a chart or a grid. A button shows the value as text."""
+
+    def __init__(self, parameter: Parameter, name: str, drawing: QWidget) -> None:
+        super().__init__(parameter, name)
+        self.row.removeWidget(self.field)
+        self.field.hide()
+        self.as_text = tool_button("Text", f"{name} as text", "Type, copy or paste it as text")
+        self.as_text.setCheckable(True)
+        self.as_text.toggled.connect(self.field.setVisible)
+        self.row.addStretch()
+        self.row.addWidget(self.as_text)
+        self.editor = QWidget()
+        self.column = QVBoxLayout(self.editor)
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.setSpacing(3)
+        self.column.addWidget(self.field)
+        self.column.addWidget(drawing)
+
+
 class ValueSlider(QSlider):
     """A slider that takes the wheel only once clicked, so that scrolling changes no value."""
 
@@ -101,7 +122,7 @@ class SliderControl(Control):
         self.field.setText(text := self.parameter.text(value))
         self.field.setCursorPosition(0)
         wanted = self.fontMetrics().horizontalAdvance(f"{text}00")
-        if not self.slider.isSliderDown():
+        if wanted > self.field.width() or not self.slider.isSliderDown():
             self.field.setFixedWidth(max(wanted, self._least_width))
 
 
@@ -113,7 +134,6 @@ class NumberControl(SliderControl):
         super().__init__(parameter, name, ValueSlider(self._scale.steps, name))
         self.slider.valueChanged.connect(lambda step: self.asked.emit(self._scale.text_at(step)))
         self.row.insertWidget(0, self.slider, 1)
-        self.setTabOrder(self.slider, self.field)
 
     def show_value(self, value: Any) -> None:
         super().show_value(value)
@@ -158,10 +178,8 @@ class FileControl(Control):
         self.browse.setAccessibleName(f"Choose {name}")
         self.browse.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.browse.clicked.connect(self._ask_for_file)
-        self.clear = QToolButton(autoRaise=True)
-        self.clear.setText("✕")
-        self.clear.setToolTip("Use no file")
-        self.clear.setAccessibleName(f"Clear {name}")
+        self.clear = tool_button("✕", f"Clear {name}", "Use no file")
+        self.clear.setAutoRaise(True)
         self.clear.clicked.connect(lambda: self.asked.emit(""))
         self.row.setSpacing(0)
         self.row.addWidget(self.browse, 1)

@@ -7,8 +7,10 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QPalette, QPen, QPolygonF
 from PySide6.QtWidgets import QWidget
 
-from tileloupe.gui.filters.controls import Control
-from tileloupe.gui.filters.histogram_painting import axis_text, draw_histogram, faint, small_font
+from tileloupe.gui.filters.controls import DrawnControl
+from tileloupe.gui.filters.first_values import first_value
+from tileloupe.gui.filters.histogram_painting import axis_text, draw_histogram
+from tileloupe.gui.filters.parts import faint, small_font, tool_button
 from tileloupe.gui.filters.slider_scale import decimals_for
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.text import plain_tooltip
@@ -20,7 +22,7 @@ from tileloupe.kernels.statistics.distribution import Distribution
 _HEIGHT, _INSET, _RADIUS, _REACH = 170, 6, 4, 10
 _KEY_STEPS = 100
 _Key, _Align = Qt.Key, Qt.AlignmentFlag
-_ARROWS = {
+_ARROWS: dict[int, tuple[int, int]] = {
     _Key.Key_Left: (-1, 0),
     _Key.Key_Right: (1, 0),
     _Key.Key_Up: (0, 1),
@@ -30,7 +32,7 @@ _REMOVING_KEYS, _ADDING_KEYS = (
     (_Key.Key_Delete, _Key.Key_Backspace),
     (_Key.Key_Insert, _Key.Key_Plus),
 )
-_CHOOSING_KEYS = {_Key.Key_PageUp: -1, _Key.Key_PageDown: 1, _Key.Key_Space: 1}
+_CHOOSING_KEYS: dict[int, int] = {_Key.Key_PageUp: -1, _Key.Key_PageDown: 1, _Key.Key_Space: 1}
 _OWN_KEYS = {*_ARROWS, *_REMOVING_KEYS, *_ADDING_KEYS, *_CHOOSING_KEYS}
 _HELP = (
     "Drag a point, click to add one, and right-click to remove one. "
@@ -47,7 +49,7 @@ class CurveEditor(QWidget):
     """
 
     edited = Signal(list)
-    """Carries the points. One that has not moved is the same object as was shown."""
+    """Carries the points."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -152,14 +154,14 @@ class CurveEditor(QWidget):
         self._fit_axes()
 
     def event(self, event: QEvent) -> bool:
-        is_offered = isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride
+        is_offered = event.type() == QEvent.Type.ShortcutOverride
         if is_offered and isinstance(event, QKeyEvent) and event.key() in _OWN_KEYS:
             event.accept()  # Or Delete would remove a region, and Space play the stack.
             return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, (x, y) = _Key(event.key()), self.points[self.chosen]
+        key, (x, y) = event.key(), self.points[self.chosen]
         if key in _ARROWS:
             span = self._high - self._low
             step = max(span / _KEY_STEPS, 10.0 ** -decimals_for(span))
@@ -218,16 +220,26 @@ class CurveEditor(QWidget):
             painter.drawText(self.rect(), _Align.AlignHCenter | _Align.AlignBottom, chosen)
 
 
-class CurveControl(Control):
-    """The curve's editor, below its points as text. A point that is not moved keeps its form."""
+class CurveControl(DrawnControl):
+    """The control for a curve. A point that is not moved stays as it was written."""
 
     def __init__(self, parameter: Curve, name: str) -> None:
-        super().__init__(parameter, name)
+        chart = CurveEditor(f"{name} editor")
+        super().__init__(parameter, name, chart)
         self._image: ImageInfo | None = None
         self._distribution: Distribution | None = None
         self._stored: dict[_Point, Any] = {}
-        self.editor = self.chart = CurveEditor(f"{name} editor")
+        self.chart = chart
         self.chart.edited.connect(self._ask_for_points)
+        tip = "Start again with a curve that spans the data"
+        self.reset = tool_button("Reset", f"Reset {name}", tip)
+        self.row.insertWidget(1, self.reset)
+        self.reset.clicked.connect(self._ask_for_first_curve)
+
+    def _ask_for_first_curve(self) -> None:
+        if self._image:
+            rows = first_value(self.parameter, self._distribution, self._image)
+            self.asked.emit(self.parameter.text(rows))
 
     def _ask_for_points(self, points: list[_Point]) -> None:
         self.gesture = self.chart.drag

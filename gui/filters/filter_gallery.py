@@ -1,14 +1,14 @@
 """What the Filters panel shows while the chain is empty: every filter, by kind."""
 
-from collections.abc import Callable
-from functools import partial
+from itertools import pairwise
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QToolButton, QVBoxLayout, QWidget
 
+from tileloupe.gui.filters.parts import bold_label, tool_button
 from tileloupe.gui.filters.wrapping_row import WrappingRow
-from tileloupe.gui.text import menu_text, plain_label, plain_tooltip
+from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.kernels.filters import by_kind
 
@@ -19,8 +19,10 @@ class FilterGallery(QScrollArea):
     picked = Signal(object)
     """Carries the Filter."""
 
-    def __init__(self) -> None:
+    def __init__(self, before: QWidget) -> None:
+        """Tab goes from `before` to its first button."""
         super().__init__(widgetResizable=True)
+        self._before = before
         self.buttons: dict[str, QToolButton] = {}
         self._catalog: Catalog = {}
         self._is_outdated = False
@@ -44,25 +46,18 @@ class FilterGallery(QScrollArea):
         column.setSpacing(2)
         for kind, filters in by_kind(self._catalog).items():
             if filters:
-                title, row = plain_label(kind), WrappingRow(QSize(3, 3))
-                font = title.font()
-                font.setBold(True)
-                title.setFont(font)
-                column.addWidget(title)
-                column.addWidget(row)
+                column.addWidget(bold_label(kind))
+                column.addWidget(row := WrappingRow(QSize(3, 3)))
                 column.addSpacing(5)
-                row.set_members(
-                    self._new_button(each.name, each.summary, partial(self.picked.emit, each))
-                    for each in filters
-                )
+                row.set_members(map(self._new_button, filters))
         column.addStretch()
         self.setWidget(content)
         content.show()
+        for first, second in pairwise([self._before, *self.buttons.values()]):
+            self.setTabOrder(first, second)
 
-    def _new_button(self, name: str, summary: str, pick: Callable[[], None]) -> QToolButton:
-        button = self.buttons[name] = QToolButton()
-        button.setText(menu_text(name))
-        button.setToolTip(plain_tooltip(summary))
-        button.setAccessibleName(f"Add {name}")
-        button.clicked.connect(lambda: pick())
+    def _new_button(self, declared: Filter) -> QToolButton:
+        name = declared.name
+        button = self.buttons[name] = tool_button(name, f"Add {name}", declared.summary)
+        button.clicked.connect(lambda: self.picked.emit(declared))
         return button

@@ -22,33 +22,28 @@ def starts_from_data(declared: Filter) -> bool:
     return any(map(_is_fitted, declared.parameters))
 
 
-def _first_values(declared: Filter, found: Distribution, image: ImageInfo) -> dict[str, Any]:
-    """The default percentages, taken of the data's range in place of the type's.
-
-    A threshold starts where it best splits the data.
-    """
+def first_value(parameter: Parameter, found: Distribution | None, image: ImageInfo) -> Any:
+    """The default percentages, taken of the data's range in place of the type's."""
+    if not found or (found.low, found.high) == (image.black, image.white):
+        return parameter.default
     span = found.high - found.low
-    decimals = decimals_for(span)
-    if declared is THRESHOLD:
-        # Down, since a level on the way to the next whole value splits as the one below it does.
-        return {"level": round(found.dividing_level - 0.25 * 10**-decimals, decimals)}
-    if (found.low, found.high) == (image.black, image.white):
-        return {}
 
     def value_at(default: Percent) -> float:
-        return round(found.low + span * default.share / 100, decimals)
+        return round(found.low + span * default.share / 100, decimals_for(span))
 
-    def fitted(parameter: Parameter) -> object:
-        if isinstance(parameter, Curve):
-            return [list(map(value_at, point)) for point in parameter.default]
-        if isinstance(parameter, Intensity) and parameter.is_difference:
-            return float(f"{span * parameter.default.share / 100:.2g}")
-        return value_at(parameter.default)
-
-    return {each.name: fitted(each) for each in declared.parameters if _is_fitted(each)}
+    if isinstance(parameter, Curve):
+        return tuple(tuple(map(value_at, point)) for point in parameter.default)
+    if isinstance(parameter, Intensity) and parameter.is_difference:
+        return float(f"{span * parameter.default.share / 100:.2g}")
+    return value_at(parameter.default)
 
 
 def first_step(declared: Filter, found: Distribution | None, image: ImageInfo) -> Step:
-    """With the defaults if nothing is known of the data."""
+    """A threshold starts where it best splits the data."""
     step = Step.with_defaults(declared)
-    return step.updated(_first_values(declared, found, image)) if found else step
+    if found and declared is THRESHOLD:
+        decimals = decimals_for(found.high - found.low)
+        # Half way between two whole values it goes down, which splits them in the same way.
+        return step.updated({"level": round(found.dividing_level - 10**-decimals / 4, decimals)})
+    fitted = filter(_is_fitted, declared.parameters)
+    return step.updated({each.name: each.plain(first_value(each, found, image)) for each in fitted})

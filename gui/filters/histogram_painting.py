@@ -2,29 +2,15 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPalette, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPolygonF
 
+from tileloupe.gui.filters.slider_scale import decimals_for
 from tileloupe.kernels.statistics.distribution import Distribution
 
 
-def faint(palette: QPalette, opacity: float) -> QColor:
-    """The text's colour, which shows in any theme."""
-    colour = palette.color(QPalette.ColorRole.Text)
-    colour.setAlphaF(opacity)
-    return colour
-
-
-def small_font(font: QFont) -> QFont:
-    small = QFont(font)
-    small.setPointSizeF(max(font.pointSizeF() * 0.85, 7))
-    return small
-
-
 def axis_text(value: float, span: float) -> str:
-    """With the digits that tell it from the axis's other end."""
-    if value == int(value) and abs(value) < 1e10:
-        return str(int(value))
-    return f"{value:.{3 + int(np.log10(max(abs(value) / span, 1)))}g}"
+    """With as many digits as a slider over that span gives."""
+    return f"{round(value, decimals_for(span)) + 0.0:.10g}"
 
 
 def draw_histogram(

@@ -7,7 +7,8 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPalette, QPixmap, QResizeEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QStyle, QVBoxLayout
 
 from tileloupe.gui.filters.controls import SliderControl, ValueSlider
-from tileloupe.gui.filters.histogram_painting import axis_text, draw_histogram, faint, small_font
+from tileloupe.gui.filters.histogram_painting import axis_text, draw_histogram
+from tileloupe.gui.filters.parts import faint, small_font
 from tileloupe.gui.filters.slider_scale import FINE_STEPS, IntensityScale
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.text import plain_label
@@ -173,12 +174,12 @@ class IntensityControl(SliderControl):
         if level is not None:
             with QSignalBlocker(self.slider):
                 self.slider.setValue(scale.step_of(level))
-            if not isinstance(self._value, float):
-                notes.append(f"{level:.6g}" if abs(level) < 1e6 else f"{level:.10g}")
+            if self._value is None or (level and isinstance(self._value, Percent)):
+                notes.append(f"= {level:.6g}" if abs(level) < 1e6 else f"= {level:.10g}")
             slack = (scale.high - scale.low) / 200  # The slider's own ends are rounded.
             if self._distribution and not scale.low - slack <= level <= scale.high + slack:
                 side = "above" if level > scale.high else "below"
                 notes.append(
-                    "beyond the slider" if self.parameter.is_difference else f"{side} the data"
+                    "beyond the slider" if self.parameter.is_difference else f"{side} the histogram"
                 )
         self.note.setText(", ".join(notes))

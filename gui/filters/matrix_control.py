@@ -3,27 +3,29 @@
 import math
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QResizeEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QHBoxLayout,
     QHeaderView,
-    QPushButton,
     QSpinBox,
     QTableWidget,
     QTableWidgetItem,
-    QVBoxLayout,
-    QWidget,
 )
 
-from tileloupe.gui.filters.controls import Control
-from tileloupe.gui.text import plain_label, side_by_side
+from tileloupe.gui.filters.controls import DrawnControl
+from tileloupe.gui.filters.parts import tool_button
+from tileloupe.gui.text import plain_label
 from tileloupe.kernels.chain.parameters import Matrix
 from tileloupe.kernels.chain.parameters.base import as_text
 from tileloupe.kernels.chain.parameters.numbers import plain_number
 from tileloupe.kernels.chain.parameters.tables import Rows
 
 _MOST_ROWS_SHOWN = 7
+_NUMBER_KEYS = set("0123456789+-.")
+_CLEARING_KEYS = Qt.Key.Key_Delete, Qt.Key.Key_Backspace
+_ARROW_KEYS = Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_Up, Qt.Key.Key_Down
 
 
 class _SideBox(QSpinBox):
@@ -68,6 +70,21 @@ class _Grid(QTableWidget):
                     item.setText(str(plain_number(weight)))
         self._fit_cells()
 
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            is_plain = not event.modifiers() & Qt.KeyboardModifier.ControlModifier
+            is_own = event.text() in _NUMBER_KEYS or event.key() in _CLEARING_KEYS + _ARROW_KEYS
+            if is_plain and is_own:
+                event.accept()  # Or 1 would zoom, and Delete remove a region.
+                return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in _CLEARING_KEYS and (item := self.currentItem()):
+            item.setText("0")
+        else:
+            super().keyPressEvent(event)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
         self._fit_cells()
@@ -75,34 +92,34 @@ class _Grid(QTableWidget):
     def _fit_cells(self) -> None:
         if not (columns := self.columnCount()):
             return
-        room, needed = self.viewport().width(), max(map(self.sizeHintForColumn, range(columns)))
-        for x in range(columns):
-            self.setColumnWidth(x, max(needed, room * (x + 1) // columns - room * x // columns))
-        bar = self.horizontalScrollBar().sizeHint().height() if needed * columns > room else 0
+        room, needed = self.viewport().width(), list(map(self.sizeHintForColumn, range(columns)))
+        if max(needed) * columns <= room:
+            needed = [max(needed)] * columns
+        spare = max(room - sum(needed), 0)
+        for x, width in enumerate(needed):
+            self.setColumnWidth(x, width + spare * (x + 1) // columns - spare * x // columns)
+        bar = self.horizontalScrollBar().sizeHint().height() if sum(needed) > room else 0
         height = min(self.rowCount(), _MOST_ROWS_SHOWN) * self.verticalHeader().defaultSectionSize()
         self.setFixedHeight(height + bar + 2 * self.frameWidth())
 
 
-class MatrixControl(Control):
-    """The grid with its size and its sum, below the matrix as text, which takes a pasted one."""
+class MatrixControl(DrawnControl):
+    """The control for a matrix, with its size and its sum."""
 
     def __init__(self, parameter: Matrix, name: str) -> None:
-        super().__init__(parameter, name)
+        grid = _Grid(f"{name} weights")
+        super().__init__(parameter, name, grid)
         self._rows: Rows = ()
-        self.grid = _Grid(f"{name} weights")
-        self.sides = _SideBox("Rows"), _SideBox("Columns")
+        self.grid, self.sides = grid, (_SideBox("Rows"), _SideBox("Columns"))
+        for place, part in enumerate((self.sides[0], plain_label("by"), self.sides[1])):
+            self.row.insertWidget(place, part)
         self.total = plain_label()
-        self.normalise = QPushButton("Normalise")
-        self.normalise.setToolTip("Divide the weights by their sum, which keeps the brightness")
-        self.editor = QWidget()
-        column = QVBoxLayout(self.editor)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(3)
-        column.addWidget(self.grid)
-        row = side_by_side(self.sides[0], plain_label("by"), self.sides[1])
-        row.addWidget(self.total, 1, Qt.AlignmentFlag.AlignRight)
-        row.addWidget(self.normalise)
-        column.addLayout(row)
+        tip = "Divide the weights by their sum, which keeps the brightness"
+        self.normalise = tool_button("Normalise", f"Normalise {name}", tip)
+        below = QHBoxLayout()
+        self.column.addLayout(below)
+        below.addWidget(self.total, 1)
+        below.addWidget(self.normalise)
         self.grid.itemChanged.connect(self._ask_for_cell)
         self.normalise.clicked.connect(self._ask_for_unit_sum)
         for box in self.sides:
@@ -143,5 +160,5 @@ class MatrixControl(Control):
         for box, side in zip(self.sides, (len(value), len(value[0])), strict=True):
             with QSignalBlocker(box):
                 box.setValue(side)
-        self.total.setText(f"sum {self._sum:.4g}")
+        self.total.setText(f"The weights add up to {self._sum:.4g}")
         self.normalise.setEnabled(f"{self._sum:.4g}" not in ("0", "1"))

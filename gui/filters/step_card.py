@@ -3,15 +3,15 @@
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QFrame, QPushButton, QVBoxLayout, QWidget
 
 from tileloupe.gui.filters.card_heading import CardHeading
 from tileloupe.gui.filters.channel_control import ChannelChoiceControl
 from tileloupe.gui.filters.control_choice import control_for
 from tileloupe.gui.filters.controls import Control
-from tileloupe.gui.filters.histogram_painting import small_font
 from tileloupe.gui.filters.intensity_control import IntensityControl
+from tileloupe.gui.filters.parts import small_font
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.session.from_regions import OFFERS
 from tileloupe.gui.text import plain_label
@@ -134,28 +134,6 @@ class StepCard(QFrame):
         for name in self._findable:
             if isinstance(control := self.controls[name], IntensityControl):
                 control.show_found(found.get(name))
-
-    def focus_order(self) -> list[QWidget]:
-        """Its parts that take the keyboard, in the order in which they are laid out."""
-        parts: list[QWidget | None] = [self.heading]
-        for control in self.controls.values():
-            parts += [
-                getattr(control, "slider", None) if not control.editor else None,
-                control,
-                control.editor,
-            ]
-        parts += [self.freeze, self.from_region]
-        every = (
-            each for part in filter(None, parts) for each in (part, *part.findChildren(QWidget))
-        )
-        takes_tab = (each for each in every if each.focusPolicy() & Qt.FocusPolicy.TabFocus)
-        return list(
-            dict.fromkeys(
-                each
-                for each in takes_tab
-                if not each.focusProxy() and each.window() is self.window()
-            )
-        )
 
 
 def _brief(parameter: Parameter, value: Any) -> str:

@@ -12,7 +12,7 @@ from tests.fake_driver import FakeDriver
 from tests.gui.driving import picture, settle, show_image, turn_wheel, type_into, wait_until
 from tests.support import SAME_SIZE_FILTERS, assert_agrees, noise
 from tileloupe.gui.filters.filter_picker import search
-from tileloupe.gui.filters.slider_scale import SliderScale
+from tileloupe.gui.filters.slider_scale import IntensityScale, NumberScale
 from tileloupe.kernels.chain.parameters import Intensity, Number
 from tileloupe.kernels.chain.syntax import format_step, parse_chain
 from tileloupe.kernels.cuda.compiler import Compiler
@@ -53,12 +53,16 @@ def test_filters_are_found_added_moved_bypassed_and_removed(show, qtbot):
 
 def test_every_filter_in_the_menu_shows_its_result(show):
     window = show(PIXELS, size=SIZE)
-    kinds = [action.menu() for action in window.chain_dock.picker.menu.actions()]
+    *kinds, _presets = filter(
+        None, (each.menu() for each in window.chain_dock.picker.menu.actions())
+    )
     actions = [action for kind in kinds for action in kind.actions()]
     assert [action.text() for action in actions] == list(FILTERS)
     for action in (each for each in actions if each.text() in SAME_SIZE_FILTERS):
         action.trigger()
-        assert_agrees(picture(window), tileloupe.process(PIXELS, action.text(), "cpu"))
+        shown, (step,) = picture(window), written(window)
+        assert "enabled" not in step
+        assert_agrees(shown, tileloupe.process(PIXELS, step, "cpu"))
         window.chain_dock.cards[0].remove.click()
 
 
@@ -66,25 +70,39 @@ def test_every_filter_in_the_menu_shows_its_result(show):
 def test_every_slider_position_is_a_valid_value(name):
     for parameter in FILTERS[name].parameters:
         if isinstance(parameter, Number | Intensity):
-            scale = SliderScale(parameter)
+            is_number = isinstance(parameter, Number)
+            scale = NumberScale(parameter) if is_number else IntensityScale(parameter, -3, 235)
             values = {parameter.check(scale.text_at(step)) for step in range(scale.steps + 1)}
             assert len(values) > scale.steps / 5
 
 
 def test_channels_a_matrix_and_a_file_are_typed_or_picked(show, qtbot, tmp_path, monkeypatch):
-    window = show(PIXELS, "flat-field", "convolve", size=SIZE)
+    tifffile.imwrite(tmp_path / "in.tif", PIXELS)
+    window, folders = show(tmp_path / "in.tif", "flat-field", "convolve", size=SIZE), []
     flat_field, convolve = window.chain_dock.cards
     tifffile.imwrite(tmp_path / "dark.tif", PIXELS // 2)
-    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(tmp_path / "dark.tif"), ""))
-    flat_field.controls["dark"].browse.click()
+
+    def pick(_parent, _title, folder, _types):
+        folders.append(folder)
+        return str(tmp_path / "dark.tif"), ""
+
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", pick)
+    (dark := flat_field.controls["dark"]).browse.click()
+    assert (folders, dark.browse.text()) == ([str(tmp_path)], "dark.tif")
+    convolve.controls["matrix"].as_text.click()
     type_into(qtbot, convolve.controls["matrix"], "[[0]]")
-    type_into(qtbot, convolve.controls["channels"], "green")
+    boxes = convolve.controls["channels"].boxes
+    assert [box.text() for box in boxes if box.isVisible()] == ["red", "green", "blue"]
+    for box in (boxes[0], boxes[2], boxes[1]):  # The last tick stays.
+        box.click()
+    assert [box.isChecked() for box in boxes] == [False, True, False]
     np.testing.assert_array_equal(picture(window), (PIXELS - PIXELS // 2) * [1, 0, 1])
-    type_into(qtbot, convolve.controls["channels"], "7")
-    assert "last is 2" in window.notice.text
+    for button in (dark.clear, boxes[2], boxes[0]):
+        button.click()
+    assert written(window) == ["flat-field", "convolve:matrix=[[0]]"]
 
 
-def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strategy(show):
+def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strategy(show, qtbot):
     window = show(PIXELS, "invert:channels=2", size=SIZE)
     strategies = set(window.canvas.pane.engine.strategies)
     show_image(window, ArraySource(PIXELS[..., 0]))
@@ -93,6 +111,12 @@ def test_a_chain_that_does_not_suit_a_new_image_is_explained_and_costs_no_strate
     window.chain_dock.cards[0].switch.click()
     np.testing.assert_array_equal(picture(window)[..., 1], PIXELS[..., 0])
     assert set(window.canvas.pane.engine.strategies) == strategies
+    channels = window.chain_dock.cards[0].controls["channels"]
+    assert channels.field.isVisible()
+    type_into(qtbot, channels, "7")
+    assert "last is 0" in window.notice.text
+    type_into(qtbot, channels, "all")
+    assert not channels.isVisible()
 
 
 def test_a_failed_chain_is_forgotten_while_the_next_is_measured(show):

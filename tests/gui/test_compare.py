@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import tifffile
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 import tileloupe
@@ -57,6 +58,22 @@ def test_the_difference_is_amplified_by_itself_or_as_told(show, tmp_path, answer
     assert labels(window) == ["b.tif against array: difference x85"]
     window.compare_controls.amplification.setCurrentText("x10")
     np.testing.assert_array_equal(picture(window), gaps * 10)
+
+
+def test_the_gain_survives_a_hot_pixel_and_a_click_goes_to_it(show, tmp_path, answer, qtbot):
+    own, gaps = noise(40, 600) // 2, noise(40, 600, seed=1) % 4
+    own[30, 570], gaps[30, 570] = 0, (0, 250, 0)
+    tifffile.imwrite(answer(tmp_path / "b.tif"), own + gaps)
+    window = show(own, size=(600, 40))
+    press(window, "Ctrl+D", "D")
+    np.testing.assert_array_equal(picture(window), np.minimum(gaps * 85.0, 255))
+    button = window.compare_controls.largest.button
+    assert (button.isVisible(), button.text()) == (True, "Go to the largest: 250 at x 570, y 30")
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+    assert (picture(window)[12:28, 292:308] == (0, 255, 0)).all()
+    press(window, "Shift+B")
+    assert not button.isVisible()
+    assert not window.compare_controls.largest.ring.isVisible()
 
 
 def test_the_figures_are_scikit_images_for_the_image_or_a_rectangle(show):

@@ -117,7 +117,7 @@ def test_a_table_appears_whole_or_not_at_all(objects, tmp_path, monkeypatch):
         ("--frame 1", "no frame 1"),
         ("--inside none.roi", "none.roi"),
         ("--from-labels none.tif", "none.tif"),
-        ("--recipe count-cells", "the presets are count-nuclei, find-defects, stained-area"),
+        ("--recipe count-cells", "the presets are count-nuclei, denoise, find-defects, sharpen"),
         ("--summary t.csv", "two files"),
     ],
 )
