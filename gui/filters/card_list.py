@@ -29,7 +29,7 @@ class CardList(QScrollArea):
         self._column = QVBoxLayout(self._content)
         self._column.setContentsMargins(_GAP, _TOP, _GAP, _GAP)
         self._column.setSpacing(_GAP)
-        self._column.addStretch()
+        self._column.addStretch(1)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setWidget(self._content)

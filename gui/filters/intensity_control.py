@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPalette, QPixmap, QResizeEvent
-from PySide6.QtWidgets import QLabel, QSizePolicy, QStyle, QVBoxLayout
+from PySide6.QtWidgets import QLabel, QSizePolicy, QVBoxLayout
 
 from tileloupe.gui.filters.controls import SliderControl, ValueSlider
 from tileloupe.gui.filters.histogram_painting import axis_text, draw_histogram
@@ -35,10 +35,9 @@ class _JumpingSlider(ValueSlider):
             return
         self.setSliderDown(True)
         room = self.width() - _HANDLE_WIDTH
-        handle = QStyle.sliderPositionFromValue(0, self.maximum(), self.value(), room)
+        handle = room * self.value() / self.maximum()
         if not 0 <= event.position().x() - handle <= _HANDLE_WIDTH:
-            place = round(event.position().x() - _HANDLE_WIDTH / 2)
-            self.setValue(QStyle.sliderValueFromPosition(0, self.maximum(), place, room))
+            self.setValue(round((event.position().x() - _HANDLE_WIDTH / 2) / room * self.maximum()))
         super().mousePressEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:

@@ -12,10 +12,10 @@ from tileloupe.gui.filters.control_choice import control_for
 from tileloupe.gui.filters.controls import Control
 from tileloupe.gui.filters.intensity_control import IntensityControl
 from tileloupe.gui.filters.parts import small_font
-from tileloupe.gui.filters.step_inputs import StepInput
+from tileloupe.gui.filters.step_inputs import StepInput, has_intensities
 from tileloupe.gui.session.from_regions import OFFERS
 from tileloupe.gui.text import plain_label
-from tileloupe.kernels.chain.parameters import Curve, Matrix, Number, Parameter, SideFile
+from tileloupe.kernels.chain.parameters import Curve, Intensity, Matrix, Number, Parameter, SideFile
 from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.chain.steps import Step, all_parameters
 from tileloupe.kernels.statistics.distribution import Distribution
@@ -72,11 +72,14 @@ class StepCard(QFrame):
     def _add_control(self, parameter: Parameter) -> None:
         declared = self.step.filter
         name = f"{declared.name} {parameter.name}"
-        control = self.controls[parameter.name] = (
-            ChannelChoiceControl(declared.scope, name)
-            if parameter is CHANNELS
-            else control_for(parameter, name)
-        )
+        control: Control
+        if parameter is CHANNELS:
+            control = ChannelChoiceControl(declared.scope, name)
+        elif isinstance(parameter, Intensity) and not has_intensities(declared):
+            control = Control(parameter, name)
+        else:
+            control = control_for(parameter, name)
+        self.controls[parameter.name] = control
         control.asked.connect(partial(self.edited.emit, parameter.name))
         unit = parameter.unit if isinstance(parameter, Number) else ""
         self._form.addRow(f"{parameter.name} ({unit})" if unit else parameter.name, control)

@@ -46,7 +46,9 @@ _Answers = dict[_Question, Distribution | None]
 
 
 def has_intensities(declared: Filter) -> bool:
-    return any(isinstance(each, Intensity | Curve) for each in declared.parameters)
+    """A boundary's, such as a fill, have no bearing on its input's values, and do not count."""
+    kinds = Intensity, Curve
+    return not declared.is_boundary and any(isinstance(p, kinds) for p in declared.parameters)
 
 
 class InputDistributions(QObject):

@@ -21,7 +21,7 @@ from tileloupe.tiles.source import Source, bounds_of
 
 _MOST_TILES, _LEAST_TILES, _MOST_PLANES = 25, 4, 100
 _MOST_SAMPLES, _MOST_BARS = 2**21, 256
-_MOST_PIXELS_MEASURED = 2**21
+_MOST_PIXELS_MEASURED, _MOST_PIXELS_READ = 2**21, 2**24
 _OUTLIER_SHARE, _LEAST_OUTLIERS = 1e-4, 2
 _SHARE_THAT_FILLS_THE_TYPE = 0.75
 
@@ -90,7 +90,7 @@ def distribution_after(
     changed = [channel for channel in changed_channels(filters, job.image) if channel in channels]
     others = [channel for channel in channels if channel not in changed]
     count = min(max(_MOST_PLANES // len(channels), _LEAST_TILES), _MOST_TILES)
-    tiles, parts = spread_tiles(bounds_of(source), count), []
+    tiles, parts = _affordable(spread_tiles(bounds_of(source), count), source), []
     # An odd step, so that it does not keep to the same columns.
     step = sum(tile.area for tile in tiles) * len(channels) // _MOST_SAMPLES | 1
     for tile in tiles:
@@ -103,6 +103,13 @@ def distribution_after(
     known = np.concatenate(parts)
     known = known[np.abs(known) <= np.finfo(np.float32).max]
     return Distribution.of(known, source.format) if known.size else None
+
+
+def _affordable(tiles: list[Rect], source: Source) -> list[Rect]:
+    """Only their middles, where a step has shrunk the image and each is made from very many."""
+    read = sum(tile.area for tile in tiles) / math.prod(source.placement.step_lengths())
+    lost = max(1 - math.sqrt(_MOST_PIXELS_READ / read), 0) / 2
+    return [tile.grown(-int(lost * tile.width), -int(lost * tile.height)) for tile in tiles]
 
 
 def _filtered_planes(job: Job, tile: Rect, channels: list[int]) -> list[Pixels]:

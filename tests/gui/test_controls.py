@@ -102,6 +102,12 @@ def test_a_slider_spans_its_steps_input_and_any_value_can_be_typed(show, qtbot):
     wait_until(lambda: ends(level) == (0, 200))
     assert (level.field.text(), level.slider.value()) == ("0", 0)
 
+    steps = "convert", "rotate:degrees=9,fill=missing", "crop:30,20,10,8", "threshold"
+    window.chain_dock.propose(parse_chain(steps))
+    settle(window)
+    low, high = ends(window.chain_dock.cards[3].controls["level"])
+    assert 170 < low < high < 220
+
 
 def test_a_slider_keeps_its_scale_until_it_is_let_go(show):
     window = show(DIM, "threshold:level=10", size=SIZE)
