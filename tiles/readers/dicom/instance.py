@@ -10,7 +10,7 @@ from pydicom.pixels.processing import apply_color_lut
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.dicom.header import Header, Tags
-from tileloupe.tiles.readers.dicom.samples import PALETTE, Samples, standard_name
+from tileloupe.tiles.readers.dicom.samples import PALETTE, StoredFrames, standard_name
 from tileloupe.tiles.readers.raw import CUT_OFF
 from tileloupe.tiles.readers.scaling import Scaling, scaled_format
 
@@ -38,7 +38,7 @@ class Instance:
     def __init__(self, header: Header) -> None:
         if not header.pixels:
             raise _without_pixels(header)
-        self.samples = Samples(header, header.pixels)
+        self.samples = StoredFrames(header, header.pixels)
         self.tags = header.tags.with_groups(header.tags.first("SharedFunctionalGroupsSequence"))
         self.table = _table(self.tags, self.samples)
         self.scaling = self.scaling_in(self.tags)
@@ -97,7 +97,7 @@ def _without_pixels(header: Header) -> ImageError:
     return NoImage(f"it is DICOM with no image: {name or 'a private kind of object'}")
 
 
-def _table(tags: Tags, samples: Samples) -> Table | None:
+def _table(tags: Tags, samples: StoredFrames) -> Table | None:
     if samples.photometric == PALETTE:
         descriptor = tags.numbers("RedPaletteColorLookupTableDescriptor")
         keywords = [f"{colour}PaletteColorLookupTableData" for colour in _COLOURS]

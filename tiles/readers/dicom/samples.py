@@ -25,7 +25,7 @@ _MARKED_AS_YBR = re.compile(rb"JFIF\0|Adobe.{6}\x01", re.DOTALL)
 _NOT_AS_STATED = "it is damaged: its pixels are not what its header says"
 
 
-class Samples:
+class StoredFrames:
     """The frames of one file. Making it raises ImageError if they are cut off or unsupported."""
 
     def __init__(self, header: Header, element: PixelElement) -> None:
@@ -168,14 +168,14 @@ class Samples:
         return pixels.reshape(self._shape)
 
 
-_DECODERS: dict[str, Callable[[Samples, bytes], Pixels] | None] = {
+_DECODERS: dict[str, Callable[[StoredFrames, bytes], Pixels] | None] = {
     **dict.fromkeys(uid.UncompressedTransferSyntaxes),
-    **dict.fromkeys((uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit), Samples._lossy_jpeg),
-    **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1), Samples._lossless_jpeg),
-    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, Samples._jpeg_ls),
-    **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), Samples._jpeg_2000),
-    **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), Samples._jpeg_2000),
-    uid.RLELossless: Samples._rle,
+    **dict.fromkeys((uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit), StoredFrames._lossy_jpeg),
+    **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1), StoredFrames._lossless_jpeg),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, StoredFrames._jpeg_ls),
+    **dict.fromkeys((uid.JPEG2000Lossless, uid.JPEG2000), StoredFrames._jpeg_2000),
+    **dict.fromkeys((uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K), StoredFrames._jpeg_2000),
+    uid.RLELossless: StoredFrames._rle,
 }
 
 
@@ -184,7 +184,7 @@ def standard_name(identifier: str) -> str:
     return uid.UID_dictionary.get(identifier, ("",))[0]  # type: ignore[attr-defined]
 
 
-def _decoder(syntax: str) -> Callable[[Samples, bytes], Pixels] | None:
+def _decoder(syntax: str) -> Callable[[StoredFrames, bytes], Pixels] | None:
     """None for uncompressed pixels."""
     if syntax not in _DECODERS:
         raise ImageError(

@@ -7,7 +7,7 @@ from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.hdf5 import conventions, imaris
 from tileloupe.tiles.readers.hdf5.attributes import number_in, text_of
 from tileloupe.tiles.readers.hdf5.datasets import StoredDataset, opened
-from tileloupe.tiles.readers.hdf5.search import Search
+from tileloupe.tiles.readers.hdf5.search import DatasetSearch
 from tileloupe.tiles.readers.raw import FileBytes
 from tileloupe.tiles.series import Contents
 
@@ -23,7 +23,7 @@ def read(candidate: Candidate) -> Contents | None:
     with opened(file.path) as root:
         if imaris.is_imaris(root):
             return Contents("Imaris", [imaris.series(file, root)])
-        search = Search(root)
+        search = DatasetSearch(root)
         found = search.images()
         datasets = [StoredDataset(file, each.path, each.dataset) for each in found]
         datasets[0].require_filters()

@@ -21,7 +21,7 @@ class Found(NamedTuple):
     group: Any
 
 
-class Search:
+class DatasetSearch:
     """A walk over all of a file's links, including those to other files."""
 
     def __init__(self, root: Any) -> None:

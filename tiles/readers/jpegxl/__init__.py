@@ -14,7 +14,7 @@ from tileloupe.tiles.pixels import PixelFormat, Pixels
 from tileloupe.tiles.readers.boxes import Box, boxes_of
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.readers.convert import fitting_profile, straighten_alpha
-from tileloupe.tiles.readers.jpegxl.header import ALPHA, BLACK, Header, read_header
+from tileloupe.tiles.readers.jpegxl.header import ALPHA, BLACK, CodestreamHeader, read_header
 from tileloupe.tiles.readers.jpegxl.profile import profile_of
 from tileloupe.tiles.readers.raw import CUT_OFF, FileBytes
 from tileloupe.tiles.readers.whole import whole_series
@@ -63,7 +63,7 @@ def _start_of_codestream(file: FileBytes, boxes: list[Box]) -> bytes:
     return start
 
 
-def _layout(header: Header) -> PixelFormat:
+def _layout(header: CodestreamHeader) -> PixelFormat:
     kinds = [channel.kind for channel in header.extra_channels]
     has_alpha = kinds == [ALPHA]
     if BLACK in kinds:
@@ -98,7 +98,7 @@ def _frame_count(file: FileBytes, frame_samples: int) -> int:
     raise ImageError("its frames cannot be counted with this version of imagecodecs")
 
 
-def _metadata(file: FileBytes, header: Header, boxes: list[Box]) -> Metadata:
+def _metadata(file: FileBytes, header: CodestreamHeader, boxes: list[Box]) -> Metadata:
     stored = profile_of(file.read(0, file.size)) if header.needs_profile else None
     profile, dropped = fitting_profile(stored, is_rgb=not header.is_grey)
     lacks_profile = header.needs_profile and not stored

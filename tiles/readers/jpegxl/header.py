@@ -23,7 +23,7 @@ class ExtraChannel(NamedTuple):
 
 
 @dataclass
-class Header:
+class CodestreamHeader:
     """The defaults are the format's own."""
 
     size: Size
@@ -64,9 +64,9 @@ class _Bits:
         return self.number(0, 1, (4, 2), (6, 18))
 
 
-def read_header(codestream: bytes) -> Header:
+def read_header(codestream: bytes) -> CodestreamHeader:
     bits = _Bits(codestream[2:])
-    header = Header(_size(bits))
+    header = CodestreamHeader(_size(bits))
     if bits.flag():
         return header
     if bits.flag():
@@ -134,7 +134,7 @@ def _extra_channel(bits: _Bits) -> ExtraChannel:
     return ExtraChannel(kind, kind == ALPHA and bits.flag())
 
 
-def _read_colour(bits: _Bits, header: Header, is_xyb: bool) -> None:
+def _read_colour(bits: _Bits, header: CodestreamHeader, is_xyb: bool) -> None:
     has_profile, space = bits.flag(), bits.choice()
     header.is_grey = space == _GREY
     if has_profile:

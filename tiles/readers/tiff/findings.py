@@ -11,7 +11,7 @@ from typing import Any
 from tifffile import RESUNIT, TiffFile, TiffPage
 
 from tileloupe.tiles.metadata import CHANNEL_AXIS, Metadata, PixelSize, Spacing
-from tileloupe.tiles.readers.tiff.page import Conversion
+from tileloupe.tiles.readers.tiff.page import PageConversion
 from tileloupe.tiles.readers.tiff.structure import Pyramid
 from tileloupe.tiles.units import MICROMETRE, convert, plain_unit
 
@@ -32,7 +32,7 @@ class Findings:
     def __init__(self, file: TiffFile, path: Path, pyramid: Pyramid) -> None:
         self.file, self.path, self.pyramid = file, path, pyramid
         self.page = pyramid.levels[0].keyframe
-        self.conversion = Conversion(self.page)
+        self.conversion = PageConversion(self.page)
         self.format = self.conversion.format()
         self.metadata = Metadata(
             pyramid.name, is_rgb=self.conversion.is_rgb, coding=self.conversion.coding

@@ -58,7 +58,7 @@ def is_omitted(page: TiffPage, offset: int, count: int) -> bool:
     return not count and (not offset or page.parent.is_svs)
 
 
-class Conversion:
+class PageConversion:
     """The conversion of a page's samples to grey, RGB or bands of 8 bits or more, alpha last."""
 
     def __init__(self, page: TiffPage) -> None:
@@ -175,7 +175,7 @@ class PageRaster(Raster):
     ) -> None:
         """`offset` places a frame that has no page of its own."""
         self._file, self._described, self._depth = file, described, depth
-        self.conversion = Conversion(described)
+        self.conversion = PageConversion(described)
         self._offsets, self._counts = page.dataoffsets, page.databytecounts
         self._decode, self._tables = described.decode, page.jpegtables
         self._header = described.jpegheader
