@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
-from PySide6.QtGui import QOffscreenSurface, QOpenGLContext, QSurfaceFormat
+from PySide6.QtCore import QMessageLogContext, QStandardPaths, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon, QOffscreenSurface, QOpenGLContext, QSurfaceFormat
 from PySide6.QtWidgets import QApplication
 
+from tileloupe.gui.identity import DESKTOP_ENTRY, ICON, NAME
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
 
-NAME = "tileloupe"
 NO_GL_CONTEXT = (
     "this display gives no OpenGL 4.1 context; update the graphics driver, or install Mesa and "
     "set LIBGL_ALWAYS_SOFTWARE=1"
@@ -31,6 +31,10 @@ def application() -> QApplication:
     QSurfaceFormat.setDefaultFormat(best_format())
     started.setStyle("Fusion")  # The one style that follows a palette everywhere.
     apply_theme(DEFAULT_THEME)
+    started.setWindowIcon(QIcon(str(ICON)))
+    # Wayland finds the icon by this name. A desktop complains of one that is not installed.
+    if QStandardPaths.locate(QStandardPaths.StandardLocation.ApplicationsLocation, DESKTOP_ENTRY):
+        started.setDesktopFileName(NAME)
     return started
 
 

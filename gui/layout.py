@@ -23,18 +23,26 @@ class DockEntry(NamedTuple):
 
 
 class DockLayout(QObject):
-    """Docks down the right, of which the first starts open, and docks in tabs along the bottom."""
+    """Docks down both sides, and in tabs along the bottom. The first on the right starts open."""
 
     def __init__(
-        self, window: QMainWindow, right: Sequence[DockEntry], bottom: Sequence[DockEntry]
+        self,
+        window: QMainWindow,
+        right: Sequence[DockEntry],
+        bottom: Sequence[DockEntry],
+        left: Sequence[DockEntry] = (),
     ) -> None:
         super().__init__(window)
         self._window = window
-        self._right, self._bottom = ([entry.dock for entry in side] for side in (right, bottom))
+        self._left, self._right, self._bottom = (
+            [entry.dock for entry in side] for side in (left, right, bottom)
+        )
         self.toggles: list[QAction] = []
-        for dock, keys, tip, icon in (*right, *bottom):
+        for dock, keys, tip, icon in (*left, *right, *bottom):
             self.toggles.append(described(dock.toggleViewAction(), keys, tip, icon))
             self.toggles[-1].triggered.connect(dock.raise_)
+        for toggle in self.toggles[: len(left)]:
+            toggle.triggered.connect(self._share_left_side)
         tip = "Put the panels back where they started"
         self.commands = (
             command(self, "&Reset the layout", "", tip, self._place_docks),
@@ -48,6 +56,7 @@ class DockLayout(QObject):
         window, right, bottom = self._window, self._right, self._bottom
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         for area, docks in (
+            (_Area.LeftDockWidgetArea, self._left),
             (_Area.RightDockWidgetArea, right),
             (_Area.BottomDockWidgetArea, bottom),
         ):
@@ -56,8 +65,14 @@ class DockLayout(QObject):
                 window.addDockWidget(area, dock)
         for dock in bottom[1:]:
             window.tabifyDockWidget(bottom[0], dock)
-        for dock in (*right, *bottom):
+        for dock in (*self._left, *right, *bottom):
             dock.setVisible(dock is right[0])
+
+    def _share_left_side(self) -> None:
+        """Qt gives a dock that joins another only its least height."""
+        shown = [dock for dock in self._left if dock.isVisible()]
+        heights = [dock.sizeHint().height() for dock in shown]
+        self._window.resizeDocks(shown, heights, Qt.Orientation.Vertical)
 
     def _fill_screen(self, is_on: bool) -> None:
         (self._window.showFullScreen if is_on else self._window.showNormal)()
@@ -71,6 +86,11 @@ def stack_bars(window: QMainWindow, *bars: QToolBar) -> None:
         bar.setObjectName(bar.windowTitle())
         window.addToolBar(bar)
         window.addToolBarBreak()
+
+
+def fit_to_screen(dialog: QWidget, width: int, height: int) -> None:
+    """Give it that size, or as much of it as the screen has room for."""
+    dialog.resize(QSize(width, height).boundedTo(dialog.screen().availableSize() * 0.9))
 
 
 def stretch() -> QWidget:

@@ -1,7 +1,7 @@
 """The dark and the light theme, and icons that follow them."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QColor, QPalette
+from PySide6.QtGui import QAction, QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 _Role = QPalette.ColorRole
@@ -56,6 +56,21 @@ def set_icon(action: QAction, name: str) -> None:
             color_disabled=palette.color(QPalette.ColorGroup.Disabled, _Role.ButtonText),
         )
     )
+
+
+def accent_icon(name: str) -> QIcon:
+    """In the present theme's colour for links. It does not follow a change of theme."""
+    import qtawesome
+
+    icon: QIcon = qtawesome.icon(f"mdi6.{name}", color=QApplication.palette().color(_Role.Link))
+    return icon
+
+
+def muted_text(palette: QPalette) -> QColor:
+    """For words of the second rank. A placeholder's colour is too faint to read at length."""
+    ink, ground = palette.color(_Role.Text), palette.color(_Role.Base)
+    parts = QColor.red, QColor.green, QColor.blue
+    return QColor(*((7 * part(ink) + 3 * part(ground)) // 10 for part in parts))
 
 
 def recolour(window: QWidget) -> None:

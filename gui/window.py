@@ -18,13 +18,18 @@ from tileloupe.gui.display.editor import DisplayEditor
 from tileloupe.gui.fields import leave_field_on_enter
 from tileloupe.gui.file_watcher import FileWatcher
 from tileloupe.gui.files.browser import ImageBrowser
+from tileloupe.gui.files.closer import ImageCloser
 from tileloupe.gui.files.exports import Exports
+from tileloupe.gui.files.file_list import FileListDock
 from tileloupe.gui.files.image_bar import ImageBar
+from tileloupe.gui.files.metadata_dock import MetadataDock
+from tileloupe.gui.files.paster import Paster, local_files
 from tileloupe.gui.files.playback import Playback
 from tileloupe.gui.files.view_copier import ViewCopier
 from tileloupe.gui.filters.chain_dock import ChainDock
 from tileloupe.gui.filters.chain_files import ChainFiles
 from tileloupe.gui.filters.kernel_files import KernelFiles
+from tileloupe.gui.help.menu import HelpCommands
 from tileloupe.gui.lab.views import LabViews
 from tileloupe.gui.layout import DockEntry, DockLayout, stack_bars, stretch
 from tileloupe.gui.measure.dock import MeasureDock
@@ -37,6 +42,7 @@ from tileloupe.gui.overlays.stack import OverlayStack
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
+from tileloupe.gui.start.screen import StartCommands, StartScreen
 from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.storage.window_state import WindowState
 from tileloupe.gui.storage.workspaces import WorkspaceController
@@ -74,6 +80,7 @@ class MainWindow(QMainWindow):
         self._lay_out()
         self._connect()
         self._connect_objects()
+        self._connect_start_screen()
         self.has_remembered_layout = self.window_state.restore()
 
     def _make_views(self, driver: Driver | None, limits: Limits, remembers: bool) -> None:
@@ -89,6 +96,9 @@ class MainWindow(QMainWindow):
         self.exports = Exports(canvas, self._take_still, limits, self)
         self.copier = ViewCopier(canvas, self._take_still, limits.gpu_cache)
         self.workspaces = WorkspaceController(store, status, limits, remembers, self)
+        self.closer = ImageCloser(store, self.workspaces.put_away_to_close, self)
+        self.file_list, self.metadata = FileListDock(self.browser, limits), MetadataDock(store)
+        self.paster, self.help = Paster(self), HelpCommands(status, self)
 
         self.chain_dock, self.chain_files = ChainDock(store, status), ChainFiles(store, self)
         self.kernels = KernelFiles(store, canvas.start_compiling, self)
@@ -111,6 +121,11 @@ class MainWindow(QMainWindow):
         switches = self.overlays.switches | {"log": self.display_dock.log}
         self.window_state = WindowState(self, switches, remembers)
 
+        # Last, so that it lies above the canvas's other overlays.
+        opening = self.browser.open_action, self.browser.open_folder
+        commands = StartCommands(*opening, self.lab.race, self.help.guide)
+        self.start_screen = StartScreen(canvas, commands, self.window_state, self.workspaces)
+
     def _lay_out(self) -> None:
         # Only the docks may float: moving a GL view to another window destroys its context.
         self.setCentralWidget(self.canvas)
@@ -121,6 +136,10 @@ class MainWindow(QMainWindow):
         histogram = "The histogram, limits and colours"
         docks = DockLayout(
             self,
+            left=[
+                DockEntry(self.file_list, "Ctrl+Shift+F", "The list of files", "view-list-outline"),
+                DockEntry(self.metadata, "Ctrl+I", "The file's metadata", "information-outline"),
+            ],
             right=[
                 DockEntry(self.chain_dock, "F2", "The filters", "tune"),
                 DockEntry(self.display_dock, "F3", histogram, "chart-histogram"),
@@ -142,6 +161,7 @@ class MainWindow(QMainWindow):
         """Every action is in a menu."""
         bar, new = self.menuBar(), partial(command, self)
         browser, exports, regions = self.browser, self.exports, self.regions
+        quitting = "Close the window. Unsaved work is kept."
         fill(
             bar.addMenu("&File"),
             [browser.open_action, browser.open_folder, browser.stack_action],
@@ -149,10 +169,10 @@ class MainWindow(QMainWindow):
             [*self.workspaces.actions, self.workspaces.unsaved_menu.menuAction()],
             self.chain_files.actions,
             [exports.export, exports.export_as_shown, exports.apply],
-            [new("&Quit", "Ctrl+Q", "Close the window. Unsaved work is kept.", self.close)],
+            [self.closer.action, new("&Quit", "Ctrl+Q", quitting, self.close)],
         )
         search = new("&Search filters", "Ctrl+F", "Find one to add", self.chain_dock.focus_search)
-        fill(bar.addMenu("&Edit"), undo, [self.copier.action, search])
+        fill(bar.addMenu("&Edit"), undo, [self.copier.action, self.paster.action, search])
         grid = session_switch(
             self, self.store, "shows_grid", "Tile &grid", "G", "Draw the tile borders"
         )
@@ -179,7 +199,8 @@ class MainWindow(QMainWindow):
         fill(
             bar.addMenu("&Window"), docks.toggles, docks.commands, self.window_state.themes.values()
         )
-        fill(bar.addMenu("&Help"), [self.lab.doctor])
+        reading = self.help.guide, self.help.shortcuts
+        fill(bar.addMenu("&Help"), reading, [self.lab.doctor], [self.help.about])
 
     def _fill_toolbar(
         self, tools: QToolBar, undo: Sequence[QAction], zooms: Sequence[QAction], docks: DockLayout
@@ -190,12 +211,13 @@ class MainWindow(QMainWindow):
         for group in (files, paging, undo, zooms[:2], self.regions.tools.values()):
             tools.addActions(list(group))
             tools.addSeparator()
+        tools.insertWidget(browser.steps[1], self.file_list.place_button)
         tools.addAction(self.comparer.before)
         self.compare_controls.add_to(tools, self.comparer.end)
         for widget in (stretch(), *self.lab.make_toolbar_widgets()):
             tools.addWidget(widget)
         tools.addSeparator()
-        tools.addActions(docks.toggles)
+        tools.addActions(docks.toggles[1:])  # The list of files has its button among the paging.
 
     def _connect(self) -> None:
         notice, bar, exporter = self.notice, self.status_bar, self.exports.exporter
@@ -206,6 +228,7 @@ class MainWindow(QMainWindow):
             *(self.display.refused, self.regions.refused, self.measure_dock.failed),
             *(self.exports.refused, exporter.ended, self.lab.failed),
             *(self.copier.reported, self.window_state.failed, self.objects_dock.failed),
+            self.paster.refused,
         ):
             signal.connect(notice.report)
         for signal in (self.workspaces.offered, self.exports.offered):
@@ -228,11 +251,13 @@ class MainWindow(QMainWindow):
         self.copier.copied.connect(lambda: bar.showMessage("Copied the view", 3000))
         self.workspaces.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
 
-        for signal in (self.browser.picked, self.window_state.picked):
+        for signal in (self.browser.picked, self.window_state.picked, self.paster.files_pasted):
             signal.connect(self.open)
+        self.paster.image_pasted.connect(self.browser.show_pasted)
+        self.browser.opened_several.connect(self.file_list.come_forward)
         for signal in (self.browser.used, self.workspaces.used):
             signal.connect(self.window_state.note_file)
-        self.store.watch(_title_of, lambda: self.setWindowTitle(_title_of(self.store.session)))
+        self.store.watch(_title_of, self._show_title)
         history = self.store.history
         history.watch(
             attrgetter("is_saved"), lambda: self.setWindowModified(not history.value.is_saved)
@@ -255,6 +280,25 @@ class MainWindow(QMainWindow):
         saver.advanced.connect(saving.show_progress)
         saver.task.finished.connect(saving.hide)
         saver.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
+
+    def _connect_start_screen(self) -> None:
+        screen = self.start_screen
+        self.closer.closed.connect(screen.show)
+        self.regions.tool_taken.connect(screen.hide)
+        screen.preset_picked.connect(self._open_with_preset)
+        screen.toggled.connect(self._show_title)
+        screen.toggled.connect(self.status_bar.image.setHidden)
+        exports = self.exports.export, self.exports.export_as_shown
+        for action in (self.closer.action, self.copier.action, *exports):
+            screen.toggled.connect(action.setDisabled)
+
+    def _open_with_preset(self, preset: Path) -> None:
+        load = partial(self.chain_files.load_recipe, preset)
+        self.browser.ask_for_image(f"Open an image for {preset.stem}", load)
+
+    def _show_title(self) -> None:
+        has_image = self.start_screen.isHidden()
+        self.setWindowTitle(_title_of(self.store.session) if has_image else "tileloupe[*]")
 
     def _take_still(self) -> Still:
         return Still.of(self.canvas, self.compare_controls.labels, self.overlays.switched_on)
@@ -286,11 +330,11 @@ class MainWindow(QMainWindow):
         leave_field_on_enter(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if local_files(event.mimeData()):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        self.open(local_files(event.mimeData()))
         event.acceptProposedAction()
 
     def closeEvent(self, event: QCloseEvent) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated, NoReturn
 
 import typer
@@ -10,9 +11,11 @@ import typer
 from tileloupe import __version__
 from tileloupe.commands.bench import bench
 from tileloupe.commands.compare import compare
+from tileloupe.commands.desktop_entry import desktop_entry
 from tileloupe.commands.doctor import doctor
 from tileloupe.commands.filters import filters
 from tileloupe.commands.info import info
+from tileloupe.commands.launch import LaunchError
 from tileloupe.commands.objects import objects
 from tileloupe.commands.progress import report
 from tileloupe.commands.recipe import recipe
@@ -34,6 +37,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "filters": filters,
     "recipe": recipe,
     "doctor": doctor,
+    "desktop-entry": desktop_entry,
 }
 _OWN_FLAGS = ("--help", "-h", "--version")
 
@@ -52,7 +56,8 @@ def _root(
     """Filter images on the GPU as you look at them. With no command, `view` runs."""
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: Sequence[str] | None = None, may_ask: bool = False) -> int:
+    """Gives the exit status. Only if it `may_ask` does a failed launch wait for the user."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or words[0] not in (*_COMMANDS, *_OWN_FLAGS):
         words.insert(0, "view")
@@ -67,6 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         app.command(name)(command)
     try:
         return int(app(words, prog_name="tileloupe", standalone_mode=False) or 0)
+    except LaunchError as error:
+        report(str(error))
+        if not (may_ask and (others := error.explain_in_window())):
+            return _FAILED
+        options = [word for word in words[1:] if Path(word) not in error.paths]
+        return main(["view", *map(str, others), *options], may_ask)
     except TileloupeError as error:
         return _report(str(error), _WRONG_CALL if isinstance(error, FilterError) else _FAILED)
     except MemoryError:
@@ -83,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def run() -> NoReturn:
     """The program's entry point."""
-    status = main()
+    status = main(may_ask=True)
     if has_running_work():
         # A codec's C++ aborts the process if the interpreter shuts down around it.
         sys.stdout.flush()

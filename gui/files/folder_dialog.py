@@ -23,6 +23,7 @@ from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.paths import is_folder
 from tileloupe.tiles.pixels import SAMPLE_TYPES
 from tileloupe.tiles.writers import FORMATS
 
@@ -35,6 +36,7 @@ class FolderDialog(QDialog):
         self.setWindowTitle("Apply to folder")
         self._chain, self._limits = chain, limits.shared_among(MEMORY_SHARE)
         self.folder, self.output = QLineEdit(str(folder)), QLineEdit(str(folder / "filtered"))
+        self._first_folder = folder
         self.format, self.dtype = QComboBox(), QComboBox()
         self.format.addItem("Each file's own, or else TIFF")
         for kind in FORMATS:
@@ -73,7 +75,10 @@ class FolderDialog(QDialog):
         return FolderRun(folder, folder / output, suffix, self._chain, options, self._limits)
 
     def _browse(self, title: str, field: QLineEdit) -> None:
-        if name := QFileDialog.getExistingDirectory(self, title, field.text()):
+        # The results' folder is not there yet, and a dialog would then start anywhere.
+        typed = (each.text().strip() for each in (field, self.folder))
+        start = next(filter(is_folder, typed), str(self._first_folder))
+        if name := QFileDialog.getExistingDirectory(self, title, start):
             field.setText(name)
 
     def _accept_if_possible(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit
+from PySide6.QtWidgets import QApplication, QLabel, QPlainTextEdit, QTextEdit
 
 from tileloupe.gui.actions import command
 from tileloupe.gui.files.figure_drawing import FigureDrawing
@@ -78,7 +78,7 @@ def _copy_selected_text() -> bool:
     if isinstance(field, QLabel) and field.hasSelectedText():
         QApplication.clipboard().setText(field.selectedText())
         return True
-    if isinstance(field, QPlainTextEdit) and field.textCursor().hasSelection():
+    if isinstance(field, QPlainTextEdit | QTextEdit) and field.textCursor().hasSelection():
         field.copy()
         return True
     return False

@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QToolBar
 
 from tileloupe.gui.actions import command, fill, one_of
-from tileloupe.gui.application import NAME
+from tileloupe.gui.identity import NAME
 from tileloupe.gui.storage import preferences
 from tileloupe.gui.storage.preferences import Preferences
 from tileloupe.gui.text import menu_text, plain_tooltip
@@ -81,6 +81,9 @@ class WindowState(QObject):
         names = dict.fromkeys([str(path.absolute()), *self._recent()])
         self._update(recent=list(names)[:_MOST_RECENT])
 
+    def recent_files(self) -> list[Path]:
+        return list(map(Path, self._recent()))
+
     def _choose_theme(self, theme: str) -> None:
         apply_theme(theme)
         self._update(theme=theme)
@@ -99,7 +102,7 @@ class WindowState(QObject):
         menu = self.recent_menu
         menu.clear()
         files = []
-        for path in map(Path, self._recent()):
+        for path in self.recent_files():
             text = menu_text(f"{path.name}  ({path.parent.name})")
             show = partial(self.picked.emit, [path])
             files.append(command(menu, text, "", plain_tooltip(str(path)), show))

@@ -28,7 +28,9 @@ from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError, cause_of
+from tileloupe.tiles.image import OpenImage
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.source import Source
 
 _AUTOSAVE_MS, _PROVEN_MS = 1000, 3000
 _WORKSPACES = "Workspaces (*.toml);;All (*)"
@@ -41,6 +43,18 @@ class _Opening(NamedTuple):
     loads_kernels: bool = False
     is_unsaved: bool = False
     found_at: Path | None = None
+
+
+class UnsavedWork(NamedTuple):
+    """Work that was left without saving."""
+
+    name: str
+    """That of its image."""
+    when: str
+    restore: Callable[[], None]
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.when}" if self.when else self.name
 
 
 class WorkspaceController(QObject):
@@ -69,6 +83,8 @@ class WorkspaceController(QObject):
         self._autosaves = AutosaveStore() if keeps_unsaved else None
         self._restored_from: Path | None = None
         self._has_complained = False
+        self._unfiled: dict[Path, OpenImage | Source] = {}
+        """For the file of closed work, its image if that has no file, as a pasted one has not."""
         self._loading = LatestTask(self)
         self._loading.answered.connect(lambda answer: self._on_loaded(*answer))
         self._loading.failed.connect(self.reported)
@@ -102,11 +118,14 @@ class WorkspaceController(QObject):
                     "the filters", store.session.with_recipe(found.chain, found.object_options)
                 )
                 return
-            session, remark = found.applied_to(store.session, colour_map)
+            image = self._unfiled.get(found.path)
+            session = store.session.with_image(image) if image else store.session
+            session, remark = found.applied_to(session, colour_map)
         except TileloupeError as error:
             self.reported.emit(str(error))
             return
         self._put_away()
+        self._unfiled.pop(found.path, None)
         self._restored_from = found.path if is_unsaved else None
         if is_unsaved:
             store.start_over(replace(session, workspace_path=None), is_saved=False)
@@ -133,21 +152,34 @@ class WorkspaceController(QObject):
 
     def autosave(self) -> None:
         """Write unsaved work to the state folder now."""
-        self._autosave_timer.stop()
-        if not self._autosaves:
-            return
         try:
-            if self._is_saved:
-                self._autosaves.let_go(keeps_work=False)
-            else:
-                self._write(self._autosaves.own_file())
-            if self._restored_from:
-                self._restored_from.unlink(missing_ok=True)
-                self._restored_from = None
+            self._keep_unsaved()
         except (TileloupeError, OSError) as error:
             if not self._has_complained:
                 self.reported.emit(f"Work is not safe from a crash: {cause_of(error)}")
             self._has_complained = True
+
+    def put_away_to_close(self) -> bool:
+        """Leave any unsaved work among `unsaved_work`. If that fails, it says why and is False."""
+        try:
+            self._keep_unsaved()
+        except (TileloupeError, OSError) as error:
+            reason = f"The image stays open, since unsaved work cannot be kept: {cause_of(error)}"
+            self._offer(reason, "Save as…", self._ask_to_save)
+            return False
+        self._loading.cancel()
+        if self._autosaves and not self._is_saved:
+            if not (cursor := self._store.session.cursor).file:
+                self._unfiled[self._autosaves.own_file()] = cursor.image
+            self._autosaves.let_go(keeps_work=True)
+            kept = self._autosaves.left_behind()
+            self._unfiled = {path: each for path, each in self._unfiled.items() if path in kept}
+        return True
+
+    def unsaved_work(self, most: int | None = None) -> list[UnsavedWork]:
+        """Newest first."""
+        paths = self._autosaves.left_behind() if self._autosaves else []
+        return list(map(self._described, paths[:most]))
 
     def recover(self, at_once: bool) -> None:
         """Restore what a crash has left, or only offer to if the window has other work."""
@@ -157,7 +189,7 @@ class WorkspaceController(QObject):
         if at_once:
             restore()
         else:
-            reason = f"A crash has left unsaved work: {_summary(crashed[0])}"
+            reason = f"A crash has left unsaved work: {self._described(crashed[0])}"
             self._offer(reason, "Restore", restore)
 
     def close(self) -> None:
@@ -169,6 +201,26 @@ class WorkspaceController(QObject):
         self.autosave()
         if self._autosaves:
             self._autosaves.let_go(keeps_work=not self._is_saved)
+
+    def _keep_unsaved(self) -> None:
+        self._autosave_timer.stop()
+        if not self._autosaves:
+            return
+        if self._is_saved:
+            self._autosaves.let_go(keeps_work=False)
+        else:
+            self._write(self._autosaves.own_file())
+        if self._restored_from:
+            self._restored_from.unlink(missing_ok=True)
+            self._restored_from = None
+
+    def _described(self, path: Path) -> UnsavedWork:
+        image = self._unfiled.get(path)
+        name, when = image.name if isinstance(image, Source) else "no file", ""
+        with suppress(OSError, TileloupeError, LookupError, TypeError, ValueError):
+            when = f"{datetime.fromtimestamp(path.stat().st_mtime):%d %b %H:%M}"
+            name = Path(recipe.read(path)["image"][0]["path"]).name
+        return UnsavedWork(name, when, partial(self._open_unsaved, path))
 
     def _note_change(self) -> None:
         if self._autosaves and not (self._autosave_timer.isActive() or self._is_saved):
@@ -197,7 +249,10 @@ class WorkspaceController(QObject):
         self.offered.emit(text, run)
 
     def _locate(self, opening: _Opening) -> None:
-        if name := QFileDialog.getOpenFileName(self._parent, "Locate the image", "", FILE_TYPES)[0]:
+        # An image is most likely near its workspace, unless that is in the state folder.
+        near = self._store.session.cursor.folder if opening.is_unsaved else opening.path.parent
+        title, folder = "Locate the image", str(near.absolute())
+        if name := QFileDialog.getOpenFileName(self._parent, title, folder, FILE_TYPES)[0]:
             self._open(opening._replace(found_at=Path(name)))
 
     def _suggested_path(self) -> Path:
@@ -205,7 +260,7 @@ class WorkspaceController(QObject):
         return session.workspace_path or session.cursor.beside(".workspace.toml")
 
     def _ask_to_open(self) -> None:
-        folder = str(self._suggested_path().parent)
+        folder = str(self._store.session.cursor.folder.absolute())
         name, _ = QFileDialog.getOpenFileName(self._parent, "Open workspace", folder, _WORKSPACES)
         if name:
             self.open(Path(name))
@@ -224,13 +279,9 @@ class WorkspaceController(QObject):
     def _list_unsaved(self) -> None:
         menu, tip = self.unsaved_menu, "Work that was left without saving"
         menu.clear()
-        paths = self._autosaves.left_behind() if self._autosaves else []
-        entries = [
-            command(menu, menu_text(_summary(path)), "", tip, partial(self._open_unsaved, path))
-            for path in paths
-        ]
-        fill(menu, entries)
-        if not paths:
+        works = self.unsaved_work()
+        fill(menu, [command(menu, menu_text(str(work)), "", tip, work.restore) for work in works])
+        if not works:
             menu.addAction("none").setEnabled(False)
 
 
@@ -243,11 +294,3 @@ def _load(
         return opening, workspace.load(path, catalog, limits, loads_kernels, found_at)
     except (NeedsKernels, LacksImage) as error:
         return opening, error
-
-
-def _summary(path: Path) -> str:
-    name, when = "no file", ""
-    with suppress(OSError, TileloupeError, LookupError, TypeError, ValueError):
-        when = f", {datetime.fromtimestamp(path.stat().st_mtime):%d %b %H:%M}"
-        name = Path(recipe.read(path)["image"][0]["path"]).name
-    return name + when

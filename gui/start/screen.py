@@ -1,0 +1,185 @@
+"""The start screen. It covers the canvas, which goes on painting the test chart beneath it."""
+
+from functools import partial
+from itertools import pairwise, takewhile
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QScrollArea
+
+from tileloupe.gui.start.page import StartChoice, StartPage
+from tileloupe.gui.storage.window_state import WindowState
+from tileloupe.gui.storage.workspaces import WorkspaceController
+from tileloupe.gui.view.canvas import Canvas
+from tileloupe.kernels.presets import PRESETS
+
+_MOST_FILES, _MOST_UNSAVED = 6, 2
+
+
+class StartCommands(NamedTuple):
+    """The window's commands that the start screen offers."""
+
+    open: QAction
+    open_folder: QAction
+    race: QAction
+    guide: QAction
+
+
+class StartScreen(QScrollArea):
+    """What a window with no image offers. Once shown, it stays until there is work to see."""
+
+    toggled = Signal(bool)
+    preset_picked = Signal(object)
+    """Carries the Path."""
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        commands: StartCommands,
+        window_state: WindowState,
+        workspaces: WorkspaceController,
+    ) -> None:
+        self.page: StartPage | None = None
+        super().__init__(canvas)
+        self._canvas, self._commands = canvas, commands
+        self._window_state, self._workspaces = window_state, workspaces
+        self.setAccessibleName("Start screen")
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
+        self.viewport().setAutoFillBackground(False)
+        self.setCursor(Qt.CursorShape.ArrowCursor)
+        # Qt's own `hide`, and no part that a slider's step changes, so that costs a step nothing.
+        canvas.store.watch(attrgetter("cursor.image", "reference"), self.hide)
+        canvas.store.history.watch(attrgetter("position"), self.hide)
+        workspaces.restored.connect(self.hide)
+
+    def event(self, event: QEvent) -> bool:
+        kind = event.type()
+        if kind == QEvent.Type.ShowToParent:
+            self._cover()
+        elif kind == QEvent.Type.HideToParent and self.page:
+            self._uncover()
+        elif kind == QEvent.Type.PaletteChange and self.page:
+            self._fill()
+        return super().event(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and watched is self.parent():
+            self.setGeometry(self._canvas.rect())
+        return super().eventFilter(watched, event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """With `autoFillBackground`, Qt would count the canvas as hidden and stop painting it."""
+        with QPainter(self.viewport()) as painter:
+            painter.fillRect(event.rect(), self.palette().base())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """No key reaches the canvas."""
+
+    def _cover(self) -> None:
+        self._canvas.installEventFilter(self)
+        self._canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setGeometry(self._canvas.rect())
+        self._fill()
+        self.toggled.emit(True)
+
+    def _uncover(self) -> None:
+        self._canvas.removeEventFilter(self)
+        self._canvas.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self._drop_page()
+        self.toggled.emit(False)
+
+    def _drop_page(self) -> None:
+        """Later, since one of its buttons may be what has called."""
+        page, self.page = self.page, None
+        if page:
+            self.takeWidget()
+            page.setParent(self)
+            page.deleteLater()
+
+    def _fill(self) -> None:
+        self._drop_page()
+        unsaved = self._unsaved_work()
+        recent = self._recent_files(_MOST_FILES - len(unsaved))
+        self.page = page = StartPage(
+            [
+                {"Start": self._beginnings()},
+                {"Unsaved work": unsaved, "Recent": recent or "Files that you open appear here."},
+                {"Open an image with a preset": list(map(self._preset, PRESETS.values()))},
+            ]
+        )
+        self.setWidget(page)
+        page.setAutoFillBackground(False)
+        for first, second in pairwise((self._canvas, *page.buttons)):
+            self.setTabOrder(first, second)
+        page.buttons[0].setFocus()
+
+    def _beginnings(self) -> list[StartChoice]:
+        open_files, open_folder, race, guide = self._commands
+        return [
+            StartChoice(
+                "Open…",
+                "An image, stack, slide or video",
+                "image-outline",
+                open_files.trigger,
+            ),
+            StartChoice(
+                "Open folder…",
+                "Images, a DICOM series or a Zarr",
+                "folder-open-outline",
+                open_folder.trigger,
+            ),
+            StartChoice(
+                "Race the strategies",
+                "Which way to the screen is fastest?",
+                "flag-checkered",
+                partial(self._leave_for, race),
+            ),
+            StartChoice("Test chart", "Try the filters with no file", "checkerboard", self.hide),
+            StartChoice(
+                "Guide",
+                "One job from start to end",
+                "book-open-outline",
+                guide.trigger,
+            ),
+        ]
+
+    def _leave_for(self, action: QAction) -> None:
+        self.hide()
+        action.trigger()
+
+    def _unsaved_work(self) -> list[StartChoice]:
+        tip = "Go on with this work. File > Unsaved work has the rest."
+        return [
+            StartChoice(work.name, work.when, "history", work.restore, tip)
+            for work in self._workspaces.unsaved_work(_MOST_UNSAVED)
+        ]
+
+    def _recent_files(self, most: int) -> list[StartChoice]:
+        return [
+            StartChoice(
+                path.name,
+                _folder_text(path.parent),
+                "file-cog-outline" if path.suffix == ".toml" else "file-image-outline",
+                partial(self._window_state.picked.emit, [path]),
+                str(path),
+            )
+            for path in self._window_state.recent_files()[:most]
+        ]
+
+    def _preset(self, path: Path) -> StartChoice:
+        """A preset's opening comment says what it is for."""
+        lines = path.read_text(encoding="utf-8").splitlines()
+        comment = takewhile(lambda line: line.startswith("#"), lines)
+        purpose = " ".join(line.lstrip("# ") for line in comment).partition(". ")[0].rstrip(".")
+        return StartChoice(path.stem, purpose, "tune", partial(self.preset_picked.emit, path))
+
+
+def _folder_text(folder: Path) -> str:
+    home = Path.home()
+    return str("~" / folder.relative_to(home) if folder.is_relative_to(home) else folder)
