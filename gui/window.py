@@ -288,6 +288,7 @@ class MainWindow(QMainWindow):
         screen.preset_picked.connect(self._open_with_preset)
         screen.toggled.connect(self._show_title)
         screen.toggled.connect(self.status_bar.image.setHidden)
+        screen.toggled.connect(self.metadata.set_blank)
         exports = self.exports.export, self.exports.export_as_shown
         for action in (self.closer.action, self.copier.action, *exports):
             screen.toggled.connect(action.setDisabled)

@@ -1,5 +1,6 @@
 """The command line. Commands import the layers only when they run, so that --help is quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -101,6 +102,7 @@ def run() -> NoReturn:
         sys.stderr.flush()
         remove_unfinished()
         os._exit(status)
+    gc.unfreeze()  # Or OpenImageIO prints pages on leaks, for the objects that the window froze.
     sys.exit(status)
 
 

@@ -17,7 +17,7 @@ class MetadataDock(Dock):
 
     def __init__(self, store: SessionStore) -> None:
         super().__init__("Metadata")
-        self._store = store
+        self._store, self._is_blank = store, False
         self.text = QTextBrowser()
         self.text.setAccessibleName("Metadata")
         self.copy = QPushButton("Copy all")
@@ -34,8 +34,17 @@ class MetadataDock(Dock):
         self.recoloured.connect(self._show)
         store.watch(attrgetter("cursor.series_id"), self._show)
 
+    def set_blank(self, is_blank: bool) -> None:
+        """While the session's image is not on show."""
+        self._is_blank = is_blank
+        self.copy.setDisabled(is_blank)
+        self._show()
+
     def _show(self) -> None:
         if not self.isVisible():
+            return
+        if self._is_blank:
+            self.text.setHtml("No image is open.")
             return
         title, lines = _description_of(self._store.session.cursor)
         muted = muted_text(QApplication.palette()).name()

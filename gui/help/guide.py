@@ -121,12 +121,21 @@ class _Pages(QTextBrowser):
         cursor.setBlockFormat(style)
 
     def _fit_pictures(self) -> None:
-        room = self.viewport().width() - 2 * _MARGIN - 4
+        room = max(self.viewport().width() - 2 * _MARGIN - 4, 1)
         for cursor, style in self._spans():
             if style.isImageFormat():
                 picture = style.toImageFormat()
-                size = QImageReader(str(DOCS / picture.name())).size()
+                reader = QImageReader(str(DOCS / picture.name()))
+                size = reader.size()
                 if size.isValid() and picture.width() != (width := min(size.width(), room)):
+                    # Qt's own scaling drops pixels, and leaves a screenshot's words unreadable.
+                    smooth = reader.read().scaledToWidth(
+                        round(width * self.devicePixelRatioF()),
+                        Qt.TransformationMode.SmoothTransformation,
+                    )
+                    kind = QTextDocument.ResourceType.ImageResource
+                    place = self.document().baseUrl().resolved(QUrl(picture.name()))
+                    self.document().addResource(kind, place, smooth)
                     picture.setWidth(width)
                     picture.setHeight(size.height() * width / size.width())
                     cursor.setCharFormat(picture)

@@ -20,7 +20,7 @@ from tileloupe.gui.identity import ICON, NAME, PURPOSE
 from tileloupe.gui.text import menu_text, plain_label, plain_tooltip
 from tileloupe.gui.theme import accent_icon, muted_text
 
-_WIDEST, _LEAST_COLUMN, _MARGIN, _GAP = 1040, 235, 24, 16
+_WIDEST, _LEAST_COLUMN, _MARGIN, _GAP = 1040, 205, 24, 16
 _ICON_SIDE, _LOGO_SIDE = 24, 76
 # What a QCommandLinkButton takes of its width for its icon and margins.
 _BESIDE_TEXT = _ICON_SIDE + 24

@@ -62,6 +62,10 @@ class StartScreen(QScrollArea):
         kind = event.type()
         if kind == QEvent.Type.ShowToParent:
             self._cover()
+        elif kind == QEvent.Type.Hide and self.isHidden():
+            # Before Qt passes the focus on to whatever comes next.
+            if (focused := self.window().focusWidget()) and self.isAncestorOf(focused):
+                self._canvas.setFocus()
         elif kind == QEvent.Type.HideToParent and self.page:
             self._uncover()
         elif kind == QEvent.Type.PaletteChange and self.page:
@@ -110,7 +114,7 @@ class StartScreen(QScrollArea):
             [
                 {"Start": self._beginnings()},
                 {"Unsaved work": unsaved, "Recent": recent or "Files that you open appear here."},
-                {"Open an image with a preset": list(map(self._preset, PRESETS.values()))},
+                {"Open with a preset": list(map(self._preset, PRESETS.values()))},
             ]
         )
         self.setWidget(page)

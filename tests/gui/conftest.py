@@ -1,4 +1,7 @@
 import gc
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QEvent
@@ -42,6 +45,25 @@ def answer(monkeypatch):
         return path
 
     return answer
+
+
+@pytest.fixture
+def dialogs(monkeypatch):
+    """The user picks `picks` in each file dialog, and `folders` notes where each has started."""
+    user = SimpleNamespace(picks=[], folders=[])
+
+    def ask(as_answer, _parent, _title, start, *_):
+        user.folders.append(Path(start).parent if Path(start).suffix else Path(start))
+        return as_answer(list(map(str, user.picks)))
+
+    for name, as_answer in {
+        "getOpenFileNames": lambda names: (names, ""),
+        "getOpenFileName": lambda names: ("".join(names), ""),
+        "getSaveFileName": lambda names: ("".join(names), ""),
+        "getExistingDirectory": "".join,
+    }.items():
+        monkeypatch.setattr(QFileDialog, name, partial(ask, as_answer))
+    return user
 
 
 @pytest.fixture
