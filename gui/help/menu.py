@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QSize, Qt, qVersion
@@ -9,8 +10,6 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QMainWindow, QMessageBox
 
 from tileloupe.gui.actions import command
-from tileloupe.gui.help.guide import GuideDialog
-from tileloupe.gui.help.shortcuts import ShortcutsDialog
 from tileloupe.gui.identity import ICON, NAME, PURPOSE
 from tileloupe.gui.pipeline.status import Status
 from tileloupe.gui.session.watched import Watched
@@ -25,23 +24,13 @@ class HelpCommands(QObject):
         self._status, self._window = status, window
         self.dialogs: dict[str, QDialog] = {}
         """Those that are open."""
-        self.guide = command(
-            self,
-            "&Guide",
-            "Shift+F1",
-            "Read the manual",
-            lambda: self._show("guide", lambda: GuideDialog(window)),
-        )
-        self.shortcuts = command(
-            self,
-            "&Shortcuts",
-            "? Ctrl+/",
-            "List every key",
-            lambda: self._show("shortcuts", lambda: ShortcutsDialog(window)),
-        )
-        tip = "The version, and what it runs on"
-        self.about = command(
-            self, f"&About {NAME}", "", tip, lambda: self._show("about", self._about)
+        self.guide, self.shortcuts, self.about = (
+            command(self, text, keys, tip, partial(self._show, name, make))
+            for name, make, text, keys, tip in (
+                ("guide", self._guide, "&Guide", "Shift+F1", "Read the manual"),
+                ("shortcuts", self._shortcuts, "&Shortcuts", "? Ctrl+/", "List every key"),
+                ("about", self._about, f"&About {NAME}", "", "The version, and what it runs on"),
+            )
         )
 
     def _show(self, name: str, make: Callable[[], QDialog]) -> None:
@@ -52,6 +41,17 @@ class HelpCommands(QObject):
         dialog.show()
         dialog.raise_()
         dialog.activateWindow()
+
+    def _guide(self) -> QDialog:
+        # Only now, since Qt's classes for text are slow to load.
+        from tileloupe.gui.help.guide import GuideDialog
+
+        return GuideDialog(self._window)
+
+    def _shortcuts(self) -> QDialog:
+        from tileloupe.gui.help.shortcuts import ShortcutsDialog
+
+        return ShortcutsDialog(self._window)
 
     def _about(self) -> QDialog:
         strategy = self._status.value.strategy
