@@ -131,6 +131,8 @@ class ImageProgram(WindowProgram):
             window.workspaces.show(workspace)
         elif file := window.store.session.cursor.file:
             window.window_state.note_file(file.path)
+        elif is_bare:
+            window.start_screen.show()
         elif not window.has_remembered_layout:  # The test chart is there to be timed.
             window.lab.chart_dock.come_forward()
         if options:

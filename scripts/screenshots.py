@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from scipy import ndimage
 
-from tests.gui.driving import drag, hover, idle_for, open_window, press, settle
+from tests.gui.driving import drag, hover, idle_for, open_window, press, settle, wait_until
 from tileloupe.gui.application import application
 from tileloupe.gui.theme import apply_theme
 from tileloupe.kernels.chain.syntax import parse_chain
@@ -59,6 +59,13 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
         return across * canvas.width(), down * canvas.height()
 
     save("start")
+    stack = tifffile.imread(images / "cells.ome.tif")
+    for well, (y, x) in enumerate(((0, 0), (600, 0), (0, 800), (600, 800)), 1):
+        tifffile.imwrite(images / f"well {well}.tif", stack[0, well % 3, y : y + 600, x : x + 800])
+    press(window, "Ctrl+Shift+F", "Ctrl+I")
+    wait_until(lambda: window.file_list.thumbnails.of(images / "well 1.tif"))
+    save("files")
+    press(window, "Ctrl+Shift+F", "Ctrl+I")
     window.chain_dock.propose(parse_chain(["gaussian:sigma=1", "top-hat:radius=60"]))
     save("histogram", "F3", "Shift+H")
     save("compare", "1", "B")
@@ -95,5 +102,6 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
 if __name__ == "__main__":
     folder, size, theme = (*sys.argv[1:], *("1366x730", "dark")[len(sys.argv) - 2 :])
     Path(folder).mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as images:
-        main(Path(folder), tuple(map(int, size.split("x"))), theme, Path(images))
+    with tempfile.TemporaryDirectory() as parent:
+        (images := Path(parent, "cells")).mkdir()
+        main(Path(folder), tuple(map(int, size.split("x"))), theme, images)

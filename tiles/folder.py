@@ -75,10 +75,14 @@ def first_image_in(folder: Path) -> Path:
     return min(images, key=_as_people_sort)
 
 
+def images_beside(path: Path) -> list[Path]:
+    """The folder's images in order, with the file itself, which need not exist."""
+    return sorted(_images_in(path.parent) | {path}, key=_as_people_sort)
+
+
 def neighbour_of(path: Path, steps: int) -> Path:
-    """The image some steps on in the folder, wrapping around. The file itself need not exist."""
-    images = _images_in(path.parent)
-    ordered = sorted(images | {path}, key=_as_people_sort)
+    """The image some steps on in the folder, wrapping around."""
+    ordered = images_beside(path)
     if len(ordered) == 1:
         raise ImageError(f"there is no other image in {path.absolute().parent}")
     return ordered[(ordered.index(path) + steps) % len(ordered)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import ImageError
-from tileloupe.tiles.folder import stack_from
+from tileloupe.tiles.folder import images_beside
 from tileloupe.tiles.image import identity_of
 
 
@@ -32,11 +32,11 @@ class Listing:
 
 def listing_beside(path: Path, _token: Token) -> Listing:
     """It has the file itself, even if that is gone or does not look like an image."""
-    folder, files = path.parent, {path}
+    folder, files = path.parent, [path]
     identity = _identity(folder)
     with suppress(ImageError):
-        files.update(each for each in stack_from([folder]) if each.parent == folder)
-    return Listing(stack_from(list(files)) if len(files) > 1 else (path,), folder, identity)
+        files = images_beside(path)
+    return Listing(tuple(files), folder, identity)
 
 
 def _identity(folder: Path) -> object:

@@ -88,7 +88,7 @@ def test_numbered_files_are_offered_as_a_stack_which_a_workspace_keeps(show, tmp
         tifffile.imwrite(tmp_path / f"x{number}.tif", frame)
     window = show(tmp_path / "x9.tif", size=(80, 64))
     offer = window.browser.stack_action
-    assert (offer.isVisible(), offer.iconText()) == (True, "Open 5 files as a stack")
+    assert (offer.isVisible(), offer.text()) == (True, "Open 5 files as a stac&k")
     press(window, "Ctrl+Alt+K")
     assert not offer.isVisible()
     window.image_bar.sliders[0].setValue(4)

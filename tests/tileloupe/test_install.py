@@ -11,7 +11,7 @@ from tests.support import ROOT, run_python
 
 uv = pytest.importorskip("uv", reason="building needs uv, from the dev extra")
 
-FOLDERS = ["tiles", "kernels", "interop", "gui", "tileloupe"]
+FOLDERS = ["tiles", "kernels", "interop", "gui", "docs", "tileloupe"]
 
 
 def run_uv(*arguments):
@@ -21,6 +21,7 @@ def run_uv(*arguments):
 def assert_runs_from(site, tmp_path):
     code = (
         "import sys, tileloupe.cli, tileloupe.gui; print(tileloupe.gui.__file__);"
+        "from tileloupe.gui.help.guide import DOCS; (DOCS / 'guide.md').stat();"
         "sys.exit(tileloupe.cli.main(['-f', 'gaussian:sigma=0.5', '--screenshot', 'out.png']))"
     )
     process = run_python("-c", code, cwd=tmp_path, PYTHONPATH=str(site))

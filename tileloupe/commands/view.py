@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tileloupe.commands.launch import opening_at_launch
 from tileloupe.commands.options import (
     AsStack,
     DecodeLimit,
@@ -36,7 +38,7 @@ _PICTURE_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
 def view(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="Image files, a folder or a workspace. Without any, a test chart."),
+        typer.Argument(help="Image files, a folder or a workspace. With none, a start screen."),
     ] = None,
     filters: Filters = None,
     recipe: Recipe = None,
@@ -86,7 +88,9 @@ def view(
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
     )
-    workspace, options = _workspace_among(paths, catalog, limits), options_in(recipe)
+    options, may_explain = options_in(recipe), partial(opening_at_launch, files, not screenshot)
+    with may_explain():
+        workspace = _workspace_among(paths, catalog, limits)
     if workspace:
         chain, catalog = (
             (*workspace.chain, *(chain if filters or recipe else ())),
@@ -98,7 +102,8 @@ def view(
     if is_stack and paths:
         from tileloupe.kernels.export.naming import stack_named
 
-        location, paths = stack_named(paths), []
+        with may_explain():
+            location, paths = stack_named(paths), []
     opening = in_background(
         lambda: open_to_view(location, limits) if location else first or chart_source()
     )
@@ -106,7 +111,8 @@ def view(
         from tileloupe.gui.program import ImageProgram
         from tileloupe.gui.session.session import Session
         from tileloupe.interop.strategies import DISPLAYING
-    session = Session.of(result_of(opening), chain, catalog, paths)
+    with may_explain():
+        session = Session.of(result_of(opening), chain, catalog, paths)
     session = replace(session, strategy=checked_strategy(strategy, DISPLAYING))
     rival = _checked_rival(versus, DISPLAYING)
     _require_display()
