@@ -143,7 +143,7 @@ def window(_):
     main_window, canvas = viewer._window, viewer._window.canvas
     canvas.setFixedSize(*VIEW)
     main_window.objects_dock.counts.trigger()
-    control, places = main_window.chain_dock.cards[0].controls["level"], cycle(range(440, 480))
+    control, places = main_window.chain_dock.cards[0].controls["level"], cycle(range(570, 610))
 
     def move():
         control.slider.setValue(next(places))
@@ -155,7 +155,7 @@ def window(_):
     bare_rate = timing.rate_of_new_pictures(canvas, canvas.refresh, object, STEPS)
     move()
     timing.wait_until_settled(canvas)
-    patch, level = canvas.outlines.patch, float(control.field.text().rstrip("%")) * 655.35
+    patch, level = canvas.outlines.patch, float(control.field.text())
     if not canvas.outlines.preview or not np.array_equal(
         patch.codes > 0, image > np.float32(level)
     ):

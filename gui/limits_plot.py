@@ -22,6 +22,7 @@ class LimitsPlot(QObject):
         super().__init__(parent)
         self.widget = plain_plot("", "")
         self.widget.setToolTip("Drag the limits. The wheel zooms.")
+        self.widget.setAccessibleName("Histogram")
         self.curves = Curves(self.widget)
         self._is_showing = False
         self._gesture: object = None

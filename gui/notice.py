@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum
+from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QAccessible, QAccessibleEvent, QHideEvent, QShowEvent
@@ -21,6 +22,13 @@ class Tone(Enum):
     ERROR = "close-octagon", "#ffd9d6", "#6b100a"
 
 
+class Notice(NamedTuple):
+    """How some work has ended."""
+
+    text: str
+    tone: Tone
+
+
 class NoticeBar(QFrame):
     """One report over the top of the canvas, perhaps with a button that mends the problem."""
 
@@ -34,6 +42,7 @@ class NoticeBar(QFrame):
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.offered, self.dismiss = QPushButton(), QPushButton("Dismiss")
         self.offered.clicked.connect(self._accept)
+        self.offered.hide()
         self.dismiss.clicked.connect(self.hide)
         row = QHBoxLayout(self)
         row.setContentsMargins(10, 5, 6, 5)
@@ -58,6 +67,7 @@ class NoticeBar(QFrame):
         return "" if self.isHidden() else self.label.text()
 
     def report(self, text: str, tone: Tone = Tone.ERROR) -> None:
+        """A success goes by itself."""
         self.label.setText(text)
         self.offered.hide()
         self._take_tone(tone)
@@ -74,9 +84,8 @@ class NoticeBar(QFrame):
     def warn(self, text: str) -> None:
         self.report(text, Tone.WARNING)
 
-    def confirm(self, text: str) -> None:
-        """It goes by itself."""
-        self.report(text, Tone.SUCCESS)
+    def tell(self, notice: Notice) -> None:
+        self.report(*notice)
 
     def withdraw(self) -> None:
         """Take away the report on show. A lasting one comes back in its place."""

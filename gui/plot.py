@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
@@ -72,6 +72,8 @@ def plain_plot(left_label: str, bottom_label: str) -> Any:
     """An empty chart that ignores the mouse."""
     widget = pg.PlotWidget(enableMenu=False)
     widget.setMinimumSize(200, 110)
+    widget.setAccessibleName("Chart")
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # It takes no keys.
     plot = widget.getPlotItem()
     plot.showGrid(y=bool(left_label), alpha=0.15)
     # pyqtgraph gives these no parent. The collector would destroy them, perhaps in a worker.

@@ -49,10 +49,13 @@ from tileloupe.gui.storage.workspaces import WorkspaceController
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.theme import recolour
 from tileloupe.gui.undo import undo_actions
+from tileloupe.gui.view.arrow_keys import ArrowKeys
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.commands import zoom_actions
+from tileloupe.gui.view.context_menu import CanvasMenu
 from tileloupe.gui.view.notices import CanvasNotices
+from tileloupe.gui.view.steady_picture import SteadyPicture
 from tileloupe.gui.view.still import Still
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.tiles.limits import Limits
@@ -111,6 +114,8 @@ class MainWindow(QMainWindow):
         self.measure_dock = MeasureDock(store, status, self.regions)
         self.objects_dock = ObjectsDock(store, status)
         RegionMouse(canvas, self.regions).clicked_beside.connect(self.objects_dock.select_at)
+        self.arrows = ArrowKeys(canvas, self.regions, self.playback.step, self.browser.step)
+        SteadyPicture(canvas)
 
         self.comparer = Comparer(store, self.chain_files.ask_for_recipe, limits, self)
         self.similarity = SimilarityPanel(store, status, self)
@@ -153,6 +158,12 @@ class MainWindow(QMainWindow):
         undo, zooms = undo_actions(self.store, self), zoom_actions(self.canvas, self)
         self._fill_menus(undo, zooms, docks)
         self._fill_toolbar(tools, undo, zooms, docks)
+        copying = self.copier.action, self.paster.action, self.exports.export_as_shown
+        editing = self.comparer.before, self.regions.delete
+        self.canvas_menu = CanvasMenu(
+            self.canvas, self.status_bar.probe, copying, zooms[:2], editing
+        )
+        self.canvas.setAccessibleName("The image")
         self.canvas.setFocus()
 
     def _fill_menus(
@@ -177,7 +188,8 @@ class MainWindow(QMainWindow):
             self, self.store, "shows_grid", "Tile &grid", "G", "Draw the tile borders"
         )
         frames = self.playback.play, *self.playback.steps
-        fill(bar.addMenu("&View"), zooms, [*self.overlays.switches.values(), grid], frames)
+        view = fill(bar.addMenu("&View"), zooms, [*self.overlays.switches.values(), grid], frames)
+        fill(view.addMenu("&Arrow keys"), self.arrows.actions)
         self.display_dock.fill_menu(bar.addMenu("&Display"))
         bar.addMenu(self.chain_dock.picker.menu)
         ask = partial(ask_for_pixel_size, self.store, self)
@@ -193,7 +205,7 @@ class MainWindow(QMainWindow):
             bar.addMenu("&Compare"),
             [*self.comparer.starters, *self.lab.compare_actions, self.comparer.end],
             self.compare_controls.layouts.values(),
-            [self.similarity.large, self.similarity.copy],
+            [self.compare_controls.largest.action, self.similarity.large, self.similarity.copy],
         )
         bar.addMenu(self.lab.make_menu())
         fill(
@@ -226,11 +238,13 @@ class MainWindow(QMainWindow):
             *(self.browser.failed, self.comparer.failed, self.workspaces.reported),
             *(self.chain_dock.refused, self.chain_files.failed, self.kernels.failed),
             *(self.display.refused, self.regions.refused, self.measure_dock.failed),
-            *(self.exports.refused, exporter.ended, self.lab.failed),
+            *(self.exports.refused, self.lab.failed, self.paster.refused),
             *(self.copier.reported, self.window_state.failed, self.objects_dock.failed),
-            self.paster.refused,
         ):
             signal.connect(notice.report)
+        for part in (self.workspaces, self.copier, self.measure_dock.exchange):
+            part.remarked.connect(notice.warn)
+        exporter.ended.connect(notice.tell)
         for signal in (self.workspaces.offered, self.exports.offered):
             signal.connect(notice.offer)
         self.kernels.lasting_error_changed.connect(notice.set_lasting)
@@ -238,6 +252,7 @@ class MainWindow(QMainWindow):
         self.workspaces.restored.connect(self.measure_dock.show_if_in_use)
         self.canvas.cuda_faulted.connect(self.workspaces.autosave)
 
+        self.mouse.stepped.connect(self.playback.step)
         self.mouse.pointed_at.connect(bar.probe.point_at)
         pyramid = self.canvas.sources.pyramid.task
         pyramid.progressed.connect(partial(bar.pyramid.show_progress, "Building the pyramid"))
@@ -357,7 +372,7 @@ class MainWindow(QMainWindow):
 def _what_notices_are_about(session: Session) -> object:
     """When this changes, the notice on show is out of date."""
     rival = session.reference and session.reference.strategy
-    return session.cursor.series_id, session.chain, session.display, rival
+    return session.cursor.series_id, session.chain, session.display, session.regions.items, rival
 
 
 def _title_of(session: Session) -> str:

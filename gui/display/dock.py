@@ -35,6 +35,8 @@ class DisplayDock(Dock):
         self.counting = LatestTask(self)
         self._plot, self.fields = LateChart(self._make_plot), LimitFields(editor)
         self.channels, self.maps = ChannelList(editor), QComboBox()
+        self.channels.setAccessibleName("Channels")
+        self.maps.setAccessibleName("Colour map")
         self.colour_row = ColourRow(editor)
         self.maps.addItems(COLOUR_MAP_NAMES)
         self.maps.setToolTip("The colour map")

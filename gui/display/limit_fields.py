@@ -20,6 +20,7 @@ class LimitFields(QWidget):
             field.setFixedWidth(field.fontMetrics().horizontalAdvance("-0.0001234") + 12)
             field.setToolTip(f"The sample that shows as {shade}. No data changes.")
             field.setPlaceholderText("varies")
+            field.setAccessibleName(f"The limit for {shade}")
             field.returnPressed.connect(self._on_typed)
             field.installEventFilter(self)
         row = QHBoxLayout(self)

@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
+from tileloupe.gui.notice import Notice, Tone
 from tileloupe.gui.task import LatestTask, Work
 from tileloupe.kernels.chain.steps import Chain, side_files
 from tileloupe.kernels.export.options import Options
@@ -26,8 +27,8 @@ class Exporter(QObject):
     """The window's export worker. It runs one export at a time, and reports its progress."""
 
     advanced = Signal(str, float)
-    ended = Signal(str)
-    """Carries what there is to say."""
+    ended = Signal(object)
+    """Carries a Notice."""
     batch_ended = Signal(object)
     """Carries the FolderRun."""
 
@@ -83,17 +84,17 @@ class Exporter(QObject):
         self.advanced.emit(doing, share_done)
 
     def _fail(self, reason: str) -> None:
-        self._end(f"The export failed: {reason}")
+        self._end(Notice(f"The export failed: {reason}", Tone.ERROR))
 
-    def _end(self, text: str) -> None:
+    def _end(self, notice: Notice) -> None:
         self._drawing = None
-        self.ended.emit(text)
+        self.ended.emit(notice)
         if self._batch:
             self.batch_ended.emit(self._batch)
 
 
-def _cancelled(output: Path) -> str:
-    return f"The export was cancelled, and {output.name} was not written"
+def _cancelled(output: Path) -> Notice:
+    return Notice(f"The export was cancelled, and {output.name} was not written", Tone.WARNING)
 
 
 def _export(
@@ -103,16 +104,17 @@ def _export(
     options: Options,
     token: Token,
     notes: Sequence[str] = (),
-) -> str:
+) -> Notice:
     from tileloupe.kernels.export.single import export, stacks_of
 
-    def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> str:
+    def run(stacks: list[Stack], inputs: tuple[Path, ...]) -> Notice:
         refuse_replacing(output, [*inputs, *side_files(chain)], options.overwrite)
         try:
             written = export(stacks, chain, output, options, token, 1 / MEMORY_SHARE)
         except CancelledError:
             return _cancelled(output)
-        return "; ".join([f"Exported {output}", *notes, *written.notes])
+        tone = Tone.WARNING if notes or written.notes else Tone.SUCCESS
+        return Notice("; ".join([f"Exported {output}", *notes, *written.notes]), tone)
 
     if isinstance(image, Stack):
         return run([image], ())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tileloupe.gui.notice import Notice, Tone
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.cancelling import Token
@@ -29,7 +30,7 @@ class FolderRun:
     remarks: list[str] = field(default_factory=list)
     """Failures first."""
 
-    def run(self, token: Token) -> str:
+    def run(self, token: Token) -> Notice:
         """Returns a summary. What an earlier run made from the same input and chain is skipped."""
         from tileloupe.kernels.export.batch import Task, run_batch
         from tileloupe.kernels.export.manifest import DoneList
@@ -70,7 +71,9 @@ class FolderRun:
         self.remarks = [_in_window_words(line) for line in (*failures, *notes)]
         summary = ", ".join(f"{count} {kind}" for kind, count in sorted(counts.items())[::-1])
         first_failure = f". {self.remarks[0]}" if failures else ""
-        return f"{ending}: {summary or 'nothing written'}, in {self.output}{first_failure}"
+        text = f"{ending}: {summary or 'nothing written'}, in {self.output}{first_failure}"
+        is_clean = ending == "Finished" and not notes
+        return Notice(text, Tone.ERROR if failures else Tone.SUCCESS if is_clean else Tone.WARNING)
 
 
 def _in_window_words(line: str) -> str:

@@ -21,6 +21,8 @@ class ViewCopier(QObject):
     ended = Signal()
     copied = Signal()
     reported = Signal(str)
+    remarked = Signal(str)
+    """Carries what is amiss with something that has worked."""
 
     def __init__(
         self, canvas: Canvas, take_still: Callable[[], Still], gpu_bytes: int | None
@@ -65,7 +67,7 @@ class ViewCopier(QObject):
         QApplication.clipboard().setImage(image_of(pixels))
         self.copied.emit()
         if notes:
-            self.reported.emit("; ".join(["Copied the view", *notes]))
+            self.remarked.emit("; ".join(["Copied the view", *notes]))
 
     def _fail(self, reason: str) -> None:
         self.stop()

@@ -61,6 +61,7 @@ class MeasureDock(Dock):
         )
         self.values, self.remark = QComboBox(), plain_label(_HINT)
         self.values.addItems(["result", "source"])
+        self.values.setAccessibleName("The values to measure")
         self.values.setToolTip("Measure after the chain, or before it")
         self.of_table = self._actions("table", "Ctrl+Alt+C", self._table_rows)
         self.of_profile = self._actions("profile", "Ctrl+Shift+C", self._profile_rows)

@@ -26,6 +26,7 @@ class FiguresTable(QTreeWidget):
         super().__init__()
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
+        self.setAccessibleName("Regions")
         self._editor = editor
         self.rows: list[QTreeWidgetItem] = []
         self.setHeaderLabels(_HEADINGS)

@@ -25,6 +25,8 @@ class RegionExchange(QObject):
 
     imported = Signal()
     reported = Signal(str)
+    remarked = Signal(str)
+    """Carries what is amiss with something that has worked."""
     """Carries an error, or a remark on what could not be carried over."""
 
     def __init__(self, store: SessionStore, editor: RegionEditor, parent: QWidget) -> None:
@@ -58,7 +60,7 @@ class RegionExchange(QObject):
             self.reported.emit(str(error))
             return
         if remark:
-            self.reported.emit(f"Wrote {path.name}. {remark}")
+            self.remarked.emit(f"Wrote {path.name}. {remark}")
 
     def _ask_to_import(self) -> None:
         folder = str(self._store.session.cursor.folder)
@@ -82,4 +84,4 @@ class RegionExchange(QObject):
         if outside := [each.name for each in report.regions if not each.box.clipped(bounds).area]:
             report.changed["Outside this image"] = outside
         if report.remark:
-            self.reported.emit(f"Imported {len(report.regions)} from {path.name}. {report.remark}")
+            self.remarked.emit(f"Imported {len(report.regions)} from {path.name}. {report.remark}")

@@ -23,6 +23,7 @@ class StackProfiler(QObject):
         super().__init__(parent)
         self.choice = QComboBox()
         self.choice.addItem(_ALONG_LINE)
+        self.choice.setAccessibleName("Profile along")
         self.choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.choice.setToolTip("Plot the samples along a line, or a region's mean in each frame")
         self.profile: StackProfile | None = None

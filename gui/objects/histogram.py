@@ -55,8 +55,10 @@ class ObjectHistogram(QWidget):
         self.column.setToolTip("The column that the histogram shows. Each may have limits.")
         self.column.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.column.currentIndexChanged.connect(self._follow)
+        self.column.setAccessibleName("The column in the histogram")
         for field, word in zip(self.fields, ("least", "greatest"), strict=True):
             field.setPlaceholderText(word)
+            field.setAccessibleName(f"The {word} value")
             field.setToolTip(f"The {word} value that counts. Leave it empty for no limit.")
             field.editingFinished.connect(self._take_typed)
         self.plot = LateChart(self._new_plot)

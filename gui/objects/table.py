@@ -81,6 +81,8 @@ class ObjectTable(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.rows, self._sorting = ObjectModel(self), LatestTask(self)
+        self.setAccessibleName("Objects")
+        self.setTabKeyNavigation(False)
         self._selection: Selection | None = None
         self._place: int | None = None
         self._is_showing = False

@@ -231,6 +231,8 @@ class Session:
     def looking_as(self, earlier: "Session") -> Self:
         """With the view on the same part of the scene, after a boundary has moved that."""
         old, new = earlier.shown.source, self.shown.source
+        if (old.placement, bounds_of(old)) == (new.placement, bounds_of(new)):
+            return self
         move = old.placement.inverse.then(new.placement)
         return replace(self, view=self.view.moved(move, (new.width, new.height)))
 

@@ -67,6 +67,8 @@ class WorkspaceController(QObject):
     saved = Signal(object)
     """Carries the Path."""
     reported = Signal(str)
+    remarked = Signal(str)
+    """Carries what is amiss with something that has worked."""
     offered = Signal(str, object)
     """Carries the text of a button for the last report, and what the button calls."""
 
@@ -136,7 +138,7 @@ class WorkspaceController(QObject):
             self.used.emit(found.path)
         self.restored.emit()
         if remark:
-            self.reported.emit(remark)
+            self.remarked.emit(remark)
 
     def save(self, path: Path) -> None:
         try:
@@ -245,7 +247,7 @@ class WorkspaceController(QObject):
             self._offer(str(found), "Locate…", partial(self._locate, opening))
 
     def _offer(self, reason: str, text: str, run: Callable[[], None]) -> None:
-        self.reported.emit(reason)
+        self.remarked.emit(reason)
         self.offered.emit(text, run)
 
     def _locate(self, opening: _Opening) -> None:

@@ -1,0 +1,154 @@
+"""The keys and clicks of napari, Fiji and tev, and what must never move or mislead."""
+
+import numpy as np
+import pytest
+import tifffile
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QAccessible, QContextMenuEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QWidget
+
+from tests.gui.driving import hover, press, settle, wait_until
+from tests.support import noise
+from tileloupe.gui.notice import Tone
+from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.export.options import Options
+
+CTRL = Qt.KeyboardModifier.ControlModifier
+
+
+@pytest.fixture
+def stacks(tmp_path):
+    for name in "ab":
+        frames = noise(6 * 40, 50, 1, "uint16").reshape(6, 40, 50)
+        tifffile.imwrite(tmp_path / f"{name}.tif", frames, imagej=True, metadata={"axes": "ZYX"})
+    return tmp_path / "a.tif"
+
+
+def on_window(window, x, y):
+    """Where a point of the image is."""
+    canvas = window.canvas
+    place = canvas.on_screen(x, y, canvas.status.value.areas[0]) + QPointF(canvas.pos())
+    return place.x(), place.y()
+
+
+def test_the_arrow_keys_go_through_frames_and_files_or_move_a_region(show, stacks):
+    window = show(stacks)
+    press(window, "Right", "Right", "Left")
+    assert window.store.session.shown.position == 1
+    press(window, "Down")
+    assert window.store.session.cursor.source.name == "b.tif"
+    before = on_window(window, 0, 0)
+    press(window, "Shift+Right")
+    assert on_window(window, 0, 0)[0] < before[0]
+    window.regions.add((5, 5), (9, 9), is_line=False)
+    press(window, "Right", "Right", "Up")
+    assert window.regions.regions.selected.box == (7, 4, 5, 5)
+    press(window, "Ctrl+Z")
+    assert window.regions.regions.selected.box == (5, 5, 5, 5)
+
+
+def test_ctrl_and_the_wheel_go_through_a_stack_by_whole_notches(show, stacks):
+    window, point = show(stacks), QPointF(20, 20)
+    zoom = window.canvas.camera.zoom
+    for angle in (-240, -60, -60, -30):
+        turn = QPoint(), QPoint(0, angle), Qt.MouseButton.NoButton, CTRL
+        event = QWheelEvent(point, point, *turn, Qt.ScrollPhase.NoScrollPhase, False)
+        QApplication.sendEvent(window.canvas, event)
+    assert (window.store.session.shown.position, window.canvas.camera.zoom) == (3, zoom)
+
+
+def test_a_double_click_zooms_on_its_point_and_a_right_click_copies_its_pixel(show, qapp):
+    window = show(np.arange(2000, dtype=np.uint16).reshape(40, 50), size=(500, 400))
+    canvas, place = window.canvas, QPoint(105, 75)
+    for modifier, zoom in ((Qt.KeyboardModifier.NoModifier, 20), (Qt.Modifier.ALT, 10)):
+        QTest.mouseDClick(
+            canvas, Qt.MouseButton.LeftButton, Qt.KeyboardModifier(modifier.value), place
+        )
+        assert canvas.camera.zoom == zoom
+        assert canvas.camera.viewport.image_point(105, 75) == pytest.approx((10.5, 7.5))
+    hover(canvas, 105, 75)
+    settle(window)
+    QApplication.sendEvent(canvas, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, place))
+    assert window.canvas_menu.isVisible()
+    window.canvas_menu.copy_pixel.trigger()
+    window.canvas_menu.close()
+    assert qapp.clipboard().text() == "x 10, y 7: source 360"
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+def test_no_dock_bar_or_banner_moves_the_picture(show, is_fitted):
+    window = show(noise(300, 400, 1))
+    press(window, "F" if is_fitted else "1")
+    view, places = window.store.session.view, [on_window(window, at, at) for at in (0, 100)]
+    keys = "F2", "F4", "Ctrl+I"
+    changes = [lambda key=key: press(window, key) for key in keys]
+    changes.append(lambda: window.notice.report("words"))
+    changes.append(lambda: window.chain_dock.propose(parse_chain(["convert:uint16"])))
+    changes.append(lambda: window.chain_dock.propose(()))
+    for change in (*changes, *changes[:3]):
+        change()
+        settle(window)
+        np.testing.assert_allclose(
+            [on_window(window, at, at) for at in (0, 100)], places, atol=1e-6
+        )
+    assert bool(window.store.session.view.centre) == bool(view.centre)
+
+
+def test_success_warning_and_error_look_different_and_a_success_goes(show, tmp_path):
+    window, looks = show(noise(20, 30, 4)), {}
+    notice, exporter = window.notice, window.exports.exporter
+    notice._expiry.setInterval(1)
+    endings = {"no/a.png": Tone.ERROR, "a.jpg": Tone.WARNING, "a.png": Tone.SUCCESS}
+    exporter.ended.connect(lambda: looks.update({notice.tone: notice.grab().toImage()}))
+    for name, tone in endings.items():
+        (tmp_path / "no").touch()
+        exporter.start(window.store.session.cursor.stack, (), tmp_path / name, Options("cpu"))
+        wait_until(lambda tone=tone: tone in looks)
+    assert len({each.pixel(5, each.height() // 2) for each in looks.values()}) == 3
+    wait_until(lambda: not notice.text)
+
+
+def test_a_mask_is_not_clipped(show):
+    window = show(noise(40, 50, 1), "linear:gain=4")
+    press(window, "F3")
+    assert window.display_dock.warning.isVisible()
+    window.chain_dock.propose(parse_chain(["threshold"]))
+    settle(window)
+    assert not window.display_dock.warning.isVisible()
+
+
+def test_the_probe_shows_every_number_of_twelve_channels(show):
+    window = show(np.full((20, 20, 12), 54321, np.uint16), "invert")
+    hover(window.canvas, window.canvas.width() / 2, window.canvas.height() / 2)
+    settle(window)
+    plate = window.status_bar.probe.overflow
+    assert (plate.text().count("54321"), plate.text().count("11214")) == (12, 12)
+    assert window.rect().contains(plate.geometry())
+    assert plate.height() >= plate.heightForWidth(plate.width())
+    hover(window.canvas, 1, 1)
+    assert plate.isHidden()
+
+
+def test_whatever_takes_the_focus_has_a_name(show, stacks):
+    window = show(stacks, "levels", "curves", "convolve", "otsu")
+    for dock in window.findChildren(QDockWidget):
+        dock.show()
+    settle(window)
+    unnamed = []
+    for widget in window.findChildren(QWidget):
+        is_stop = widget.focusPolicy() & Qt.FocusPolicy.TabFocus and not widget.focusProxy()
+        is_stop = is_stop and widget.window() is window and not widget.isHidden()
+        face = QAccessible.queryAccessibleInterface(widget)
+        # A combo box would give its choice as its name.
+        name = "" if isinstance(widget, QComboBox) else face.text(QAccessible.Text.Name).strip()
+        if is_stop and not (name or widget.accessibleName() or face.relations()):
+            unnamed.append(
+                (
+                    type(widget),
+                    type(widget.parent()),
+                    type(widget.parent().parent()),
+                    widget.toolTip(),
+                )
+            )
+    assert not unnamed, "\n".join(map(str, unnamed))
