@@ -53,6 +53,7 @@ class ExportDialog(QDialog):
         self._has_frames = cursor.stack.positions > 1
         self.path = QLineEdit(str(cursor.beside("_shown.png" if display else "_filtered.tif")))
         self.path.setMinimumWidth(360)
+        self.path.setAccessibleName("File")
         browse = QPushButton("Browse…", autoDefault=False)
         self.area, self.frames, self.dtype, self.compression = (QComboBox() for _ in range(4))
         self._areas = _areas_of(session, in_view)
@@ -64,6 +65,7 @@ class ExportDialog(QDialog):
         self.region = [QSpinBox(prefix=f"{name} ") for name in ("x", "y", "w", "h")]
         for box, most in zip(self.region, (*self._bounds[2:],) * 2, strict=True):
             box.setMaximum(most)
+            box.setAccessibleName(f"The area's {box.prefix().strip()}")
         self.frames.addItems(["All frames of this series", "This frame only"])
         self.frames.setCurrentIndex(display is not None)
         self.overwrite = QCheckBox("Replace the file if it exists")

@@ -50,6 +50,7 @@ class FolderDialog(QDialog):
         form.addRow("Filters", steps)
         for label, field in (("Images in", self.folder), ("Results to", self.output)):
             field.setMinimumWidth(360)
+            field.setAccessibleName(label)
             browse = QPushButton("Browse…", autoDefault=False)
             browse.clicked.connect(partial(self._browse, label, field))
             form.addRow(label, side_by_side(field, browse))
