@@ -1,56 +1,99 @@
-"""Running a window as a program, attended or not."""
+"""Running the window as a program, attended or not."""
 
 import gc
 import signal
-from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from operator import attrgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
-from tileloupe.gui.lab.strategy_menu import StrategyMenu
-from tileloupe.gui.lab.timeline import Timeline
-from tileloupe.gui.scenes.scene_runner import SceneStep
-from tileloupe.gui.scenes.scene_window import SceneWindow
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.workspace import Workspace
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.window import MainWindow
-from tileloupe.interop.lab.machine import describe_machine
-from tileloupe.interop.lab.results import Report, results_of
+from tileloupe.interop.lab.results import Report
 from tileloupe.interop.scenes.scene import Scene
 from tileloupe.interop.strategies import AUTO
-from tileloupe.interop.timing.race import Race
-from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.limits import Limits
 
+if TYPE_CHECKING:
+    from tileloupe.gui.scenes.scene_runner import SceneStep
+    from tileloupe.gui.scenes.scene_view import SceneView
 
-class WindowProgram(ABC):
-    """A window as the command line runs it: perhaps with a race, and a screenshot at the end."""
 
-    _window: MainWindow | SceneWindow
-    _rival_menu: StrategyMenu
-    _timeline: Timeline
+class WindowProgram:
+    """The main window as the command line runs it: perhaps with a race, and a screenshot."""
 
-    def __init__(self) -> None:
+    def __init__(self, session: Session, limits: Limits, remembers: bool) -> None:
         self._application = application()
         # The canvas would only stay black.
         if not QOpenGLContext().create():
             raise TileloupeError(NO_GL_CONTEXT)
         self._has_shown_picture = False
         self._failure = ""
+        self._scene: SceneView | None = None
+        self._window = window = MainWindow(session, None, limits, remembers)
+        canvas = window.canvas
+        # Through the event loop, so that every view has started its work on the new picture.
+        self._check = QTimer(window, singleShot=True)
+        self._check.timeout.connect(self._check_if_complete)
+        canvas.status.watch(attrgetter("is_settled"), self._check.start)
+        for task in window.findChildren(LatestTask):
+            task.finished.connect(self._check.start)
+        canvas.failed.connect(self._on_canvas_failed)
 
-    def run(self, versus: str | None, race: bool, screenshot: Path | None) -> None:
+    def start_with(
+        self, workspace: Workspace | None, options: ObjectOptions | None, is_bare: bool
+    ) -> None:
+        """`options` are a recipe's. `is_bare` says that the user has named nothing to show."""
+        window = self._window
+        if workspace:
+            window.workspaces.show(workspace)
+        elif file := window.store.session.cursor.file:
+            window.window_state.note_file(file.path)
+        if options:
+            window.store.set(window.store.session.counting_with(options))
+        window.workspaces.recover(at_once=is_bare)
+
+    def keep_strategy(self) -> None:
+        """The user has named it, so no remembered winner replaces it."""
+        self._window.lab.winners.starts_with_winner = False
+
+    def start_ab(self, rival: str) -> None:
+        self._window.lab.strategies.rival_menu.choices[rival].trigger()
+
+    def open_lab(self, reports: Mapping[Path, Report]) -> None:
+        page = self._window.lab.open()
+        for path, report in reports.items():
+            page.show_report(report, path)
+
+    def open_scene(self, scene: type[Scene], route: str | None, rival: str | None) -> None:
+        """Without a route, it takes the remembered one."""
+        lab = self._window.lab
+        lab.show_scene(scene)
+        self._scene = view = lab.page.scene
+        if route:
+            view.choose(route)
+        else:  # The card is not known until GL has started.
+            self._window.canvas.started.connect(lambda: view.prefer(lab.winners.of(scene.name)))
+        if rival:
+            view.choose_rival(rival)
+        view.progressed.connect(self._on_scene_step)
+        view.canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
+
+    def run(self, race: bool, screenshot: Path | None) -> None:
         """Returns once the window has closed. Raises TileloupeError if it could not do as asked."""
-        self._wants_race = self._prints_races = race
-        self._screenshot = screenshot
-        if versus:
-            self._rival_menu.choices[versus].trigger()
-        self._window.canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
+        self._wants_race, self._is_racing, self._screenshot = race, False, screenshot
+        canvas = self._window.canvas
+        canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
+        if screenshot:
+            canvas.timed.connect(lambda: self._check.start())
         # Python would see Ctrl+C only at the next event, and an idle window has none.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         self._window.show()
@@ -59,14 +102,32 @@ class WindowProgram(ABC):
         if self._failure:
             raise TileloupeError(self._failure)
 
-    @abstractmethod
-    def _report(self, race: Race) -> Report: ...
+    def _check_if_complete(self) -> None:
+        window = self._window
+        if self._scene and not self._has_shown_picture:
+            return
+        if not self._screenshot:
+            is_complete = window.canvas.is_settled
+        else:  # A/B's labels have no times until each strategy has had a warm frame.
+            is_live = window.canvas.status.value.is_continuous
+            is_complete = window.is_at_rest and (
+                not is_live or window.compare_controls.overlay.has_times
+            )
+        if is_complete:
+            self._on_complete()
 
-    def _on_race_finished(self, race: Race) -> None:
-        if self._prints_races:
-            from tileloupe.interop.lab.terminal import print_report  # Rich is slow to load.
+    def _on_scene_step(self, step: "SceneStep") -> None:
+        assert self._scene
+        canvas = self._scene.canvas
+        if step.failure and (canvas.route != AUTO or canvas.rival):
+            self._on_failed(step.failure)
+        elif step.routes and (not canvas.rival or self._scene.overlay.has_times):
+            self._has_shown_picture = True
+            self._check_if_complete()
 
-            print_report(self._report(race))
+    def _on_canvas_failed(self, failure: str) -> None:
+        if self._window.canvas.status.value.has_failed:
+            self._on_failed(failure)
 
     def _on_failed(self, failure: str) -> None:
         """A window that has had a picture goes on, unless nobody is there to look at it."""
@@ -74,18 +135,31 @@ class WindowProgram(ABC):
             self._fail(failure)
 
     def _on_complete(self) -> None:
-        if self._wants_race:
-            self._wants_race = False
-            self._timeline.race.trigger()
-            return
         self._has_shown_picture = True
-        if self._screenshot:
+        if self._wants_race:
+            self._start_race()
+        elif self._screenshot and not self._is_racing:
             self._save_and_close(self._screenshot)
+
+    def _start_race(self) -> None:
+        self._wants_race, self._is_racing = False, True
+        race = self._window.lab.open().race
+        race.finished.connect(self._on_race_finished)
+        race.runner.failed.connect(self._on_failed)
+        race.choose_the_users_work()
+        race.start_or_cancel()
+
+    def _on_race_finished(self, report: Report) -> None:
+        from tileloupe.interop.lab.terminal import print_report  # Rich is slow to load.
+
+        print_report(report)
+        self._is_racing = False
+        self._check.start()
 
     def _save_and_close(self, path: Path) -> None:
         self._screenshot = None
-        if self._timeline.isVisible():
-            self._timeline.show_log()
+        if (timeline := self._window.lab.timeline).isVisible():
+            timeline.show_log()
         # Labels that have just changed get their room only through a posted event.
         self._application.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         file = QSaveFile(str(path))
@@ -101,87 +175,3 @@ class WindowProgram(ABC):
     def _fail(self, message: str) -> None:
         self._failure = message
         self._window.close()
-
-
-class ImageProgram(WindowProgram):
-    """The main window as a program."""
-
-    _window: MainWindow
-
-    def __init__(self, session: Session, limits: Limits, remembers: bool) -> None:
-        super().__init__()
-        self._window = window = MainWindow(session, None, limits, remembers)
-        self._rival_menu, canvas = window.lab.strategies.rival_menu, window.canvas
-        self._timeline = window.lab.timeline
-        # Through the event loop, so that every view has started its work on the new picture.
-        self._check = QTimer(window, singleShot=True)
-        self._check.timeout.connect(self._check_if_complete)
-        canvas.status.watch(attrgetter("is_settled"), self._check.start)
-        for task in window.findChildren(LatestTask):
-            task.finished.connect(self._check.start)
-        canvas.failed.connect(self._on_canvas_failed)
-        canvas.race_finished.connect(self._on_race_finished)
-
-    def start_with(
-        self, workspace: Workspace | None, options: ObjectOptions | None, is_bare: bool
-    ) -> None:
-        """`options` are a recipe's. `is_bare` says that the user has named nothing to show."""
-        window = self._window
-        if workspace:
-            window.workspaces.show(workspace)
-        elif file := window.store.session.cursor.file:
-            window.window_state.note_file(file.path)
-        elif not window.has_remembered_layout:  # The test chart is there to be timed.
-            window.lab.chart_dock.come_forward()
-        if options:
-            window.store.set(window.store.session.counting_with(options))
-        window.workspaces.recover(at_once=is_bare)
-
-    def _check_if_complete(self) -> None:
-        if self._window.is_at_rest if self._screenshot else self._window.canvas.is_settled:
-            self._on_complete()
-
-    def _on_canvas_failed(self, failure: str) -> None:
-        if self._window.canvas.status.value.has_failed:
-            self._on_failed(failure)
-
-    def _report(self, race: Race) -> Report:
-        pane = self._window.canvas.pane
-        assert pane
-        return Report(
-            describe_machine(pane.engine.devices),
-            pane.source.name,
-            [format_step(step) for step in pane.request.chain],
-            results_of(race, pane.engine.reasons_against(pane.request.chain)),
-            pane.source.format.dtype.name,
-        )
-
-
-class SceneProgram(WindowProgram):
-    """A scene's window as a program."""
-
-    _window: SceneWindow
-
-    def __init__(self, scene: type[Scene], route: str) -> None:
-        super().__init__()
-        self._window, self._size = SceneWindow(scene, route), ""
-        self._rival_menu = self._window.rival_menu
-        self._timeline = self._window.timeline
-        self._window.progressed.connect(self._on_step)
-
-    def _on_step(self, step: SceneStep) -> None:
-        canvas = self._window.canvas
-        is_racing = step.is_of_race or bool(canvas.runner and canvas.runner.race)
-        self._size = "x".join(map(str, step.routes[0].scene.size)) if step.routes else self._size
-        if step.finished_race:
-            self._on_race_finished(step.finished_race)
-        if step.failure and not is_racing and (canvas.route != AUTO or canvas.rival):
-            self._on_failed(step.failure)
-        elif step.routes and not is_racing:
-            self._on_complete()
-
-    def _report(self, race: Race) -> Report:
-        runner = self._window.canvas.runner
-        assert runner
-        machine, results = describe_machine(runner.engine.devices), results_of(race, runner.refused)
-        return Report(machine, self._size, [], results, scene=runner.scene.name)

@@ -9,7 +9,10 @@ from tileloupe.interop.timing.race import Summary
 class FrameLog:
     """The recent frame times, from which the timeline's chart and table are drawn."""
 
-    def __init__(self, capacity: int = 1000) -> None:
+    def __init__(self, capacity: int = 1000, skips_cold: bool = False) -> None:
+        """With `skips_cold`, a strategy's first frame of some work is left out."""
+        self._skips_cold = skips_cold
+        self._warm: object = None
         self.recent: deque[FrameTime] = deque(maxlen=capacity)
         self.total = 0
         self._workload: object = None
@@ -17,10 +20,13 @@ class FrameLog:
 
     def add(self, frame: FrameTime, workload: object) -> None:
         """Frames are compared for as long as their `workload` stays equal."""
-        self.recent.append(frame)
-        self.total += 1
+        if self._skips_cold and (frame.strategy, workload) != self._warm:
+            self._warm = frame.strategy, workload
+            return
         if workload != self._workload:
             self._workload, self._comparable = workload, {}
+        self.recent.append(frame)
+        self.total += 1
         self._comparable.setdefault(frame.strategy, deque(maxlen=self.recent.maxlen)).append(frame)
 
     def summaries(self) -> dict[str, Summary]:
@@ -29,3 +35,4 @@ class FrameLog:
     def clear(self) -> None:
         self.recent.clear()
         self.total, self._workload, self._comparable = 0, None, {}
+        self._warm = None

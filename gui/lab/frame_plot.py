@@ -12,6 +12,7 @@ class FramePlot:
 
     def __init__(self) -> None:
         self.widget = plain_plot("ms", "frame")
+        self.widget.setAccessibleName("Frame times")
         plot = self.widget.getPlotItem()
         plot.setLogMode(y=True)
         self.curves = {

@@ -9,15 +9,24 @@ from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from tileloupe.gui.actions import menu_button
 from tileloupe.gui.text import menu_text, plain_tooltip
+from tileloupe.interop.lab.results import names_by_reason
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 
 NO_RIVAL = "off"
 STRATEGY_SUMMARIES = {name: STRATEGIES[name].summary for name in DISPLAYING}
-_REASON_LENGTH = 70
+_REASON_LENGTH = 110
+
+
+def family_of(names: list[str]) -> str:
+    """A short title for strategies that one reason rules out."""
+    for start, api in (("cuda-", "CUDA"), ("opencl-", "OpenCL")):
+        if len(names) > 1 and all(name.startswith(start) for name in names):
+            return f"{len(names)} {api} strategies"
+    return ", ".join(names)
 
 
 class StrategyMenu(QMenu):
-    """A menu of strategies or routes, in which those that cannot run are greyed out."""
+    """A menu of strategies or routes. Below them, it says once why any are greyed out."""
 
     chosen = Signal(str)
 
@@ -29,19 +38,21 @@ class StrategyMenu(QMenu):
         self._summaries = summaries
         self._reasons: Mapping[str, str] | None = None
         self.choices: dict[str, QAction] = {}
+        self.notes: list[QAction] = []
         group = QActionGroup(self)
         group.triggered.connect(lambda action: self.chosen.emit(action.data()))
-        for name in self._summaries:
-            action = self.choices[name] = self.addAction(name)
+        for name, summary in summaries.items():
+            action = self.choices[name] = self.addAction(f"{name}  \u2014  {summary}")
             action.setData(name)
             action.setCheckable(True)
             action.setChecked(name == current)
             group.addAction(action)
+        self.addSeparator()
         self.grey_out({})
 
-    def picker(self, title: str) -> QToolButton:
+    def picker(self, title: str, tip: str) -> QToolButton:
         """A button that opens the menu, and names the choice."""
-        button = menu_button("", self, f"Choose the {title.lower()}")
+        button = menu_button("", self, tip)
 
         def show_choice(name: str) -> None:
             if self.choices[name].isChecked():
@@ -57,8 +68,17 @@ class StrategyMenu(QMenu):
             return
         self._reasons = reasons
         for name, action in self.choices.items():
-            reason = reasons.get(name, "")
-            brief = menu_text(textwrap.shorten(reason, _REASON_LENGTH, placeholder="…"))
-            action.setEnabled(not reason)
-            action.setText(f"{name} ({brief})" if reason else name)
-            action.setToolTip(plain_tooltip(reason or self._summaries[name]))
+            action.setEnabled(name not in reasons)
+            action.setToolTip(plain_tooltip(reasons.get(name) or self._summaries[name]))
+        while self.notes:
+            self.removeAction(note := self.notes.pop())
+            note.deleteLater()
+        refused = ((name, reasons[name]) for name in self.choices if name in reasons)
+        for reason, names in names_by_reason(refused).items():
+            text = f"{family_of(names)}: {reason}"
+            note = self.addAction(
+                menu_text(textwrap.shorten(text, _REASON_LENGTH, placeholder="…"))
+            )
+            note.setToolTip(plain_tooltip(reason))
+            note.setEnabled(False)
+            self.notes.append(note)

@@ -1,23 +1,23 @@
-"""The live frame time chart, its table and its two switches."""
+"""The live frame time chart and its table."""
 
 from PySide6.QtCore import QElapsedTimer, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QColor, QHideEvent, QShowEvent
 from PySide6.QtWidgets import (
     QHBoxLayout,
     QHeaderView,
-    QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
 
+from tileloupe.gui.actions import button_for
 from tileloupe.gui.dock import LateChart
 from tileloupe.gui.lab.frame_log import FrameLog
 from tileloupe.gui.lab.frame_plot import FramePlot
 from tileloupe.gui.text import plain_label
-from tileloupe.interop.lab.charts import STRATEGY_COLOURS
-from tileloupe.interop.lab.results import format_ms
+from tileloupe.interop.lab.charts import STRATEGY_COLOURS, sentence_of
+from tileloupe.interop.lab.results import format_ms, format_tiles
 from tileloupe.interop.timing.frames import FrameTime
 
 REPAINT_INTERVAL_MS = 100
@@ -26,7 +26,7 @@ _HEADINGS = ("strategy", "median ms", "p95 ms", "frames")
 
 
 class Timeline(QWidget):
-    """The live chart of frame times, with its table and its two switches."""
+    """The live chart of frame times, with its table."""
 
     visibility_changed = Signal(bool)
 
@@ -40,18 +40,11 @@ class Timeline(QWidget):
         self._late_repaint = QTimer(self, singleShot=True)
         self._late_repaint.timeout.connect(self._repaint_if_due)
 
-        self.continuous = QAction("Continuous", self, checkable=True)
-        self.continuous.setShortcut("C")
-        self.continuous.setToolTip("Reprocess every visible tile each frame (C)")
-        self.race = QAction("Race", self, checkable=True)
-        self.race.setShortcut("R")
-        self.race.setToolTip("Time every strategy in turn on the visible tiles (R)")
-        self.workload = plain_label()
+        self.continuous = QAction("Keep A/B running", self, checkable=True)
+        self.continuous.setToolTip("Compute every visible tile again in each frame")
+        self.live_box, self.workload = button_for(self.continuous), plain_label()
         switches = QHBoxLayout()
-        for action in (self.continuous, self.race):
-            button = QToolButton()
-            button.setDefaultAction(action)
-            switches.addWidget(button)
+        switches.addWidget(self.live_box)
         switches.addStretch()
         switches.addWidget(self.workload)
 
@@ -70,6 +63,7 @@ class Timeline(QWidget):
 
     def _build_table(self) -> QTreeWidget:
         table = QTreeWidget()
+        table.setAccessibleName("Frame times by strategy")
         table.setRootIsDecorated(False)
         table.setHeaderLabels(_HEADINGS)
         table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
@@ -77,6 +71,7 @@ class Timeline(QWidget):
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * 54))
         for name, row in self.rows.items():
+            row.setToolTip(0, sentence_of(name, ""))
             row.setData(0, Qt.ItemDataRole.DecorationRole, QColor(STRATEGY_COLOURS[name]))
             table.addTopLevelItem(row)
         for item in (table.headerItem(), *self.rows.values()):
@@ -126,5 +121,4 @@ class Timeline(QWidget):
             for column, cell in enumerate(cells, 1):
                 row.setText(column, cell)
         tiles = self.log.recent[-1].tiles if self.log.recent else 0
-        noun = "tile" if tiles == 1 else "tiles"
-        self.workload.setText(f"{tiles} {noun} a frame" if tiles else "")
+        self.workload.setText(f"{format_tiles(tiles)} a frame" if tiles else "")

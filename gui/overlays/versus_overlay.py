@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from tileloupe.gui.lab.frame_log import FrameLog
 from tileloupe.gui.session.comparison import Arrangement, Layout
 from tileloupe.gui.text import plain_label
-from tileloupe.interop.lab.results import format_ms
+from tileloupe.interop.lab.results import format_ms, format_tiles
 from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.timing.frames import FrameTime
 
@@ -56,7 +56,7 @@ class VersusOverlay:
         self.divider = Divider(canvas)
         self.labels = self.new_label(), self.new_label()
         self.badge = self.new_label()
-        self._logs = FrameLog(_LIVE_FRAMES), FrameLog(_LIVE_FRAMES)
+        self._logs = [FrameLog(_LIVE_FRAMES, skips_cold=True) for _ in self.labels]
         self.hide()
 
     def new_label(self) -> QLabel:
@@ -68,6 +68,11 @@ class VersusOverlay:
     def hide(self) -> None:
         for widget in (self.divider, self.badge, *self.labels):
             widget.hide()
+        self._logs[1].clear()  # B starts cold the next time.
+
+    @property
+    def has_times(self) -> bool:
+        return all(log.summaries() for log in self._logs)
 
     def note(self, side: int, frame: FrameTime, workload: object) -> None:
         self._logs[side].add(frame, workload)
@@ -130,9 +135,11 @@ class VersusOverlay:
 
     def _timing(self, side: int, name: str) -> str:
         log = self._logs[side]
-        if summary := log.summaries().get(name):
-            return f"{name}, {format_ms(summary.median_ms)} ms for {log.recent[-1].tiles} tiles"
-        return name
+        if not (summary := log.summaries().get(name)):
+            return name
+        tiles = log.recent[-1].tiles  # A scene has none.
+        work = f"for {format_tiles(tiles)}" if tiles else "a frame"
+        return f"{name}, {format_ms(summary.median_ms)} ms {work}"
 
 
 def show_label(label: QLabel, text: str, colour: str = _NEUTRAL) -> None:

@@ -1,1 +1,1 @@
-"""The window of a scene."""
+"""The scenes, as the lab shows them."""

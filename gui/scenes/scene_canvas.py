@@ -4,7 +4,7 @@ from dataclasses import replace
 from time import monotonic
 
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
-from PySide6.QtGui import QMouseEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 
 from tileloupe.gui.scenes.scene_runner import SceneRunner, SceneStep
 from tileloupe.gui.session.comparison import Layout
@@ -23,6 +23,12 @@ WITH_BUFFERS, RESULT = "Result and buffers", "Result"
 _RADIANS_A_PIXEL, _CLOSER_A_NOTCH = 0.008, 1.1
 _LONGEST_STEP_S = 0.25
 _INSET_SHARE, _MARGIN = 0.2, 8
+_KEY_TURNS: dict[int, tuple[float, float]] = {
+    Qt.Key.Key_Left: (0.1, 0),
+    Qt.Key.Key_Right: (-0.1, 0),
+    Qt.Key.Key_Up: (0, -0.1),
+    Qt.Key.Key_Down: (0, 0.1),
+}
 
 
 class SceneCanvas(GlView):
@@ -31,9 +37,11 @@ class SceneCanvas(GlView):
     painted = Signal(object)
     """Carries a SceneStep."""
 
-    def __init__(self, scene: type[Scene], route: str, driver: Driver | None = None) -> None:
+    def __init__(self, driver: Driver | None) -> None:
         super().__init__(driver)
-        self.scene, self.route, self.rival = scene, route, ""
+        self.setAccessibleName("The scene")
+        self.scene: type[Scene] | None = None
+        self.route, self.rival = AUTO, ""
         self.moment, self.is_animated, self.shown = Moment(), True, WITH_BUFFERS
         self.versus_layout, self.wipe_share = Layout.WIPE, 0.5
         self.runner: SceneRunner | None = None
@@ -53,8 +61,16 @@ class SceneCanvas(GlView):
         self._ticked_at = monotonic()
         self.update()
 
+    def open(self, scene: type[Scene]) -> None:
+        self.scene, self.moment = scene, Moment()
+        if self.isValid():
+            self.release()  # It may have started with no scene.
+            self.resume()
+
     def start(self) -> None:
-        self.runner, self._presenter = SceneRunner(self.new_engine(), self.scene), ScenePresenter()
+        if self.scene:
+            self.runner = SceneRunner(self.new_engine(), self.scene)
+            self._presenter = ScenePresenter()
 
     def stop(self) -> None:
         self._next_frame.stop()
@@ -70,12 +86,11 @@ class SceneCanvas(GlView):
 
     def _paint(self, runner: SceneRunner, presenter: ScenePresenter) -> None:
         (width, height), now = self.device_size, monotonic()
-        # A race holds the scene still, so that every route has the same work.
-        if self.is_animated and not runner.race:
+        if self.is_animated:
             elapsed = min(now - self._ticked_at, _LONGEST_STEP_S)
             self.moment = replace(self.moment, seconds=self.moment.seconds + elapsed)
         self._ticked_at = now
-        is_split = self.rival and self.versus_layout is Layout.SIDE_BY_SIDE and not runner.race
+        is_split = self.rival and self.versus_layout is Layout.SIDE_BY_SIDE
         box = Rect(0, 0, width // 2 if is_split else width, height)
         step = runner.advance(list(filter(None, (self.route, self.rival))), box[2:], self.moment)
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.defaultFramebufferObject())
@@ -91,8 +106,6 @@ class SceneCanvas(GlView):
         self.painted.emit(step)
 
     def _goes_on(self, runner: SceneRunner, step: SceneStep) -> bool:
-        if step.is_of_race:
-            return True
         if step.failure:  # A named route never falls back.
             return self.route == AUTO and not self.rival and step.failure in runner.refused.values()
         return self.is_animated
@@ -137,6 +150,13 @@ class SceneCanvas(GlView):
             )
             self.moment = self.moment.orbited(-turn.x(), turn.y())
             self.update()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if turn := _KEY_TURNS.get(event.key()):
+            self.moment = self.moment.orbited(*turn)
+            self.update()
+        else:
+            event.ignore()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         self.moment = self.moment.orbited(0, 0, _CLOSER_A_NOTCH ** (event.angleDelta().y() / 120))

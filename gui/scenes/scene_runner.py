@@ -1,4 +1,4 @@
-"""What a scene's canvas runs: one route or two, or each in turn for a race."""
+"""What a scene's canvas runs: one route or two."""
 
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -13,7 +13,6 @@ from tileloupe.interop.scenes.route import Route, best_route, open_route, reduce
 from tileloupe.interop.scenes.scene import NUMPY, Scene
 from tileloupe.interop.strategies import AUTO
 from tileloupe.interop.timing.frames import FrameTime
-from tileloupe.interop.timing.race import Pause, Race, Steps
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.pixels import PixelFormat
 from tileloupe.tiles.series import Size
@@ -28,78 +27,54 @@ _RouteKey = tuple[int, str, Size]
 class SceneStep:
     """What one paint of a scene did."""
 
+    scene: type[Scene]
     routes: list[Route] = field(default_factory=list)
     """Those that have a new picture: A, and then any B."""
     frames: list[FrameTime] = field(default_factory=list)
     awaited: Sequence[Future[Any]] = ()
     """The kernels that are still being compiled, if there is no picture for that reason."""
     failure: str = ""
-    is_of_race: bool = False
-    finished_race: Race | None = None
 
 
 class SceneRunner:
     """The owner of a scene's engine and routes, which runs their frames.
 
-    The engine's GL context must be current for every call but `start_race`.
+    The engine's GL context must be current for every call.
     """
 
     def __init__(self, engine: Engine, scene: type[Scene]) -> None:
         self.engine, self.scene = engine, scene
         self.refused = refusals(scene, engine.devices)
-        self.race: Race | None = None
         self.comparison: PixelDifference | None = None
         self._open: dict[_RouteKey, Route] = {}
         self._compared: object = None
         self._next_check = 0.0
         self._size, self._moment = (0, 0), Moment()
-        self._attempt, self._counted = SceneStep(), list[FrameTime]()
-
-    def start_race(self) -> None:
-        names = [name for name in self.scene.routes if name not in self.refused] or [NUMPY]
-        self.race = Race(names, lambda frame: self._counted.append(frame))
-        self._race_steps = self.race.steps(self._timed_frame)
-        next(self._race_steps)
 
     def advance(self, chosen: list[str], size: Size, moment: Moment) -> SceneStep:
-        """Run one frame of the chosen routes, or of the race's next."""
-        if self.race and size != self._size:  # All must have done the same work.
-            self.start_race()
+        """Run one frame of the chosen routes."""
         self._size, self._moment = size, moment
-        if not (race := self.race):
-            best = best_route(self.scene, self.refused)
-            return self._run([best if name == AUTO else name for name in chosen])
-        self._counted = []
-        next(self._race_steps, None)
-        self.race, finished = (None, race) if race.is_finished else (race, None)
-        return replace(self._attempt, frames=self._counted, is_of_race=True, finished_race=finished)
-
-    def _timed_frame(self, name: str) -> Steps[FrameTime]:
-        while True:
-            yield Pause()
-            self._attempt = attempt = self._run([name])
-            if attempt.failure:
-                raise GpuError(attempt.failure)
-            if attempt.frames:
-                return attempt.frames[0]
+        best = best_route(self.scene, self.refused)
+        return self._run([best if name == AUTO else name for name in chosen])
 
     def _run(self, names: list[str]) -> SceneStep:
         # Both at one size, so that their pictures and times can be compared.
         size = reduced_size(self._size) if NUMPY in names else self._size
         keys = [(side, name, size) for side, name in enumerate(names)]
-        for key in [k for k in self._open if k not in keys and not (self.race and k[2] == size)]:
+        for key in [k for k in self._open if k not in keys]:
             self._open.pop(key).close()
         routes, frames = [], []
         for key in keys:
             try:
                 routes.append(self._route(key))
                 if awaited := routes[-1].compiling():
-                    return SceneStep(awaited=awaited)
-                frames.append(routes[-1].frame(self.engine.timer, self._moment))
+                    return SceneStep(self.scene, awaited=awaited)
+                frame = routes[-1].frame(self.engine.timer, self._moment)
+                frames.append(replace(frame, tiles=0))  # A scene is one picture.
             except GpuError as error:
                 return self._fail(key, str(error))
         self._compare(routes)
-        return SceneStep(routes, frames)
+        return SceneStep(self.scene, routes, frames)
 
     def _route(self, key: _RouteKey) -> Route:
         if key not in self._open:
@@ -109,9 +84,9 @@ class SceneRunner:
     def _fail(self, key: _RouteKey, reason: str) -> SceneStep:
         if route := self._open.pop(key, None):
             route.close()
-        if key[1] != NUMPY:  # So `auto` takes the next one, until the window is opened again.
+        if key[1] != NUMPY:  # So `auto` takes the next one, until the scene is opened again.
             self.refused = {key[1]: reason} | self.refused
-        return SceneStep(failure=reason)
+        return SceneStep(self.scene, failure=reason)
 
     def _compare(self, routes: list[Route]) -> None:
         if len(routes) < 2:

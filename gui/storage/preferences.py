@@ -25,6 +25,8 @@ class Preferences(Struct):
     geometry: bytes = b""
     docks: bytes = b""
     switches: dict[str, bool] = field(default_factory=dict)
+    winners: dict[str, str] = field(default_factory=dict)
+    """The strategy or route that the user took from a race, by graphics card and scene."""
 
 
 def location() -> Path:

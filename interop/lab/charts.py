@@ -27,11 +27,15 @@ STAGE_COLOURS = dict(
 _WIDTH, _ROW = 860, 24
 
 
-def stage_shares(result: RaceResult) -> dict[TimedStage, float]:
-    """Each stage's share of a frame.
+def sentence_of(name: str, scene: str) -> str:
+    """What a strategy or a scene's route does. A newer report may name one that has none here."""
+    if scene:
+        return summaries(SCENES[scene]).get(name, "")
+    return STRATEGIES[name].summary if name in STRATEGIES else ""
 
-    Times would not fit one chart, being up to a thousand times apart.
-    """
+
+def stage_shares(result: RaceResult) -> dict[TimedStage, float]:
+    """Each stage's share of a frame. Their own times add up to more than the frame's."""
     total_ms = sum(result.stages_ms.get(stage, 0) for stage in FRAME_STAGES) or 1
     return {stage: result.stages_ms.get(stage, 0) / total_ms for stage in FRAME_STAGES}
 
@@ -59,13 +63,15 @@ def stage_bars(results: Sequence[RaceResult]) -> str:
     for index, stage in enumerate(stages_in(results)):
         x = left + 110 * index
         parts += [_box(x, 4, 12, 12, STAGE_COLOURS[stage]), _text(x + 18, 15, stage)]
+    results = sorted(results, key=lambda result: result.summary.median_ms)
     for row, result in enumerate(results, 1):
         x, y = left, row * _ROW + 4
+        length = width * result.summary.median_ms / results[-1].summary.median_ms
         parts.append(_text(left - 8, y + 14, result.strategy, "end"))
-        parts.append(_text(left + width + 8, y + 14, f"{format_ms(result.summary.median_ms)} ms"))
+        parts.append(_text(left + length + 8, y + 14, f"{format_ms(result.summary.median_ms)} ms"))
         for stage, share in stage_shares(result).items():
-            parts.append(_box(x, y, share * width, 18, STAGE_COLOURS[stage]))
-            x += share * width
+            parts.append(_box(x, y, share * length, 18, STAGE_COLOURS[stage]))
+            x += share * length
     return _svg(_ROW * (len(results) + 1) + 6, parts)
 
 

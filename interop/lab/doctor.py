@@ -1,9 +1,11 @@
 """What this machine has, which strategies run on it, and what would make the others run."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +17,7 @@ from tileloupe.kernels.cuda.compiler import nvrtc_version
 from tileloupe.kernels.cuda.context import device_name
 from tileloupe.kernels.cuda.driver import Driver, dotted_version
 from tileloupe.kernels.evaluate.job import Job
+from tileloupe.tiles.background import in_background, result_of, wait_for
 from tileloupe.tiles.grid import TILE_SIZE
 from tileloupe.tiles.source import ArraySource
 
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
     from tileloupe.interop.engine import Engine
 
 _RUNS = "runs"
+_Awaited = Sequence[Future[Any]]
+_Steps = Generator[_Awaited, None, None]
 
 
 @dataclass
@@ -59,6 +64,18 @@ def diagnose(
 ) -> Diagnosis:
     """Examine the machine without ever raising. `context` makes a GL context current."""
     found = Diagnosis()
+    for awaited in examination(found, context, driver, displays):
+        wait_for(awaited)
+    return found
+
+
+def examination(
+    found: Diagnosis,
+    context: Callable[[], AbstractContextManager[object]],
+    driver: Driver | None,
+    displays: int | None,
+) -> _Steps:
+    """Fill `found` in short steps. Each gives the futures that the next would block on."""
     gpus: list[str] = []
 
     def cuda_driver() -> str:
@@ -68,20 +85,23 @@ def diagnose(
             gpus.append(device_name(cuda, cuda.call("cuDeviceGet", ordinal)))
         return f"CUDA {dotted_version(cuda.call('cuDriverGetVersion'))}, with {', '.join(gpus)}"
 
-    found.machine = {"nvidia_driver": _asked(cuda_driver), "nvrtc": _asked(nvrtc_version)}
+    # Each of these loads a large library.
+    nvrtc, cpu = (in_background(partial(_asked, q)) for q in (nvrtc_version, opencv.description))
+    yield nvrtc, cpu
+    found.machine = {"nvidia_driver": _asked(cuda_driver), "nvrtc": result_of(nvrtc)}
     try:
         from tileloupe.interop.engine import Engine
 
         with ExitStack() as stack:
             stack.enter_context(context())
-            _examine(stack.enter_context(closing(Engine(driver))), found)
+            yield from _examine(stack.enter_context(closing(Engine(driver))), found)
     except Exception as error:
         if found.machine.get("gl_renderer"):
             found.warnings.append(f"The examination stopped: {error}")
         else:
             found.machine["gl_renderer"] = f"none: {error}"
             found.warnings.append(f"No strategy can run without OpenGL 4.1: {error}")
-    found.machine["cpu_backend"] = _asked(opencv.description)
+    found.machine["cpu_backend"] = result_of(cpu)
     if len(gpus) > 1:
         found.warnings.append(
             f"Warning: {len(gpus)} GPUs can slow sharing, unless GL and every display are on one."
@@ -90,10 +110,9 @@ def diagnose(
         found.warnings.append(
             f"Warning: {displays} displays can slow sharing, above all if another GPU drives one."
         )
-    return found
 
 
-def _examine(engine: "Engine", found: Diagnosis) -> None:
+def _examine(engine: "Engine", found: Diagnosis) -> _Steps:
     from tileloupe.interop.strategies import STRATEGIES, auto_order
 
     devices = engine.devices
@@ -105,17 +124,17 @@ def _examine(engine: "Engine", found: Diagnosis) -> None:
         "opencl": _asked(lambda: ", ".join(each.name for each in devices.require_opencl().devices)),
     }
     for name in STRATEGIES:
-        found.strategies[name] = engine.unavailable.get(name) or _trial(
-            engine, engine.strategies[name]
-        )
+        reason = engine.unavailable.get(name)
+        found.strategies[name] = reason or (yield from _trial(engine, engine.strategies[name]))
     order = auto_order(devices.renderer)
     found.auto = next((name for name in order if found.strategies[name] == _RUNS), None)
 
 
-def _trial(engine: "Engine", strategy: Any) -> str:
+def _trial(engine: "Engine", strategy: Any) -> Generator[_Awaited, None, str]:
     pixels = np.random.default_rng(0).integers(0, 256, (TILE_SIZE, TILE_SIZE, 4), np.uint8)
     job = Job.whole(ArraySource(pixels), ())
     try:
+        yield strategy.compiling(job, tuned=False)
         strategy.prepare(job)
         engine.timer.run(strategy, job)
         result = PixelDifference.of(pixels, strategy.results.read(job.view), job.source.format)

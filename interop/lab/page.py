@@ -7,9 +7,6 @@ from pathlib import Path
 from tileloupe.interop.lab import charts, tables
 from tileloupe.interop.lab.results import Report, fixed_and_per_tile_ms, format_ms
 from tileloupe.interop.lab.verdict import verdict
-from tileloupe.interop.scenes import SCENES
-from tileloupe.interop.scenes.route import summaries
-from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
 
@@ -29,7 +26,7 @@ _STRATEGY_NOTE = """Back to back, the only waits are a strategy's own. Python is
 driver calls. Maps counts a frame's hand-overs from GL, and calls all its driver calls."""
 _ROUTE_NOTE = """Transfer is a frame without its kernel. Maps counts a frame's hand-overs from GL.
 Render, GL's own drawing of the scene, is no part of a frame."""
-_SHARE_NOTE = """Each bar is one whole frame, however long it took; its time stands beside it."""
+_BAR_NOTE = """A bar is as long as its frame, and is divided by the stages' shares."""
 _STAGE_NOTE = """Splitting a frame needs a wait after every stage, so stages add up to more than a
 frame. Source (the first upload), draw and present are no part of a frame. Pixel error is the
 largest difference from the reference, in sample values."""
@@ -48,18 +45,12 @@ def _paragraphs(lines: Iterable[str]) -> str:
     return "".join(f"<p>{escape(line)}</p>" for line in lines)
 
 
-def _raced(report: Report) -> list[tuple[str, str]]:
-    if report.scene:
-        return [(name, summaries(SCENES[report.scene])[name]) for name in report.sweeps]
-    return [(name, STRATEGIES[name].summary) for name in report.sweeps]
-
-
 def to_html(report: Report) -> str:
     measured, sections = report.measured, {}
     if measured:
         bars = charts.stage_bars(report.headline)
         where = "" if report.scene else f", at {report.headline[0].tiles} tiles"
-        sections[f"Each stage's share of a frame{where}"] = bars + _paragraphs([_SHARE_NOTE])
+        sections[f"Where a frame's time goes{where}"] = bars + _paragraphs([_BAR_NOTE])
     if fits := {
         name: fit for name, sweep in report.sweeps.items() if (fit := fixed_and_per_tile_ms(sweep))
     }:
@@ -72,16 +63,9 @@ def to_html(report: Report) -> str:
         note = f"{_FRAME_NOTE} {_ROUTE_NOTE if report.scene else _STRATEGY_NOTE}"
         sections["Frames"] = _paragraphs([note]) + _table(tables.frame_rows(measured))
         sections["Stages, in ms"] = _paragraphs([_STAGE_NOTE]) + _table(tables.stage_rows(measured))
-        checks = [
-            (r.strategy, str(r.tiles), *((f"{c.pixels:,}", str(c)) if c else ("0", "no reference")))
-            for r in measured
-            for c in [r.comparison]
-        ]
-        sections["Pixels"] = _table(
-            [("strategy", "tiles", "pixels checked", "against NumPy"), *checks],
-            "words",
-        )
-        sections["What was raced"] = _table([("strategy", "a frame is"), *_raced(report)], "words")
+        sections["Pixels"] = _table(tables.pixel_rows(measured), "words")
+        raced = [(name, charts.sentence_of(name, report.scene)) for name in report.sweeps]
+        sections["What was raced"] = _table([("strategy", "a frame is"), *raced], "words")
     if report.refusals:
         reasons = [(", ".join(names), reason) for reason, names in report.refusals.items()]
         sections["Not measured"] = _table([("strategy", "reason"), *reasons], "words")

@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
 
 from tileloupe.interop.render.difference import PixelDifference
-from tileloupe.interop.timing.race import Race, Summary
+from tileloupe.interop.timing.race import Summary
 from tileloupe.interop.timing.stages import TimedStage
 
 _CLASSIC_TILES = 64
@@ -93,13 +93,8 @@ class Report:
     @property
     def refusals(self) -> dict[str, list[str]]:
         """The strategies that could not run, grouped by their reason."""
-        by_reason: dict[str, list[str]] = {}
-        for result in self.results:
-            if isinstance(result, Unavailable):
-                names = by_reason.setdefault(result.reason, [])
-                if result.strategy not in names:
-                    names.append(result.strategy)
-        return by_reason
+        refused = (result for result in self.results if isinstance(result, Unavailable))
+        return names_by_reason((result.strategy, result.reason) for result in refused)
 
 
 def fixed_and_per_tile_ms(sweep: Sequence[RaceResult]) -> tuple[float, float] | None:
@@ -119,8 +114,18 @@ def format_ms(milliseconds: float | None) -> str:
     return f"{milliseconds:.{max(decimals, 0)}f}"
 
 
-def results_of(race: Race, refused: dict[str, str]) -> list[Result]:
-    measured = [
-        RaceResult(n, frames[-1].tiles, Summary.of(frames)) for n, frames in race.frames.items()
-    ]
-    return [*measured, *(Unavailable(*each) for each in (race.withdrawn | refused).items())]
+def format_factor(factor: float) -> str:
+    """Two significant digits at least, and three where it is close to 1."""
+    return f"{factor:,.{0 if factor >= 9.95 else 1 if factor >= 1.5 else 2}f}\u00d7"
+
+
+def format_tiles(count: int) -> str:
+    return "1 tile" if count == 1 else f"{count} tiles"
+
+
+def names_by_reason(reasons: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """Group pairs of a name and a reason, so that each reason is given once."""
+    grouped: dict[str, list[str]] = {}
+    for name, reason in dict.fromkeys(reasons):
+        grouped.setdefault(reason, []).append(name)
+    return grouped

@@ -14,7 +14,7 @@ import numpy as np
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.machine import describe_machine
 from tileloupe.interop.lab.meter import metered
-from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable
+from tileloupe.interop.lab.results import RaceResult, Report, Result, Unavailable, format_tiles
 from tileloupe.interop.lab.workload import Workload
 from tileloupe.interop.render.difference import PixelDifference
 from tileloupe.interop.render.mosaic import DrawOptions
@@ -45,6 +45,9 @@ T = TypeVar("T")
 class Benchmark(Protocol):
     """A `Lab` or a `SceneLab`: something that runs in steps and fills a report."""
 
+    frames: list[FrameTime]
+    """Every frame that has counted, in the order in which they ran."""
+
     @property
     def report(self) -> Report: ...
 
@@ -66,6 +69,7 @@ class Lab:
         self._results: list[Result] = [Unavailable(n, refused[n]) for n in names if n in refused]
         self._runners = [name for name in names if name not in refused]
         self._doing, self._share, self._gl_work_ms = "", 0.0, 0.0
+        self.frames: list[FrameTime] = []
 
     @property
     def report(self) -> Report:
@@ -102,22 +106,23 @@ class Lab:
     def _race_on(self, job: Job, share: float) -> Steps[None]:
         _ = job.plan  # A chain that does not suit the image fails the whole run.
         names = yield from self._quick_enough(job)
-        race, start, is_crowded = Race(names), self._share, not self._have_room(names, job)
+        race = Race(names, self.frames.append)
+        start, is_crowded = self._share, not self._have_room(names, job)
 
         def timed_frame(name: str) -> Steps[FrameTime]:
-            self._doing = f"{name}, {job.tile_count} tiles"
+            self._doing = f"{name}, {format_tiles(job.tile_count)}"
             self._share = start + share * 0.7 * race.share_done
             return self._timed_frame(self._engine.strategies[name], job, is_crowded)
 
         yield from race.steps(timed_frame)
         self._results += [Unavailable(*withdrawal) for withdrawal in race.withdrawn.items()]
 
-        self._doing = f"the reference, {job.tile_count} tiles"
+        self._doing = f"the reference, {format_tiles(job.tile_count)}"
         expected = yield from self._result_of(partial(_reference_tiles, job))
         # Published together, so that a cancelled race never ranks only some of the strategies.
         finished: list[Result] = []
         for name, frames in race.frames.items():
-            self._doing = f"the stages of {name}, {job.tile_count} tiles"
+            self._doing = f"the stages of {name}, {format_tiles(job.tile_count)}"
             self._share += share * 0.3 / len(race.frames)
             strategy = self._engine.strategies[name]
             result = RaceResult(name, job.tile_count, Summary.of(frames))

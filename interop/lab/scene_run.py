@@ -49,6 +49,7 @@ class SceneLab:
         self._results: list[Result] = [Unavailable(n, refused[n]) for n in names if n in refused]
         self._runners = [name for name in names if name not in refused]
         self._doing, self._share = "", 0.0
+        self.frames: list[FrameTime] = []
 
     @property
     def report(self) -> Report:
@@ -59,7 +60,7 @@ class SceneLab:
         return Pause(self._doing, self._share, awaited)
 
     def steps(self) -> Steps[None]:
-        race, routes = Race(self._runners), dict[str, Route]()
+        race, routes = Race(self._runners, self.frames.append), dict[str, Route]()
         with ExitStack() as stack:
 
             def timed_frame(name: str) -> Steps[FrameTime]:

@@ -117,7 +117,16 @@ def frame_rows(results: Sequence[RaceResult]) -> list[list[str]]:
         )
         counts = str(summary.maps_per_frame), str(sum(result.calls.values()) or "")
         size = "x".join(map(str, result.size or ()))
-        rows.append([result.strategy, str(result.tiles), size, *map(format_ms, times), *counts])
+        rows.append([result.strategy, _tiles(result), size, *map(format_ms, times), *counts])
+    return _without_empty_columns(rows)
+
+
+def _tiles(result: RaceResult) -> str:
+    """A scene has a size instead."""
+    return "" if result.size else str(result.tiles)
+
+
+def _without_empty_columns(rows: list[list[str]]) -> list[list[str]]:
     kept = [column for column in zip(*rows, strict=True) if any(column[1:])]
     return [list(row) for row in zip(*kept, strict=True)]
 
@@ -130,5 +139,14 @@ def stage_rows(results: Sequence[RaceResult]) -> list[list[str]]:
     for result in results if stages else ():
         times = (format_ms(result.stages_ms.get(stage) or None) for stage in stages)
         difference = f"{result.comparison.max_difference:.3g}" if result.comparison else ""
-        rows.append([result.strategy, str(result.tiles), *times, difference])
-    return rows
+        rows.append([result.strategy, _tiles(result), *times, difference])
+    return _without_empty_columns(rows)
+
+
+def pixel_rows(results: Sequence[RaceResult]) -> list[list[str]]:
+    rows = [["strategy", "tiles", "pixels checked", "against NumPy"]]
+    for result in results:
+        found = result.comparison
+        check = (f"{found.pixels:,}", str(found)) if found else ("0", "no reference")
+        rows.append([result.strategy, _tiles(result), *check])
+    return _without_empty_columns(rows)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tileloupe.interop.lab.results import RaceResult, Report, format_ms
+from tileloupe.interop.lab.results import RaceResult, Report, format_ms, format_tiles
 from tileloupe.interop.scenes.scene import NUMPY
 from tileloupe.interop.strategies import DISPLAYING
 from tileloupe.interop.timing.stages import FRAME_STAGES, SHARING_STAGES, TimedStage
@@ -20,7 +20,7 @@ def is_tie(first: RaceResult, second: RaceResult) -> bool:
     return abs(a.median_ms - b.median_ms) <= noise_ms
 
 
-def _is_right(result: RaceResult) -> bool:
+def is_right(result: RaceResult) -> bool:
     found = result.comparison
     return not found or found.beyond_tolerance <= _MOST_WRONG_SHARE * found.pixels
 
@@ -34,18 +34,28 @@ def _against(first: RaceResult, second: RaceResult) -> str:
     return f"is {factor:.{1 if factor > 1.5 else 2}f} times as fast as {second.strategy}"
 
 
+def ranking(report: Report) -> list[RaceResult]:
+    """The headline's results that show a picture and gave the right pixels, fastest first."""
+    wrong = {result.strategy for result in report.measured if not is_right(result)}
+    usable = (
+        result
+        for result in report.headline
+        if result.strategy not in wrong and (report.scene or result.strategy in DISPLAYING)
+    )
+    return sorted(usable, key=lambda result: result.summary.median_ms)
+
+
 def verdict(report: Report) -> list[str]:
-    wrong = {result.strategy: result for result in report.measured if not _is_right(result)}
+    wrong = {result.strategy: result for result in report.measured if not is_right(result)}
     lines = [
-        f"{r.strategy} gave wrong pixels at {r.tiles} tiles: {r.comparison}."
+        f"{r.strategy} gave wrong pixels{where}: {r.comparison}."
         for r in wrong.values()
+        for where in ["" if report.scene else f" at {r.tiles} tiles"]
     ]
     by_name = {r.strategy: r for r in report.headline if r.strategy not in wrong}
     if report.scene:
         return lines + _on_routes(list(by_name.values()))
-    shown = (result for result in by_name.values() if result.strategy in DISPLAYING)
-    ranked = sorted(shown, key=lambda result: result.summary.median_ms)
-    if not ranked:
+    if not (ranked := ranking(report)):
         return lines
     best = ranked[0]
     ties = [other.strategy for other in ranked[1:] if is_tie(best, other)]
@@ -53,8 +63,7 @@ def verdict(report: Report) -> list[str]:
     rivals = [f"ties with {', '.join(ties)}"] if ties else []
     if slower:
         rivals.append(_against(best, slower[0]))
-    tiles = "1 tile" if best.tiles == 1 else f"{best.tiles} tiles"
-    cost = f"{format_ms(best.summary.median_ms)} ms for {tiles}"
+    cost = f"{format_ms(best.summary.median_ms)} ms for {format_tiles(best.tiles)}"
     lines.append(
         f"Use {best.strategy} here: {cost}." + (f" It {', and '.join(rivals)}." if rivals else "")
     )

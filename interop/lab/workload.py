@@ -12,7 +12,6 @@ from tileloupe.tiles.grid import TILE_SIZE, divide_up, merge_tiles, tiles_touchi
 from tileloupe.tiles.source import RepeatedSource, Source, bounds_of
 
 MAX_TILES = 4096
-SWEEP = (1, 4, 16, 64, 256, 1024)
 FORMATS = {"rgba8": "uint8", "rgba16": "uint16", "rgba32f": "float32"}
 
 WorkloadSize = int | tuple[int, int] | None

@@ -27,6 +27,7 @@ from tileloupe.tiles.errors import TileloupeError
 
 if TYPE_CHECKING:
     from tileloupe.gui.session.workspace import Workspace
+    from tileloupe.interop.lab.results import Report
     from tileloupe.kernels.chain.syntax import Catalog
     from tileloupe.tiles.limits import Limits
 
@@ -43,16 +44,21 @@ def view(
     kernels: Kernels = None,
     is_stack: AsStack = False,
     strategy: Annotated[
-        str,
+        str | None,
         typer.Option(
-            metavar="NAME", help="How tiles reach OpenGL, such as cuda-batched; or a scene's route."
+            metavar="NAME",
+            help="How tiles reach OpenGL, such as cuda-batched; or a scene's route. "
+            "Without it, the winner that you took from a race, or else auto.",
         ),
-    ] = "auto",
-    versus: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Show this strategy beside the first.")
     ] = None,
+    versus: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A/B: run this strategy beside the first.")
+    ] = None,
+    lab: Annotated[
+        bool, typer.Option("--lab", help="Open on the lab, with any JSON reports among the files.")
+    ] = False,
     race: Annotated[
-        bool, typer.Option("--race", help="Race the strategies, and print the table.")
+        bool, typer.Option("--race", help="Race the strategies in the lab, and print the table.")
     ] = False,
     screenshot: Annotated[
         Path | None,
@@ -78,14 +84,16 @@ def view(
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
-    if scene:
-        if paths or chain:
-            raise typer.BadParameter("--scene takes no file and no filter")
-        _view_scene(scene, strategy, versus, race, screenshot)
-        return
+    reports = _reports_among(paths) if lab else {}
+    paths = [path for path in paths if path not in reports]
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
     )
+    if scene:
+        if paths or chain:
+            raise typer.BadParameter("--scene takes no file and no filter")
+        _view_scene(scene, strategy, versus, race, screenshot, limits, reports)
+        return
     workspace, options = _workspace_among(paths, catalog, limits), options_in(recipe)
     if workspace:
         chain, catalog = (
@@ -103,17 +111,24 @@ def view(
         lambda: open_to_view(location, limits) if location else first or chart_source()
     )
     with system_libraries():
-        from tileloupe.gui.program import ImageProgram
+        from tileloupe.gui.program import WindowProgram
         from tileloupe.gui.session.session import Session
         from tileloupe.interop.strategies import DISPLAYING
     session = Session.of(result_of(opening), chain, catalog, paths)
-    session = replace(session, strategy=checked_strategy(strategy, DISPLAYING))
+    if strategy is not None:
+        session = replace(session, strategy=checked_strategy(strategy, DISPLAYING))
     rival = _checked_rival(versus, DISPLAYING)
     _require_display()
     # A screenshot comes out the same whatever the user has left behind.
-    program = ImageProgram(session, limits, remembers=not screenshot)
-    program.start_with(workspace, options, is_bare=not (files or chain or race or rival))
-    program.run(rival, race, screenshot)
+    program = WindowProgram(session, limits, remembers=not screenshot)
+    program.start_with(workspace, options, is_bare=not (files or chain or race or rival or lab))
+    if strategy is not None:
+        program.keep_strategy()
+    if rival:
+        program.start_ab(rival)
+    if lab:
+        program.open_lab(reports)
+    program.run(race, screenshot)
 
 
 def _workspace_among(paths: list[Path], catalog: "Catalog", limits: "Limits") -> "Workspace | None":
@@ -130,18 +145,34 @@ def _workspace_among(paths: list[Path], catalog: "Catalog", limits: "Limits") ->
 
 
 def _view_scene(
-    name: str, route: str, versus: str | None, race: bool, screenshot: Path | None
+    name: str,
+    route: str | None,
+    versus: str | None,
+    race: bool,
+    screenshot: Path | None,
+    limits: "Limits",
+    reports: "dict[Path, Report]",
 ) -> None:
+    from tileloupe.tiles.chart import chart_source
+
     with system_libraries():
-        from tileloupe.gui.program import SceneProgram
+        from tileloupe.gui.program import WindowProgram
+        from tileloupe.gui.session.session import Session
         from tileloupe.interop.scenes.route import summaries
     scene = checked_scene(name)
-    route, rival = (
-        checked_strategy(route, summaries(scene)),
-        _checked_rival(versus, summaries(scene)),
-    )
+    route = None if route is None else checked_strategy(route, summaries(scene))
+    rival = _checked_rival(versus, summaries(scene))
     _require_display()
-    SceneProgram(scene, route).run(rival, race, screenshot)
+    program = WindowProgram(Session.of(chart_source()), limits, remembers=not screenshot)
+    program.open_lab(reports)
+    program.open_scene(scene, route, rival)
+    program.run(race, screenshot)
+
+
+def _reports_among(paths: list[Path]) -> "dict[Path, Report]":
+    with system_libraries():
+        from tileloupe.interop.lab.reading import load_report
+    return {path: load_report(path) for path in paths if path.suffix.lower() == ".json"}
 
 
 def _checked_rival(versus: str | None, names: Iterable[str]) -> str | None:

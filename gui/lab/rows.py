@@ -1,0 +1,126 @@
+"""The lab's lists of every strategy: by their times, and by their stages."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
+
+from tileloupe.gui.lab.bars import Bar, FrameStrip, factor_text
+from tileloupe.gui.lab.parts import REPORT_COLOURS, Card, Remark, heading
+from tileloupe.gui.lab.reports import HeldReport
+from tileloupe.gui.text import plain_label
+from tileloupe.interop.lab.charts import STAGE_COLOURS, sentence_of, stage_shares
+from tileloupe.interop.lab.frame_steps import outline_of
+from tileloupe.interop.lab.results import RaceResult, format_ms
+from tileloupe.interop.lab.verdict import ranking
+from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
+from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
+
+_AFTERWARDS = {
+    TimedStage.RENDER: "GL's drawing of the scene",
+    TimedStage.DRAW: "drawing the tiles",
+    TimedStage.PRESENT: "presenting the window",
+}
+_LEAST_SHARE_NAMED = 0.02
+
+_Cell = Callable[[int, RaceResult], list[QWidget]]
+"""The widgets for one result of the report with this number."""
+
+
+def times_sheet(shown: Sequence[HeldReport]) -> QWidget:
+    longest_ms = _longest_ms(shown)
+    fastest = [next(iter(ranking(held.report)), None) for held in shown]
+
+    def cell(number: int, result: RaceResult) -> list[QWidget]:
+        is_baseline = result.strategy in STRATEGIES and result.strategy not in DISPLAYING
+        note = "shows no picture" if is_baseline else factor_text(result, fastest[number])
+        part = REPORT_COLOURS[number], result.summary.median_ms / longest_ms
+        return [Bar(result, [part], note, 20 if len(shown) == 1 else 0)]
+
+    card, grid, rows = _table(shown, cell, "Time of a frame")
+    grid.addWidget(Remark("One frame, step by step"), 0, 2)
+    for row, result in enumerate(rows, 1):
+        grid.addWidget(FrameStrip(outline_of(result)), row, 2)
+    return card
+
+
+def stages_sheet(shown: Sequence[HeldReport], as_shares: bool) -> QWidget:
+    longest_ms = _longest_ms(shown)
+
+    def cell(number: int, result: RaceResult) -> list[QWidget]:
+        length = 1 if as_shares else result.summary.median_ms / longest_ms
+        parts = [(STAGE_COLOURS[s], length * each) for s, each in stage_shares(result).items()]
+        parts = [part for part in parts if part[1]] or [(REPORT_COLOURS[number], length)]
+        whose = f"{shown[number].name}. " if len(shown) > 1 else ""
+        return [Bar(result, parts, "a frame"), Remark(whose + _stage_words(result, as_shares))]
+
+    card, grid, _ = _table(shown, cell, "")
+    results = [result for held in shown for result in held.report.headline]
+    legend = QHBoxLayout()
+    for stage in FRAME_STAGES:
+        if any(result.stages_ms.get(stage) for result in results):
+            key = plain_label("■")
+            key.setStyleSheet(f"color: {STAGE_COLOURS[stage]}")
+            legend.addWidget(key)
+            legend.addWidget(plain_label(f"{stage}  "))
+    legend.addStretch()
+    grid.addLayout(legend, 0, 1)
+    return card
+
+
+def _stage_words(result: RaceResult, as_shares: bool) -> str:
+    frame_ms = result.summary.median_ms
+    inside = ", ".join(
+        f"{stage} {share:.0%}" if as_shares else f"{stage} {format_ms(share * frame_ms)} ms"
+        for stage, share in stage_shares(result).items()
+        if share >= _LEAST_SHARE_NAMED
+    )
+    beside = " and ".join(
+        f"{words} {'' if index else 'adds '}{format_ms(result.stages_ms[stage])} ms"
+        for index, (stage, words) in enumerate(
+            each for each in _AFTERWARDS.items() if each[0] in result.stages_ms
+        )
+    )
+    return " ".join(f"{part[0].upper()}{part[1:]}." for part in (inside, beside) if part)
+
+
+def _longest_ms(shown: Sequence[HeldReport]) -> float:
+    return max((r.summary.median_ms for held in shown for r in held.report.headline), default=1)
+
+
+def _table(
+    shown: Sequence[HeldReport], cell: _Cell, title: str
+) -> tuple[Card, QGridLayout, list[RaceResult]]:
+    """A row for each strategy, fastest first. It also returns a result of each row."""
+    card = Card()
+    grid = QGridLayout(card)
+    grid.setContentsMargins(16, 8, 16, 8)
+    grid.setHorizontalSpacing(16)
+    grid.setVerticalSpacing(6)
+    grid.addWidget(Remark("Route" if shown[0].report.scene else "Strategy"), 0, 0)
+    if title:
+        grid.addWidget(Remark(title), 0, 1)
+    by_name = [{result.strategy: result for result in held.report.headline} for held in shown]
+    # The fuller report sets the order, so that few rows are out of it.
+    leading = by_name[0] | by_name[-1] | max(by_name, key=len)
+    baselines = STRATEGIES.keys() - set(DISPLAYING)
+    rows = sorted(leading.values(), key=lambda r: (r.strategy in baselines, r.summary.median_ms))
+    for row, name in enumerate((result.strategy for result in rows), 1):
+        words = [heading(name), Remark(sentence_of(name, shown[0].report.scene))]
+        grid.addLayout(_column(words), row, 0, Qt.AlignmentFlag.AlignTop)
+        cells = [cell(number, each[name]) for number, each in enumerate(by_name) if name in each]
+        grid.addLayout(_column([widget for each in cells for widget in each]), row, 1)
+    sentences = [sentence_of(result.strategy, shown[0].report.scene) for result in rows]
+    widest = max(map(card.fontMetrics().horizontalAdvance, sentences), default=0)
+    grid.setColumnMinimumWidth(0, min(widest + 4, card.fontMetrics().horizontalAdvance("0" * 58)))
+    grid.setColumnStretch(1, 1)
+    grid.setRowStretch(len(rows) + 1, 1)
+    return card, grid, rows
+
+
+def _column(widgets: Sequence[QWidget]) -> QVBoxLayout:
+    column = QVBoxLayout()
+    column.setSpacing(0)
+    for widget in widgets:
+        column.addWidget(widget)
+    return column
