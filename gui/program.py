@@ -35,7 +35,8 @@ class WindowProgram:
         # The canvas would only stay black.
         if not QOpenGLContext().create():
             raise TileloupeError(NO_GL_CONTEXT)
-        self._has_shown_picture = False
+        self._has_shown_picture = self._wants_race = self._is_racing = False
+        self._screenshot: Path | None = None
         self._failure = ""
         self._scene: SceneView | None = None
         self._window = window = MainWindow(session, None, limits, remembers)
@@ -89,7 +90,7 @@ class WindowProgram:
 
     def run(self, race: bool, screenshot: Path | None) -> None:
         """Returns once the window has closed. Raises TileloupeError if it could not do as asked."""
-        self._wants_race, self._is_racing, self._screenshot = race, False, screenshot
+        self._wants_race, self._screenshot = race, screenshot
         canvas = self._window.canvas
         canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         if screenshot:

@@ -12,7 +12,9 @@ from tileloupe.gui.lab.reports import HeldReport
 from tileloupe.interop.lab.charts import sentence_of
 from tileloupe.interop.lab.frame_steps import outline_of
 from tileloupe.interop.lab.questions import Answer, answers
-from tileloupe.interop.lab.results import RaceResult
+from tileloupe.interop.lab.results import RaceResult, format_factor
+
+_USUAL_ROWS = 3
 
 
 def answer_sheet(
@@ -30,7 +32,7 @@ def answer_sheet(
             pair = answer.pair
             runs_here = pair and not any(name in refused for name in pair)
             watch = partial(start_ab, *pair) if pair and runs_here else None
-            card = AnswerCard(answer, colour, is_alone, watch)
+            card = AnswerCard(answer, held, colour, is_alone, watch)
             grid.addWidget(card, *((0, index) if is_alone else (index, column)))
     return sheet
 
@@ -39,7 +41,12 @@ class AnswerCard(Card):
     """A question, its answer, and a bar for each strategy behind it."""
 
     def __init__(
-        self, answer: Answer, colour: str, has_room: bool, watch: Callable[[], None] | None
+        self,
+        answer: Answer,
+        held: HeldReport,
+        colour: str,
+        has_room: bool,
+        watch: Callable[[], None] | None,
     ) -> None:
         super().__init__()
         self.setAccessibleName(f"{answer.question} {answer.words}")
@@ -54,8 +61,9 @@ class AnswerCard(Card):
         titles.addWidget(self.words)
         top.addLayout(titles, 1)
         layout.addLayout(top)
-        if answer.pair and has_room:
-            titles.addWidget(Remark(" against ".join(answer.pair)))
+        if has_room:
+            pair = f"{' against '.join(answer.pair)}." if answer.pair else ""
+            layout.addWidget(Remark(f"{pair} {held.name}.".strip()))
         if answer.pair and watch:
             self.ab = QPushButton("Watch as A/B")
             self.ab.setToolTip(f"Run {' and '.join(answer.pair)} live on the picture")
@@ -63,26 +71,39 @@ class AnswerCard(Card):
             self.ab.clicked.connect(lambda: watch())
             top.addWidget(self.ab, 0, Qt.AlignmentFlag.AlignTop)
         for result in answer.results:
-            layout.addSpacing(14 if has_room else 3)
-            self._add_row(layout, result, answer.results, colour, has_room)
-        layout.addStretch()
+            # On a tall screen, the rows move apart.
+            layout.addSpacing(10 if has_room else 3)
+            layout.addStretch(1)
+            self._add_row(layout, result, answer, colour, has_room)
+        layout.addStretch(1 + 3 * max(_USUAL_ROWS - len(answer.results), 0))
+        if has_room:
+            layout.addSpacing(8)
+            layout.addWidget(reason := Remark(answer.reason))
+            reason.setMinimumHeight(2 * reason.fontMetrics().lineSpacing())
 
     def _add_row(
-        self,
-        layout: QVBoxLayout,
-        result: RaceResult,
-        among: Sequence[RaceResult],
-        colour: str,
-        has_room: bool,
+        self, layout: QVBoxLayout, result: RaceResult, answer: Answer, colour: str, has_room: bool
     ) -> None:
         words = QHBoxLayout()
         words.setSpacing(10)
         words.addWidget(heading(result.strategy), 0, Qt.AlignmentFlag.AlignTop)
         words.addWidget(Remark(sentence_of(result.strategy, "")), 1)
         layout.addLayout(words)
-        share = result.summary.median_ms / among[0].summary.median_ms
-        note = factor_text(result, among[-1])
-        layout.addWidget(Bar(result, [(colour, share)], note, 34 if has_room else 16))
+        share = result.summary.median_ms / answer.results[0].summary.median_ms
+        if answer.pair and result.strategy not in answer.pair:
+            colour = f"#70{colour[1:]}"  # Fainter, as the words are not about it.
+        bar = Bar(result, [(colour, share)], _factor(result, answer), 40 if has_room else 18)
+        layout.addWidget(bar)
         if has_room:
             layout.addSpacing(2)
             layout.addWidget(FrameStrip(outline_of(result)))
+
+
+def _factor(result: RaceResult, answer: Answer) -> str:
+    """Against the loser of the pair, so that the winner's bar has the figure of the words."""
+    loser = answer.pair[1] if answer.pair else answer.results[0].strategy
+    base = next(each for each in answer.results if each.strategy == loser)
+    factor = base.summary.median_ms / result.summary.median_ms
+    if result is base:
+        return ""
+    return f"{format_factor(factor)} as fast" if factor >= 1 else factor_text(result, base)

@@ -21,11 +21,12 @@ class Cover(QScrollArea):
     dismissed = Signal()
 
     def __init__(self, canvas: QWidget, page: QWidget) -> None:
-        super().__init__(canvas, widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(canvas, widgetResizable=True)
+        # Qt would never paint a canvas that is wholly covered, and this frame is not opaque.
+        self.setFrameShape(QFrame.Shape.StyledPanel)
         self._canvas, self._hidden_docks = canvas, list[QDockWidget]()
         self._canvas_focus = canvas.focusPolicy()
         self.setWidget(page)
-        self.setAutoFillBackground(True)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setCursor(Qt.CursorShape.ArrowCursor)

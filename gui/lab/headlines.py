@@ -32,6 +32,8 @@ class WinnerCard(Card):
         self.words = heading(_winning_words(report, ranked), 1.25)
         wrong = dict.fromkeys(r.strategy for r in report.measured if not is_right(r))
         notes = [sentence_of(self.winner, report.scene), report.title]
+        if held.origin is ReportOrigin.HERE and ranked and not (report.filters or report.scene):
+            notes.append("Filters can change the order")
         notes += [f"Wrong pixels from {', '.join(wrong)}" if wrong else "", held.remark]
         lines = QVBoxLayout()
         lines.setSpacing(1)
@@ -71,7 +73,7 @@ class Headlines(QWidget):
         super().__init__()
         self._reports, self._winners, self._in_use = reports, winners, in_use
         self.cards: list[WinnerCard] = []
-        self._racing, self._doing = Card(REPORT_COLOURS[0]), Remark()
+        self._racing, self._doing = Card(), Remark()
         self.progress = QProgressBar(maximum=100)
         self.progress.setAccessibleName("The race's progress")
         lines = QVBoxLayout(self._racing)

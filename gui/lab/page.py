@@ -1,6 +1,7 @@
 """The lab's page: what to race, the reports' headlines, and the views of them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -72,6 +73,8 @@ class LabPage(QWidget):
         self._lay_out()
         self._connect()
         self.set_scene("")
+        with suppress(TileloupeError):  # The lab works without it.
+            reports.add(HeldReport(reading.load_report(reading.RECORDING), ReportOrigin.RECORDING))
 
     def _lay_out(self) -> None:
         top, middle, layout = QHBoxLayout(), QHBoxLayout(), QVBoxLayout(self)
@@ -110,14 +113,6 @@ class LabPage(QWidget):
         self._canvas.status.watch(attrgetter("refusals"), self._on_refusals)
         self._canvas.store.watch(attrgetter("strategy"), self._show_headlines)
 
-    def add_recording(self) -> None:
-        try:
-            self.reports.add(
-                HeldReport(reading.load_report(reading.RECORDING), ReportOrigin.RECORDING)
-            )
-        except TileloupeError as error:
-            self.failed.emit(str(error))
-
     def set_scene(self, scene: str) -> None:
         """An empty name is the tiles."""
         self.race.runner.cancel()
@@ -149,6 +144,10 @@ class LabPage(QWidget):
                 ask_to_save(self, self._folder, own.report)
         except TileloupeError as error:
             self.failed.emit(str(error))
+
+    def heightForWidth(self, width: int) -> int:
+        """A scroll area would go by the height that the views prefer, and scroll for no reason."""
+        return self.minimumSizeHint().height()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(bool(_reports_in(event)))

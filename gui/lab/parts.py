@@ -65,7 +65,8 @@ class Sheet(QScrollArea):
     """A scrolling view whose content is made anew for each change, once it can be seen."""
 
     def __init__(self, name: str, make: Callable[[], QWidget]) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.setAccessibleName(name)
         self._make, self._is_outdated = make, True
 
@@ -108,7 +109,8 @@ def main_button(text: str, tip: str) -> QPushButton:
 
 
 def choice_box(name: str, *texts: str) -> QComboBox:
-    box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents, toolTip=name)
+    box = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+    box.setToolTip(name)
     box.setAccessibleName(name)
     box.addItems(texts)
     return box

@@ -43,6 +43,10 @@ class HeldReport:
         return self.path.name if self.path else "This machine"
 
     @property
+    def short_name(self) -> str:
+        return "Recording" if self.origin is ReportOrigin.RECORDING else self.name
+
+    @property
     def caption(self) -> str:
         """Whose figures these are."""
         found = re.search(r"(NVIDIA|Mesa) ([\d.]+)", self.report.machine.get("gl_version") or "")

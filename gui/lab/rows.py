@@ -16,11 +16,7 @@ from tileloupe.interop.lab.verdict import ranking
 from tileloupe.interop.strategies import DISPLAYING, STRATEGIES
 from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
 
-_AFTERWARDS = {
-    TimedStage.RENDER: "GL's drawing of the scene",
-    TimedStage.DRAW: "drawing the tiles",
-    TimedStage.PRESENT: "presenting the window",
-}
+_BESIDE = {TimedStage.RENDER: "GL's drawing of the scene", TimedStage.DRAW: "Drawing the tiles"}
 _LEAST_SHARE_NAMED = 0.02
 
 _Cell = Callable[[int, RaceResult], list[QWidget]]
@@ -51,8 +47,8 @@ def stages_sheet(shown: Sequence[HeldReport], as_shares: bool) -> QWidget:
         length = 1 if as_shares else result.summary.median_ms / longest_ms
         parts = [(STAGE_COLOURS[s], length * each) for s, each in stage_shares(result).items()]
         parts = [part for part in parts if part[1]] or [(REPORT_COLOURS[number], length)]
-        whose = f"{shown[number].name}. " if len(shown) > 1 else ""
-        return [Bar(result, parts, "a frame"), Remark(whose + _stage_words(result, as_shares))]
+        whose = f"{shown[number].short_name}. " if len(shown) > 1 else ""
+        return [Bar(result, parts, "a frame", 16), Remark(whose + _stage_words(result, as_shares))]
 
     card, grid, _ = _table(shown, cell, "")
     results = [result for held in shown for result in held.report.headline]
@@ -63,7 +59,9 @@ def stages_sheet(shown: Sequence[HeldReport], as_shares: bool) -> QWidget:
             key.setStyleSheet(f"color: {STAGE_COLOURS[stage]}")
             legend.addWidget(key)
             legend.addWidget(plain_label(f"{stage}  "))
-    legend.addStretch()
+    presenting = Remark(" ".join(filter(None, map(_presenting_words, shown))))
+    presenting.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    legend.addWidget(presenting, 1)
     grid.addLayout(legend, 0, 1)
     return card
 
@@ -75,13 +73,20 @@ def _stage_words(result: RaceResult, as_shares: bool) -> str:
         for stage, share in stage_shares(result).items()
         if share >= _LEAST_SHARE_NAMED
     )
-    beside = " and ".join(
-        f"{words} {'' if index else 'adds '}{format_ms(result.stages_ms[stage])} ms"
-        for index, (stage, words) in enumerate(
-            each for each in _AFTERWARDS.items() if each[0] in result.stages_ms
-        )
+    sentences = [f"{inside[0].upper()}{inside[1:]}."] if inside else []
+    for stage, words in _BESIDE.items():
+        if stage in result.stages_ms:
+            sentences.append(f"{words} adds {format_ms(result.stages_ms[stage])} ms.")
+    return " ".join(sentences)
+
+
+def _presenting_words(held: HeldReport) -> str:
+    """It is the window's cost, and the same for every strategy."""
+    times_ms = (result.stages_ms.get(TimedStage.PRESENT) for result in held.report.headline)
+    time_ms = next(filter(None, times_ms), None)
+    return (
+        f"{held.short_name}: presenting the window adds {format_ms(time_ms)} ms." if time_ms else ""
     )
-    return " ".join(f"{part[0].upper()}{part[1:]}." for part in (inside, beside) if part)
 
 
 def _longest_ms(shown: Sequence[HeldReport]) -> float:
@@ -96,7 +101,7 @@ def _table(
     grid = QGridLayout(card)
     grid.setContentsMargins(16, 8, 16, 8)
     grid.setHorizontalSpacing(16)
-    grid.setVerticalSpacing(6)
+    grid.setVerticalSpacing(5)
     grid.addWidget(Remark("Route" if shown[0].report.scene else "Strategy"), 0, 0)
     if title:
         grid.addWidget(Remark(title), 0, 1)

@@ -15,9 +15,11 @@ from tileloupe.gui.theme import TICK_BOX_STYLE
 from tileloupe.interop.lab.charts import STRATEGY_COLOURS, sentence_of
 from tileloupe.interop.lab.questions import answers
 from tileloupe.interop.lab.results import fixed_and_per_tile_ms, format_ms
+from tileloupe.interop.lab.verdict import ranking
 
 _UNKNOWN_COLOUR = "#888888"
-_LABELS_IN_HEIGHT, _LABEL_ROOM = 24, 0.3
+_LABELS_IN_HEIGHT, _LABEL_ROOM = 24, 0.24
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 _TICKED, _UNTICKED = Qt.CheckState.Checked, Qt.CheckState.Unchecked
 
 
@@ -84,6 +86,7 @@ class ScalingView(Card):
         self.list.setHeaderLabels(["strategy", "fixed ms", "µs a tile"])
         self.list.setStyleSheet(TICK_BOX_STYLE)
         self.list.header().setSectionResizeMode(self.list.header().ResizeMode.ResizeToContents)
+        self.list.header().setStretchLastSection(False)
         self.list.itemChanged.connect(self._on_ticked)
         self.list.currentItemChanged.connect(self._show_note)
         self._note = Remark()
@@ -102,6 +105,7 @@ class ScalingView(Card):
         shown = self._reports.shown
         sweeps = [held.report.sweeps for held in shown]
         featured = {name for h in shown for a in answers(h.report) for name in a.pair or ()}
+        featured |= {best.strategy for held in shown for best in ranking(held.report)[:1]}
         self.list.clear()
         names = dict.fromkeys(name for each in sweeps for name in each)
         for name in sorted(names):
@@ -117,7 +121,7 @@ class ScalingView(Card):
             is_ticked = self._choices.get(name, name in featured or not featured)
             row.setCheckState(0, _TICKED if is_ticked else _UNTICKED)
             for column in (1, 2):
-                row.setTextAlignment(column, Qt.AlignmentFlag.AlignRight)
+                row.setTextAlignment(column, _RIGHT)
             self.list.addTopLevelItem(row)
         header = self.list.header()
         widths = (max(self.list.sizeHintForColumn(c), header.sectionSizeHint(c)) for c in range(3))

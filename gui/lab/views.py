@@ -64,10 +64,10 @@ class LabViews(QObject):
         for signal in (self._cover.dismissed, page.leave_button.clicked):
             signal.connect(self.close)
         page.failed.connect(self.failed)
-        page.add_recording()
         page.ab_asked.connect(self._start_ab)
         page.reports.changed.connect(self._follow_page)
         page.race.timed.connect(self._chart_race)
+        page.scene.switched.connect(lambda: self.timeline.log.clear())
         page.scene.timed.connect(self.timeline.add)
         page.scene.ab_started.connect(self.chart_dock.come_forward)
         # Whoever opens a file or starts a comparison wants to see it.

@@ -28,7 +28,7 @@ class Winners(QObject):
         self._canvas, self._store, self.remembers = canvas, canvas.store, remembers
         self.starts_with_winner = True
         """Cleared where the user has named a strategy, even `auto`."""
-        self._card = ""
+        self._card = self._given = ""
         self._taken: dict[str, str] = {}
         tip = "Stop starting with the strategy and the routes that races gave this machine"
         self.forget = command(self, "&Forget the winners", "", tip, self._forget)
@@ -48,6 +48,7 @@ class Winners(QObject):
         return f"{self._card} | {scene or 'tiles'}"
 
     def _use(self, name: str) -> None:
+        self._given = name
         self._store.set(replace(self._store.session, strategy=name))
 
     def _recall(self) -> None:
@@ -71,7 +72,7 @@ class Winners(QObject):
     def _give_way(self) -> None:
         """A winner that cannot run the chain must not leave the user without a picture."""
         name = self._store.session.strategy
-        if name == self.of("") and name in self._canvas.status.value.refusals:
+        if name == self._given and name in self._canvas.status.value.refusals:
             self._use(AUTO)
 
     def _forget(self) -> None:

@@ -37,12 +37,15 @@ class SceneView(QWidget):
     refusals_changed = Signal()
     route_chosen = Signal()
     ab_started = Signal()
+    switched = Signal()
+    """Another scene, or none, is on show."""
 
     def __init__(self, driver: Driver | None) -> None:
         super().__init__()
         self.canvas = SceneCanvas(driver)
         self.overlay = VersusOverlay(self.canvas)
         self.refusals: Mapping[str, str] = {}
+        self._is_only_preferred = False
         self.route = choice_box("How the data moves between GL and CUDA")
         self.rival = choice_box("A second route to run beside it")
         layouts = (layout.value for layout in _LAYOUT_KEYS.values())
@@ -98,11 +101,13 @@ class SceneView(QWidget):
         self.prefer(favourite)
         self.choose_rival(NO_RIVAL)
         self.canvas.open(scene)
+        self.switched.emit()
 
     def stop(self) -> None:
         """Free the scene's GPU objects."""
         if self.canvas.runner:
             self.canvas.release()
+            self.switched.emit()
         self.canvas.scene, self.refusals = None, {}
         self.overlay.hide()
         while self.captions:
@@ -110,10 +115,12 @@ class SceneView(QWidget):
             caption.deleteLater()
 
     def prefer(self, route: str) -> None:
-        """Choose a remembered route, which the scene may no longer have."""
+        """Choose a remembered route, which gives way to `auto` if it cannot run."""
         self.choose(route if self.route.findText(route) >= 0 else AUTO)
+        self._is_only_preferred = True
 
     def choose(self, route: str) -> None:
+        self._is_only_preferred = False
         self.route.setCurrentText(route)
         self.canvas.change(route=route)
         self.route_chosen.emit()
@@ -135,6 +142,8 @@ class SceneView(QWidget):
         runner = self.canvas.runner
         if not runner or step.scene is not runner.scene:
             return
+        if step.failure and self._is_only_preferred and self.canvas.route in runner.refused:
+            self.choose(AUTO)
         if step.failure:
             self.failed.emit(step.failure)
         if runner.refused != self.refusals:

@@ -16,7 +16,7 @@ from tests.gui.driving import action_named, idle_for, settle, wait_until
 from tests.gui.test_long_run import Walker, write_files
 from tests.support import ROOT, noise
 from tileloupe.gui.dock import LateChart
-from tileloupe.gui.lab import lab_choices
+from tileloupe.gui.lab import race_bar
 from tileloupe.gui.task import LatestTask
 from tileloupe.interop.scenes import SCENES
 from tileloupe.tiles.errors import TileloupeError
@@ -134,11 +134,13 @@ def use_everything(window, files, monkeypatch):
     walker = Walker(window, files)
     walker.walk(80)
     walker.go_home()
-    lab = window.lab.chart_dock.lab
-    monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
-    window.lab.chart_dock.run_lab()
-    wait_until(lambda: lab.report)
-    lab.reported.emit(lab.report)  # This time it replaces the charts' items.
+    page = window.lab.open()
+    monkeypatch.setitem(race_bar.EXTENTS, page.race.extent.currentText(), ((1, 2), 0))
+    window.lab.race.trigger()
+    wait_until(lambda: not page.race.runner.is_running)
+    for tab in range(1, page.tabs.count()):
+        page.tabs.setCurrentIndex(tab)
+        page.reports.changed.emit()  # This time it replaces the view's items.
     for text in ("Doctor…", "Pixel size…", "Export…", "Apply to folder…"):
         action_named(window, text).trigger()
     window.lab.show_scene(SCENES["deferred"])

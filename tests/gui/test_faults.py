@@ -321,7 +321,7 @@ def show(window):
             window.exports.exporter.start(window.store.session.cursor.file, (), output, Options())
         is_midway = {
             "loading": window.status_bar.pyramid.bar.value() > 0,
-            "racing": window.lab.timeline.log.total > 3 and window.lab.timeline.race.isChecked(),
+            "racing": doing == "racing" and window.lab.page.headlines.progress.value() > 0,
             "exporting": window.status_bar.export.bar.value() > 0,
         }
         if not is_midway[doing]:

@@ -33,7 +33,7 @@ STEPS = "gaussian", "invert", "levels", "unsharp", "median", "sobel", "auto-leve
 # What the walk may rightly be told. Anything else is a fault.
 EXPECTED = (
     *("can be compared", "a composite has", "there can be", "Continuous has stopped"),
-    *("left the race", "runs only", "too heavy"),
+    *("runs only", "too heavy"),
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
 
@@ -162,17 +162,14 @@ class Walker:
             dock.toggleViewAction().trigger()
 
     def do_scene(self):
-        if scene := self.window.lab.scene_window:
-            scene.close()
+        self.window.lab.close()
         if self.random.random() < 0.1:
             self.window.lab.show_scene(self.pick(list(SCENES.values())))
-            self.window.lab.scene_window.resize(400, 400)
 
     def go_home(self):
         """Wherever it has been, the window then holds the same."""
         window = self.window
-        if window.lab.scene_window:
-            window.lab.scene_window.close()
+        window.lab.close()
         window.comparer.stop()
         window.lab.timeline.continuous.setChecked(False)
         window.lab.strategies.menu.choices["auto"].trigger()
@@ -234,6 +231,8 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     window.notice.reported.connect(told.append)
     window.canvas.painted.connect(lambda *_: gl_errors.add(int(GL.glGetError())))
     walker = Walker(window, files)
+    window.lab.open()
+    window.lab.close()
     for late in window.findChildren(LateChart):
         late.chart.widget.show()
     press(window, "B")

@@ -1,15 +1,14 @@
-import json
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QFileDialog
 
 from tests.gui.driving import array_of, hover, picture, settle, turn_wheel, wait_until
 from tests.support import noise
-from tileloupe.gui.lab import lab_choices
-from tileloupe.gui.lab.doctor_dialog import DoctorDialog
 from tileloupe.interop.strategies.gl_per_tile import GlPerTile
+from tileloupe.interop.timing.frames import FrameTimer
 from tileloupe.tiles.grid import Rect
 
 SIZE = (300, 200)
@@ -19,7 +18,8 @@ PIXELS = noise(200, 300) // 2
 def versus(window, name):
     window.lab.strategies.rival_menu.choices[name].trigger()
     wait_until(lambda: window.canvas.panes.versus and window.canvas.panes.versus.comparison)
-    window.lab.timeline.continuous.setChecked(False)
+    wait_until(lambda: window.compare_controls.overlay.has_times)
+    window.lab.timeline.live_box.click()
     settle(window)
     return window
 
@@ -75,19 +75,29 @@ def test_the_badge_and_the_difference_view_notice_a_wrong_strategy(
 def test_the_badge_notices_a_fault_that_starts_later(show, spoil):
     window = versus(show(PIXELS, strategy="gl-batched", size=SIZE), "gl-per-tile")
     spoil(Rect(0, 0, 1, 1), 9)
-    window.lab.timeline.continuous.trigger()
+    window.lab.timeline.live_box.click()
     wait_until(lambda: window.compare_controls.overlay.badge.text().startswith("1 of"))
     assert not window.canvas.panes.versus.comparison.agrees
 
 
-def test_the_second_pane_rests_during_a_race(show):
-    window, steps = versus(show(PIXELS, strategy="cpu", size=SIZE), "gl-batched"), []
-    window.lab.timeline.continuous.trigger()
-    window.lab.timeline.race.trigger()
-    wait_until(lambda: window.lab.timeline.log.total > 1)
-    window.canvas.painted.connect(lambda *both: steps.append(both))
-    wait_until(lambda: len(steps) > 10)
-    assert not any(rival.timing for _, rival in steps[:10])
+def test_a_cold_frame_is_left_out_of_the_label(show, monkeypatch):
+    run, frames = FrameTimer.run, Counter()
+
+    def slow_at_first(timer, strategy, *rest):
+        frames[strategy.name] += 1
+        elapsed_ms = 8.0 if frames[strategy.name] == 1 else 0.5
+        return replace(run(timer, strategy, *rest), elapsed_ms=elapsed_ms)
+
+    window, seen = show(PIXELS, strategy="gl-batched", size=SIZE), set()
+    monkeypatch.setattr(FrameTimer, "run", slow_at_first)
+    label = window.compare_controls.overlay.labels[1]
+    window.canvas.status.watch(lambda _: object(), lambda: seen.add(label.text()))
+    for _ in range(2):
+        frames.clear()
+        versus(window, "gl-per-tile")
+        window.lab.strategies.rival_menu.choices["off"].trigger()
+        settle(window)
+    assert {text for text in seen if "ms" in text} == {"B: gl-per-tile, 0.500 ms for 2 tiles"}
 
 
 def test_the_wipe_is_dragged(show, qtbot, spoil):
@@ -117,45 +127,3 @@ def test_side_by_side_has_one_camera(show, qtbot):
     assert window.status_bar.probe.text().startswith("x 40, y 20")
     settle(window)
     np.testing.assert_array_equal(*np.hsplit(array_of(window.canvas.grabFramebuffer()), 2))
-
-
-def test_the_lab_fills_the_charts_and_saves_a_report(show, tmp_path, monkeypatch):
-    window = show(PIXELS, "invert", size=SIZE)
-    dock, lab = window.lab.chart_dock, window.lab.chart_dock.lab
-    monkeypatch.setitem(lab_choices.EXTENTS, lab.choices.extent.currentText(), ((1, 2), 0))
-    lab.choices.chain.setCurrentText("Current chain")
-    lab.choices.format.setCurrentText("RGBA16")
-    dock.run_lab()
-    wait_until(lambda: lab.report)
-    assert lab.verdict.toPlainText().startswith("Use ")
-    assert dock.sweep.chart.curves["gl-batched"].xData.tolist() == [1, 2]
-    shares = sum(bars.opts["width"] for bars in dock.stages.chart.bars.values())
-    np.testing.assert_allclose(shares, [100] * len(dock.sweep.chart.curves))
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "r.json"), ""))
-    lab.save.click()
-    saved = json.loads((tmp_path / "r.json").read_text())
-    assert (saved["dtype"], saved["filters"]) == ("uint16", ["invert"])
-    assert next(r for r in saved["results"] if r["strategy"] == "cpu")["stages"]["present_ms"] > 0
-    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
-
-
-@pytest.mark.parametrize("by_closing", [False, True])
-def test_the_lab_shows_progress_and_can_be_cancelled(show, by_closing):
-    window = show(PIXELS, size=SIZE)
-    lab = window.lab.chart_dock.lab
-    window.lab.chart_dock.run_lab()
-    wait_until(lambda: lab.progress.value() > 0)
-    wait_until(lambda: "stages of gl-batched" in lab.progress.format())
-    assert not window.lab.timeline.race.isEnabled()
-    (window.close if by_closing else lab.run.click)()
-    assert (lab.runner.is_running, lab.run.text()) == (False, "Run")
-    assert not lab.report, "no tile count had finished"
-
-
-def test_the_doctor_is_in_the_help_menu(show, qtbot):
-    window = show(PIXELS, size=SIZE)
-    qtbot.keyClick(window.canvas, Qt.Key.Key_F1)
-    dialog = window.findChild(DoctorDialog)
-    assert window.canvas.pane.engine.devices.renderer.name in dialog.text.toPlainText()
-    dialog.close()
-    np.testing.assert_array_equal(picture(window), PIXELS)
