@@ -11,6 +11,11 @@ _COMMAND_KEYS = (
 )
 
 
+def _leaves(event: QKeyEvent) -> bool:
+    is_command = event.modifiers() == Qt.KeyboardModifier.ControlModifier
+    return event.key() == (Qt.Key.Key_W if is_command else Qt.Key.Key_Escape)
+
+
 class Cover(QScrollArea):
     """A page over the whole canvas, for which the docks make way.
 
@@ -25,7 +30,6 @@ class Cover(QScrollArea):
         # Qt would never paint a canvas that is wholly covered, and this frame is not opaque.
         self.setFrameShape(QFrame.Shape.StyledPanel)
         self._canvas, self._hidden_docks = canvas, list[QDockWidget]()
-        self._canvas_focus = canvas.focusPolicy()
         self.setWidget(page)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -53,7 +57,7 @@ class Cover(QScrollArea):
         canvas = self._canvas
         for watched in (canvas, canvas.window()):
             watched.removeEventFilter(self)
-        canvas.setFocusPolicy(self._canvas_focus)
+        canvas.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         canvas.setFocus()
         self.hide()
         for dock in self._hidden_docks:
@@ -72,11 +76,11 @@ class Cover(QScrollArea):
         """Plain keys are the lab's, or they would change a picture that cannot be seen."""
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             is_function_key = Qt.Key.Key_F1 <= event.key() <= Qt.Key.Key_F35
-            if not (is_function_key or event.modifiers() & _COMMAND_KEYS):
+            if _leaves(event) or not (is_function_key or event.modifiers() & _COMMAND_KEYS):
                 event.accept()
                 return True
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        if _leaves(event):
             self.dismissed.emit()

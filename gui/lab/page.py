@@ -6,7 +6,7 @@ from functools import partial
 from operator import attrgetter
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -122,10 +122,11 @@ class LabPage(QWidget):
         else:
             self.scene.stop()
         self.reports.set_scene(scene)
-        for tab, is_shown in ((_SCENE, scene), (_ANSWER, not scene), (_SCALING, not scene)):
-            self.tabs.setTabVisible(tab, bool(is_shown))
-        self.tabs.setTabText(_ALL, "All routes" if scene else "All strategies")
-        self.tabs.setCurrentIndex(_SCENE if scene else _ANSWER)
+        with QSignalBlocker(self.tabs):  # Or the views that it passes would be filled for nothing.
+            for tab, is_shown in ((_SCENE, scene), (_ANSWER, not scene), (_SCALING, not scene)):
+                self.tabs.setTabVisible(tab, bool(is_shown))
+            self.tabs.setTabText(_ALL, "All routes" if scene else "All strategies")
+            self.tabs.setCurrentIndex(_SCENE if scene else _ANSWER)
         self._show_tab()
 
     def show_report(self, report: Report, path: Path) -> None:

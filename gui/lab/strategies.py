@@ -31,7 +31,7 @@ class StrategyControls(QObject):
             choice.setShortcut(f"Alt+{number}")
         self.menu.chosen.connect(self.choose)
         self.rival_menu.chosen.connect(self._on_rival_chosen)
-        timeline.continuous.toggled.connect(canvas.set_continuous)
+        timeline.continuous.toggled.connect(self._on_continuous)
         timeline.visibility_changed.connect(self._on_timeline_shown)
         canvas.timed.connect(self._note_frame)
         watch = canvas.status.watch
@@ -55,7 +55,10 @@ class StrategyControls(QObject):
     def _on_rival_chosen(self, name: str) -> None:
         compare(self._store, None if name == NO_RIVAL else Reference(strategy=name))
         self._keep_ab_live()
-        if name != NO_RIVAL:
+
+    def _on_continuous(self, is_on: bool) -> None:
+        self._canvas.set_continuous(is_on)
+        if is_on:
             self._chart.come_forward()
 
     def _on_timeline_shown(self, is_shown: bool) -> None:

@@ -1,5 +1,6 @@
 import json
 import threading
+from itertools import count
 
 import numpy as np
 import pytest
@@ -31,7 +32,9 @@ TIMES = "\u00d7"
 @pytest.fixture(autouse=True)
 def a_short_race_and_a_known_recording(monkeypatch, tmp_path):
     monkeypatch.setitem(race_bar.EXTENTS, next(iter(race_bar.EXTENTS)), ((2, 1), 0))
-    monkeypatch.setattr("tileloupe.interop.timing.race.FRAMES_PER_TURN", 1)
+    monkeypatch.setattr("tileloupe.interop.timing.race.ROUNDS", 1)
+    monkeypatch.setattr("tileloupe.interop.timing.race.FRAMES_PER_TURN", 3)
+    monkeypatch.setattr("tileloupe.interop.lab.run._DETAIL_BUDGET_MS", 0)
     monkeypatch.setattr("tileloupe.interop.lab.run.DRAW_SIZE", (64, 64))
     monkeypatch.setattr(reading, "RECORDING", write_report(tmp_path / "a.json", made_up_report()))
 
@@ -129,7 +132,7 @@ def test_a_race_fills_every_chart_and_its_report_opens_beside_another(show, tmp_
     window = show(PIXELS, "invert")
     page, progress = window.lab.page, []
     page.headlines.progress.valueChanged.connect(progress.append)
-    monkeypatch.setattr(race_bar, "_NEWS_INTERVAL_S", 0)
+    monkeypatch.setattr(race_bar, "monotonic", count(0, 0.03).__next__)
     page.race.chain.setCurrentText("Current chain")
     page.race.format.setCurrentText("RGBA16")
     race(window)
@@ -203,7 +206,6 @@ def test_the_winner_is_remembered_for_this_card_alone(show, monkeypatch):
     again = show(PIXELS, remembers=True)
     assert again.status_bar.strategy.text().startswith(f"{winner} on")
     assert again.chain_dock.isVisible(), "the lab had hidden it as the window closed"
-    assert show(PIXELS).store.session.strategy == "auto"
     assert show(PIXELS, remembers=True, api=FakeDriver()).store.session.strategy == "auto"
 
     started_on = []

@@ -231,7 +231,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(show, tmp_path,
     window.notice.reported.connect(told.append)
     window.canvas.painted.connect(lambda *_: gl_errors.add(int(GL.glGetError())))
     walker = Walker(window, files)
-    window.lab.open()
+    window.lab.show_scene(SCENES["deferred"])
     window.lab.close()
     for late in window.findChildren(LateChart):
         late.chart.widget.show()

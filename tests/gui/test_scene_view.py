@@ -59,7 +59,7 @@ def test_each_scene_in_turn_moves_holds_still_orbits_and_shows_its_buffers(show,
             pictures.append(now(window))
         assert len({each.tobytes() for each in pictures}) == 5
         assert min(each.std() for each in pictures) > 5
-    qtbot.keyClick(view.canvas, Qt.Key.Key_Escape)
+    qtbot.keyClick(view.canvas, "w", Qt.KeyboardModifier.ControlModifier)
     assert view.canvas.runner is None
     np.testing.assert_array_equal(picture(window), before)
 
