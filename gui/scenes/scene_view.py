@@ -133,7 +133,7 @@ class SceneView(QWidget):
             self.ab_started.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if layout := _LAYOUT_KEYS.get(event.key()):
+        if not event.modifiers() and (layout := _LAYOUT_KEYS.get(event.key())):
             self.arrangement.setCurrentText(layout.value)
         else:
             event.ignore()
