@@ -94,7 +94,6 @@ class LabPage(QWidget):
         layout.addLayout(middle)
         layout.addWidget(self.views, 1)
         layout.addWidget(self.footer)
-        self.setFocusProxy(self.tabs)
 
     def _connect(self) -> None:
         self.subject.activated.connect(lambda i: self.set_scene(list(_SUBJECTS.values())[i]))

@@ -117,7 +117,7 @@ class LabViews(QObject):
         if is_on:
             self.opened.emit()
             self._cover.put_on()
-            page.setFocus()
+            page.tabs.setFocus()
         else:
             page.race.runner.cancel()
             if page.reports.scene:

@@ -97,6 +97,13 @@ def test_the_lab_opens_on_the_recordings_answer_and_has_every_view_of_it(show):
     ]
     assert "A texture per tile; map, launch and unmap for each" in words_in(cards[0])
 
+    reached = set()
+    for _ in range(40):
+        QTest.keyClick(window.focusWidget(), Qt.Key.Key_Tab)
+        reached.add(window.focusWidget())
+    assert {page.subject, page.race.button, page.leave_button, page.tabs} <= reached
+    assert window.canvas not in reached
+
     go_to(page, "Stages")
     bars = on_show(page, Bar)
     assert [bar.accessibleName().split(",")[0] for bar in bars] == [
