@@ -206,32 +206,6 @@ class Pane:
             redraw.replay(self.visible[0], self._halvings_done)
         return step
 
-    def timed_frame(self, viewport: Viewport, name: str, copies: int) -> Progress:
-        """Compute every visible tile with the named strategy, or take a step towards that.
-
-        `copies` of the view must fit the GPU budget. That strategy's own errors are raised.
-        """
-        try:
-            self._begin_step()
-            with explained_compile_errors(self.request.chain):
-                key = self._plan(viewport)
-        except (TileloupeError, MemoryError) as error:
-            return self._recover(error)
-        if not key or self.measurer.is_measuring or self._has_hole(viewport):
-            return Progress(failure=self.advance(viewport).failure)
-        key = key._replace(strategy=self.engine.choose(name))
-        try:
-            with explained_compile_errors(self.request.chain):
-                receipt = self._run_next(key, viewport, True, copies)
-        except CancelledError:
-            return Progress()
-        except (GpuError, MemoryError) as error:
-            if self.engine.cuda_fault:
-                return self._recover(error)
-            self._release(key.strategy)
-            raise
-        return self._progress_of(receipt if receipt and receipt.order.is_for_timing else None)
-
     def _begin_step(self) -> Repeater | None:
         """Unsettle the pane, and return the repeater that it had."""
         repeater, self._repeater, self._redraw = self._repeater, None, None
@@ -273,15 +247,8 @@ class Pane:
         request = self.request
         return viewport, self.strategy_name, request.group, self.budget.bytes
 
-    def _has_hole(self, viewport: Viewport) -> bool:
-        is_in_view = bool(self.layers and (not self.layers.jobs or self.layers.jobs[-1].regions))
-        layers = self.picture.visible(viewport) if self.picture else []
-        return is_in_view and not any(layer.is_whole for layer in layers)
-
-    def _run_next(
-        self, key: PictureKey, viewport: Viewport, redoes_all: bool, copies: int = 0
-    ) -> Receipt | None:
-        """Go on with the worker's job, or start the next. With `copies`, it is to be timed."""
+    def _run_next(self, key: PictureKey, viewport: Viewport, redoes_all: bool) -> Receipt | None:
+        """Go on with the worker's job, or start the next."""
         assert self.layers
         runner, scheduler, layers, job = self._runner, self.scheduler, self.layers, None
         runner.keep_only(key.strategy)
@@ -289,13 +256,13 @@ class Pane:
             receipt = runner.finish()
         else:
             if redoes_all:
-                job = scheduler.whole_job(key.strategy, layers, copies)
-            if not (job or copies):
+                job = scheduler.whole_job(key.strategy, layers)
+            if not job:
                 job = scheduler.next_job(key, layers, viewport)
             if not job:
                 self._is_idle = True
                 return None
-            receipt = runner.start(Order(key, job, is_for_timing=bool(copies)))
+            receipt = runner.start(Order(key, job))
         if receipt:
             scheduler.take_receipt(receipt)
         else:

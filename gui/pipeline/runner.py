@@ -18,8 +18,6 @@ class Order(NamedTuple):
 
     key: PictureKey
     job: Job
-    is_for_timing: bool = False
-    """Whether it waits for the tuned kernels, so that its time can be compared with others."""
 
 
 class Receipt(NamedTuple):
@@ -49,7 +47,7 @@ class JobRunner:
 
     def start(self, order: Order) -> Receipt | None:
         strategy, job = order.key.strategy, order.job
-        self.awaited = strategy.compiling(job, tuned=order.is_for_timing)
+        self.awaited = strategy.compiling(job, tuned=False)
         if self.awaited:
             return None
         if not strategy.computes_on_host:

@@ -108,29 +108,25 @@ class TileScheduler:
             job = replacing_job(states, time_budget, can_wait)
         return job and in_blocks(job, layers.block_side)
 
-    def whole_job(self, strategy: Strategy[Any], layers: LayerPlan, copies: int) -> Job | None:
+    def whole_job(self, strategy: Strategy[Any], layers: LayerPlan) -> Job | None:
         """Every tile of the last layer, once all their sources are there.
 
-        Raises WholeViewError if that is too much for a frame, or `copies` of it for the budget.
+        Raises WholeViewError if that is too much for a frame.
         """
         self._wake_at = None
         if not layers.jobs:
             return None
         job = layers.jobs[-1]
-        self._check_whole_view(strategy, layers, copies)
+        self._check_whole_view(strategy, layers)
         self._make_room(layers)
         self.uploader.feed(strategy, [job], _UPLOAD_BUDGET_MS)
         is_ready = ready_tiles(strategy.residents, job).all()
         return in_blocks(job, layers.block_side) if is_ready else None
 
-    def _check_whole_view(self, strategy: Strategy[Any], layers: LayerPlan, copies: int) -> None:
+    def _check_whole_view(self, strategy: Strategy[Any], layers: LayerPlan) -> None:
         job = layers.jobs[-1]
         if not job.regions:
             raise WholeViewError("no tile is in view")
-        if layers.sizes[-1] * copies > layers.room:
-            raise WholeViewError(
-                "a copy of this view for each strategy is past the GPU budget; zoom in"
-            )
         # Software GL draws in the window's own time, and a frame cannot be interrupted.
         is_in_software = strategy.devices.renderer.is_software and not strategy.computes_on_host
         expected_ms = self.time_budget(strategy).expected_ms(job)
@@ -142,7 +138,7 @@ class TileScheduler:
 
     def take_receipt(self, receipt: Receipt) -> None:
         """Learn from a job's time, and add its tiles to the picture."""
-        key, job, _ = receipt.order
+        key, job = receipt.order
         self.time_budget(key.strategy).learn(job, receipt.total_ms)
         if key.strategy.displays:
             self.note(key, job)

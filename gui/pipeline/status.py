@@ -32,15 +32,13 @@ class StrategyStatus(NamedTuple):
     renderer: str
 
     @classmethod
-    def of(cls, pane: Pane, is_racing: bool) -> "StrategyStatus":
+    def of(cls, pane: Pane) -> "StrategyStatus":
         engine, chosen = pane.engine, pane.strategy_name
         best = engine.find(chosen)
         strategy = pane.shown or best
         name, remark = strategy.name if strategy else chosen, ""
         reason = engine.unavailable.get(FIRST_CHOICE if strategy else name, "")
-        if is_racing:
-            remark = "race"
-        elif pane.phase is Phase.FAILED:
+        if pane.phase is Phase.FAILED:
             remark = "failed"
         elif chosen == AUTO and strategy is not best and name == LAST_CHOICE:
             remark = "auto: too heavy for software GL"
@@ -95,7 +93,6 @@ class Status:
     is_drawn: bool = False
     """Whether every pane has some picture of the current frame, or has failed."""
     is_continuous: bool = False
-    is_racing: bool = False
     is_timing: bool = False
     """Whether a worker is timing a frame, which other work would disturb."""
     has_failed: bool = False
@@ -122,7 +119,7 @@ class Status:
         return tuple(each for each in self.display.channels if each < source.format.channels)
 
 
-def with_findings(status: Status, panes: Panes, is_racing: bool) -> Status:
+def with_findings(status: Status, panes: Panes) -> Status:
     """The status, brought up to date with the panes after a paint."""
     first, versus = panes.first, panes.versus
     reference = versus.second if versus and not versus.is_of_strategies else None
@@ -133,7 +130,7 @@ def with_findings(status: Status, panes: Panes, is_racing: bool) -> Status:
         has_failed=any(pane.phase is Phase.FAILED for pane in panes),
         measured_chain=first.measured_chain,
         jobs=first.layers.jobs if first.layers else (),
-        strategy=StrategyStatus.of(first, is_racing),
+        strategy=StrategyStatus.of(first),
         refusals=first.engine.reasons_against(first.request.chain),
         versus=VersusStatus.of(versus) if versus else None,
         preview=next(filter(None, map(_preview_reason, panes)), ""),

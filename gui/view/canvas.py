@@ -28,7 +28,6 @@ from tileloupe.gui.task import Notifier
 from tileloupe.gui.view.contrasts import PaneContrasts
 from tileloupe.gui.view.gl_view import AFTER_PAINTING, GlView
 from tileloupe.gui.view.outlines import ViewOutlines
-from tileloupe.gui.view.race import ViewRace
 from tileloupe.gui.view.sources import FrameSources
 from tileloupe.interop.render.mosaic import DrawOptions
 from tileloupe.kernels.chain.steps import Chain
@@ -73,8 +72,6 @@ class Canvas(GlView):
     failed = Signal(str)
     timed = Signal(int, object, object)
     """Carries a pane's number, a FrameTime, and the workload that the frame was of."""
-    race_finished = Signal(object)
-    """Carries the Race."""
     _presented_in = Signal(object)
 
     def __init__(
@@ -95,7 +92,6 @@ class Canvas(GlView):
         self._contrast = self._contrasts.first
         self.options = DrawOptions(self._contrast.display, amplification=FIRST_GAIN)
         self._screen = 1, 1
-        self._race: ViewRace | None = None
         self._is_continuous = self._is_flicked = self._is_reference_refused = False
         self._is_changed, self._changed_at = True, monotonic()
         self._may_replay = False
@@ -143,7 +139,7 @@ class Canvas(GlView):
     @property
     def is_settled(self) -> bool:
         """Whether the screen has the whole result of the current session."""
-        if not self.panes or self._is_changed or self._race or self.panes.is_comparing:
+        if not self.panes or self._is_changed or self.panes.is_comparing:
             return False
         return self.outlines.is_complete and all(p.phase is Phase.SETTLED for p in self.panes)
 
@@ -182,10 +178,6 @@ class Canvas(GlView):
         if is_on != self._is_continuous:
             self._is_continuous = is_on
             self.refresh()
-
-    def set_racing(self, is_on: bool) -> None:
-        self._race = ViewRace(self.panes.first) if is_on and self.panes else None
-        self.refresh()
 
     def start_compiling(self, chain: Chain) -> list[Future[bytes]]:
         if not self.panes:
@@ -265,7 +257,7 @@ class Canvas(GlView):
         self.sources.keep_working_on((), ())
         self.read_ahead.clear()
         self.outlines.close()
-        panes, self.panes, self._race = self.panes, None, None
+        panes, self.panes = self.panes, None
         if panes:
             panes.close()
 
@@ -313,7 +305,7 @@ class Canvas(GlView):
             steps = self._take_steps(panes)
             self.outlines.follow(session, self.camera.viewport)
             self._draw(panes)
-        is_busy = session.reference or session.counts_objects or self._race or self._is_continuous
+        is_busy = session.reference or session.counts_objects or self._is_continuous
         self._may_replay = panes.first.phase is Phase.SETTLED and not is_busy
         return steps
 
@@ -333,18 +325,15 @@ class Canvas(GlView):
         ]
 
     def _take_step(self, panes: Panes, pane: Pane) -> Progress:
-        viewport, race = self.camera.viewport, self._race
+        viewport = self.camera.viewport
         pane.is_watched = self.times_every_frame
         pane.scheduler.wants_overview = self._contrasts.wants_overview(panes)
-        rests_for_race = race and pane is not panes.first
-        if not self._is_changed and (rests_for_race or not panes.has_turn(pane)):
+        if not (self._is_changed or panes.has_turn(pane)):
             return Progress()
-        if race and not rests_for_race:
-            return race.step(viewport)
         step = pane.advance(viewport, self._is_continuous)
         if step.is_declined:
             self._is_continuous = False
-            return Progress(failure=f"Continuous has stopped: {step.failure}")
+            return Progress(failure=f"A/B has paused: {step.failure}")
         return step
 
     def _draw(self, panes: Panes) -> None:
@@ -366,8 +355,6 @@ class Canvas(GlView):
 
     def _working(self, panes: Panes) -> list[Pane]:
         """Those that want another step."""
-        if self._race:
-            return [] if self._race.is_over else [panes.first]
         going_on = (Phase.WORKING, Phase.SETTLED) if self._is_continuous else (Phase.WORKING,)
         return [pane for pane in panes if pane.phase in going_on]
 
@@ -402,7 +389,6 @@ class Canvas(GlView):
             is_settled=self.is_settled,
             is_drawn=bool(panes and panes.have_drawn(self.source)),
             is_continuous=self._is_continuous,
-            is_racing=bool(self._race),
             outline_preview=self.outlines.preview,
         )
 
@@ -412,20 +398,13 @@ class Canvas(GlView):
         for number, step in enumerate(steps):
             if step.timing and step.job:
                 self.timed.emit(number, step.timing, step.job.workload)
-        if (race := self._race) and race.is_over:
-            self._race = None
-            self.refresh()
-            if race.race.is_finished:
-                self.race_finished.emit(race.race)
         if steps[0].is_replay and self._may_replay:
             is_drawn = panes.first.request.source is self.store.value.shown.source
             self.status.set(
                 after_replay(self.status.value, panes.first, not self._is_changed, is_drawn)
             )
             return
-        self.status.set(
-            self._with_own_state(with_findings(self.status.value, panes, bool(self._race)))
-        )
+        self.status.set(self._with_own_state(with_findings(self.status.value, panes)))
         if failure := next((step.failure for step in steps if step.failure), ""):
             self.failed.emit(failure)
 

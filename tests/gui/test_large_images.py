@@ -383,15 +383,3 @@ def test_damage_is_kept_out_of_the_contrast_and_marked_as_far_as_filters_spread_
     assert window.display.display.ranges[0][0] > 30000
     is_striped = (picture(window) == (255, 38, 38)).all(axis=2)
     assert np.flatnonzero(is_striped.any(axis=0))[0] == 256 - 20
-
-
-def test_a_pan_during_a_race_leaves_no_hole(show, tiff):
-    window = show(tiff(noise(2000, 2000) | 128), size=(200, 200))
-    window.canvas.zoom_to(1)
-    settle(window)
-    window.lab.timeline.race.trigger()
-    for across in (600, -1200):
-        wait_until(lambda: window.lab.timeline.log.total > 3)
-        window.canvas.pan(across, 0)
-        assert now(window).min() >= 128
-    settle(window)

@@ -249,9 +249,10 @@ def test_the_window_leaves_the_programs_own_gpu_current(qtbot, monkeypatch):
     window = open_window(noise(9, 9), "invert", api=fake)
     assert (window.canvas.pane.shown.name, fake.context) == ("cuda-atlas", other_gpu)
     window.lab.show_scene(SCENES["deferred"])
-    wait_until(lambda: window.lab.scene_window.timeline.log.total)
-    window.lab.chart_dock.lab.run_or_cancel()
-    wait_until(lambda: window.lab.chart_dock.lab.progress.value() > 0)
+    wait_until(lambda: window.lab.timeline.log.total)
+    window.lab.page.set_scene("")
+    window.lab.race.trigger()
+    wait_until(lambda: window.lab.page.headlines.progress.value() > 0)
     assert fake.context == other_gpu
     window.close()
     assert fake.context == other_gpu

@@ -32,7 +32,7 @@ HOME, HOME_CHAIN = noise(300, 400), ("gaussian", "invert")
 STEPS = "gaussian", "invert", "levels", "unsharp", "median", "sobel", "auto-levels", "linear"
 # What the walk may rightly be told. Anything else is a fault.
 EXPECTED = (
-    *("can be compared", "a composite has", "there can be", "Continuous has stopped"),
+    *("can be compared", "a composite has", "there can be", "A/B has paused"),
     *("runs only", "too heavy"),
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10

@@ -4,7 +4,6 @@ import time
 import numpy as np
 import pytest
 import tifffile
-from cuda.bindings import driver as bindings
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QApplication, QFileDialog
@@ -134,7 +133,6 @@ def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
     assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
     choice = window.lab.strategies.menu.choices["cuda-batched"]
     assert not choice.isEnabled()
-    assert "cannot share" in choice.text()
     assert "(304)" in choice.toolTip()
 
 
@@ -167,23 +165,6 @@ def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show,
     assert chart.log.total == total
 
 
-def test_a_race_puts_every_strategy_in_the_chart_and_then_stops(show):
-    window = show(PIXELS, "invert", strategy="gl-per-tile", size=SIZE)
-    chart, runners = window.lab.timeline, window.canvas.pane.engine.strategies
-    chart.race.trigger()
-    wait_until(lambda: not chart.race.isChecked())
-    np.testing.assert_array_equal(picture(window), 255 - PIXELS)
-    chart.show_log()
-    assert chart.plot.widget.getPlotItem().getAxis("left").logMode
-    for name, row in chart.rows.items():
-        times_ms = [frame.elapsed_ms for frame in chart.log.recent if frame.strategy == name]
-        assert bool(times_ms) == bool(row.text(1)) == (name in runners)
-        if times_ms:
-            assert chart.plot.curves[name].yData.tolist() == times_ms
-            assert float(row.text(1)) == pytest.approx(np.median(times_ms), rel=0.01, abs=1e-3)
-    assert window.status_bar.strategy.text().startswith("gl-per-tile on")
-
-
 def test_the_table_holds_only_frames_that_did_the_same_work(show):
     window = show(PIXELS, "levels", strategy="gl-batched")
     window.lab.strategies.menu.choices["gl-per-tile"].trigger()
@@ -192,31 +173,6 @@ def test_the_table_holds_only_frames_that_did_the_same_work(show):
     window.chain_dock.cards[0].remove.click()
     settle(window)
     assert window.lab.timeline.log.summaries().keys() == {"gl-per-tile"}
-
-
-@pytest.mark.parametrize("kind", ["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
-def test_closing_during_a_race_unregisters_everything_with_gl_current(show, kind):
-    recorder = Recorder(FakeDriver() if kind == "stand-in" else bindings)
-    window = show(PIXELS, api=recorder)
-    window.lab.timeline.race.trigger()
-    wait_until(lambda: window.lab.timeline.log.total > 12)
-    assert window.canvas.status.value.is_racing
-    window.close()
-    counts = recorder.take_counts()
-    registered = counts["cuGraphicsGLRegisterImage"] + counts["cuGraphicsGLRegisterBuffer"]
-    assert registered == counts["cuGraphicsUnregisterResource"] > 4
-    assert not recorder.calls_without_gl
-
-
-def test_a_race_starts_again_when_its_work_changes(show):
-    window, finished = show(noise(600, 600), size=SIZE), []
-    window.canvas.race_finished.connect(finished.append)
-    window.lab.timeline.race.trigger()
-    wait_until(lambda: window.lab.timeline.log.total > 12)
-    window.canvas.zoom_to(8)
-    settle(window)
-    (race,) = finished
-    assert {frame.tiles for frames in race.frames.values() for frame in frames} == {1}
 
 
 def test_abandoned_cpu_work_holds_nothing_up(show, monkeypatch):
