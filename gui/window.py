@@ -300,6 +300,7 @@ class MainWindow(QMainWindow):
         screen = self.start_screen
         self.closer.closed.connect(screen.show)
         self.regions.tool_taken.connect(screen.hide)
+        self.lab.opened.connect(screen.hide)
         screen.preset_picked.connect(self._open_with_preset)
         screen.toggled.connect(self._show_title)
         screen.toggled.connect(self.status_bar.image.setHidden)
