@@ -2,7 +2,7 @@
 
 from operator import attrgetter
 
-from PySide6.QtCore import QObject, QRect, Qt
+from PySide6.QtCore import QObject, QRect, Qt, QTimer
 
 from tileloupe.gui.session.camera import View
 from tileloupe.gui.view.canvas import Canvas
@@ -14,28 +14,35 @@ class SteadyPicture(QObject):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__(canvas)
         self._canvas, self._area, self._window_size = canvas, QRect(), canvas.window().size()
-        self._is_seen = False
-        """Whether the user has seen this image. Until then, it is fitted to its room."""
+        self._seen_id: object = None
+        """The image that the user has seen. A new one takes whatever room it gets."""
         self._held: View | None = None
         """The view that stands in for the fitted one, which is right for `_fitted_area`."""
         self._fitted_area = QRect()
+        self._seen = QTimer(self, singleShot=True)
+        self._seen.timeout.connect(self._note_seen)
         canvas.aboutToResize.connect(self._follow_area)
         canvas.store.watch(attrgetter("cursor.series_id"), self._await_picture)
 
     def _await_picture(self) -> None:
-        self._is_seen = False
+        self._seen_id = None
+        self._seen.stop()
         self._canvas.frameSwapped.connect(self._note_frame, Qt.ConnectionType.UniqueConnection)
 
     def _note_frame(self) -> None:
         if self._canvas.status.value.is_drawn:
-            self._is_seen = True
             self._canvas.frameSwapped.disconnect(self._note_frame)
+            self._seen.start(0)  # After the layout of the docks that came with the image.
+
+    def _note_seen(self) -> None:
+        self._seen_id = self._canvas.store.session.cursor.series_id
 
     def _follow_area(self) -> None:
         canvas = self._canvas
         earlier, self._area = self._area, canvas.geometry()
         window_size, self._window_size = self._window_size, canvas.window().size()
-        is_docks_doing = self._is_seen and window_size == self._window_size
+        is_seen = self._seen_id == canvas.store.session.cursor.series_id
+        is_docks_doing = is_seen and window_size == self._window_size
         if earlier == self._area:
             return
         view = canvas.store.session.view

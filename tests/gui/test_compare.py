@@ -42,7 +42,7 @@ def test_before_and_after_in_each_layout(show, strategy_name):
             )
         )
     window.canvas.setFixedSize(600, 200)
-    press(window, "S")
+    press(window, "S", "F")
     np.testing.assert_array_equal(picture(window), np.hstack([PIXELS, 255 - PIXELS]))
     press(window, "B")
     np.testing.assert_array_equal(picture(window)[:, 150:450], 255 - PIXELS)
@@ -249,7 +249,7 @@ def test_a_file_that_does_not_suit_a_stream_is_reported_once(qtbot, tmp_path):
         idle_for(0.1)
     window.comparer.open_file(tmp_path / "b.tif")
     wait_until(lambda: window.notice.text)
-    action_named(window, "Dismiss").trigger()
+    window.notice.dismiss.click()
     viewer.update(255 - PIXELS)
     wait_until(lambda: (window.canvas.source.read(0, 0, 1, 1) == 255 - PIXELS[0, 0]).all())
     assert not window.notice.text

@@ -156,6 +156,7 @@ def test_a_matrix_is_edited_in_its_grid(show, qtbot):
         qtbot.keyClick(editor, Key.Key_Return)
         settle(window)
 
+    control.sides[0].setFocus()
     qtbot.keyClick(control.sides[0], Key.Key_Up)
     enter(0, 2, "4")
     enter(2, 0, "1,5")

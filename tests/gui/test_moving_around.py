@@ -166,7 +166,7 @@ def test_the_chain_is_applied_to_a_folder_and_a_bad_file_stops_nothing(show, tmp
     for seed in range(3):
         written = tifffile.imread(tmp_path / "filtered" / f"{seed}.tif")
         np.testing.assert_array_equal(written, 255 - noise(40, 50, seed=seed))
-    window.notice.offered.trigger()
+    window.notice.offered.click()
     assert "bad.png" in window.findChildren(QPlainTextEdit)[-1].toPlainText()
     assert "3 already done" in apply()
     window.chain_dock.propose(())

@@ -152,15 +152,16 @@ def test_regions_go_out_and_come_back_and_a_bad_file_changes_nothing(show, tmp_p
     window = show(PIXELS, size=SIZE)
     window.regions.add((10, 20), (39, 59), False)
     window.regions.add_shape(Kind.POLYGON, [(3, 5), (61, 9), (30, 47)])
-    drawn = window.regions.regions.items
+    drawn, told = window.regions.regions.items, []
     for name, added in (("a.geojson", 2), ("a.zip", 2), ("a.roi", 1)):
         answer(tmp_path / name)
         for command in ("Export regions…", "Import regions…"):
             action_named(window, command).trigger()
             settle(window)
+            told.append(window.notice.text)
         assert window.regions.regions.items == drawn + drawn[-added:]
         window.store.undo()
-    assert "Only 'P1'" in window.notice.text
+    assert "Only 'P1'" in told[-2]
     many = json.dumps([{"type": "Point", "coordinates": [1, 1]}] * 199)
     for content, cause in (("{", "not JSON"), (many, "201 regions")):
         answer(tmp_path / "b.json").write_text(content)

@@ -122,7 +122,7 @@ def test_a_workspace_loads_a_kernel_only_when_the_user_says_so(show, tmp_path):
     show(BLANK, "flat", kernels=[kernel]).workspaces.save(tmp_path / "w.toml")
     window = opened(show(BLANK, size=(64, 64)), tmp_path / "w.toml")
     assert (chain_of(window), str(kernel) in window.notice.text) == ([], True)
-    window.notice.offered.trigger()
+    window.notice.offered.click()
     assert picture(window)[9, 9, 0] == 10
 
 
@@ -156,7 +156,7 @@ def test_unsaved_work_comes_back_after_a_kill_once(show, sample):
     window = show(BLANK, size=SIZE, remembers=True)
     window.workspaces.recover(at_once=False)
     assert "unsaved work: a.tif" in window.notice.text
-    window.notice.offered.trigger()
+    window.notice.offered.click()
     assert picture(window)[100, 150, 0] == 250
     assert window.regions.regions.items[0].end == (3, 4)
     assert window.isWindowModified()
@@ -217,7 +217,7 @@ def test_a_lost_image_can_be_located_and_a_lost_reference_is_left_out(show, samp
     sample.write_text(SAMPLE.replace("[compare]", '[compare]\npath = "gone.tif"'))
     answer(sample.with_name("a.tif").rename(sample.with_name("renamed.tif")))
     window = opened(show(BLANK, size=SIZE), sample)
-    window.notice.offered.trigger()
+    window.notice.offered.click()
     assert picture(window)[100, 150, 0] == 155
     assert "comparison is left out" in window.notice.text
     assert window.regions.regions.items[0].name == "well"

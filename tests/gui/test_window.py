@@ -119,7 +119,7 @@ def test_an_unreadable_file_gives_one_line_and_the_image_stays(show, tmp_path):
     assert "notes.png" in window.notice.text
     assert "\n" not in window.notice.text
     label = window.notice.label
-    assert label.visibleRegion().boundingRect().width() > window.width() / 2
+    assert label.visibleRegion().boundingRect() == label.rect()
     assert label.heightForWidth(label.width()) <= window.notice.height() < 60
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import numpy as np
 import pytest
@@ -38,11 +39,12 @@ def folder(tmp_path):
     tifffile.imwrite(tmp_path / "slide.svs", PIXELS, tile=(256, 256))
     stack = noise(3 * 60, 80, 1, "uint16").reshape(3, 60, 80)
     tifffile.imwrite(tmp_path / "stack.tif", stack, imagej=True, metadata={"axes": "ZYX"})
-    for name in ("nuclei.tif", "slide.tif", "plate/A1.tif"):
+    for name in ("nuclei.tif", "noisy.tif", "slide.tif", "plate/A1.tif"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         tifffile.imwrite(tmp_path / name, stack[0])
     for number, frame in enumerate(stack, 1):
         tifffile.imwrite(tmp_path / f"x_{number:03}.tif", frame)
+    shutil.copy(ROOT / "tests/released/report.json", tmp_path / "colleague.json")
     (tmp_path / "smooth.py").write_text(*blocks("kernels.md", "python"))
     (tmp_path / "clean.toml").write_text(*blocks("recipes.md", "toml"))
     (tmp_path / "edge.glsl").write_text(*blocks("kernels.md", "glsl"))
