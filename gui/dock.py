@@ -60,6 +60,11 @@ class Dock(QDockWidget):
         self.show()
         self.raise_()
 
+    def set_blank(self, is_blank: bool) -> None:
+        """For as long as there is no image for it to tell of."""
+        if content := self.widget():
+            content.setHidden(is_blank)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         leave_field_on_enter(event)
 

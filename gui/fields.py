@@ -2,7 +2,14 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QDialog,
+    QLineEdit,
+    QMainWindow,
+    QWidget,
+)
 
 
 def leave_field_on_enter(event: QKeyEvent) -> None:
@@ -20,4 +27,14 @@ def leave_field(discards: bool = False) -> None:
     ):
         field.undo()
     if isinstance(field, QLineEdit | QAbstractSpinBox):
-        field.clearFocus()
+        focus_picture(field)
+
+
+def focus_picture(field: QWidget) -> None:
+    """From a field of the window or of a dock, so that the arrow keys work again."""
+    field.clearFocus()
+    holder: QWidget | None = field
+    while holder and not isinstance(holder, QMainWindow | QDialog):
+        holder = holder.parentWidget()
+    if isinstance(holder, QMainWindow) and (picture := holder.centralWidget()):
+        picture.setFocus()

@@ -54,6 +54,8 @@ class DockLayout(QObject):
 
     def _place_docks(self) -> None:
         window, right, bottom = self._window, self._right, self._bottom
+        for dock in (*self._left, *right, *bottom):
+            dock.hide()  # Side by side on their way to the tabs, they would widen the window.
         window.setCorner(Qt.Corner.BottomRightCorner, _Area.RightDockWidgetArea)
         for area, docks in (
             (_Area.LeftDockWidgetArea, self._left),
@@ -65,8 +67,7 @@ class DockLayout(QObject):
                 window.addDockWidget(area, dock)
         for dock in bottom[1:]:
             window.tabifyDockWidget(bottom[0], dock)
-        for dock in (*self._left, *right, *bottom):
-            dock.setVisible(dock is right[0])
+        right[0].show()
 
     def _share_left_side(self) -> None:
         """Qt gives a dock that joins another only its least height."""
@@ -86,6 +87,13 @@ def stack_bars(window: QMainWindow, *bars: QToolBar) -> None:
         bar.setObjectName(bar.windowTitle())
         window.addToolBar(bar)
         window.addToolBarBreak()
+
+
+def bar_on_right(window: QMainWindow, title: str) -> QToolBar:
+    bar = QToolBar(title, movable=False)
+    bar.setObjectName(title)
+    window.addToolBar(Qt.ToolBarArea.RightToolBarArea, bar)
+    return bar
 
 
 def fit_to_screen(dialog: QWidget, width: int, height: int) -> None:

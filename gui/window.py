@@ -31,7 +31,7 @@ from tileloupe.gui.filters.chain_files import ChainFiles
 from tileloupe.gui.filters.kernel_files import KernelFiles
 from tileloupe.gui.help.menu import HelpCommands
 from tileloupe.gui.lab.views import LabViews
-from tileloupe.gui.layout import DockEntry, DockLayout, stack_bars, stretch
+from tileloupe.gui.layout import DockEntry, DockLayout, bar_on_right, stack_bars, stretch
 from tileloupe.gui.measure.dock import MeasureDock
 from tileloupe.gui.measure.pixel_size import ask_for_pixel_size
 from tileloupe.gui.measure.region_editor import RegionEditor
@@ -39,6 +39,7 @@ from tileloupe.gui.measure.region_mouse import RegionMouse
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.objects.dock import ObjectsDock
 from tileloupe.gui.overlays.stack import OverlayStack
+from tileloupe.gui.picture_commands import PictureCommands
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
@@ -57,6 +58,7 @@ from tileloupe.gui.view.context_menu import CanvasMenu
 from tileloupe.gui.view.notices import CanvasNotices
 from tileloupe.gui.view.steady_picture import SteadyPicture
 from tileloupe.gui.view.still import Still
+from tileloupe.interop.lab.naming import is_named_as_report
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.tiles.limits import Limits
 
@@ -121,7 +123,7 @@ class MainWindow(QMainWindow):
         self.similarity = SimilarityPanel(store, status, self)
         self.compare_controls = CompareControls(canvas, self.similarity)
 
-        self.lab = LabViews(canvas, self, remembers)
+        self.lab, self.picture_commands = LabViews(canvas, self, remembers), PictureCommands(self)
 
         switches = self.overlays.switches | {"log": self.display_dock.log}
         self.window_state = WindowState(self, switches, remembers)
@@ -191,7 +193,7 @@ class MainWindow(QMainWindow):
         view = fill(bar.addMenu("&View"), zooms, [*self.overlays.switches.values(), grid], frames)
         fill(view.addMenu("&Arrow keys"), self.arrows.actions)
         self.display_dock.fill_menu(bar.addMenu("&Display"))
-        bar.addMenu(self.chain_dock.picker.menu)
+        filters = bar.addMenu(self.chain_dock.picker.menu)
         ask = partial(ask_for_pixel_size, self.store, self)
         fill(
             bar.addMenu("&Measure"),
@@ -207,6 +209,10 @@ class MainWindow(QMainWindow):
             self.compare_controls.layouts.values(),
             [self.compare_controls.largest.action, self.similarity.large, self.similarity.copy],
         )
+        of_picture = [each for each in bar.actions()[1:] if each is not filters]
+        of_picture += exports.export, exports.export_as_shown
+        always = self.paster.action, search, *self.lab.compare_actions
+        self.picture_commands.add(of_picture, but=always)
         bar.addMenu(self.lab.make_menu())
         fill(
             bar.addMenu("&Window"), docks.toggles, docks.commands, self.window_state.themes.values()
@@ -228,8 +234,8 @@ class MainWindow(QMainWindow):
         self.compare_controls.add_to(tools, self.comparer.end)
         for widget in (stretch(), *self.lab.make_toolbar_widgets()):
             tools.addWidget(widget)
-        tools.addSeparator()
-        tools.addActions(docks.toggles[1:])  # The list of files has its button among the paging.
+        # The list of files has its button among the paging.
+        bar_on_right(self, "Panels").addActions(docks.toggles[1:])
 
     def _connect(self) -> None:
         notice, bar, exporter = self.notice, self.status_bar, self.exports.exporter
@@ -299,15 +305,26 @@ class MainWindow(QMainWindow):
     def _connect_start_screen(self) -> None:
         screen = self.start_screen
         self.closer.closed.connect(screen.show)
-        self.regions.tool_taken.connect(screen.hide)
-        self.lab.opened.connect(screen.hide)
+        self.lab.toggle.toggled.connect(screen.make_way)
+        for signal in (screen.toggled, self.lab.toggle.toggled):
+            signal.connect(self._follow_cover)
         screen.preset_picked.connect(self._open_with_preset)
         screen.toggled.connect(self._show_title)
-        screen.toggled.connect(self.status_bar.image.setHidden)
         screen.toggled.connect(self.metadata.set_blank)
-        exports = self.exports.export, self.exports.export_as_shown
-        for action in (self.closer.action, self.copier.action, *exports):
+        for dock in (self.display_dock, self.measure_dock, self.objects_dock):
+            screen.toggled.connect(dock.set_blank)
+        for action in (self.closer.action, self.workspaces.save_action, self.exports.apply):
             screen.toggled.connect(action.setDisabled)
+
+    def _follow_cover(self) -> None:
+        is_in_lab = self.lab.toggle.isChecked()
+        is_covered = is_in_lab or not self.start_screen.isHidden()
+        self.picture_commands.set_enabled(not is_covered)
+        self.image_bar.set_covered(is_covered)
+        self.status_bar.image.setHidden(is_covered)
+        if is_in_lab:
+            self.playback.play.setChecked(False)
+            self.notice.withdraw()
 
     def _open_with_preset(self, preset: Path) -> None:
         load = partial(self.chain_files.load_recipe, preset)
@@ -328,9 +345,12 @@ class MainWindow(QMainWindow):
         return self.canvas.is_settled and is_counted and all(t.is_done or t.is_long for t in tasks)
 
     def open(self, paths: Sequence[Path]) -> None:
-        """Open images, a recipe or a workspace."""
+        """Open images, a recipe, a workspace or the lab's reports."""
         recipes = [path for path in paths if path.suffix.lower() == workspace.SUFFIX]
-        self.browser.open([path for path in paths if path not in recipes])
+        reports = list(filter(is_named_as_report, paths))
+        self.browser.open([path for path in paths if path not in (*recipes, *reports)])
+        for path in reports:
+            self.lab.open().open_report(path)
         if recipes:
             self.workspaces.open(recipes[0])
 

@@ -58,14 +58,16 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
     def at(across: float, down: float) -> tuple[float, float]:
         return across * canvas.width(), down * canvas.height()
 
+    window.start_screen.show()
     save("start")
+    window.start_screen.hide()
     stack = tifffile.imread(images / "cells.ome.tif")
     for well, (y, x) in enumerate(((0, 0), (600, 0), (0, 800), (600, 800)), 1):
         tifffile.imwrite(images / f"well {well}.tif", stack[0, well % 3, y : y + 600, x : x + 800])
     press(window, "Ctrl+Shift+F", "Ctrl+I")
     wait_until(lambda: window.file_list.thumbnails.of(images / "well 1.tif"))
-    save("files")
-    press(window, "Ctrl+Shift+F", "Ctrl+I")
+    save("files", "F")
+    press(window, "Ctrl+Shift+F", "Ctrl+I", "F")
     window.chain_dock.propose(parse_chain(["gaussian:sigma=1", "top-hat:radius=60"]))
     save("histogram", "F3", "Shift+H")
     save("compare", "1", "B")
@@ -93,7 +95,7 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
     window.display.show_alone(2)
     options = ObjectOptions(channel=2, split=1, min_area=50)
     window.store.set(replace(window.store.session, object_options=options))
-    save("objects", "F3", "F", "Z")
+    save("objects", "F3", "Z", "F")
     window.open([images / "missing.tif"])
     save("error", "Z", "F8", "J")
     window.close()

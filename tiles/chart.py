@@ -5,6 +5,7 @@ import numpy as np
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.source import ArraySource
 
+CHART_NAME = "Test chart"
 CHART_SIZE = 2048
 _BAND = 320
 _BAR_COLOURS = np.array(
@@ -28,7 +29,7 @@ def chart_source() -> ArraySource:
     chart[:_BAND, :, :3] = _slanted_bars()
     chart[-_BAND : -_BAND // 2, :, :3] = _frequency_sweep()
     chart[-_BAND // 2 :, :, :3] = (np.arange(CHART_SIZE) * 256 // CHART_SIZE)[:, None]
-    return ArraySource(chart, "Test chart")
+    return ArraySource(chart, CHART_NAME)
 
 
 def _star_and_rings() -> Pixels:

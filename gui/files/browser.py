@@ -62,7 +62,7 @@ class ImageBrowser(QObject):
             "Open the files that are numbered as this one is, or were opened with it, as one stack"
         )
         self.stack_action = command(self, "", "Ctrl+Alt+K", tip, self._open_stack)
-        self.stack_action.setIconText("Open as stack")
+        self.stack_action.setIconText("Stack")
         self._stackable: tuple[Path, ...] = ()
         self._stack_finder = LatestTask(self)
         self._stack_finder.answered.connect(self._offer_stack)

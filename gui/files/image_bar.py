@@ -39,10 +39,15 @@ class ImageBar(QToolBar):
         self.layer: QComboBox | None = None
         self.exposure: ExposureField | None = None
         self._layers: tuple[ChannelLayer, ...] = ()
-        self._is_following = False
+        self._is_following = self._is_needed = self._is_covered = False
         store.watch(attrgetter("shown.series_id"), self._rebuild)
         store.watch(attrgetter("shown.position"), self._show_position)
         status.watch(attrgetter("contrast.display"), self._show_display)
+
+    def set_covered(self, is_covered: bool) -> None:
+        """It hides with the picture."""
+        self._is_covered = is_covered
+        self.setVisible(self._is_needed and not is_covered)
 
     def _rebuild(self) -> None:
         cursor, playback = self._store.session.shown, self._playback
@@ -84,7 +89,8 @@ class ImageBar(QToolBar):
             self.caution.setToolTip(plain_tooltip(text))
             self.caution.setStyleSheet(WARNING_STYLE)
             self.addWidget(self.caution)
-        self.setVisible(bool(self.actions()) or layout.dtype != np.uint8)
+        self._is_needed = bool(self.actions()) or layout.dtype != np.uint8
+        self.set_covered(self._is_covered)
         self.limits = LimitFields(self._editor)
         self._add("Contrast", self.limits)
         conversion = ColourSpace.of(notes).conversion

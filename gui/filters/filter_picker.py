@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from tileloupe.gui.fields import focus_picture
 from tileloupe.gui.text import plain_label, plain_tooltip
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.steps import spelling_key
@@ -121,6 +122,6 @@ class FilterPicker(QWidget):
     def _pick_best(self, text: str) -> None:
         if matches := search(text, self._catalog):
             self.field.clear()
-            self.field.clearFocus()
+            focus_picture(self.field)
             self._show_matches("")
             self.picked.emit(matches[0])

@@ -75,8 +75,8 @@ class Cover(QScrollArea):
     def event(self, event: QEvent) -> bool:
         """Plain keys are the lab's, or they would change a picture that cannot be seen."""
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
-            is_function_key = Qt.Key.Key_F1 <= event.key() <= Qt.Key.Key_F35
-            if _leaves(event) or not (is_function_key or event.modifiers() & _COMMAND_KEYS):
+            is_for_window = Qt.Key.Key_F1 <= event.key() <= Qt.Key.Key_F35 or event.text() == "?"
+            if _leaves(event) or not (is_for_window or event.modifiers() & _COMMAND_KEYS):
                 event.accept()
                 return True
         return super().event(event)

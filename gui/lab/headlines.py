@@ -39,6 +39,7 @@ class WinnerCard(Card):
         lines.setSpacing(1)
         self.notes = Remark(" ".join(f"{note.rstrip('.')}." for note in notes if note))
         for label in (self.caption, self.words, self.notes):
+            label.setMinimumWidth(1)  # Or one long name in a report would widen the lab.
             lines.addWidget(label)
         lines.addStretch()
         self._row = QHBoxLayout(self)

@@ -31,6 +31,7 @@ from tileloupe.gui.lab.winners import Winners
 from tileloupe.gui.scenes.scene_view import SceneView
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.interop.lab import reading
+from tileloupe.interop.lab.naming import is_named_as_report
 from tileloupe.interop.lab.results import Report, names_by_reason
 from tileloupe.interop.scenes import SCENES
 from tileloupe.tiles.errors import TileloupeError
@@ -136,7 +137,7 @@ class LabPage(QWidget):
 
     def ask_to_open(self) -> None:
         if path := ask_for_report(self, self._folder):
-            self._open(path)
+            self.open_report(path)
 
     def ask_to_save(self) -> None:
         try:
@@ -154,13 +155,13 @@ class LabPage(QWidget):
 
     def dropEvent(self, event: QDropEvent) -> None:
         for path in _reports_in(event):
-            self._open(path)
+            self.open_report(path)
 
     @property
     def _folder(self) -> Path:
         return self._canvas.store.session.cursor.folder.absolute()
 
-    def _open(self, path: Path) -> None:
+    def open_report(self, path: Path) -> None:
         try:
             self.show_report(reading.load_report(path), path)
         except TileloupeError as error:
@@ -222,18 +223,20 @@ class LabPage(QWidget):
         shown, own = self.reports.shown, self.reports.own
         now = self.scene.refusals if self.reports.scene else self._canvas.status.value.refusals
         here = own.report.refusals if own else names_by_reason(now.items())
-        lines = _refusal_lines("on this machine", here)
-        for held in shown:
-            if held is not own:
-                lines += _refusal_lines(f"in {held.name}", held.report.refusals)
+        others = {f"in {held.name}": held.report.refusals for held in shown if held is not own}
+        lines = _refusal_lines({"on this machine": here, **others})
         if len({_work_of(held.report) for held in shown}) > 1:
             lines.insert(0, "These two reports are of different work, so compare them with care.")
         self.footer.setText("\n".join(lines))
         self.footer.setVisible(bool(lines))
 
 
-def _refusal_lines(where: str, refusals: Mapping[str, list[str]]) -> list[str]:
-    return [f"Not run {where}: {family_of(names)} ({why})" for why, names in refusals.items()]
+def _refusal_lines(by_place: Mapping[str, Mapping[str, list[str]]]) -> list[str]:
+    places: dict[str, list[str]] = {}
+    for place, refusals in by_place.items():
+        for why, names in refusals.items():
+            places.setdefault(f"{family_of(names)} ({why})", []).append(place)
+    return [f"Not run {' or '.join(where)}: {what}" for what, where in places.items()]
 
 
 def _work_of(report: Report) -> object:
@@ -243,4 +246,4 @@ def _work_of(report: Report) -> object:
 
 def _reports_in(event: QDropEvent) -> list[Path]:
     paths = (Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile())
-    return [path for path in paths if path.suffix.lower() == ".json"]
+    return list(filter(is_named_as_report, paths))

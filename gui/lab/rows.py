@@ -96,7 +96,7 @@ def _longest_ms(shown: Sequence[HeldReport]) -> float:
 def _table(
     shown: Sequence[HeldReport], cell: _Cell, title: str
 ) -> tuple[Card, QGridLayout, list[RaceResult]]:
-    """A row for each strategy, fastest first. It also returns a result of each row."""
+    """A row for each strategy, the first report's fastest first. It also returns their results."""
     card = Card()
     grid = QGridLayout(card)
     grid.setContentsMargins(16, 8, 16, 8)
@@ -106,10 +106,11 @@ def _table(
     if title:
         grid.addWidget(Remark(title), 0, 1)
     by_name = [{result.strategy: result for result in held.report.headline} for held in shown]
-    # The fuller report sets the order, so that few rows are out of it.
-    leading = by_name[0] | by_name[-1] | max(by_name, key=len)
-    baselines = STRATEGIES.keys() - set(DISPLAYING)
-    rows = sorted(leading.values(), key=lambda r: (r.strategy in baselines, r.summary.median_ms))
+    first, baselines = by_name[0], STRATEGIES.keys() - set(DISPLAYING)
+    rows = sorted(
+        (by_name[-1] | first).values(),
+        key=lambda r: (r.strategy in baselines, r.strategy not in first, r.summary.median_ms),
+    )
     for row, name in enumerate((result.strategy for result in rows), 1):
         words = [heading(name), Remark(sentence_of(name, shown[0].report.scene))]
         grid.addLayout(_column(words), row, 0, Qt.AlignmentFlag.AlignTop)

@@ -23,6 +23,8 @@ class StrategyControls(QObject):
         self._canvas, self._store, self._chart = canvas, canvas.store, chart
         self._timeline = timeline = chart.timeline
         self._is_covered = False
+        self._lent: tuple[str, str] | None = None
+        """The user's strategy, and the one that stands in for it during an A/B from the lab."""
         best = {AUTO: "The best that runs here"} | STRATEGY_SUMMARIES
         alone = {NO_RIVAL: "Show one strategy"} | STRATEGY_SUMMARIES
         self.menu = StrategyMenu("S&trategy", best, self._store.session.strategy, parent)
@@ -44,8 +46,17 @@ class StrategyControls(QObject):
         self._store.set(replace(self._store.session, strategy=name))
 
     def start_ab(self, first: str, second: str) -> None:
+        """The user's own strategy comes back when it ends."""
+        own = self._lent[0] if self._lent else self._store.session.strategy
         self.choose(first)
         self._on_rival_chosen(second)
+        self._lent = own, first
+
+    def _give_back_strategy(self) -> None:
+        if self._lent and not self._canvas.status.value.rival_strategy:
+            (own, lent), self._lent = self._lent, None
+            if self._store.session.strategy == lent:
+                self.choose(own)
 
     def set_covered(self, is_covered: bool) -> None:
         """A/B rests while the lab covers the picture, since its frames would disturb the lab's."""
@@ -80,6 +91,9 @@ class StrategyControls(QObject):
     def _show_rival(self) -> None:
         name = self._canvas.status.value.rival_strategy
         self.rival_menu.choices[name or NO_RIVAL].setChecked(True)
+        if name:
+            self._timeline.log.clear()
+        self._give_back_strategy()
         self._keep_ab_live()
 
     def _show_activity(self) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -14,6 +13,7 @@ from tileloupe.gui.lab.cover import Cover
 from tileloupe.gui.lab.strategies import StrategyControls
 from tileloupe.gui.lab.winners import Winners
 from tileloupe.gui.layout import DockEntry
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.interop.scenes import SCENES
 from tileloupe.interop.scenes.scene import Scene
@@ -27,8 +27,6 @@ class LabViews(QObject):
     """All that the main window shows of the lab."""
 
     failed = Signal(str)
-    opened = Signal()
-    """The lab or a scene has come forward."""
 
     def __init__(self, canvas: Canvas, window: QMainWindow, remembers: bool) -> None:
         super().__init__(window)
@@ -71,7 +69,7 @@ class LabViews(QObject):
         page.scene.timed.connect(self.timeline.add)
         page.scene.ab_started.connect(self.chart_dock.come_forward)
         # Whoever opens a file or starts a comparison wants to see it.
-        self._canvas.store.watch(attrgetter("cursor.series_id", "reference"), self._uncover)
+        self._canvas.store.watch(_what_is_asked_for, self._uncover)
         self.strategies.rival_menu.chosen.connect(self._on_rival_chosen)
         return page
 
@@ -115,13 +113,15 @@ class LabViews(QObject):
     def _show(self, is_on: bool) -> None:
         page = self.page
         if is_on:
-            self.opened.emit()
             self._cover.put_on()
+            self._canvas.setFocusProxy(page.tabs)
             page.tabs.setFocus()
         else:
             page.race.runner.cancel()
             if page.reports.scene:
                 page.set_scene("")
+                self.timeline.log.clear()
+            self._canvas.setFocusProxy(None)  # type: ignore[arg-type]
             self._cover.take_off()
         self.strategies.set_covered(is_on)
 
@@ -137,8 +137,8 @@ class LabViews(QObject):
         DoctorDialog(self._canvas).show()
 
     def _start_ab(self, first: str, second: str) -> None:
-        self.close()
         self.strategies.start_ab(first, second)
+        self.close()
 
     def _on_rival_chosen(self) -> None:
         if self._canvas.store.session.reference:
@@ -154,3 +154,9 @@ class LabViews(QObject):
         self.timeline.log.clear()
         for frame in frames:
             self.timeline.add(frame, "race")
+
+
+def _what_is_asked_for(session: Session) -> object:
+    """A file that is reloaded stays the same."""
+    cursor = session.cursor
+    return cursor.file.location if cursor.file else cursor.series_id, session.reference

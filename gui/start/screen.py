@@ -45,6 +45,7 @@ class StartScreen(QScrollArea):
         self.page: StartPage | None = None
         super().__init__(canvas)
         self._canvas, self._commands = canvas, commands
+        self._stood_over: object = None
         self._window_state, self._workspaces = window_state, workspaces
         self.setAccessibleName("Start screen")
         self.setWidgetResizable(True)
@@ -57,6 +58,19 @@ class StartScreen(QScrollArea):
         canvas.store.watch(attrgetter("cursor.image", "reference"), self.hide)
         canvas.store.history.watch(attrgetter("position"), self.hide)
         workspaces.restored.connect(self.hide)
+
+    def make_way(self, is_needed: bool) -> None:
+        """For the lab. It comes back afterwards, unless there is work to see by then."""
+        if is_needed:
+            self._stood_over = None if self.isHidden() else self._work
+            self.hide()
+        elif self._stood_over == self._work:
+            self.show()
+
+    @property
+    def _work(self) -> object:
+        session = self._canvas.store.session
+        return session.cursor.series_id, session.chain, session.reference
 
     def event(self, event: QEvent) -> bool:
         kind = event.type()
@@ -142,7 +156,7 @@ class StartScreen(QScrollArea):
                 "Race the strategies",
                 "Which way to the screen is fastest?",
                 "flag-checkered",
-                partial(self._leave_for, race),
+                race.trigger,
             ),
             StartChoice("Test chart", "Try the filters with no file", "checkerboard", self.hide),
             StartChoice(
@@ -152,10 +166,6 @@ class StartScreen(QScrollArea):
                 guide.trigger,
             ),
         ]
-
-    def _leave_for(self, action: QAction) -> None:
-        self.hide()
-        action.trigger()
 
     def _unsaved_work(self) -> list[StartChoice]:
         tip = "Go on with this work. File > Unsaved work has the rest."

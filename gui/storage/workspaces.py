@@ -27,6 +27,7 @@ from tileloupe.gui.text import menu_text
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.syntax import Catalog
 from tileloupe.tiles.cancelling import Token
+from tileloupe.tiles.chart import CHART_NAME
 from tileloupe.tiles.errors import TileloupeError, cause_of
 from tileloupe.tiles.image import OpenImage
 from tileloupe.tiles.limits import Limits
@@ -151,6 +152,11 @@ class WorkspaceController(QObject):
         self._put_away()
         self.used.emit(path)
         self.saved.emit(path)
+        cursor = self._store.session.cursor
+        if not (cursor.file or cursor.source.name == CHART_NAME):
+            self.remarked.emit(
+                f"{path.name} does not hold the image, which has no file. To keep that, export it."
+            )
 
     def autosave(self) -> None:
         """Write unsaved work to the state folder now."""

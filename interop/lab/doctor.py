@@ -44,7 +44,11 @@ class Diagnosis:
 
     def __str__(self) -> str:
         facts = [f"{name.replace('_', ' '):<23}{value}" for name, value in self.machine.items()]
-        trials = [f"{name:<23}{outcome}" for name, outcome in self.strategies.items()]
+        trials, first_with = [], dict[str, str]()
+        for name, outcome in self.strategies.items():
+            first = first_with.setdefault(outcome, name)
+            repeats = first != name and len(outcome) > len(brief := f"the same as {first}")
+            trials.append(f"{name:<23}{brief if repeats else outcome}")
         if self.auto:
             trials.append(f"{'auto':<23}takes {self.auto}")
         return "\n\n".join("\n".join(part) for part in (facts, trials, self.warnings) if part)

@@ -52,9 +52,10 @@ def _shader_or_cuda(ranked: list[RaceResult], report: Report) -> Answer:
     if shader and cuda:
         answer = _answer(question, {"The GL shader": shader, "CUDA": cuda}, shown)
         return answer._replace(reason=_on_sharing(cuda, report))
-    return Answer(
-        question, f"{'CUDA' if shader or not cuda else 'GL'} did not run", None, shown[::-1]
-    )
+    lacking = "CUDA" if shader or not cuda else "GL"
+    has_run = any(result.strategy.startswith(lacking.lower()) for result in report.headline)
+    words = f"{lacking} gave no right picture" if has_run else f"{lacking} did not run"
+    return Answer(question, words, None, shown[::-1])
 
 
 def _on_hand_overs(per_tile: RaceResult, batched: RaceResult) -> str:
@@ -81,5 +82,7 @@ def _on_sharing(cuda: RaceResult, report: Report) -> str:
 def _answer(question: str, sides: dict[str, RaceResult], shown: list[RaceResult]) -> Answer:
     (title, fast), (_, slow) = sorted(sides.items(), key=lambda side: side[1].summary.median_ms)
     factor = format_factor(slow.summary.median_ms / fast.summary.median_ms)
-    words = "They tie" if is_tie(fast, slow) else f"{title} is {factor} as fast"
+    words = (
+        "They tie, within their spread" if is_tie(fast, slow) else f"{title} is {factor} as fast"
+    )
     return Answer(question, words, (fast.strategy, slow.strategy), shown[::-1])

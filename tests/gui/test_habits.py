@@ -6,10 +6,10 @@ import tifffile
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QAccessible, QContextMenuEvent, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QToolBar, QWidget
 
-from tests.gui.driving import hover, press, settle, wait_until
-from tests.support import noise
+from tests.gui.driving import action_named, hover, press, settle, wait_until
+from tests.support import ROOT, noise
 from tileloupe.gui.notice import Tone
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.export.options import Options
@@ -152,3 +152,68 @@ def test_whatever_takes_the_focus_has_a_name(show, stacks):
                 )
             )
     assert not unnamed, "\n".join(map(str, unnamed))
+
+
+def test_enter_in_a_field_gives_the_keys_back_to_the_picture(show, stacks, qtbot):
+    window = show(stacks)
+    for field, text in (
+        (window.chain_dock.picker.field, "invert"),
+        (window.image_bar.limits.low, "1"),
+    ):
+        field.setFocus()
+        field.selectAll()
+        qtbot.keyClicks(field, text)
+        qtbot.keyClick(field, Qt.Key.Key_Return)
+        assert window.focusWidget() is window.canvas
+
+
+def test_nothing_acts_on_the_picture_behind_the_lab(show, stacks, tmp_path):
+    window = show(stacks)
+    window.chain_dock.propose(parse_chain(["invert"]))
+    window.playback.play.setChecked(True)
+    window.notice.report("old words")
+    window.open([ROOT / "tests/released/report.json"])
+    assert window.lab.page.reports.shown[-1].name == "report.json"
+    assert not window.playback.play.isChecked()
+    assert (window.notice.text, window.image_bar.isVisible()) == ("", False)
+    press(window, "Ctrl+Z")
+    assert len(window.store.session.chain) == 1
+    window.browser.opener.open(stacks, follows_on=True)  # As when the file changes.
+    settle(window)
+    assert window.lab.toggle.isChecked()
+    window.lab.close()
+    press(window, "Ctrl+Z")
+    assert (window.store.session.chain, window.image_bar.isVisible()) == ((), True)
+
+
+def test_the_lab_gives_back_the_start_screen_and_the_users_strategy(show):
+    window = show(noise(20, 30))
+    window.start_screen.show()
+    window.lab.open()
+    assert window.start_screen.isHidden()
+    window.lab.close()
+    assert window.start_screen.isVisible()
+    window.lab.open().ab_asked.emit("gl-batched", "gl-per-tile")
+    wait_until(lambda: window.canvas.status.value.rival_strategy)
+    assert (window.store.session.strategy, window.start_screen.isHidden()) == ("gl-batched", True)
+    press(window, "Shift+B")
+    assert window.store.session.strategy == "auto"
+
+
+def test_a_small_screen_holds_the_toolbar_and_a_reset_layout(show, stacks, tmp_path):
+    for number in range(3):
+        (tmp_path / f"x{number}.tif").write_bytes(stacks.read_bytes())
+    window = show(tmp_path / "x1.tif", "invert")
+    window.resize(1366, 730)
+    press(window, "B", "D", "F4", "F9", "F8")
+    tools = window.findChild(QToolBar, "Tools")
+    assert tools.sizeHint().width() <= 1366
+    action_named(window, "Reset the layout").trigger()
+    settle(window)
+    assert window.width() == 1366
+
+
+def test_saving_work_on_an_image_with_no_file_says_that_the_image_is_not_in_it(show, tmp_path):
+    window = show(noise(20, 30), "invert")
+    window.workspaces.save(tmp_path / "a.toml")
+    assert "a.toml does not hold the image" in window.notice.text

@@ -99,7 +99,7 @@ def test_it_hides_the_picture_from_eyes_mouse_and_keys_while_the_canvas_paints_o
     screen.show()
     raced = []
     window.lab.race.triggered.disconnect()
-    window.lab.race.triggered.connect(lambda: raced.append(1))
+    window.lab.race.triggered.connect(lambda: raced.append(window.lab.open()))
     click(window, "Race the strategies")
     assert (len(raced), screen.isVisible()) == (1, False)
 

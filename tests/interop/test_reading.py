@@ -62,7 +62,7 @@ def test_a_bad_report_is_refused_with_its_name_and_the_cause(tmp_path, text, cau
     ("changes", "words"),
     [
         ({"median_ms": 1.6}, "CUDA is 1.25\u00d7 as fast"),
-        ({"median_ms": 0.39, "spread_ms": 0.05}, "They tie"),
+        ({"median_ms": 0.39, "spread_ms": 0.05}, "They tie, within their spread"),
         ({"checked_pixels": 9, "pixels_beyond_tolerance": 9}, "CUDA is 1.25\u00d7 as fast"),
     ],
 )

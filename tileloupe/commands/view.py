@@ -86,7 +86,10 @@ def view(
     paths, (chain, catalog) = files or [], chain_from(filters, recipe, kernels)
     if screenshot:
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
-    reports = _reports_among(paths) if lab else {}
+    may_explain = partial(opening_at_launch, files, not screenshot)
+    with may_explain():
+        reports = _reports_among(paths)
+    lab = lab or bool(reports)
     paths = [path for path in paths if path not in reports]
     limits = limits_from(
         host_cache=host_cache, gpu_cache=gpu_cache, disk_cache=disk_cache, decode_limit=decode_limit
@@ -96,7 +99,7 @@ def view(
             raise typer.BadParameter("--scene takes no file and no filter")
         _view_scene(scene, strategy, versus, race, screenshot, limits, reports)
         return
-    options, may_explain = options_in(recipe), partial(opening_at_launch, files, not screenshot)
+    options = options_in(recipe)
     with may_explain():
         workspace = _workspace_among(paths, catalog, limits)
     if workspace:
@@ -176,9 +179,13 @@ def _view_scene(
 
 
 def _reports_among(paths: list[Path]) -> "dict[Path, Report]":
+    from tileloupe.interop.lab.naming import is_named_as_report
+
+    if not (named := list(filter(is_named_as_report, paths))):
+        return {}
     with system_libraries():
         from tileloupe.interop.lab.reading import load_report
-    return {path: load_report(path) for path in paths if path.suffix.lower() == ".json"}
+    return {path: load_report(path) for path in named}
 
 
 def _checked_rival(versus: str | None, names: Iterable[str]) -> str | None:
