@@ -80,6 +80,7 @@ class SceneCanvas(GlView):
         self.runner = self._presenter = None
 
     def paintGL(self) -> None:
+        self.start_painting()
         if self.runner and self._presenter:
             with self.in_turn():
                 self._paint(self.runner, self._presenter)

@@ -267,6 +267,7 @@ class Canvas(GlView):
     def paintGL(self) -> None:
         if not (panes := self.panes):
             return
+        self.start_painting()
         with self.in_turn():
             replayed = self._replay(panes.first)
             steps = [replayed] if replayed else self._paint(panes)

@@ -138,6 +138,10 @@ class GlView(QOpenGLWidget):
         else:
             self.update()
 
+    def start_painting(self) -> None:
+        """Qt switches blending on for every paint, with whichever function was set last."""
+        GL.glDisable(GL.GL_BLEND)
+
     def finish_painting(self, waits: bool = True) -> None:
         """Send the frame off. Presenting is timed only if it `waits` for the drawing."""
         if waits:

@@ -27,6 +27,7 @@ from tileloupe.gui.pipeline import count
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.camera import View
 from tileloupe.kernels.chain.syntax import parse_chain
+from tileloupe.kernels.gl.api import GL
 from tileloupe.tiles.metadata import PixelSize
 
 LINE, MARK = (0, 255, 128), (255, 51, 255)
@@ -352,3 +353,14 @@ def test_a_drag_of_the_least_area_outlasts_a_search_and_the_count_being_switched
         window.objects_dock.counts.trigger()
         settle(window)
     assert cells(window, "area") == [part.area for part in parts_of(image) if part.area >= 120]
+
+
+def test_the_blending_of_outlines_never_reaches_a_later_filter(counting, strategy_name):
+    window = counting(image := spots(), strategy=strategy_name)
+    window.objects_dock.counts.trigger()
+    settle(window)
+    window.canvas.makeCurrent()
+    GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE)  # The outlines' own spoils only some kinds of image.
+    change(window, chain=parse_chain(["gaussian:sigma=2", "invert"]))
+    expected = 255 - ndimage.gaussian_filter(image.astype(float), 2, mode="nearest")
+    np.testing.assert_allclose(picture(window)[..., 0], expected, atol=1)
