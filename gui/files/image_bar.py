@@ -1,5 +1,6 @@
 """The controls for what is shown: series, axes, layer, channel, contrast and exposure."""
 
+import textwrap
 from operator import attrgetter
 
 import numpy as np
@@ -19,7 +20,7 @@ from tileloupe.tiles.colour import ColourSpace
 from tileloupe.tiles.colour_layers import ChannelLayer, channel_layers
 from tileloupe.tiles.metadata import Axis, Metadata
 
-_CAUTION_LETTERS = 50
+_CAUTION_LETTERS = 60
 
 
 class ImageBar(QToolBar):
@@ -83,9 +84,7 @@ class ImageBar(QToolBar):
             )
         unapplied = [f"Not applied: {each}" for each in _not_applied(notes)]
         if text := "; ".join([*unapplied, *notes.cautions]):
-            metrics = self.fontMetrics()
-            room = metrics.averageCharWidth() * _CAUTION_LETTERS
-            self.caution = plain_label(metrics.elidedText(text, Qt.TextElideMode.ElideRight, room))
+            self.caution = plain_label(textwrap.shorten(text, _CAUTION_LETTERS, placeholder="…"))
             self.caution.setToolTip(plain_tooltip(text))
             self.caution.setStyleSheet(WARNING_STYLE)
             self.addWidget(self.caution)
