@@ -20,12 +20,11 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.metadata import CHANNEL_AXIS
 from tileloupe.tiles.missing import Gaps
-from tileloupe.tiles.paths import files_in, is_folder
+from tileloupe.tiles.paths import ZARR_HEADERS, files_in, is_folder
 from tileloupe.tiles.pixels import Pixels
 from tileloupe.tiles.pyramid_source import PyramidSource
 from tileloupe.tiles.readers import NoImageFolder, read_contents
 from tileloupe.tiles.readers.file_stack import read_stack
-from tileloupe.tiles.readers.formats import ZARR_HEADERS
 from tileloupe.tiles.series import Contents, Series
 from tileloupe.tiles.stack import Stack
 

@@ -49,3 +49,10 @@ def size_of(path: Path) -> int | None:
     """Of a file, or of all below a folder. None if there is neither."""
     found = [status.st_size for status in map(status_of, files_in(path)) if status]
     return sum(found) if found else None
+
+
+ZARR_HEADERS = "zarr.json", ".zgroup", ".zarray", ".zattrs"
+
+
+def is_zarr(path: Path) -> bool:
+    return any(exists(path / header) for header in ZARR_HEADERS)

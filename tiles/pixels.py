@@ -18,10 +18,6 @@ Channels = Sequence[int] | None
 """Some of an image's channels, or None for all."""
 
 LANES = 4
-SAMPLE_TYPES = (
-    *("uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"),
-    *("float16", "float32", "float64"),
-)
 
 
 @dataclass(frozen=True)

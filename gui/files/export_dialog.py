@@ -25,7 +25,7 @@ from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import checked_region
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 from tileloupe.tiles.source import bounds_of
 from tileloupe.tiles.writers import FORMATS, ExportError, format_for, format_named
 from tileloupe.tiles.writers.output_path import refuse_replacing

@@ -24,7 +24,7 @@ from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.paths import is_folder
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 from tileloupe.tiles.writers import FORMATS
 
 

@@ -9,8 +9,8 @@ from tileloupe.gui.task import LatestTask
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.image import ImageFile, Location, open_to_view
 from tileloupe.tiles.limits import Limits
+from tileloupe.tiles.paths import ZARR_HEADERS
 from tileloupe.tiles.readers import ENDINGS, OTHER_ENDINGS
-from tileloupe.tiles.readers.formats import ZARR_HEADERS
 
 # Some desktops' dialogs tell upper from lower case.
 _PATTERNS = (f"*.{ending} *.{ending.upper()}" for ending in (*ENDINGS, *OTHER_ENDINGS))

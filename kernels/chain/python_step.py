@@ -19,7 +19,7 @@ from tileloupe.kernels.chain.python_module import run_as_module
 from tileloupe.kernels.chain.steps import spelling_key
 from tileloupe.kernels.compile.plan import MAX_HALO
 from tileloupe.kernels.errors import KernelError
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 
 LIBRARIES = "numpy", "cupy", "torch"
 RANGE_NAMES = "black", "white"

@@ -11,10 +11,9 @@ from pathlib import Path
 from tileloupe.kernels.export.manifest import FILE_NAME, DoneList
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.folder import stack_from
-from tileloupe.tiles.paths import exists, is_folder, resolved
+from tileloupe.tiles.paths import exists, is_folder, is_zarr, resolved
 from tileloupe.tiles.readers import looks_like_image
 from tileloupe.tiles.readers.dicom import is_series_folder
-from tileloupe.tiles.readers.formats import is_zarr
 from tileloupe.tiles.writers import format_named
 
 

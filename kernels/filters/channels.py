@@ -13,7 +13,7 @@ from tileloupe.kernels.stages.operations import Block, Mix
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Boundary, Portion, Pull, Stage
 from tileloupe.tiles.metadata import Colour
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 
 # Optical densities in red, green and blue, from Ruifrok and Johnston, Analytical and Quantitative
 # Cytology and Histology 23 (2001), and the colour in which each stain is shown.

@@ -204,3 +204,10 @@ cli.run()
 def test_exit_neither_waits_for_a_decoder_nor_trips_over_it():
     process = run_python("-c", CLOSE_WHILE_DECODING, ROOT / "docs" / "images" / "window.png")
     assert process.returncode == 0, process.stderr
+
+
+def test_the_help_loads_no_numpy():
+    code = (
+        "import sys, tileloupe.cli as cli; cli.main(['--help']); sys.exit('numpy' in sys.modules)"
+    )
+    assert run_python("-c", code).returncode == 0

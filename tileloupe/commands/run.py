@@ -29,7 +29,7 @@ from tileloupe.commands.options import (
 )
 from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import exists, is_folder
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 from tileloupe.tiles.writers import FORMATS, ExportError, format_for, format_named
 
 if TYPE_CHECKING:

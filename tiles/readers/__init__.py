@@ -5,9 +5,9 @@ from io import BytesIO
 from pathlib import Path
 
 from tileloupe.tiles.errors import ImageError, cause_of
-from tileloupe.tiles.paths import is_folder
+from tileloupe.tiles.paths import is_folder, is_zarr
 from tileloupe.tiles.readers.candidate import START_BYTES, Candidate
-from tileloupe.tiles.readers.formats import READERS, Reader, ending_of, is_zarr
+from tileloupe.tiles.readers.formats import READERS, Reader, ending_of
 from tileloupe.tiles.readers.size_limits import refuse_oversize
 from tileloupe.tiles.readers.unread import reason_if_unread
 from tileloupe.tiles.series import Contents

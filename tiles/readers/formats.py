@@ -5,12 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from tileloupe.tiles.paths import exists
 from tileloupe.tiles.readers.candidate import Candidate
 from tileloupe.tiles.series import Contents
 
 TIFF_SIGNATURE = rb"II[*+]\0|MM\0[*+]"
-ZARR_HEADERS = "zarr.json", ".zgroup", ".zarray", ".zattrs"
 
 
 class Reader(NamedTuple):
@@ -104,7 +102,3 @@ READERS = (
 
 def ending_of(path: Path) -> str:
     return path.name.rpartition(".")[2].lower() if "." in path.name else ""
-
-
-def is_zarr(path: Path) -> bool:
-    return any(exists(path / header) for header in ZARR_HEADERS)

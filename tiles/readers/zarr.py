@@ -13,7 +13,7 @@ import numpy as np
 
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.metadata import Metadata
-from tileloupe.tiles.paths import exists, is_folder
+from tileloupe.tiles.paths import exists, is_folder, is_zarr
 from tileloupe.tiles.readers import ome_zarr
 from tileloupe.tiles.readers.arrays import (
     LazyArray,
@@ -23,7 +23,6 @@ from tileloupe.tiles.readers.arrays import (
     unpacked,
 )
 from tileloupe.tiles.readers.candidate import Candidate
-from tileloupe.tiles.readers.formats import is_zarr
 from tileloupe.tiles.series import Contents, Series
 
 # Of all series together, so that opening stays quick.

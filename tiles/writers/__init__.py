@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tileloupe.tiles.errors import TileloupeError
-from tileloupe.tiles.pixels import SAMPLE_TYPES
+from tileloupe.tiles.sample_types import SAMPLE_TYPES
 
 if TYPE_CHECKING:
     from tileloupe.tiles.writers.base import Writer

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from tileloupe.tiles.paths import SameFiles, exists, is_folder, resolved
-from tileloupe.tiles.readers.formats import is_zarr
+from tileloupe.tiles.paths import SameFiles, exists, is_folder, is_zarr, resolved
 from tileloupe.tiles.writers import ExportError, format_named
 
 
