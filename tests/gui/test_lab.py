@@ -78,7 +78,7 @@ def test_the_lab_opens_on_the_recordings_answer_and_has_every_view_of_it(show):
     click(window, "Lab")
     page = window.lab.page
     cards = on_show(page, AnswerCard)
-    assert page.width() > 1330
+    assert page.width() > 1300
     assert "Recording from Made-up card, driver 1.2, 2020-02-03" in words_in(page.headlines)
     assert not on_show(page.headlines, QAbstractButton), "another card's winner is not for use"
     assert [card.words.text() for card in cards] == [

@@ -202,7 +202,7 @@ cli.run()
 
 
 def test_exit_neither_waits_for_a_decoder_nor_trips_over_it():
-    process = run_python("-c", CLOSE_WHILE_DECODING, ROOT / "docs" / "images" / "window.png")
+    process = run_python("-c", CLOSE_WHILE_DECODING, ROOT / "docs" / "images" / "compare.png")
     assert process.returncode == 0, process.stderr
 
 
