@@ -25,11 +25,13 @@ class Cover(QScrollArea):
 
     dismissed = Signal()
 
-    def __init__(self, canvas: QWidget, page: QWidget) -> None:
+    def __init__(self, canvas: QWidget, page: QWidget, focused: QWidget) -> None:
+        """`focused` is the part of the page that takes the focus in the canvas's stead."""
         super().__init__(canvas, widgetResizable=True)
         # Qt would never paint a canvas that is wholly covered, and this frame is not opaque.
         self.setFrameShape(QFrame.Shape.StyledPanel)
         self._canvas, self._hidden_docks = canvas, list[QDockWidget]()
+        self._focused = focused
         self.setWidget(page)
         self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
@@ -52,6 +54,7 @@ class Cover(QScrollArea):
         self.setGeometry(canvas.rect())
         self.show()
         self.raise_()
+        self._focused.setFocus()
 
     def take_off(self) -> None:
         canvas = self._canvas
@@ -68,6 +71,8 @@ class Cover(QScrollArea):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize and watched is self._canvas:
             self.setGeometry(self._canvas.rect())
+        elif event.type() == QEvent.Type.FocusIn and watched is self._canvas:
+            self._focused.setFocus()
         elif event.type() == QEvent.Type.Close:  # The window must remember the user's own docks.
             self.dismissed.emit()
         return super().eventFilter(watched, event)

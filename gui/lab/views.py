@@ -58,7 +58,7 @@ class LabViews(QObject):
         from tileloupe.gui.lab.page import LabPage
 
         page = LabPage(self._canvas, self.winners)
-        self._cover = Cover(self._canvas, page)
+        self._cover = Cover(self._canvas, page, page.tabs)
         for signal in (self._cover.dismissed, page.leave_button.clicked):
             signal.connect(self.close)
         page.failed.connect(self.failed)
@@ -114,14 +114,11 @@ class LabViews(QObject):
         page = self.page
         if is_on:
             self._cover.put_on()
-            self._canvas.setFocusProxy(page.tabs)
-            page.tabs.setFocus()
         else:
             page.race.runner.cancel()
             if page.reports.scene:
                 page.set_scene("")
                 self.timeline.log.clear()
-            self._canvas.setFocusProxy(None)  # type: ignore[arg-type]
             self._cover.take_off()
         self.strategies.set_covered(is_on)
 

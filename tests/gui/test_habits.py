@@ -176,6 +176,8 @@ def test_nothing_acts_on_the_picture_behind_the_lab(show, stacks, tmp_path):
     assert window.lab.page.reports.shown[-1].name == "report.json"
     assert not window.playback.play.isChecked()
     assert (window.notice.text, window.image_bar.isVisible()) == ("", False)
+    window.canvas.setFocus()
+    assert window.focusWidget() is window.lab.page.tabs
     press(window, "Ctrl+Z")
     assert len(window.store.session.chain) == 1
     window.browser.opener.open(stacks, follows_on=True)  # As when the file changes.
