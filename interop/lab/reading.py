@@ -18,7 +18,7 @@ from tileloupe.interop.timing.stages import TimedStage
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.text_file import read_typed_text
 
-RECORDING = Path(__file__).with_name("h100.json")
+RECORDING = Path(__file__).with_name("recording.json")
 """The report that ships with the package, for machines without an NVIDIA GPU."""
 
 _MOST_STRATEGIES = 64
