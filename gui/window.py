@@ -117,7 +117,7 @@ class MainWindow(QMainWindow):
         self.objects_dock = ObjectsDock(store, status)
         RegionMouse(canvas, self.regions).clicked_beside.connect(self.objects_dock.select_at)
         self.arrows = ArrowKeys(canvas, self.regions, self.playback.step, self.browser.step)
-        SteadyPicture(canvas)
+        self._steady = SteadyPicture(canvas)
 
         self.comparer = Comparer(store, self.chain_files.ask_for_recipe, limits, self)
         self.similarity = SimilarityPanel(store, status, self)
@@ -319,6 +319,7 @@ class MainWindow(QMainWindow):
     def _follow_cover(self) -> None:
         is_in_lab = self.lab.toggle.isChecked()
         is_covered = is_in_lab or not self.start_screen.isHidden()
+        self._steady.start_anew()
         self.picture_commands.set_enabled(not is_covered)
         self.image_bar.set_covered(is_covered)
         self.status_bar.image.setHidden(is_covered)

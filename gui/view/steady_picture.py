@@ -22,9 +22,10 @@ class SteadyPicture(QObject):
         self._seen = QTimer(self, singleShot=True)
         self._seen.timeout.connect(self._note_seen)
         canvas.aboutToResize.connect(self._follow_area)
-        canvas.store.watch(attrgetter("cursor.series_id"), self._await_picture)
+        canvas.store.watch(attrgetter("cursor.series_id"), self.start_anew)
 
-    def _await_picture(self) -> None:
+    def start_anew(self) -> None:
+        """For a picture that is new, or was covered. Nobody is looking at a place in it yet."""
         self._seen_id = None
         self._seen.stop()
         self._canvas.frameSwapped.connect(self._note_frame, Qt.ConnectionType.UniqueConnection)

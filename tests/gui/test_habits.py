@@ -219,3 +219,15 @@ def test_saving_work_on_an_image_with_no_file_says_that_the_image_is_not_in_it(s
     window = show(noise(20, 30), "invert")
     window.workspaces.save(tmp_path / "a.toml")
     assert "a.toml does not hold the image" in window.notice.text
+
+
+def test_a_fitted_picture_comes_back_from_the_lab_fitted_to_its_room(show):
+    window = show(noise(300, 400))
+    window.lab.open()
+    window.resize(1100, 700)
+    settle(window)
+    window.lab.close()
+    settle(window)
+    canvas = window.canvas
+    assert canvas.camera.zoom == min(canvas.width() / 400, canvas.height() / 300)
+    assert canvas.camera.centre == (200, 150)
