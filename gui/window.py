@@ -117,13 +117,14 @@ class MainWindow(QMainWindow):
         self.objects_dock = ObjectsDock(store, status)
         RegionMouse(canvas, self.regions).clicked_beside.connect(self.objects_dock.select_at)
         self.arrows = ArrowKeys(canvas, self.regions, self.playback.step, self.browser.step)
-        self._steady = SteadyPicture(canvas)
 
         self.comparer = Comparer(store, self.chain_files.ask_for_recipe, limits, self)
         self.similarity = SimilarityPanel(store, status, self)
         self.compare_controls = CompareControls(canvas, self.similarity)
 
         self.lab, self.picture_commands = LabViews(canvas, self, remembers), PictureCommands(self)
+
+        self.lab.about_to_switch.connect(SteadyPicture(canvas).start_anew)
 
         switches = self.overlays.switches | {"log": self.display_dock.log}
         self.window_state = WindowState(self, switches, remembers)
@@ -319,7 +320,6 @@ class MainWindow(QMainWindow):
     def _follow_cover(self) -> None:
         is_in_lab = self.lab.toggle.isChecked()
         is_covered = is_in_lab or not self.start_screen.isHidden()
-        self._steady.start_anew()
         self.picture_commands.set_enabled(not is_covered)
         self.image_bar.set_covered(is_covered)
         self.status_bar.image.setHidden(is_covered)

@@ -27,6 +27,8 @@ class LabViews(QObject):
     """All that the main window shows of the lab."""
 
     failed = Signal(str)
+    about_to_switch = Signal()
+    """The lab is about to cover the picture, or to give way to it."""
 
     def __init__(self, canvas: Canvas, window: QMainWindow, remembers: bool) -> None:
         super().__init__(window)
@@ -112,6 +114,7 @@ class LabViews(QObject):
 
     def _show(self, is_on: bool) -> None:
         page = self.page
+        self.about_to_switch.emit()
         if is_on:
             self._cover.put_on()
         else:
