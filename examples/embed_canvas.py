@@ -4,10 +4,16 @@ import sys
 
 import numpy as np
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QSurfaceFormat
 from PySide6.QtWidgets import QApplication, QLabel, QSlider, QVBoxLayout, QWidget
 
 import tileloupe
 
+# macOS gives OpenGL 4.1 only to a program that asks for it before its application exists.
+gl = QSurfaceFormat()
+gl.setVersion(4, 1)
+gl.setProfile(QSurfaceFormat.OpenGLContextProfile.CoreProfile)
+QSurfaceFormat.setDefaultFormat(gl)
 application = QApplication(sys.argv)
 view, blur, status = tileloupe.ImageWidget(), QSlider(Qt.Orientation.Horizontal), QLabel()
 rows, columns = np.indices((600, 800))

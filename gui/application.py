@@ -15,9 +15,8 @@ from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
 
-NO_GL_CONTEXT = (
-    "this display gives no OpenGL 4.1 context; update the graphics driver, or install Mesa and "
-    "set LIBGL_ALWAYS_SOFTWARE=1"
+NO_GL_CONTEXT = "this display gives no OpenGL 4.1 context; update the graphics driver" + (
+    ", or install Mesa and set LIBGL_ALWAYS_SOFTWARE=1" if sys.platform == "linux" else ""
 )
 
 

@@ -52,7 +52,7 @@ def pytest_configure(config):
     # Compiled kernels go here, not into the user's own cache.
     cache = config.rootpath / ".pytest_cache" / "xdg"
     cache.mkdir(parents=True, exist_ok=True)
-    os.environ["XDG_CACHE_HOME"] = str(cache)
+    os.environ["XDG_CACHE_HOME"] = os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = str(cache)
     # Workers that shared a screen would take the keyboard from each other.
     wants_own_screen = hasattr(config, "workerinput") and shutil.which("Xvfb")
     if sys.platform == "linux" and (wants_own_screen or not os.environ.get("DISPLAY")):
@@ -72,6 +72,7 @@ def fresh_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.getbasetemp() / "homes" / uuid4().hex
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tifffile
 
 from tileloupe.kernels.chain.image_info import Excerpt
@@ -108,7 +109,8 @@ def run_python(*arguments, cwd=ROOT, **environment):
         cwd=cwd,
         env={name: value for name, value in variables.items() if value is not None},
         capture_output=True,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
         timeout=180,
     )
 
@@ -205,3 +207,7 @@ def srgb(light):
     """IEC 61966-2-1."""
     light = np.clip(light, 0, 1)
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+
+
+def posix_only(reason):
+    return pytest.mark.skipif(sys.platform == "win32", reason=f"POSIX only: {reason}")

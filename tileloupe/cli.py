@@ -1,6 +1,7 @@
 """The command line. Commands import the layers only when they run, so that --help is quick."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -95,6 +96,11 @@ def main(arguments: Sequence[str] | None = None, may_ask: bool = False) -> int:
 
 def run() -> NoReturn:
     """The program's entry point."""
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows has a code page, which holds few of the letters that names have.
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8" if sys.platform == "win32" else None
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     status = main(may_ask=True)
     if has_running_work():
         # A codec's C++ aborts the process if the interpreter shuts down around it.

@@ -1,6 +1,7 @@
 """Handing GL textures to CUDA and back. The GL context must be current for every call."""
 
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Any
@@ -36,7 +37,12 @@ def explain_refusal(renderer: str, error: CudaError) -> str:
         "GL is probably on another GPU; start with __NV_PRIME_RENDER_OFFLOAD=1 "
         "__GLX_VENDOR_LIBRARY_NAME=nvidia, or plug the monitor into the NVIDIA card"
     )
-    if is_wsl():
+    if sys.platform == "win32":
+        cure = (
+            "GL is probably on another GPU; in Settings > Display > Graphics, give python.exe "
+            "high performance, or plug the monitor into the NVIDIA card"
+        )
+    elif is_wsl():
         cure = "WSL2 has no sharing; use cuda-host, or run outside WSL"
     return f"CUDA cannot share with OpenGL on {renderer}: {error}. {cure}"
 

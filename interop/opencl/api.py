@@ -1,6 +1,7 @@
 """Checked calls into the OpenCL loader. pyopencl's wheels are built without GL sharing."""
 
 import ctypes
+import sys
 from ctypes import byref, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
@@ -9,6 +10,10 @@ from tileloupe.kernels.errors import GpuError
 _ALL_DEVICES, _GPU = 0xFFFFFFFF, 4
 _DEVICE_TYPE, _DEVICE_NAME = 0x1000, 0x102B
 _MOST = 16
+_LOADER, _CURE = {
+    "win32": ("OpenCL.dll", "it comes with the graphics card's own driver"),
+    "darwin": ("/System/Library/Frameworks/OpenCL.framework/OpenCL", "this macOS has none"),
+}.get(sys.platform, ("libOpenCL.so.1", "install ocl-icd-libopencl1"))
 
 
 class ClDevice(NamedTuple):
@@ -29,9 +34,9 @@ class OpenCl:
 
     def __init__(self) -> None:
         try:
-            self._library = ctypes.CDLL("libOpenCL.so.1")
+            self._library = ctypes.CDLL(_LOADER)
         except OSError as error:
-            raise GpuError("OpenCL is not installed; install ocl-icd-libopencl1") from error
+            raise GpuError(f"OpenCL is not installed; {_CURE}") from error
 
     def call(self, function: str, *arguments: Any) -> None:
         if status := getattr(self._library, function)(*arguments):

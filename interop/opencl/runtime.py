@@ -1,6 +1,7 @@
 """The OpenCL contexts of one GL context. They start on first use, which takes a while."""
 
 import ctypes
+import sys
 from contextlib import closing
 from ctypes import c_uint64, c_void_p
 
@@ -44,6 +45,8 @@ class ClRuntime:
             raise GpuError(
                 "OpenCL finds no GPU to share with; install the OpenCL part of its driver"
             )
+        if sys.platform != "linux":
+            raise GpuError("tileloupe shares with OpenCL only on Linux")
         if current_glx() is None:
             raise GpuError("OpenCL shares only with a GLX context; run with an X display")
 

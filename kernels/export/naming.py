@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -55,7 +56,7 @@ def pair_up(
         return pairing
     places = {path: Path(os.path.abspath(path)) for path in inputs.values()}  # noqa: PTH100
     root = _shared_root(words, list(places.values()))
-    names = {path: _renamed(place.relative_to(root), suffix) for path, place in places.items()}
+    names = {path: _renamed(_below(root, place), suffix) for path, place in places.items()}
     uses = Counter(_key(name) for name in names.values())
     taken = {key for key, count in uses.items() if count == 1}
     for path, name in names.items():
@@ -67,14 +68,22 @@ def pair_up(
     return pairing
 
 
-def stack_named(words: Sequence[Path]) -> tuple[Path, ...]:
-    """The files of the one stack that these name. Raises ImageError."""
+def expanded(words: Sequence[Path]) -> list[Path]:
+    """With each pattern's images in its place, since Windows' shells leave that to the program.
+
+    Raises ImageError.
+    """
     pairing, found = Pairing(), list[Path]()
     for word in words:
         found += _expand(word, word, pairing) if is_pattern(word) else [word]
     if pairing.failures:
         raise ImageError(pairing.failures[0])
-    return stack_from(found)
+    return found
+
+
+def stack_named(words: Sequence[Path]) -> tuple[Path, ...]:
+    """The files of the one stack that these name. Raises ImageError."""
+    return stack_from(expanded(words))
 
 
 def _outputs_below(root: Path, found: Sequence[Path]) -> set[Path]:
@@ -130,13 +139,23 @@ def _fixed_part(word: Path) -> Path:
     return next(each for each in (word, *word.parents) if not is_pattern(each))
 
 
-def _shared_root(words: Sequence[Path], places: list[Path]) -> Path:
-    """The folder that all inputs share.
+def _shared_root(words: Sequence[Path], places: list[Path]) -> Path | None:
+    """The folder that all inputs share, or None if they are on several drives.
 
     Patterns count too, so that an output's name does not depend on what else matches.
     """
     starts = [os.path.abspath(_fixed_part(word)) for word in words if is_pattern(word)]  # noqa: PTH100
-    return Path(os.path.commonpath([*starts, *(place.parent for place in places)]))
+    try:
+        return Path(os.path.commonpath([*starts, *(place.parent for place in places)]))
+    except ValueError:
+        return None
+
+
+def _below(root: Path | None, place: Path) -> Path:
+    """With no root, a drive's letter or a share's name is the first folder."""
+    if root:
+        return place.relative_to(root)
+    return Path(re.sub(r"[:\\?]+", " ", place.drive).strip(), *place.parts[1:])
 
 
 def _renamed(name: Path, suffix: str | None) -> Path:

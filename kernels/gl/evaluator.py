@@ -16,6 +16,7 @@ from tileloupe.kernels.gl.api import check_errors
 from tileloupe.kernels.gl.backend import GlBackend
 from tileloupe.kernels.gl.glx import make_glx_context_current
 from tileloupe.kernels.gl.headless import headless_context
+from tileloupe.kernels.gl.native import make_native_context_current
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture
 from tileloupe.tiles.background import result_of
@@ -26,7 +27,9 @@ _IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _
 
 
 def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
-    """Make a context by EGL, unless only GLX can make one, or only GLX has real hardware."""
+    """On Linux by EGL, unless only GLX can make a context, or only GLX has real hardware."""
+    if make_native_context_current:
+        return _in_own_thread(make_native_context_current)
     has_display = bool(os.environ.get("DISPLAY"))
     try:
         egl = _in_own_thread(headless_context)

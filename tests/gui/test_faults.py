@@ -4,9 +4,9 @@ import subprocess
 import sys
 import time
 from itertools import count
-from pathlib import Path
 
 import numpy as np
+import platformdirs
 import pytest
 import tifffile
 from cuda.bindings import driver as bindings
@@ -164,7 +164,9 @@ def test_a_fault_is_told_and_the_work_is_saved_before_gl_is_touched(show, monkey
     release = TileScheduler.release
 
     def note_and_release(scheduler):
-        saved = [path.read_text() for path in Path(os.environ["XDG_STATE_HOME"]).rglob("*.toml")]
+        saved = [
+            path.read_text() for path in platformdirs.user_state_path("tileloupe").rglob("*.toml")
+        ]
         seen.append((capsys.readouterr().err, "".join(saved)))
         release(scheduler)
 
@@ -295,6 +297,7 @@ def test_the_window_works_with_no_folder_to_write_to(show, tmp_path, monkeypatch
     (tmp_path / "file").touch()
     for kind in ("CACHE", "CONFIG", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / "file" / "below"))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path / "file" / "below"))
     monkeypatch.setattr(pyramid_source, "_SMALL_PIXELS", 0)
     tifffile.imwrite(tmp_path / "a.tif", np.full((3000, 3000), 55, np.uint8), tile=(256, 256))
     window = show(tmp_path / "a.tif", size=SIZE, remembers=True)

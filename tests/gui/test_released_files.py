@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import tifffile
+from platformdirs import user_config_path, user_state_path
 from PySide6.QtCore import Qt
 
 from tests.gui.driving import picture, settle
@@ -23,12 +24,10 @@ BLANK = np.zeros((8, 8), np.uint8)
 def home(tmp_path, monkeypatch):
     """The user's home folder, with each file where the release kept it."""
     home = shutil.copytree(RELEASED, tmp_path / "ada")
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
-    monkeypatch.setenv("XDG_STATE_HOME", str(home / ".local/state"))
     for name, place in (
         ("job/workspace.toml", "job/workspace.toml"),
-        ("unsaved.toml", ".local/state/tileloupe/unsaved/0f9b21a9.toml"),
-        ("settings.json", ".config/tileloupe/settings.json"),
+        ("unsaved.toml", user_state_path("tileloupe") / "unsaved/0f9b21a9.toml"),
+        ("settings.json", user_config_path("tileloupe") / "settings.json"),
     ):
         text = (home / name).read_text("utf-8").replace("/home/ada", home.as_posix())
         (home / place).parent.mkdir(parents=True, exist_ok=True)

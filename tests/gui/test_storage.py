@@ -137,8 +137,9 @@ def test_the_command_line_opens_a_workspace(sample, tmp_path):
 
 
 CRASH = """
-import os, signal, sys
+import psutil, sys
 from pathlib import Path
+from platformdirs import user_state_path
 from tests.gui import driving
 from tileloupe.gui.application import application
 from tileloupe.kernels.filters import FILTERS
@@ -146,8 +147,8 @@ application()
 window = driving.open_window(Path(sys.argv[1]), remembers=True)
 window.chain_dock.add(FILTERS["invert"])
 window.regions.add((1, 2), (3, 4), False)
-driving.wait_until(lambda: list(Path(os.environ["XDG_STATE_HOME"]).rglob("*.toml")))
-os.kill(os.getpid(), signal.SIGKILL)
+driving.wait_until(lambda: list(user_state_path("tileloupe").rglob("*.toml")))
+psutil.Process().kill()
 """
 
 

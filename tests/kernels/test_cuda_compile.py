@@ -220,7 +220,7 @@ def test_cubins_are_cached_on_disk_and_a_damaged_one_is_compiled_again(tmp_path,
 
     cubin, _ = fetch()
     assert fetch() == (cubin, 1)
-    (file,) = (tmp_path / "tileloupe" / "cubins").iterdir()
+    (file,) = cubin_cache.CubinCache("any").folder.iterdir()
     file.write_bytes(file.read_bytes()[:-9])
     assert fetch() == (cubin, 2)
     assert fetch(80)[1] == 3

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from PIL import Image
 
 import tileloupe
 from benchmarks.slides import write_sharing_tiles
-from tests.support import GEO_TAGS, ROOT, nodata_tag, noise, run_python, whole
+from tests.support import GEO_TAGS, ROOT, nodata_tag, noise, posix_only, run_python, whole
 from tileloupe.cli import main
 from tileloupe.kernels.export.batch import run_batch
 from tileloupe.kernels.export.manifest import DoneList
@@ -205,11 +204,12 @@ def test_a_full_disk_harms_no_earlier_file(tmp_path):
     assert {(tmp_path / name).read_text() for name in names} == {"earlier"}
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGINT])
+@posix_only("it needs a pseudo-terminal, and files with no name")
+@pytest.mark.parametrize("blow", ["SIGKILL", "SIGINT"])
 def test_a_kill_leaves_nothing_and_a_terminal_has_seen_the_bar(tmp_path, blow):
     source = write_sharing_tiles(tmp_path / "in.tif", 40_000, has_pyramid=False)
     (tmp_path / "out.tif").write_text("earlier")
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     words = "run", source, "-o", tmp_path / "out.tif", "--overwrite", "--backend", "cpu"
     environment = os.environ | {"TERM": "xterm"}
     process = subprocess.Popen(
@@ -219,7 +219,7 @@ def test_a_kill_leaves_nothing_and_a_terminal_has_seen_the_bar(tmp_path, blow):
     seen = b""
     while b" 1%" not in seen:
         seen += os.read(screen, 999)
-    process.send_signal(blow)
+    process.send_signal(signal.Signals[blow])
     assert process.wait(20) != 0
     os.close(screen)
     assert sorted(each.name for each in tmp_path.iterdir()) == ["in.tif", "out.tif"]

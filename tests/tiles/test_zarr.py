@@ -10,7 +10,6 @@ import pytest
 import tifffile
 import xarray
 import zarr
-from ome_zarr_models.v05 import Image as OmeImage
 
 import tileloupe
 from tests.tiles import instruments
@@ -104,7 +103,8 @@ def test_an_export_is_valid_and_has_the_axes_sizes_and_levels(compression):
     tifffile.imwrite("a.ome.tif", NOISE, ome=True, metadata=notes)
     assert not run("a.ome.tif", "-o", "a.ome.zarr", "--compression", compression)
     group = zarr.open_group("a.ome.zarr", mode="r")
-    ome = OmeImage.from_zarr(group).ome_attributes
+    models = pytest.importorskip("ome_zarr_models.v05", exc_type=ImportError)
+    ome = models.Image.from_zarr(group).ome_attributes
     scales, expected = ome.multiscales[0], NOISE.swapaxes(0, 2)
     assert [(axis.name, axis.unit) for axis in scales.axes] == [
         ("t", "second"),

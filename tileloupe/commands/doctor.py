@@ -26,7 +26,11 @@ def _context() -> AbstractContextManager[object]:
     """
     from tileloupe.kernels.gl.glx import make_glx_context_current
     from tileloupe.kernels.gl.headless import headless_context
+    from tileloupe.kernels.gl.native import make_native_context_current
 
+    if make_native_context_current:
+        make_native_context_current()
+        return nullcontext()
     if os.environ.get("DISPLAY"):
         with suppress(GpuError):
             make_glx_context_current()

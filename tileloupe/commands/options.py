@@ -1,6 +1,7 @@
 """Options and checks that commands share."""
 
 import signal
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -159,6 +160,5 @@ def system_libraries() -> Iterator[None]:
     try:
         yield
     except (ImportError, OSError, AttributeError) as error:
-        raise GpuError(
-            f"a system library for OpenGL or Qt is missing ({error}); scripts/run installs it"
-        ) from error
+        cure = "scripts/run installs it" if sys.platform == "linux" else "update the system"
+        raise GpuError(f"a system library for OpenGL or Qt is missing ({error}); {cure}") from error

@@ -88,6 +88,10 @@ def view(
         check_output(screenshot, _PICTURE_SUFFIXES, paths)
     may_explain = partial(opening_at_launch, files, not screenshot)
     with may_explain():
+        if any("*" in str(path) or "?" in str(path) for path in paths):
+            from tileloupe.kernels.export.naming import expanded
+
+            paths = expanded(paths)
         reports = _reports_among(paths)
     lab = lab or bool(reports)
     paths = [path for path in paths if path not in reports]

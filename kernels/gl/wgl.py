@@ -1,0 +1,52 @@
+"""An offscreen GL context on Windows, from WGL."""
+
+import ctypes
+import struct
+from ctypes import c_int, c_void_p
+from typing import Any
+
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
+
+# Such a window gets no broadcasts, whose senders would wait for a thread that never answers.
+_MESSAGE_ONLY = c_void_p(-3)
+_DRAW_TO_WINDOW, _SUPPORT_OPENGL = 0x04, 0x20
+_PIXEL_FORMAT = struct.pack("<2HI2B30x", 40, 1, _DRAW_TO_WINDOW | _SUPPORT_OPENGL, 0, 32)
+_MAJOR_VERSION, _MINOR_VERSION, _PROFILE_MASK, _CORE_PROFILE = 0x2091, 0x2092, 0x9126, 1
+_NO_CONTEXT = "no OpenGL 4.1 context could be made ({}); install the graphics card's own driver"
+
+
+def _call(library: str, name: str, *arguments: Any, returns: Any = c_void_p) -> Any:
+    function = getattr(ctypes.CDLL(library), name)
+    function.restype = returns
+    if not (result := function(*arguments)):
+        raise GpuError(_NO_CONTEXT.format(f"{name} failed"))
+    return returns(result)
+
+
+def make_wgl_context_current() -> None:
+    """Give the calling thread a context for life."""
+    place = 0, 0, 1, 1, _MESSAGE_ONLY
+    window = _call("user32", "CreateWindowExW", 0, "STATIC", None, 0, *place, None, None, None)
+    surface = _call("user32", "GetDC", window)
+    ctypes.CDLL("opengl32")  # GDI looks for pixel formats only once this is loaded.
+    chosen = _call("gdi32", "ChoosePixelFormat", surface, _PIXEL_FORMAT, returns=c_int)
+    _call("gdi32", "SetPixelFormat", surface, chosen, _PIXEL_FORMAT, returns=c_int)
+    # Only a context of the old kind can tell where the function for the new kind is.
+    old = _call("opengl32", "wglCreateContext", surface)
+    _call("opengl32", "wglMakeCurrent", surface, old, returns=c_int)
+    try:
+        context = _core_context(surface)
+    finally:
+        _call("opengl32", "wglDeleteContext", old, returns=c_int)
+    _call("opengl32", "wglMakeCurrent", surface, context, returns=c_int)
+
+
+def _core_context(surface: c_void_p) -> c_void_p:
+    address = _call("opengl32", "wglGetProcAddress", b"wglCreateContextAttribsARB")
+    create = ctypes.CFUNCTYPE(c_void_p)(address.value)
+    for major, minor in (COMPUTE_VERSION, MINIMUM_VERSION):
+        wanted = _MAJOR_VERSION, major, _MINOR_VERSION, minor, _PROFILE_MASK, _CORE_PROFILE
+        if context := create(surface, None, (c_int * 7)(*wanted, 0)):
+            return c_void_p(context)
+    raise GpuError(_NO_CONTEXT.format("the driver has only older versions"))
