@@ -209,5 +209,8 @@ def srgb(light):
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
+OTHER_GPU_CURE = "high performance" if sys.platform == "win32" else "__NV_PRIME_RENDER_OFFLOAD=1"
+
+
 def posix_only(reason):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"POSIX only: {reason}")

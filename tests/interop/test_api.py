@@ -9,7 +9,7 @@ from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.interop.test_capture import POSITION, draw_quad, with_quad
-from tests.support import ROOT, gl_image, noise, run_python
+from tests.support import OTHER_GPU_CURE, ROOT, gl_image, noise, run_python
 from tileloupe import TileloupeError, interop
 from tileloupe.interop import (
     Capture,
@@ -161,7 +161,7 @@ def test_gl_on_another_gpu_is_explained(texture, engine, monkeypatch, function):
     driver = Driver(Recorder(FakeDriver(), **{function: 304}))
     monkeypatch.setattr(shared, "started_driver", lambda: driver)
     renderer = re.escape(engine.devices.renderer.name)
-    with pytest.raises(TileloupeError, match=rf"{renderer}.*another GPU.*PRIME_RENDER_OFFLOAD"):
+    with pytest.raises(TileloupeError, match=rf"{renderer}.*another GPU.*{OTHER_GPU_CURE}"):
         share_texture(texture().name)
 
 

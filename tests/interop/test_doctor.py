@@ -4,6 +4,7 @@ import pytest
 from cuda.bindings import nvrtc
 
 from tests.fake_driver import FakeDriver, Recorder
+from tests.support import posix_only
 from tileloupe.interop.lab.doctor import diagnose
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.cuda.driver import Driver
@@ -51,6 +52,7 @@ def test_a_missing_nvrtc(monkeypatch):
     assert "NVRTC is missing" in found.machine["nvrtc"]
 
 
+@posix_only("these are the cures for Linux")
 @pytest.mark.parametrize(
     ("kernel", "cure"),
     [("6.1.0-generic", "PRIME_RENDER_OFFLOAD"), ("5.15-microsoft-standard-WSL2", "WSL2")],

@@ -7,7 +7,7 @@ import pytest
 from cuda.bindings import driver as bindings
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.support import filtered, noise, reference, run_frame, run_python
+from tests.support import OTHER_GPU_CURE, filtered, noise, reference, run_frame, run_python
 from tileloupe.interop import Capture, mapped
 from tileloupe.interop.api import handles as shared
 from tileloupe.interop.engine import Engine
@@ -108,7 +108,7 @@ def test_refused_sharing_explains_itself_and_auto_falls_back(start, call, code):
     for name in CUDA_STRATEGIES:
         with pytest.raises(GpuError) as refusal:
             engine.choose(name)
-        for part in (engine.devices.renderer.name, f"({code})", "__NV_PRIME_RENDER_OFFLOAD=1"):
+        for part in (engine.devices.renderer.name, f"({code})", OTHER_GPU_CURE):
             assert part in str(refusal.value)
     assert engine.choose("auto").name == "cuda-host"
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import ndimage
 
 import tileloupe
-from tests.support import assert_agrees, noise, python_calls, run_python, untiled
+from tests.support import assert_agrees, noise, posix_only, python_calls, run_python, untiled
 from tileloupe.kernels import reference
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cpu import CpuEvaluator, evaluator, opencv
@@ -247,6 +247,7 @@ def test_scipy_serves_beside_a_broken_or_old_cv2(tmp_path, module):
     assert (process.stdout, process.stderr) == ("7\n", "")
 
 
+@posix_only("Windows has no empty variable")
 @pytest.mark.parametrize(("qt", "expected"), [("import PySide6", "None mine"), ("", "cv2 cv2")])
 def test_opencvs_qt_settings_are_undone_only_beside_our_qt(tmp_path, qt, expected):
     names = "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"
@@ -260,6 +261,7 @@ def test_opencvs_qt_settings_are_undone_only_beside_our_qt(tmp_path, qt, expecte
     assert process.stdout.strip() == expected, process.stderr
 
 
+@posix_only("it forks")
 def test_a_forked_child_filters_after_its_parent_has_used_opencvs_threads():
     code = (
         "import os, signal, cv2, numpy, tileloupe\n"

@@ -8,7 +8,7 @@ import pytest
 import tifffile
 
 import tileloupe
-from tests.support import noise, run_python
+from tests.support import noise, posix_only, run_python
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.exchange import producer_stream
 
@@ -150,6 +150,7 @@ else:
 """
 
 
+@posix_only("it forks")
 def test_a_forked_child_is_told_to_spawn_and_auto_takes_the_cpu():
     auto, gl, cuda = run_python("-c", FORKING, CUDA_VISIBLE_DEVICES="").stdout.splitlines()
     assert auto == "254"
@@ -173,6 +174,7 @@ print(backends.choose_evaluator("gl", ()).renderer.name)
 """
 
 
+@posix_only("Windows has neither EGL nor GLX")
 @pytest.mark.parametrize(
     ("hardware", "chosen"), [("GLX", "GPU GLX"), ("EGL GLX", "GPU EGL"), ("none", "llvmpipe EGL")]
 )

@@ -132,7 +132,7 @@ def test_a_bad_shape_is_named_and_never_dropped_silently(tmp_path):
         ("a.roi", b"Iout\0\xe4\0", "damaged or cut off"),
         ("a.zip", b"PK\3\4", "not a zip file"),
         ("a.txt", b"", "ends in one of"),
-        ("gone.roi", None, "No such file"),
+        ("gone.roi", None, "(No such file|not found|cannot find)"),
     ],
 )
 def test_a_bad_file_gets_one_line(tmp_path, name, content, cause):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from tests.support import posix_only
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.chain.syntax import format_step, parse_chain, parse_step
 from tileloupe.kernels.errors import FilterError
@@ -77,6 +78,7 @@ def test_other_spellings(text, written):
     assert parse_step(written) == parse_step(text)
 
 
+@posix_only("Windows forbids quotes in a name")
 def test_any_file_name_survives_writing(tmp_path):
     path = tmp_path / """a, "b" [it's]=1.tif"""
     tifffile.imwrite(path, np.ones((2, 2), np.uint8))

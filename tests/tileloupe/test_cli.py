@@ -1,10 +1,11 @@
 import json
+import sys
 
 import numpy as np
 import pytest
 import tifffile
 
-from tests.support import ROOT, noise, run_python
+from tests.support import ROOT, noise, posix_only, run_python
 from tileloupe.cli import main
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.filters import FILTERS
@@ -106,7 +107,7 @@ def test_bench_writes_reports_of_a_frame_with_gl_work_in_flight(tmp_path):
     [
         ({}, True),
         (NO_DISPLAY, True),
-        (NO_DISPLAY | {"__EGL_VENDOR_LIBRARY_FILENAMES": "no"}, False),
+        (NO_DISPLAY | {"__EGL_VENDOR_LIBRARY_FILENAMES": "no"}, sys.platform != "linux"),
     ],
 )
 def test_the_doctor_answers_whatever_is_missing(environment, has_gl):
@@ -167,16 +168,19 @@ def test_a_named_strategy_that_cannot_run_is_an_error(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@posix_only("Windows always has a display")
 def test_the_window_without_a_display():
     assert_one_line(tileloupe(**NO_DISPLAY), 1, "no display", "bench")
 
 
+@posix_only("it switches off GLX")
 def test_a_display_without_opengl():
     process = tileloupe(QT_XCB_GL_INTEGRATION="none")
     assert process.returncode == 1
     assert "no OpenGL 4.1 context" in process.stderr.splitlines()[-1]
 
 
+@posix_only("Windows always has a display")
 def test_qt_that_cannot_start():
     assert_one_line(tileloupe(QT_QPA_PLATFORM="absent"), 1, "Qt cannot start", "absent")
 

@@ -3,7 +3,7 @@
 import pytest
 import tifffile
 
-from tests.support import noise, run_python
+from tests.support import noise, posix_only, run_python
 
 # It prints each window that comes up, and picks the file in PICK if it is offered a choice.
 LAUNCH = """
@@ -59,6 +59,7 @@ def test_a_file_that_does_not_open_is_explained(folder, options, pick, status, s
     assert process.stderr == f"tileloupe: c{REASON}\n"
 
 
+@posix_only("Windows always has a display")
 def test_with_no_display_it_is_only_printed(folder):
     nowhere = dict.fromkeys(("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
     process = run_python("-m", "tileloupe", "bad.png", cwd=folder, **nowhere)

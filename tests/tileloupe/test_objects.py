@@ -12,6 +12,7 @@ from skimage import measure
 
 import tileloupe
 from tests.kernels.objects.expected import blobs, discs
+from tests.support import posix_only
 from tileloupe.cli import main
 
 
@@ -74,6 +75,7 @@ def test_files_and_frames_go_into_one_table_and_a_bad_file_stops_nothing(objects
     assert rows_of("again.csv") == rows
 
 
+@posix_only("Windows forbids quotes in a name")
 def test_no_objects_give_a_heading_and_names_stay_text(objects):
     save("none.tif", np.zeros((9, 9)))
     assert objects("none.tif", "-o", "none.csv") == 0

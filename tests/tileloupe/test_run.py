@@ -190,6 +190,7 @@ print([main([*words, name]) for name in sys.argv[1:]])
 """
 
 
+@posix_only("it limits the size of files with setrlimit")
 def test_a_full_disk_harms_no_earlier_file(tmp_path):
     names = [f"a.{ending}" for ending in ("exr", "jpg", "npy", "png", "tif")]
     save(tmp_path / "in.png", pixels=noise(300, 300))
@@ -326,6 +327,7 @@ run()
 """
 
 
+@posix_only("Windows has no SIGTERM")
 def test_a_polite_kill_is_prompt_and_leaves_no_partial_file(tmp_path):
     save(tmp_path / "in" / "a.png", tmp_path / "in" / "b.png")
     words = "run", tmp_path / "in", "-o", tmp_path / "out", "--format", "npy", "--backend", "cpu"

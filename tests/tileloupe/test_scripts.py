@@ -2,9 +2,10 @@ import subprocess
 
 import pytest
 
-from tests.support import ROOT
+from tests.support import ROOT, posix_only
 
 
+@posix_only("the scripts are for Bash")
 @pytest.mark.parametrize(
     ("answer", "extra"),
     [

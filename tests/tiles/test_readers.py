@@ -256,7 +256,7 @@ def test_scattered_samples_are_read_in_runs(tmp_path, monkeypatch, order, most_b
     monkeypatch.setattr(raw, "_MOST_BYTES_READ", most_bytes)
     monkeypatch.setattr(raw, "_MOST_BYTES_HELD", 3 * most_bytes)
     if not has_preadv:
-        monkeypatch.delattr(os, "preadv")
+        monkeypatch.delattr(os, "preadv", raising=False)
     array = np.asarray(noise(7, 1030, 3, "uint16"), ">u2", order=order)
     image = open_image(save(tmp_path / "a.npy", array))
     np.testing.assert_array_equal(image.read(0, 0, 1030, 7), array)

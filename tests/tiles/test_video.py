@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import noise, whole
+from tests.support import noise, posix_only, whole
 from tests.tiles import instruments
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
@@ -271,6 +271,7 @@ def test_the_decode_limit_holds(tmp_path):
         ImageFile(write(tmp_path / "a.avi", "mpeg4"), Limits(decode_limit=1000))
 
 
+@posix_only("the name has bytes and signs that Windows forbids")
 @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="it lists open files as Linux does")
 def test_the_file_is_not_kept_open(tmp_path):
     path = write(tmp_path / "a.mp4", "mpeg4").rename(tmp_path / "caf\udce9: 100%d.mp4")

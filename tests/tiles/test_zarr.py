@@ -3,6 +3,7 @@
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -175,7 +176,7 @@ def test_labels_are_written_and_read_as_labels(tmp_path, capsys):
     found = tileloupe.objects("a.zarr", from_labels="a.zarr/labels/x.zarr")
     np.testing.assert_array_equal(found.labels, group["0"])
     main(["info", "a.zarr"])
-    assert "label image: a.zarr/labels/x.zarr" in capsys.readouterr().out
+    assert f"label image: {Path('a.zarr/labels/x.zarr')}" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("store", ["v2", "v3", "hdf5"])
