@@ -38,6 +38,7 @@ from tileloupe.gui.measure.region_editor import RegionEditor
 from tileloupe.gui.measure.region_mouse import RegionMouse
 from tileloupe.gui.notice import NoticeBar
 from tileloupe.gui.objects.dock import ObjectsDock
+from tileloupe.gui.objects.progress import show_work_in
 from tileloupe.gui.overlays.stack import OverlayStack
 from tileloupe.gui.picture_commands import PictureCommands
 from tileloupe.gui.session import workspace
@@ -286,22 +287,10 @@ class MainWindow(QMainWindow):
         )
 
     def _connect_objects(self) -> None:
-        dock, bar = self.objects_dock, self.status_bar
-        state, saver = dock.counter.state, dock.saver
+        dock, state = self.objects_dock, self.objects_dock.counter.state
         dock.preset_picked.connect(self.chain_files.load_recipe)
         state.watch(attrgetter("count"), lambda: self.canvas.show_count(state.value.count))
-        counting, saving = (bar.new_activity(each.cancel) for each in (dock.counter, saver.task))
-
-        def show_progress() -> None:
-            if state.value.is_searching:
-                counting.show_progress("Counting objects", state.value.share_done or 0)
-            else:
-                counting.hide()
-
-        state.watch(attrgetter("share_done", "is_searching"), show_progress)
-        saver.advanced.connect(saving.show_progress)
-        saver.task.finished.connect(saving.hide)
-        saver.saved.connect(lambda path: bar.showMessage(f"Saved {path}", 3000))
+        show_work_in(self.status_bar, dock)
 
     def _connect_start_screen(self) -> None:
         screen = self.start_screen

@@ -1,7 +1,8 @@
 // Samples bilinearly at mapped positions. Those are doubles, since an image may be millions of pixels wide.
 
 struct Arguments : Blocks {
-    double xx, xy, x0, yx, yy, y0;  // Scaled by 2 ** FRACTION_BITS.
+    // Scaled by 2 ** FRACTION_BITS. For old NVRTC, a name such as xy would be taken for a swizzle.
+    double x_by_x, x_by_y, x0, y_by_x, y_by_y, y0;
     double outside_colour, outside_alpha, black;
     int given_x, given_y, wanted_x, wanted_y;
 };
@@ -23,8 +24,8 @@ extern "C" __global__ void run(const Arguments arguments) {
     const int last = given.channels - 1;
     fill(arguments.out, [&](int f, int y, int x, int c) {
         double column = arguments.wanted_x + x, row = arguments.wanted_y + y;
-        Between across(arguments.xx * column + (arguments.xy * row + arguments.x0), arguments.given_x);
-        Between down(arguments.yx * column + (arguments.yy * row + arguments.y0), arguments.given_y);
+        Between across(arguments.x_by_x * column + (arguments.x_by_y * row + arguments.x0), arguments.given_x);
+        Between down(arguments.y_by_x * column + (arguments.y_by_y * row + arguments.y0), arguments.given_y);
         Blend blend;
 #pragma unroll
         for (int tap = 0; tap < 4; ++tap) {
