@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from PySide6.QtCore import QEvent, QSize, Signal
 from PySide6.QtGui import QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QDockWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QDockWidget, QLayout, QVBoxLayout, QWidget
 
 from tileloupe.gui.fields import leave_field_on_enter
 
@@ -55,6 +55,16 @@ class Dock(QDockWidget):
     def __init__(self, title: str) -> None:
         super().__init__(title)
         self.setObjectName(title)  # A remembered layout knows it by this.
+
+    def set_rows(self, controls: QLayout, content: QWidget, height: int) -> None:
+        """A row of controls above the content, as the docks along the bottom have it."""
+        panel = Panel(800, height)
+        column = QVBoxLayout(panel)
+        column.setContentsMargins(6, 2, 6, 2)
+        column.setSpacing(3)
+        column.addLayout(controls)
+        column.addWidget(content, 1)
+        self.setWidget(panel)
 
     def come_forward(self) -> None:
         self.show()

@@ -87,7 +87,7 @@ class MainWindow(QMainWindow):
         self._connect()
         self._connect_objects()
         self._connect_start_screen()
-        self.has_remembered_layout = self.window_state.restore()
+        self.window_state.restore()
 
     def _make_views(self, driver: Driver | None, limits: Limits, remembers: bool) -> None:
         store = self.store

@@ -11,11 +11,10 @@ from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QSplitter,
-    QVBoxLayout,
 )
 
 from tileloupe.gui.actions import button_for, command
-from tileloupe.gui.dock import Dock, LateChart, Panel
+from tileloupe.gui.dock import Dock, LateChart
 from tileloupe.gui.measure import sheets
 from tileloupe.gui.measure.figures_table import FiguresTable
 from tileloupe.gui.measure.profile_plot import ProfilePlot
@@ -126,13 +125,7 @@ class MeasureDock(Dock):
             halves.addWidget(half)
         self.profile.hide()
         halves.setSizes([700, 300])
-        content = Panel(800, 190)
-        column = QVBoxLayout(content)
-        column.setContentsMargins(6, 2, 6, 2)
-        column.setSpacing(3)
-        column.addLayout(row)
-        column.addWidget(halves, 1)
-        self.setWidget(content)
+        self.set_rows(row, halves, 190)
 
     @property
     def _cursor(self) -> ImageCursor:

@@ -6,10 +6,10 @@ from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QMenu, QSplitter, QVBoxLayout
+from PySide6.QtWidgets import QMenu, QSplitter
 
 from tileloupe.gui.actions import button_for, command, fill, menu_button, session_switch, switch
-from tileloupe.gui.dock import Dock, Panel
+from tileloupe.gui.dock import Dock
 from tileloupe.gui.objects.counter import ObjectCounter
 from tileloupe.gui.objects.histogram import ObjectHistogram
 from tileloupe.gui.objects.options_form import OptionsForm
@@ -98,13 +98,7 @@ class ObjectsDock(Dock):
             parts.addWidget(part)
             parts.setStretchFactor(parts.count() - 1, stretch)
         parts.setSizes([300, 400, 280])
-        content = Panel(800, 210)
-        column = QVBoxLayout(content)
-        column.setContentsMargins(6, 2, 6, 2)
-        column.setSpacing(3)
-        column.addLayout(row)
-        column.addWidget(parts, 1)
-        self.setWidget(content)
+        self.set_rows(row, parts, 210)
 
     def _set_counting(self, is_on: bool) -> None:
         session = self._store.session

@@ -1,7 +1,7 @@
 """The start screen. It covers the canvas, which goes on painting the test chart beneath it."""
 
 from functools import partial
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from tileloupe.gui.start.page import StartChoice, StartPage
 from tileloupe.gui.storage.window_state import WindowState
 from tileloupe.gui.storage.workspaces import WorkspaceController
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.kernels.presets import PRESETS
+from tileloupe.kernels.presets import PRESETS, summary_of
 
 _MOST_FILES, _MOST_UNSAVED = 6, 2
 
@@ -187,10 +187,7 @@ class StartScreen(QScrollArea):
         ]
 
     def _preset(self, path: Path) -> StartChoice:
-        """A preset's opening comment says what it is for."""
-        lines = path.read_text(encoding="utf-8").splitlines()
-        comment = takewhile(lambda line: line.startswith("#"), lines)
-        purpose = " ".join(line.lstrip("# ") for line in comment).partition(". ")[0].rstrip(".")
+        purpose = summary_of(path).rstrip(".")
         return StartChoice(path.stem, purpose, "tune", partial(self.preset_picked.emit, path))
 
 
