@@ -2,10 +2,11 @@
 
 from operator import attrgetter
 
-from PySide6.QtCore import QObject, QRect, Qt, QTimer
+from PySide6.QtCore import QObject, QRect, QTimer
 
 from tileloupe.gui.session.camera import View
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.gl_view import AFTER_PAINTING
 
 
 class SteadyPicture(QObject):
@@ -19,6 +20,7 @@ class SteadyPicture(QObject):
         self._held: View | None = None
         """The view that stands in for the fitted one, which is right for `_fitted_area`."""
         self._fitted_area = QRect()
+        self._awaits_frame = False
         self._seen = QTimer(self, singleShot=True)
         self._seen.timeout.connect(self._note_seen)
         canvas.aboutToResize.connect(self._follow_area)
@@ -28,11 +30,15 @@ class SteadyPicture(QObject):
         """For a picture that is new, or was covered. Nobody is looking at a place in it yet."""
         self._seen_id = None
         self._seen.stop()
-        self._canvas.frameSwapped.connect(self._note_frame, Qt.ConnectionType.UniqueConnection)
+        if not self._awaits_frame:
+            self._awaits_frame = True
+            # Queued behind the frame's status, since no other frame may follow.
+            self._canvas.painted.connect(self._note_frame, AFTER_PAINTING)
 
     def _note_frame(self) -> None:
-        if self._canvas.status.value.is_drawn:
-            self._canvas.frameSwapped.disconnect(self._note_frame)
+        if self._awaits_frame and self._canvas.status.value.is_drawn:
+            self._awaits_frame = False
+            self._canvas.painted.disconnect(self._note_frame)
             self._seen.start(0)  # After the layout of the docks that came with the image.
 
     def _note_seen(self) -> None:

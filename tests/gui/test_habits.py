@@ -8,11 +8,12 @@ from PySide6.QtGui import QAccessible, QContextMenuEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QComboBox, QDockWidget, QToolBar, QWidget
 
-from tests.gui.driving import action_named, hover, press, settle, wait_until
+from tests.gui.driving import action_named, hover, press, settle, show_image, wait_until
 from tests.support import ROOT, noise
 from tileloupe.gui.notice import Tone
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.export.options import Options
+from tileloupe.tiles.source import ArraySource
 
 CTRL = Qt.KeyboardModifier.ControlModifier
 
@@ -93,6 +94,15 @@ def test_no_dock_bar_or_banner_moves_the_picture(show, is_fitted):
             [on_window(window, at, at) for at in (0, 100)], places, atol=1e-6
         )
     assert bool(window.store.session.view.centre) == bool(view.centre)
+
+
+def test_a_picture_that_takes_one_frame_is_held_too(show):
+    window = show(noise(30, 40, 1))
+    show_image(window, ArraySource(noise(60, 80, 1)))
+    settle(window)
+    place = on_window(window, 50, 50)
+    press(window, "F2")
+    assert on_window(window, 50, 50) == pytest.approx(place)
 
 
 def test_success_warning_and_error_look_different_and_a_success_goes(show, tmp_path):
