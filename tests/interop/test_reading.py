@@ -18,10 +18,10 @@ def test_a_released_report_opens_whole(name):
     assert json.loads(to_json(load_report(path))) == json.loads(path.read_text())
 
 
-def test_the_shipped_recording_is_from_an_h200_and_answers_both_questions():
+def test_the_shipped_recording_is_from_an_h100_and_answers_both_questions():
     report = load_report(RECORDING)
-    assert "H200" in report.machine["cuda_device"]
-    assert "H200" in report.machine["gl_renderer"]
+    assert "H100" in report.machine["cuda_device"]
+    assert "H100" in report.machine["gl_renderer"]
     assert (report.image, report.filters, report.headline[0].tiles) == ("Test chart", [], 64)
     batching, sharing = answers(report)
     assert batching.pair == ("cuda-batched", "cuda-per-tile")
