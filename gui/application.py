@@ -18,6 +18,11 @@ from tileloupe.kernels.gl.renderer import COMPUTE_VERSION, MINIMUM_VERSION
 NO_GL_CONTEXT = "this display gives no OpenGL 4.1 context; update the graphics driver" + (
     ", or install Mesa and set LIBGL_ALWAYS_SOFTWARE=1" if sys.platform == "linux" else ""
 )
+_NO_QT_CURE = (
+    "check DISPLAY, and that Qt's xcb libraries are installed"
+    if sys.platform == "linux"
+    else "check QT_QPA_PLATFORM and QT_PLUGIN_PATH, or install PySide6 again"
+)
 
 
 def application() -> QApplication:
@@ -61,8 +66,11 @@ def _start_up_failure_in_one_line() -> Iterator[None]:
     def on_message(kind: QtMsgType, _context: QMessageLogContext, text: str) -> None:
         remarks.append(text.strip().partition("\n")[0])
         if kind == QtMsgType.QtFatalMsg:
-            cure = "check DISPLAY, and that Qt's xcb libraries are installed"
-            print(f"tileloupe: Qt cannot start ({remarks[0]}); {cure}", file=sys.stderr, flush=True)
+            print(
+                f"tileloupe: Qt cannot start ({remarks[0]}); {_NO_QT_CURE}",
+                file=sys.stderr,
+                flush=True,
+            )
             os._exit(1)
 
     qInstallMessageHandler(on_message)

@@ -1,5 +1,6 @@
 """Helpers that tests in several folders share."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -214,3 +215,17 @@ OTHER_GPU_CURE = "high performance" if sys.platform == "win32" else "__NV_PRIME_
 
 def posix_only(reason):
     return pytest.mark.skipif(sys.platform == "win32", reason=f"POSIX only: {reason}")
+
+
+def wine_lacks(what):
+    is_wine = sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+    return pytest.mark.skipif(is_wine, reason=f"Wine 8 lacks {what}")
+
+
+NEEDS_SYMBOLIC_LINKS = posix_only("an ordinary user of Windows may not make symbolic links")
+LATIN_1_NAME = pytest.param("caf\udce9.png", marks=posix_only("a name on Windows is not bytes"))
+
+
+def link(name, target):
+    """A second name for a file: a symbolic link, or a hard one on Windows."""
+    (Path(name).hardlink_to if sys.platform == "win32" else Path(name).symlink_to)(target)

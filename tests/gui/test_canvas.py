@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QApplication
 
 from tests.gui.driving import (
     hover,
@@ -180,7 +181,8 @@ window.close()
 
 
 def test_fractional_scaling_paints_every_pixel_even_with_a_stray_wayland_variable():
+    platform = QApplication.platformName()
     process = run_python(
-        "-c", SCALED, QT_SCALE_FACTOR="1.5", WAYLAND_DISPLAY="dummy", QT_QPA_PLATFORM="xcb"
+        "-c", SCALED, QT_SCALE_FACTOR="1.5", WAYLAND_DISPLAY="dummy", QT_QPA_PLATFORM=platform
     )
     assert process.returncode == 0, process.stderr

@@ -1,4 +1,5 @@
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -150,10 +151,11 @@ window.regions.add((1, 2), (3, 4), False)
 driving.wait_until(lambda: list(user_state_path("tileloupe").rglob("*.toml")))
 psutil.Process().kill()
 """
+KILLED = signal.SIGTERM if sys.platform == "win32" else -signal.SIGKILL  # As psutil does it.
 
 
 def test_unsaved_work_comes_back_after_a_kill_once(show, sample):
-    assert run_python("-c", CRASH, sample.with_name("a.tif")).returncode == -signal.SIGKILL
+    assert run_python("-c", CRASH, sample.with_name("a.tif")).returncode == KILLED
     window = show(BLANK, size=SIZE, remembers=True)
     window.workspaces.recover(at_once=False)
     assert "unsaved work: a.tif" in window.notice.text

@@ -247,7 +247,6 @@ def test_scipy_serves_beside_a_broken_or_old_cv2(tmp_path, module):
     assert (process.stdout, process.stderr) == ("7\n", "")
 
 
-@posix_only("Windows has no empty variable")
 @pytest.mark.parametrize(("qt", "expected"), [("import PySide6", "None mine"), ("", "cv2 cv2")])
 def test_opencvs_qt_settings_are_undone_only_beside_our_qt(tmp_path, qt, expected):
     names = "QT_QPA_PLATFORM_PLUGIN_PATH", "QT_QPA_FONTDIR"

@@ -1,5 +1,6 @@
 from concurrent.futures import CancelledError
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -55,8 +56,9 @@ def test_each_compression_is_read_by_libtiff(run, tmp_path, compression):
     ramp = np.add.outer(np.arange(300) // 3, np.arange(400) // 4)
     pixels = np.dstack([ramp, 255 - ramp, ramp // 2]).astype(np.uint8)
     run(pixels, "a.tif", compression=compression)
-    with Image.open(tmp_path / "a.tif") as picture:
-        gap = np.abs(np.asarray(picture.convert("RGB")).astype(int) - pixels).max()
+    # Pillow's libtiff has no zstd on Windows.
+    found = imagecodecs.tiff_decode((tmp_path / "a.tif").read_bytes())[..., :3]
+    gap = np.abs(found.astype(int) - pixels).max()
     assert gap <= (3 if compression == "jpeg" else 0)
 
 

@@ -199,6 +199,7 @@ print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
 """
 
 
+@posix_only("Windows has neither EGL nor GLX")
 def test_an_x_error_while_trying_glx_does_not_end_the_process():
     process = run_python("-c", A_DISPLAY_THAT_REFUSES)
     assert (process.returncode, process.stdout) == (0, "254\n"), process.stderr

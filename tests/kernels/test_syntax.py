@@ -78,9 +78,17 @@ def test_other_spellings(text, written):
     assert parse_step(written) == parse_step(text)
 
 
-@posix_only("Windows forbids quotes in a name")
-def test_any_file_name_survives_writing(tmp_path):
-    path = tmp_path / """a, "b" [it's]=1.tif"""
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a, b [it's]=1.tif",
+        pytest.param(
+            """a, "b" [it's]=1.tif""", marks=posix_only("Windows forbids quotes in a name")
+        ),
+    ],
+)
+def test_any_file_name_survives_writing(tmp_path, name):
+    path = tmp_path / name
     tifffile.imwrite(path, np.ones((2, 2), np.uint8))
     step = Step.with_defaults(FILTERS["flat-field"]).updated({"flat": path})
     assert parse_step(format_step(step)).values[0].path == path

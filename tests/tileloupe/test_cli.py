@@ -45,10 +45,10 @@ def test_bench_json(engine, screen):
 
 
 def test_bench_table_keeps_a_file_name_as_text(tmp_path):
-    path = tmp_path / "[bold]a:smile:.tif"
+    path = tmp_path / ("[bold]a.tif" if sys.platform == "win32" else "[bold]a:smile:.tif")
     tifffile.imwrite(path, noise(9, 9))
     process = tileloupe("bench", path, "--tiles", "2", "--strategy", "cpu")
-    assert process.stdout.splitlines()[0] == "[bold]a:smile:.tif, uint8: plain copy"
+    assert process.stdout.splitlines()[0] == f"{path.name}, uint8: plain copy"
     assert process.stdout.splitlines()[5].split()[:2] == ["cpu", "2"]
 
 
@@ -180,7 +180,7 @@ def test_a_display_without_opengl():
     assert "no OpenGL 4.1 context" in process.stderr.splitlines()[-1]
 
 
-@posix_only("Windows always has a display")
+@posix_only("on Windows, Qt first waits in a message box of its own")
 def test_qt_that_cannot_start():
     assert_one_line(tileloupe(QT_QPA_PLATFORM="absent"), 1, "Qt cannot start", "absent")
 

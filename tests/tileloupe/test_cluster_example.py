@@ -15,7 +15,7 @@ import psutil
 import pytest
 from PIL import Image
 
-from tests.support import ROOT, noise, run_python
+from tests.support import ROOT, noise, posix_only, run_python
 
 PAGE = (ROOT / "docs/export.md").read_text(encoding="utf-8")
 (EXAMPLE,) = (each for each in re.findall(r"```sh\n(.*?)```", PAGE, re.S) if "dask " in each)
@@ -58,6 +58,7 @@ def listening_addresses(shell):
     ]
 
 
+@posix_only("the example is for a POSIX shell")
 def test_the_cluster_listens_only_on_loopback_and_verifies_what_it_skips(tmp_path):
     pytest.importorskip("distributed")
     (tmp_path / "scans").mkdir()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import RELEASED, noise
+from tests.support import NEEDS_SYMBOLIC_LINKS, RELEASED, noise
 from tileloupe.cli import main
 from tileloupe.kernels.export import batch
 from tileloupe.kernels.export import manifest as done
@@ -137,7 +137,7 @@ def after_a_file_of_another_size(run):
         by_a_run_of_one_file,
         by_a_batch_with_its_own_list,
         as_the_window_exports,
-        through_a_link,
+        pytest.param(through_a_link, marks=NEEDS_SYMBOLIC_LINKS),
         after_deleting_it,
         after_a_file_of_another_size,
     ],

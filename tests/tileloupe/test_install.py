@@ -7,9 +7,10 @@ import zipfile
 
 import pytest
 
-from tests.support import ROOT, run_python
+from tests.support import ROOT, run_python, wine_lacks
 
 uv = pytest.importorskip("uv", reason="building needs uv, from the dev extra")
+pytestmark = wine_lacks("bcryptprimitives.dll, which uv needs")
 
 FOLDERS = ["tiles", "kernels", "interop", "gui", "docs", "tileloupe"]
 
@@ -28,7 +29,7 @@ def assert_runs_from(site, tmp_path):
     assert process.returncode == 0, process.stderr
     assert process.stdout.startswith(str(site))
     assert (tmp_path / "out.png").stat().st_size > 100_000
-    assert (site / "bin" / "tileloupe").exists()
+    assert shutil.which("tileloupe", path=site / "bin")
 
 
 @pytest.fixture

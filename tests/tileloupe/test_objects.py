@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -12,7 +13,6 @@ from skimage import measure
 
 import tileloupe
 from tests.kernels.objects.expected import blobs, discs
-from tests.support import posix_only
 from tileloupe.cli import main
 
 
@@ -55,7 +55,7 @@ def test_files_and_frames_go_into_one_table_and_a_bad_file_stops_nothing(objects
     assert "bad.tif" in objects.err
     frames = [("in/a.tif", 0, one), *(("in/b.tif", n, mask) for n, mask in enumerate(stack))]
     expected = [
-        (name, frame, part.label, part.area, part.centroid[1])
+        (os.path.normpath(name), frame, part.label, part.area, part.centroid[1])
         for name, frame, mask in frames
         for part in measure.regionprops(measure.label(mask))
     ]
@@ -75,12 +75,13 @@ def test_files_and_frames_go_into_one_table_and_a_bad_file_stops_nothing(objects
     assert rows_of("again.csv") == rows
 
 
-@posix_only("Windows forbids quotes in a name")
 def test_no_objects_give_a_heading_and_names_stay_text(objects):
     save("none.tif", np.zeros((9, 9)))
     assert objects("none.tif", "-o", "none.csv") == 0
     assert rows_of("none.csv") == []
     name = '=1+1,"null"],[ü.tif'
+    if sys.platform == "win32":  # It forbids quotes in a name.
+        name = name.replace('"', "")
     save(name, discs((30, 30), (8, 8, 3), (20, 20, 0)))
     assert objects(name, "-o", "t.csv") == 0
     assert [(row["file"], row["circularity"] == "") for row in rows_of("t.csv")] == [

@@ -14,7 +14,7 @@ from tileloupe.kernels.chain.syntax import format_step
 from tileloupe.kernels.chain.user_kernel import catalog_with
 
 FILTERS = [
-    'flat-field:flat="{folder}/flat.png",dark="{folder}/dark.png"',
+    'flat-field:flat="{flat}",dark="{dark}"',
     "levels:low=4,high=90%,gamma=1.25,channels=[0,2]",
     "invert:channels=[1]",
     "threshold:level=40%,channels=[2]",
@@ -61,7 +61,8 @@ SCENE_RACE = "--scene deferred --size 64x48"
 def test_the_recipe_opens_whole():
     folder = RELEASED / "batch"
     chain = recipe.load(folder / "recipe.toml", catalog_with([folder / "vignette.glsl"]))
-    assert list(map(format_step, chain)) == [text.format(folder=folder) for text in FILTERS]
+    files = {"flat": folder / "flat.png", "dark": folder / "dark.png"}
+    assert list(map(format_step, chain)) == [text.format(**files) for text in FILTERS]
 
 
 @pytest.mark.parametrize("output", BATCHES)

@@ -16,7 +16,17 @@ from PIL import Image
 
 import tileloupe
 from benchmarks.slides import write_sharing_tiles
-from tests.support import GEO_TAGS, ROOT, nodata_tag, noise, posix_only, run_python, whole
+from tests.support import (
+    GEO_TAGS,
+    NEEDS_SYMBOLIC_LINKS,
+    ROOT,
+    link,
+    nodata_tag,
+    noise,
+    posix_only,
+    run_python,
+    whole,
+)
 from tileloupe.cli import main
 from tileloupe.kernels.export.batch import run_batch
 from tileloupe.kernels.export.manifest import DoneList
@@ -63,7 +73,7 @@ def test_info_describes_a_file(cli):
 
 def test_nothing_is_replaced_unless_asked_and_an_input_never(cli):
     save("a.png", "b.png")
-    Path("link.png").symlink_to("a.png")
+    link("link.png", "a.png")
     assert cli("run", "a.png", "-o", "b.png", "-f", "invert") == 1
     assert "add --overwrite" in cli.err
     for output in ("a.png", "link.png", "."):
@@ -228,9 +238,11 @@ def test_a_kill_leaves_nothing_and_a_terminal_has_seen_the_bar(tmp_path, blow):
 
 
 def is_writing(process, folder):
-    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+    if sys.platform != "linux":  # An unfinished file has a name there, but may be another's.
+        return any(folder.glob(".*.partial")) and any(folder.glob("*.png"))
+    for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
         with suppress(OSError):
-            if link.readlink().is_relative_to(folder):
+            if descriptor.readlink().is_relative_to(folder):
                 return True
     return False
 
@@ -289,7 +301,7 @@ def test_another_runs_outputs_are_inputs_only_when_their_folder_is_named(cli):
 
 def test_a_recipe_never_replaces_an_image(cli):
     save("a.png")
-    Path("link.toml").symlink_to("a.png")
+    link("link.toml", "a.png")
     freezing, flat = ("-f", "otsu", "--freeze-on", "a.png"), ("-f", "flat-field:flat=a.png")
     for output, words in (("a.png", freezing), ("link.toml", freezing), ("link.toml", flat)):
         assert cli("recipe", output, *words, "--overwrite") == 2
@@ -346,10 +358,15 @@ def test_a_pattern_may_start_in_a_folder_with_brackets(cli):
     assert files_in("out") == ["sub/a.png"]
 
 
-@pytest.mark.parametrize("bad", ["x" * 300 + ".png", "loop/a.png"], ids=["too long", "a loop"])
+@pytest.mark.parametrize(
+    "bad",
+    ["x" * 300 + ".png", pytest.param("loop/a.png", marks=NEEDS_SYMBOLIC_LINKS)],
+    ids=["too long", "a loop"],
+)
 def test_a_path_that_cannot_be_looked_at_fails_alone(cli, bad):
     save("a.png")
-    Path("loop").symlink_to("loop")
+    if bad.startswith("loop"):
+        Path("loop").symlink_to("loop")
     assert cli("run", bad, "a.png", "-o", "out", "--backend", "cpu") == 1
     assert cli.out.startswith("1 written, 1 failed")
     for words in ((bad, "-o", "b.png"), ("a.png", "-o", bad), ("a.png", "-o", bad[:-4])):

@@ -12,7 +12,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from tests.support import noise, whole
+from tests.support import LATIN_1_NAME, noise, whole
 from tests.tiles import instruments
 from tests.tiles.test_readers import save
 from tileloupe.tiles.errors import ImageError
@@ -386,7 +386,7 @@ def test_openimageio_leaves_alone_what_has_a_reader_of_its_own(tmp_path, ending)
     assert oiio_reader.read(Candidate(path, path.read_bytes(), 2**30)) is None
 
 
-@pytest.mark.parametrize("name", ["a\N{NO-BREAK SPACE}b\N{IDEOGRAPHIC SPACE}", "caf\udce9"])
+@pytest.mark.parametrize("name", ["a\N{NO-BREAK SPACE}b\N{IDEOGRAPHIC SPACE}", LATIN_1_NAME])
 @pytest.mark.parametrize("ending", ["png", "exr", "tga"])
 def test_an_odd_name_needs_no_link(tmp_path, monkeypatch, name, ending):
     monkeypatch.setattr(Path, "symlink_to", None)

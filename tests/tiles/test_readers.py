@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 import tileloupe
-from tests.support import ROOT, noise, whole
+from tests.support import LATIN_1_NAME, ROOT, noise, whole
 from tileloupe.tiles.errors import ImageError
 from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.image import ImageFile, open_image
@@ -98,7 +98,7 @@ def test_a_fourth_band_is_not_alpha_and_byte_order_does_not_matter(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["Größe 1.JPG", "no extension", "wrong.tif", "frame%04d #.png", "caf\udce9.png"]
+    "name", ["Größe 1.JPG", "no extension", "wrong.tif", "frame%04d #.png", LATIN_1_NAME]
 )
 def test_the_content_decides_the_format(tmp_path, name):
     pixels = noise(5, 7)

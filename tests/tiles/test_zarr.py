@@ -13,6 +13,7 @@ import xarray
 import zarr
 
 import tileloupe
+from tests.support import wine_lacks
 from tests.tiles import instruments
 from tileloupe import TileloupeError
 from tileloupe.cli import main
@@ -98,13 +99,14 @@ def test_a_missing_extra_gets_the_command_that_installs_it(monkeypatch):
 
 
 @pytest.mark.parametrize("compression", ["zstd", "deflate", "none"])
+@wine_lacks("bcryptprimitives.dll, which the validator's pydantic needs")
 def test_an_export_is_valid_and_has_the_axes_sizes_and_levels(compression):
     notes = {"axes": "ZCTYX", "PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25, "PhysicalSizeZ": 2}
     notes |= {"TimeIncrement": 3, "Channel": {"Name": ["a", "b", "c"]}}
     tifffile.imwrite("a.ome.tif", NOISE, ome=True, metadata=notes)
     assert not run("a.ome.tif", "-o", "a.ome.zarr", "--compression", compression)
     group = zarr.open_group("a.ome.zarr", mode="r")
-    models = pytest.importorskip("ome_zarr_models.v05", exc_type=ImportError)
+    models = pytest.importorskip("ome_zarr_models.v05")
     ome = models.Image.from_zarr(group).ome_attributes
     scales, expected = ome.multiscales[0], NOISE.swapaxes(0, 2)
     assert [(axis.name, axis.unit) for axis in scales.axes] == [
