@@ -58,13 +58,17 @@ nvrtc_extra() {
 
 uv_command() { has_command uv && echo uv || echo "$root/.tools/bin/uv"; }
 
+install_uv() {
+  has_command "$(uv_command)" || PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet \
+    --target "$root/.tools" --constraint "$root/constraints.txt" uv >&2
+}
+
 # Arguments: the NVRTC extra or an empty string, then any further extra.
 install_python_packages() {
   local uv extras
   extras=$(echo $* | tr ' ' ,)
+  install_uv
   uv=$(uv_command)
-  has_command "$uv" || PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet \
-    --target "$root/.tools" --constraint "$root/constraints.txt" uv >&2
   if [[ ! -x $venv/bin/python ]]; then
     say "fetching Python packages into .venv"
     "$uv" venv --quiet --clear --python '>=3.11' "$venv"
