@@ -1,52 +1,38 @@
 """Every filter, by name. To add one, declare it in a file here and list it below."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from types import MappingProxyType
 
 from tileloupe.kernels.chain.declaration import Filter
-from tileloupe.kernels.filters import (
-    along_axis,
-    calibrate,
-    channels,
-    clahe,
-    colour,
-    edges,
-    find_levels,
-    flat_field,
-    geometry,
-    other_image,
-    shape,
-    smooth,
-    tone,
-)
+
+
+def _declared(module: str, *names: str) -> tuple[Filter, ...]:
+    return tuple(getattr(import_module(f"{__name__}.{module}"), name) for name in names)
+
 
 KINDS: Mapping[str, tuple[Filter, ...]] = MappingProxyType(
     {
         "Tone": (
-            *(tone.LEVELS, tone.INVERT, tone.THRESHOLD, tone.LINEAR, tone.LOG, tone.CURVES),
-            *(colour.WHITE_BALANCE, colour.SATURATION, tone.TONEMAP),
+            *_declared("tone", "LEVELS", "INVERT", "THRESHOLD", "LINEAR", "LOG", "CURVES"),
+            *_declared("colour", "WHITE_BALANCE", "SATURATION"),
+            *_declared("tone", "TONEMAP"),
         ),
-        "Smooth": (smooth.GAUSSIAN, smooth.BOX, smooth.MEDIAN, smooth.BILATERAL),
-        "Sharpen and edges": (edges.UNSHARP, edges.SOBEL, edges.LAPLACIAN, edges.CONVOLVE),
-        "Shape": (shape.ERODE, shape.DILATE, shape.OPEN, shape.CLOSE, shape.TOP_HAT, shape.SPECKS),
+        "Smooth": _declared("smooth", "GAUSSIAN", "BOX", "MEDIAN", "BILATERAL"),
+        "Sharpen and edges": _declared("edges", "UNSHARP", "SOBEL", "LAPLACIAN", "CONVOLVE"),
+        "Shape": _declared("shape", "ERODE", "DILATE", "OPEN", "CLOSE", "TOP_HAT", "SPECKS"),
         "Calibrate": (
-            flat_field.FLAT_FIELD,
-            calibrate.SUBTRACT_BACKGROUND,
-            calibrate.REMOVE_OUTLIERS,
-            calibrate.LOCAL_THRESHOLD,
+            *_declared("flat_field", "FLAT_FIELD"),
+            *_declared("calibrate", "SUBTRACT_BACKGROUND", "REMOVE_OUTLIERS", "LOCAL_THRESHOLD"),
         ),
         "Whole image": (
-            find_levels.AUTO_LEVELS,
-            find_levels.OTSU,
-            find_levels.LI,
-            find_levels.TRIANGLE,
-            find_levels.NOISE_THRESHOLD,
-            clahe.CLAHE,
+            *_declared("find_levels", "AUTO_LEVELS", "OTSU", "LI", "TRIANGLE", "NOISE_THRESHOLD"),
+            *_declared("clahe", "CLAHE"),
         ),
-        "Geometry": (geometry.CROP, geometry.FLIP, geometry.ROTATE, geometry.RESIZE, geometry.BIN),
-        "Stacks": (along_axis.PROJECT, along_axis.SMOOTH_FRAMES),
-        "Second image": (other_image.COMBINE, other_image.ALIGN),
-        "Channels and type": (channels.GREY, channels.SELECT, channels.STAINS, channels.CONVERT),
+        "Geometry": _declared("geometry", "CROP", "FLIP", "ROTATE", "RESIZE", "BIN"),
+        "Stacks": _declared("along_axis", "PROJECT", "SMOOTH_FRAMES"),
+        "Second image": _declared("other_image", "COMBINE", "ALIGN"),
+        "Channels and type": _declared("channels", "GREY", "SELECT", "STAINS", "CONVERT"),
     }
 )
 FILTERS: Mapping[str, Filter] = MappingProxyType(
