@@ -2,7 +2,9 @@
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QDockWidget, QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QDockWidget, QFrame, QWidget
+
+from tileloupe.gui.view.cover import CanvasCover
 
 _COMMAND_KEYS = (
     Qt.KeyboardModifier.ControlModifier
@@ -16,52 +18,37 @@ def _leaves(event: QKeyEvent) -> bool:
     return event.key() == (Qt.Key.Key_W if is_command else Qt.Key.Key_Escape)
 
 
-class Cover(QScrollArea):
-    """A page over the whole canvas, for which the docks make way.
-
-    The canvas stays where it is, since it would lose its GL context or never get one otherwise,
-    and races run in that context.
-    """
+class Cover(CanvasCover):
+    """The lab's page over the canvas, for which the docks make way."""
 
     dismissed = Signal()
 
     def __init__(self, canvas: QWidget, page: QWidget, focused: QWidget) -> None:
         """`focused` is the part of the page that takes the focus in the canvas's stead."""
-        super().__init__(canvas, widgetResizable=True)
-        # Qt would never paint a canvas that is wholly covered, and this frame is not opaque.
-        self.setFrameShape(QFrame.Shape.StyledPanel)
-        self._canvas, self._hidden_docks = canvas, list[QDockWidget]()
-        self._focused = focused
+        self._hidden_docks, self._focused = list[QDockWidget](), focused
+        super().__init__(canvas)
+        self.setFrameShape(QFrame.Shape.StyledPanel)  # This frame is not opaque.
         self.setWidget(page)
-        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
-        self.setCursor(Qt.CursorShape.ArrowCursor)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hide()
 
     def put_on(self) -> None:
-        canvas, window = self._canvas, self._canvas.window()
+        window = self.window()
         docks = [dock for dock in window.findChildren(QDockWidget) if not dock.isFloating()]
         # Of docks in tabs, the one in front is shown again last.
         open_docks = (dock for dock in docks if not dock.isHidden())
         self._hidden_docks = sorted(open_docks, key=lambda d: not d.visibleRegion().isEmpty())
         for dock in self._hidden_docks:
             dock.hide()
-        # Only now, since a filter is called for every event, and would slow a slider.
-        for watched in (canvas, window):
-            watched.installEventFilter(self)
-        canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setGeometry(canvas.rect())
+        window.installEventFilter(self)
+        self.cover()
         self.show()
         self.raise_()
         self._focused.setFocus()
 
     def take_off(self) -> None:
-        canvas = self._canvas
-        for watched in (canvas, canvas.window()):
-            watched.removeEventFilter(self)
-        canvas.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        canvas.setFocus()
+        self.window().removeEventFilter(self)
+        self.uncover()
+        self.covered.setFocus()
         self.hide()
         for dock in self._hidden_docks:
             dock.show()
@@ -69,9 +56,7 @@ class Cover(QScrollArea):
         self._hidden_docks = []
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize and watched is self._canvas:
-            self.setGeometry(self._canvas.rect())
-        elif event.type() == QEvent.Type.FocusIn and watched is self._canvas:
+        if event.type() == QEvent.Type.FocusIn and watched is self.parent():
             self._focused.setFocus()
         elif event.type() == QEvent.Type.Close:  # The window must remember the user's own docks.
             self.dismissed.emit()

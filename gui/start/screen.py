@@ -6,14 +6,15 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QScrollArea
+from PySide6.QtWidgets import QFrame
 
 from tileloupe.gui.start.page import StartChoice, StartPage
 from tileloupe.gui.storage.window_state import WindowState
 from tileloupe.gui.storage.workspaces import WorkspaceController
 from tileloupe.gui.view.canvas import Canvas
+from tileloupe.gui.view.cover import CanvasCover
 from tileloupe.kernels.presets import PRESETS, summary_of
 
 _MOST_FILES, _MOST_UNSAVED = 6, 2
@@ -28,7 +29,7 @@ class StartCommands(NamedTuple):
     guide: QAction
 
 
-class StartScreen(QScrollArea):
+class StartScreen(CanvasCover):
     """What a window with no image offers. Once shown, it stays until there is work to see."""
 
     toggled = Signal(bool)
@@ -48,12 +49,8 @@ class StartScreen(QScrollArea):
         self._stood_over: object = None
         self._window_state, self._workspaces = window_state, workspaces
         self.setAccessibleName("Start screen")
-        self.setWidgetResizable(True)
         self.setFrameShape(QFrame.Shape.NoFrame)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.viewport().setAutoFillBackground(False)
-        self.setCursor(Qt.CursorShape.ArrowCursor)
         # Qt's own `hide`, and no part that a slider's step changes, so that costs a step nothing.
         canvas.store.watch(attrgetter("cursor.image", "reference"), self.hide)
         canvas.store.history.watch(attrgetter("position"), self.hide)
@@ -75,21 +72,16 @@ class StartScreen(QScrollArea):
     def event(self, event: QEvent) -> bool:
         kind = event.type()
         if kind == QEvent.Type.ShowToParent:
-            self._cover()
+            self.cover()
         elif kind == QEvent.Type.Hide and self.isHidden():
             # Before Qt passes the focus on to whatever comes next.
             if (focused := self.window().focusWidget()) and self.isAncestorOf(focused):
                 self._canvas.setFocus()
         elif kind == QEvent.Type.HideToParent and self.page:
-            self._uncover()
+            self.uncover()
         elif kind == QEvent.Type.PaletteChange and self.page:
             self._fill()
         return super().event(event)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize and watched is self.parent():
-            self.setGeometry(self._canvas.rect())
-        return super().eventFilter(watched, event)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """With `autoFillBackground`, Qt would count the canvas as hidden and stop painting it."""
@@ -99,16 +91,13 @@ class StartScreen(QScrollArea):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """No key reaches the canvas."""
 
-    def _cover(self) -> None:
-        self._canvas.installEventFilter(self)
-        self._canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setGeometry(self._canvas.rect())
+    def cover(self) -> None:
+        super().cover()
         self._fill()
         self.toggled.emit(True)
 
-    def _uncover(self) -> None:
-        self._canvas.removeEventFilter(self)
-        self._canvas.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+    def uncover(self) -> None:
+        super().uncover()
         self._drop_page()
         self.toggled.emit(False)
 

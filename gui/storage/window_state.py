@@ -46,14 +46,13 @@ class WindowState(QObject):
         }
         one_of(self, self.themes.values())
 
-    def restore(self) -> bool:
-        """Says whether there was a layout to restore."""
+    def restore(self) -> None:
         window = self._window
         try:
             kept = preferences.load() if self._is_on else Preferences()
         except TileloupeError as error:
             self.failed.emit(str(error))
-            return False
+            return
         if QApplication.applicationName() != NAME:  # Another program's colours are its own.
             self.themes["system"].setChecked(True)
         elif kept.theme in THEMES:
@@ -64,10 +63,9 @@ class WindowState(QObject):
         window.restoreGeometry(kept.geometry)
         # The bars come and go with the image, and not with the layout.
         bars = {bar: bar.isHidden() for bar in window.findChildren(QToolBar)}
-        has_layout = window.restoreState(kept.docks)
+        window.restoreState(kept.docks)
         for bar, is_hidden in bars.items():
             bar.setHidden(is_hidden)
-        return has_layout
 
     def save(self) -> None:
         window = self._window
