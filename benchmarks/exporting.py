@@ -1,6 +1,6 @@
 """`tileloupe run` from tiled TIFF to tiled TIFF: its memory, how it scales, and against libvips.
 
-python -m benchmarks.exporting [--side N] [--backend NAME]      # needs pyvips for the comparison
+python -m benchmarks.exporting [--side N] [--backend NAME] [--rounds N]      # needs pyvips
 """
 
 import argparse
@@ -18,7 +18,6 @@ import tileloupe
 from benchmarks.slides import write_flat, write_sharing_tiles
 
 FILTERS = "-f", "unsharp:sigma=2,amount=1", "-f", "levels:low=10,high=240"
-_ROUNDS = 3
 # The same arithmetic: v + (v - blur), then 10..240 to 0..255, rounded once.
 _VIPS = """
 import sys, pyvips
@@ -45,12 +44,12 @@ def ours(source: Path, output: Path, backend: str) -> tuple[float, float]:
     return timed("-m", "tileloupe", "run", source, "-o", output, "--backend", backend, *FILTERS)
 
 
-def against_vips(folder: Path, side: int, backend: str) -> None:
+def against_vips(folder: Path, side: int, backend: str, rounds: int) -> None:
     """The best of a few runs of each, taken in turns."""
     source, output = write_flat(folder / "in.tif", side), folder / "a.tif"
     variants = {folder / "b.tif": ("float", "pyramid"), folder / "c.tif": ("integer", "flat")}
     runs: dict[Path, list[tuple[float, float]]] = {path: [] for path in (output, *variants)}
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         runs[output].append(ours(source, output, backend))
         for theirs, variant in variants.items():
             runs[theirs].append(timed("-c", _VIPS, source, theirs, *variant))
@@ -82,13 +81,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=16384)
     parser.add_argument("--backend", default="auto")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
         # Once unmeasured, so that kernels are compiled.
         ours(write_flat(folder / "in.tif", 512), folder / "a.tif", arguments.backend)
         if importlib.util.find_spec("pyvips"):
-            against_vips(folder, arguments.side, arguments.backend)
+            against_vips(folder, arguments.side, arguments.backend, arguments.rounds)
         scaling(folder, arguments.side * 5 // 8, arguments.backend)
 
 
