@@ -53,9 +53,8 @@ def test_filters_are_found_added_moved_bypassed_and_removed(show, qtbot):
 
 def test_every_filter_in_the_menu_shows_its_result(show):
     window = show(PIXELS, size=SIZE)
-    *kinds, _presets = filter(
-        None, (each.menu() for each in window.chain_dock.picker.menu.actions())
-    )
+    entries = window.chain_dock.picker.menu.actions()  # PySide 6.8 drops a menu with its entry.
+    *kinds, _presets = filter(None, (each.menu() for each in entries))
     actions = [action for kind in kinds for action in kind.actions()]
     assert [action.text() for action in actions] == list(FILTERS)
     for action in (each for each in actions if each.text() in SAME_SIZE_FILTERS):
