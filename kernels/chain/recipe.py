@@ -13,13 +13,14 @@ import tomli_w
 from tileloupe.kernels.chain.parameters import File
 from tileloupe.kernels.chain.parameters.base import as_text
 from tileloupe.kernels.chain.parameters.numbers import read_number
+from tileloupe.kernels.chain.preparation import split_after_preparation
 from tileloupe.kernels.chain.steps import Chain, Step, spelling_key
 from tileloupe.kernels.chain.syntax import Catalog, find_filter, parse_step, settings_to_write
 from tileloupe.kernels.chain.user_kernel import catalog_with, filter_of
 from tileloupe.kernels.compile.plan import check_halo
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import FILTERS, own_filters
-from tileloupe.kernels.presets import PRESETS, recipe_named
+from tileloupe.kernels.presets import PRESETS, is_preset, recipe_named
 from tileloupe.tiles.atomic import write_atomically
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.paths import exists
@@ -47,16 +48,20 @@ def assemble(
     filters: Sequence[str | Callable[..., Any]],
     kernels: Iterable[Path | Callable[..., Any]],
 ) -> tuple[Chain, Catalog]:
-    """Make a chain of a recipe followed by filters. With neither, the chain is the kernels."""
+    """Make a chain of a recipe followed by filters. With neither, the chain is the kernels.
+
+    A preset follows those of the filters that prepare the image.
+    """
     catalog = catalog_with(kernels)
     if not (recipe or filters):
         filters = [declared.name for declared in own_filters(catalog)]
     loaded = load(recipe, catalog) if recipe else ()
-    added = (
+    added = tuple(
         parse_step(each, catalog) if isinstance(each, str) else Step.with_defaults(filter_of(each))
         for each in filters
     )
-    chain = (*loaded, *added)
+    before, after = split_after_preparation(added) if recipe and is_preset(recipe) else ((), added)
+    chain = (*before, *loaded, *after)
     check_halo(chain)
     return chain, catalog
 

@@ -9,6 +9,7 @@ from tileloupe.kernels.chain.parameters import Choice, Intensity, Number, WholeN
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.stages.moves import ResampleStage, ViewStage, WarpStage, outside_of
+from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Boundary, Stage
 from tileloupe.kernels.stages.taps import AxisResampling
 from tileloupe.tiles.affine import Affine
@@ -62,7 +63,7 @@ FLIP = Boundary(
 
 
 @dataclass(frozen=True)
-class _Fill(Intensity):
+class Fill(Intensity):
     """An intensity that may also be missing."""
 
     @property
@@ -78,6 +79,18 @@ class _Fill(Intensity):
 
     def plain(self, value: Any) -> float | str:
         return _MISSING if value == _MISSING else super().plain(value)
+
+
+def filled_with(fill: float | None, shape: Shape) -> tuple[float, float]:
+    """The colour and the alpha where a move uncovers the canvas. Raises FilterError."""
+    if fill is None:
+        return outside_of(shape)
+    if math.isnan(fill) and not (shape.stored_format.is_float or shape.has_gaps):
+        raise FilterError(
+            f"{shape.stored_format.dtype} has no missing value to fill with; give a number, or put "
+            f"convert:dtype=float32 first"
+        )
+    return fill, shape.format.white
 
 
 def _refuse_labels(before: Stage, cure: str) -> None:
@@ -97,16 +110,7 @@ def _rotate(before: Stage, degrees: float, fill: float | None) -> Stage:
     if is_right_angle:
         return ViewStage(before, move, width, height)
     _refuse_labels(before, "turn the image before they are found")
-    if (
-        fill is not None
-        and math.isnan(fill)
-        and not (shape.stored_format.is_float or shape.has_gaps)
-    ):
-        raise FilterError(
-            f"{shape.stored_format.dtype} has no missing value to fill with; give a number, or put "
-            f"convert:dtype=float32 first"
-        )
-    outside = outside_of(shape) if fill is None else (fill, shape.format.white)
+    outside = filled_with(fill, shape)
     return WarpStage(before, shape.moved(move, width, height).unrounded(), move, outside)
 
 
@@ -115,7 +119,7 @@ ROTATE = Boundary(
     summary="Turn the image anticlockwise, on a canvas that grows to hold it",
     parameters=(
         Number("degrees", 90, "The angle", -360, 360, usual=(-180, 180)),
-        _Fill("fill", None, "The value in the corners; auto is 0, transparent or nodata"),
+        Fill("fill", None, "The value in the corners; auto is 0, transparent or nodata"),
     ),
     stage=_rotate,
     moves_the_scene=True,

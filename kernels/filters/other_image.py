@@ -1,5 +1,6 @@
 """Steps with a second image: arithmetic between the two, and aligning one to the other."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from threading import Lock
@@ -8,9 +9,10 @@ from typing import Any
 from tileloupe.kernels.chain.parameters import Choice, File, SideFile
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters.channels import fill_alpha
+from tileloupe.kernels.filters.geometry import Fill, filled_with
 from tileloupe.kernels.filters.phase_correlation import shift_between
 from tileloupe.kernels.stages.frames import SourceFrames
-from tileloupe.kernels.stages.moves import outside_of, warp_for
+from tileloupe.kernels.stages.moves import warp_for
 from tileloupe.kernels.stages.operations import Block
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Boundary, Portion, Pull, Stage
@@ -102,8 +104,12 @@ class _AlignStage(Stage):
     reads_whole_frames = True
     halo = 1
 
-    def __init__(self, before: Stage, to: SideFile | None) -> None:
-        shape = before.shape.unrounded()
+    def __init__(self, before: Stage, to: SideFile | None, match: str, fill: float | None) -> None:
+        shape, layout = before.shape.unrounded(), before.shape.stored_format
+        # A black edge would be the largest difference from the second image.
+        is_missing = fill is None and layout.is_float and not layout.has_alpha
+        self._outside = filled_with(math.nan if is_missing else fill, before.shape)
+        self._by_phase = match == "phase"
         self._other = _OtherImage(to, "align:to", shape)
         if geo.is_placed(ground := self._other.shape.metadata.geo_tags):
             tags = geo.placed_as(shape.metadata.geo_tags, ground)
@@ -114,7 +120,7 @@ class _AlignStage(Stage):
         given = self.input.shape
         for frame, target in portion.each_frame(out):
             move = self.move_of_frame(frame.positions[0], pull)
-            reach, warp = warp_for(frame, move, given, outside_of(given))
+            reach, warp = warp_for(frame, move, given, self._outside)
             pull.operations.warp(pull.block(self.input, reach), warp, given.format, target)
 
     def move_of_frame(self, position: int, pull: Pull) -> Affine:
@@ -128,14 +134,25 @@ class _AlignStage(Stage):
         moving = pull.read(self.input, portion)[0, ..., : shape.format.colour_channels]
         fixed = other.frames.read(other.portion_for(portion))[0]
         with _correlating:
-            down, across = shift_between(fixed[..., : other.shape.format.colour_channels], moving)
+            down, across = shift_between(
+                fixed[..., : other.shape.format.colour_channels], moving, self._by_phase
+            )
         return Affine.shift(across, down)
 
 
 ALIGN = Boundary(
     name="align",
     summary="Shift each frame onto a second image, to a tenth of a pixel",
-    parameters=(File("to", None, "The image that stays where it is"),),
+    parameters=(
+        File("to", None, "The image that stays where it is"),
+        Choice(
+            "match",
+            "phase",
+            "phase weighs all detail alike; intensity suits images with the same pattern of noise",
+            ("phase", "intensity"),
+        ),
+        Fill("fill", None, "The value in the uncovered edge; auto is missing in a float image"),
+    ),
     stage=_AlignStage,
     moves_the_scene=True,
 )

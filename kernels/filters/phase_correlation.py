@@ -1,4 +1,4 @@
-"""Finding the shift between two images from the phases of their Fourier transforms.
+"""Finding the shift between two images from their Fourier transforms.
 
 The peak is refined as by Guizar-Sicairos, Thurman and Fienup, Optics Letters 33 (2008).
 """
@@ -15,8 +15,11 @@ _FINE_OFFSETS = np.arange(-7, 8) / 10
 _LEAST_MAGNITUDE = 100 * np.finfo(np.float64).eps
 
 
-def shift_between(fixed: Pixels, moving: Pixels) -> tuple[float, float]:
-    """How far down and across `moving` must go to lie on `fixed`, to a tenth of a pixel."""
+def shift_between(fixed: Pixels, moving: Pixels, by_phase: bool) -> tuple[float, float]:
+    """How far down and across `moving` must go to lie on `fixed`, to a tenth of a pixel.
+
+    By phase, all frequencies count alike. Otherwise it is a plain cross-correlation.
+    """
     from scipy import fft
 
     planes = _grey(fixed), _grey(moving)
@@ -25,7 +28,8 @@ def shift_between(fixed: Pixels, moving: Pixels) -> tuple[float, float]:
     phases, other = (fft.fft2(plane, workers=core_count()) for plane in planes)
     phases *= np.conjugate(other, out=other)
     del planes, other
-    phases /= np.maximum(np.abs(phases), _LEAST_MAGNITUDE)
+    if by_phase:
+        phases /= np.maximum(np.abs(phases), _LEAST_MAGNITUDE)
     peak = np.abs(fft.ifft2(phases, workers=core_count())).argmax()
     places, waves = [], []
     for index, length in zip(np.unravel_index(peak, phases.shape), phases.shape, strict=True):

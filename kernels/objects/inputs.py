@@ -12,6 +12,7 @@ from tileloupe.kernels.chain.parameters.choices import find_channels
 from tileloupe.kernels.chain.steps import Chain, Step, enabled_steps, split_at_last_boundary
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.filters import along_axis, channels, other_image
+from tileloupe.kernels.filters.flat_field import FLAT_FIELD
 from tileloupe.kernels.filters.geometry import moves_the_scene
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.objects.runs import Flags
@@ -34,13 +35,15 @@ class NeedsChannel(FilterError):
 
 
 def measured_chain(chain: Chain) -> Chain:
-    """The steps that give the image its shape, without the filters."""
+    """The steps that calibrate the image and give it its shape, without the other filters."""
     kept: list[Step] = []
     is_filtered = has_other_channels = False
     for step in enabled_steps(chain):
         if isinstance(step.filter, PythonStep):
             is_filtered = True
             has_other_channels |= step.filter.declared.channels is not None
+        elif step.filter is FLAT_FIELD and not is_filtered:
+            kept.append(step)
         elif not step.is_boundary:
             is_filtered = True
         elif _gives_the_frames(step):

@@ -13,6 +13,10 @@ def recipe_named(name: Path) -> Path:
     return preset if preset and (is_folder(name) or not exists(name)) else name
 
 
+def is_preset(name: Path) -> bool:
+    return recipe_named(name) in PRESETS.values()
+
+
 def summary_of(preset: Path) -> str:
     """The sentence in its first line, which is a comment."""
     return preset.read_text("utf-8").partition("\n")[0].removeprefix("# ")

@@ -85,6 +85,11 @@ class _Memo:
         value: T = made[0]
         return value
 
+    def so_far(self, key: Hashable) -> Any:
+        """None unless the value has been made."""
+        _, made = self._slots.get(key, (None, []))
+        return made[0] if made else None
+
 
 class Evaluation:
     """The pixels of any stage over one input. Any thread may read them."""
@@ -181,6 +186,10 @@ class Evaluation:
 
     def once(self, key: Hashable, find: Callable[[], T]) -> T:
         return self._findings.get(key, find)
+
+    def found_so_far(self, key: Hashable) -> Any:
+        """What `once` has found, or None."""
+        return self._findings.so_far(key)
 
     def measurements_of(self, stage: Stage, position: int) -> Measurements:
         source = StageSource(self, stage, position)

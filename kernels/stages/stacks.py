@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from tileloupe.kernels.chain.steps import Chain, split_at_last_boundary, with_findings
+from tileloupe.kernels.chain.steps import Chain, Step, split_at_last_boundary, with_findings
 from tileloupe.kernels.evaluate.measurements import needs_measuring
 from tileloupe.kernels.stages.evaluation import Evaluation, Purpose, StageSource
 from tileloupe.kernels.stages.frames import SourceFrames
@@ -54,6 +54,12 @@ class ReshapedSource(StageSource):
 
     def exact_placement(self) -> Affine:
         return self.evaluation.placement_of(self.stage, self.position)
+
+    def shifts_so_far(self) -> dict[Step, Affine]:
+        """Those that steps have found for this frame. Before a projection there is no one frame."""
+        stages = (each for each in self.stage.stages if each.kept_axes == self.stage.kept_axes)
+        found = ((each, self.evaluation.found_so_far((each, self.position))) for each in stages)
+        return {stage.steps[0]: move for stage, move in found if isinstance(move, Affine)}
 
     def stand_in(self, level: int) -> Source | None:
         if self._joins_frames:  # The other frames have no pyramid to wait for.

@@ -3,24 +3,26 @@ from collections import Counter
 import numpy as np
 import tifffile
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QDockWidget, QToolBar, QToolButton, QWidgetAction
+from PySide6.QtWidgets import QDockWidget, QMenu, QToolBar, QToolButton, QWidgetAction
 
 from tests.gui.driving import array_of, idle_for, press, settle
 from tests.support import noise
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 
 
-def leaves(menu):
+def leaves(menu, menus):
+    """In PySide 6.8, `action.menu()` would tie the menu's life to a passing wrapper."""
     for action in menu.actions():
-        if inner := action.menu():
-            yield from leaves(inner)
+        if action in menus:
+            yield from leaves(menus[action], menus)
         elif not action.isSeparator():
             yield action
 
 
 def test_every_action_is_in_a_menu_with_a_tooltip_and_no_key_does_two_things(show):
     window = show(noise(9, 9))
-    in_menus = list(leaves(window.menuBar()))
+    menus = {menu.menuAction(): menu for menu in window.findChildren(QMenu)}
+    in_menus = list(leaves(window.menuBar(), menus))
     for action in window.findChildren(QAction):
         on_bar = any(isinstance(each, QToolBar) for each in action.associatedObjects())
         is_plain = not (action.isSeparator() or isinstance(action, QWidgetAction))

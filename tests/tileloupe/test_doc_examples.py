@@ -45,7 +45,7 @@ def folder(tmp_path):
     for number, frame in enumerate(stack, 1):
         tifffile.imwrite(tmp_path / f"x_{number:03}.tif", frame)
     shutil.copy(ROOT / "tests/released/report.json", tmp_path / "colleague.json")
-    (tmp_path / "smooth.py").write_text(*blocks("kernels.md", "python"))
+    (tmp_path / "smooth.py").write_text(blocks("kernels.md", "python")[0])
     (tmp_path / "clean.toml").write_text(*blocks("recipes.md", "toml"))
     (tmp_path / "edge.glsl").write_text(*blocks("kernels.md", "glsl"))
     return tmp_path

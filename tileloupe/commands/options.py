@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tileloupe.commands.progress import report
 from tileloupe.kernels.errors import GpuError
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.paths import is_folder
@@ -36,7 +37,8 @@ Recipe = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE|PRESET",
-        help="A saved chain or a preset. Any -f filters follow it.",
+        help="A saved chain or a preset. Any -f filters follow it, but a preset waits for those "
+        "that crop, project, align or calibrate.",
     ),
 ]
 Kernels = Annotated[
@@ -127,8 +129,12 @@ def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
     from tileloupe.kernels.chain.recipe import assemble
+    from tileloupe.kernels.filters.flat_field import unused_frames
 
-    return assemble(recipe, filters or (), kernels or ())
+    chain, catalog = assemble(recipe, filters or (), kernels or ())
+    for caution in filter(None, map(unused_frames, chain)):
+        report(caution)
+    return chain, catalog
 
 
 def check_output(

@@ -236,7 +236,21 @@ def test_align_applies_scikit_images_shift(process, tmp_path, shift):
     found_shift = phase_cross_correlation(fixed, moving, upsample_factor=10)[0]
     np.testing.assert_allclose(found_shift, np.negative(shift), atol=0.11)
     expected = ndimage.shift(moving, found_shift, order=1, mode="grid-constant")
-    assert_close(process(moving, f"align:to={saved(tmp_path, fixed)}"), expected, "float32")
+    step = f"align:to={saved(tmp_path, fixed)}"
+    assert_close(process(moving, f"{step},fill=0"), expected, "float32")
+    is_covered = ndimage.shift(np.ones_like(moving), found_shift, order=1, mode="grid-constant")
+    np.testing.assert_array_equal(np.isnan(process(moving, step)), is_covered < 0.999)
+
+
+def test_align_by_intensity_sees_past_the_noise_that_both_images_have(process, tmp_path):
+    scene = ndimage.gaussian_filter(noise(90, 121, 1, "float32")[..., 0], 3, mode="wrap")
+    pattern = 0.01 * np.random.default_rng(1).random(scene.shape, np.float32)
+    fixed, moving = scene + pattern, np.roll(scene, (3, -5), (0, 1)) + pattern
+    assert not phase_cross_correlation(fixed, moving)[0].any()
+    shift = phase_cross_correlation(fixed, moving, upsample_factor=10, normalization=None)[0]
+    np.testing.assert_allclose(shift, (-3, 5), atol=0.11)
+    found = process(moving, f"align:to={saved(tmp_path, fixed)},match=intensity,fill=0")
+    assert_close(found, ndimage.shift(moving, shift, order=1, mode="grid-constant"), "float32")
 
 
 def test_align_finds_each_frames_own_shift(process, tmp_path):
