@@ -3,7 +3,7 @@
 import atexit
 import sys
 import threading
-from time import monotonic
+from time import perf_counter
 from typing import Any
 
 from PySide6.QtCore import QEventLoop, QThread
@@ -49,11 +49,11 @@ class Viewer:
             return
         self._frames.put(array)
         is_main = threading.current_thread() is threading.main_thread()
-        if is_main and not _is_in_event_loop() and monotonic() > self._next_turn:
+        if is_main and not _is_in_event_loop() and perf_counter() > self._next_turn:
             # One turn takes the frame, one paints it, and one brings the labels up.
             for _ in range(3):
                 QApplication.processEvents()
-            self._next_turn = monotonic() + _BETWEEN_TURNS_S
+            self._next_turn = perf_counter() + _BETWEEN_TURNS_S
 
     def wait(self) -> None:
         """Run the window until it is closed."""

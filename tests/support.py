@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -224,6 +225,11 @@ def wine_lacks(what):
 
 NEEDS_SYMBOLIC_LINKS = posix_only("an ordinary user of Windows may not make symbolic links")
 LATIN_1_NAME = pytest.param("caf\udce9.png", marks=posix_only("a name on Windows is not bytes"))
+
+
+def allowed_name(name):
+    """Without the signs that this system forbids in a file's name."""
+    return re.sub(r'[<>:"|?*]', "", name) if sys.platform == "win32" else name
 
 
 def link(name, target):

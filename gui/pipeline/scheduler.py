@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from time import monotonic
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ class TileScheduler:
         loader, turn_ends = self.uploader.loader, self.uploader.fed_at + _WORKERS_TURN_S
         is_loading = loader.is_busy
         # Workers rest while a frame is painted, so they get their turn between two.
-        if is_loading and monotonic() < turn_ends:
+        if is_loading and perf_counter() < turn_ends:
             return Wait([loader.when_idle()], turn_ends)
         if not is_idle or loader.has_arrivals:
             return None
@@ -77,7 +77,7 @@ class TileScheduler:
         return self._time_budgets[strategy.name]
 
     def next_job(self, key: PictureKey, layers: LayerPlan, viewport: Viewport) -> Job | None:
-        strategy, time_budget, now = key.strategy, self.time_budget(key.strategy), monotonic()
+        strategy, time_budget, now = key.strategy, self.time_budget(key.strategy), perf_counter()
         if self._viewport not in (None, viewport):
             self._moved_at = now
         self._viewport, self._wake_at = viewport, None
@@ -91,7 +91,7 @@ class TileScheduler:
             if now < still_at and not (exact.is_ready and time_budget.affords(exact)):
                 jobs, self._wake_at = jobs[:-1], still_at
         self.uploader.feed(strategy, jobs, _UPLOAD_BUDGET_MS)
-        if self.picture and monotonic() - now > _LONG_STEP_S and self.uploader.has_uploaded:
+        if self.picture and perf_counter() - now > _LONG_STEP_S and self.uploader.has_uploaded:
             self._wake_at = now  # Making room for those tiles was enough for one frame.
             return None
         states = [_state(strategy, job) for job in jobs]

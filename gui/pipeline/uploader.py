@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from time import monotonic, perf_counter
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -71,7 +71,7 @@ class TileUploader:
         if (residents := strategy.residents) is None:
             self.stop()
             return
-        self.fed_at, self.has_uploaded = monotonic(), False
+        self.fed_at, self.has_uploaded = perf_counter(), False
         if self._read_ahead.pixels_for(jobs[-1]) and not ready_tiles(residents, jobs[-1]).all():
             self.upload_read_ahead(strategy, jobs[-1])
         start, owners = perf_counter(), self._ask(residents, jobs)

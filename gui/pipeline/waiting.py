@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from time import monotonic
+from time import perf_counter
 from typing import Any, NamedTuple
 
 
@@ -11,11 +11,11 @@ class Wait(NamedTuple):
 
     futures: Sequence[Future[Any]] = ()
     until: float | None = None
-    """By `time.monotonic`."""
+    """By `time.perf_counter`."""
 
     @property
     def is_over(self) -> bool:
-        is_due = self.until is not None and monotonic() >= self.until
+        is_due = self.until is not None and perf_counter() >= self.until
         return is_due or any(future.done() for future in self.futures)
 
     @classmethod

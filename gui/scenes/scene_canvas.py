@@ -1,7 +1,7 @@
 """The GL view of a scene, with its orbit camera."""
 
 from dataclasses import replace
-from time import monotonic
+from time import perf_counter
 
 from PySide6.QtCore import QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
@@ -49,7 +49,7 @@ class SceneCanvas(GlView):
         """Where each buffer was drawn, in device pixels from the bottom left."""
         self._presenter: ScenePresenter | None = None
         self._dragged_from = QPointF()
-        self._ticked_at = monotonic()
+        self._ticked_at = perf_counter()
         self._next_frame = QTimer(self, singleShot=True)
         self._next_frame.timeout.connect(self.update)
         self._compiled = Notifier(self)
@@ -58,7 +58,7 @@ class SceneCanvas(GlView):
     def change(self, **changes: object) -> None:
         for name, value in changes.items():
             setattr(self, name, value)
-        self._ticked_at = monotonic()
+        self._ticked_at = perf_counter()
         self.update()
 
     def open(self, scene: type[Scene]) -> None:
@@ -86,7 +86,7 @@ class SceneCanvas(GlView):
                 self._paint(self.runner, self._presenter)
 
     def _paint(self, runner: SceneRunner, presenter: ScenePresenter) -> None:
-        (width, height), now = self.device_size, monotonic()
+        (width, height), now = self.device_size, perf_counter()
         if self.is_animated:
             elapsed = min(now - self._ticked_at, _LONGEST_STEP_S)
             self.moment = replace(self.moment, seconds=self.moment.seconds + elapsed)

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import lru_cache
 from operator import attrgetter
-from time import monotonic
+from time import perf_counter
 
 from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import QOpenGLContext
@@ -93,7 +93,7 @@ class Canvas(GlView):
         self.options = DrawOptions(self._contrast.display, amplification=FIRST_GAIN)
         self._screen = 1, 1
         self._is_continuous = self._is_flicked = self._is_reference_refused = False
-        self._is_changed, self._changed_at = True, monotonic()
+        self._is_changed, self._changed_at = True, perf_counter()
         self._may_replay = False
         """Whether the frame and the chain are all that may have changed since a settled paint."""
         self.times_every_frame = False
@@ -193,7 +193,7 @@ class Canvas(GlView):
         self.status.set(self._with_own_state(known))
 
     def _ask_for_paint(self, source: Source) -> None:
-        self._is_changed, self._changed_at = True, monotonic()
+        self._is_changed, self._changed_at = True, perf_counter()
         # A live frame changes nothing else in the window, and then Qt's own way is the quicker.
         (self.update if source.is_live else self.paint_soon)()
 
@@ -366,7 +366,7 @@ class Canvas(GlView):
         if wait := self.panes.wait_of(working):
             self._worker_done.notify_when_done(wait.futures)
             if wait.until is not None:
-                self._next_frame.start(math.ceil(1000 * max(wait.until - monotonic(), 0)))
+                self._next_frame.start(math.ceil(1000 * max(wait.until - perf_counter(), 0)))
         elif working or self.panes.is_comparing:
             self.update()
 
@@ -414,7 +414,7 @@ class Canvas(GlView):
 
         If that change is there already, the early switch would only lower the frame rate.
         """
-        if monotonic() < self._changed_at + _MORE_EXPECTED_S:
+        if perf_counter() < self._changed_at + _MORE_EXPECTED_S:
             self._presented_in.emit(QOpenGLContext.currentContext())
 
     def _take_context_back(self, presenting: QOpenGLContext | None) -> None:

@@ -98,7 +98,9 @@ def test_the_unsaved_work_is_offered_and_opens_whole(show, home):
 
 
 def test_the_settings_open_whole(show, home):
-    assert preferences.load().recent == [f"{home}/job/workspace.toml", f"{home}/job/a.tif"]
+    assert preferences.load().recent == [
+        f"{home.as_posix()}/job/{n}" for n in ("workspace.toml", "a.tif")
+    ]
     window = show(BLANK, remembers=True)
     assert window.notice.text == ""
     recent = [action.text() for action in entries(window.window_state.recent_menu)]

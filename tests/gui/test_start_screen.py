@@ -22,7 +22,7 @@ from tests.gui.driving import (
     with_overlays,
 )
 from tests.gui.test_background_work import qt_objects_left_to_the_collector
-from tests.support import noise
+from tests.support import allowed_name, noise
 from tileloupe.gui.start.failed_launch import explain_failed_launch
 from tileloupe.gui.theme import DEFAULT_THEME, apply_theme
 from tileloupe.kernels.filters import FILTERS
@@ -105,7 +105,7 @@ def test_it_hides_the_picture_from_eyes_mouse_and_keys_while_the_canvas_paints_o
 
 
 def test_it_opens_files_folders_recent_files_and_presets(show, tmp_path, dialogs):
-    name, window = "<b>R&D.tif", show(GREEN, remembers=True)
+    name, window = allowed_name("<b>R&D.tif"), show(GREEN, remembers=True)
     tifffile.imwrite(tmp_path / name, noise(40, 60, 1, "uint16")[..., 0])
     (tmp_path / "bad.txt").write_text("words")
     screen = window.start_screen

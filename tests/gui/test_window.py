@@ -4,13 +4,13 @@ import time
 import numpy as np
 import pytest
 import tifffile
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import idle_for, picture, settle, show_image, type_into, wait_until
-from tests.support import assert_agrees, noise, reference
+from tests.support import OTHER_GPU_CURE, allowed_name, assert_agrees, noise, reference
 from tileloupe.gui.lab.timeline import REPAINT_INTERVAL_MS
 from tileloupe.kernels import cpu
 from tileloupe.kernels.chain.syntax import format_step
@@ -24,8 +24,8 @@ def drop(window, path):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path))])
     rest = Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    for kind in (QDragEnterEvent, QDropEvent):
-        QApplication.sendEvent(window, kind(QPointF(50, 90), *rest))
+    QApplication.sendEvent(window, QDragEnterEvent(QPoint(50, 90), *rest))
+    QApplication.sendEvent(window, QDropEvent(QPointF(50, 90), *rest))
 
 
 def test_sliders_and_fields_change_the_picture_live(show, qtbot, strategy_name):
@@ -96,13 +96,15 @@ def test_a_wrong_value_is_explained_and_changes_nothing(show, qtbot):
 
 def test_files_open_by_drop_and_by_dialog_and_keep_the_chain(show, qtbot, tmp_path, monkeypatch):
     window = show(PIXELS, "invert", size=SIZE)
-    images = {tmp_path / f"<b>{seed} [*].tif": noise(200, 300, seed=seed) for seed in (1, 2)}
+    images = {
+        tmp_path / allowed_name(f"<b>{seed} [*].tif"): noise(200, 300, seed=seed) for seed in (1, 2)
+    }
     for path, pixels in images.items():
         tifffile.imwrite(path, pixels)
     first, second = images
     drop(window, second)
     np.testing.assert_array_equal(picture(window), 255 - images[second])
-    assert window.windowHandle().title() == "<b>2 [*].tif - tileloupe"
+    assert window.windowHandle().title() == f"{second.name} - tileloupe"
 
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (list(map(str, images)), ""))
     qtbot.keyClick(window.canvas, "o", Qt.KeyboardModifier.ControlModifier)
@@ -130,7 +132,7 @@ def test_refused_sharing_is_labelled_greyed_out_and_explained(show):
         window.status_bar.strategy.text() == f"cuda-host (auto, fallback: no sharing) on {renderer}"
     )
     assert renderer in window.notice.text
-    assert "__GLX_VENDOR_LIBRARY_NAME=nvidia" in window.notice.text
+    assert OTHER_GPU_CURE in window.notice.text
     choice = window.lab.strategies.menu.choices["cuda-batched"]
     assert not choice.isEnabled()
     assert "(304)" in choice.toolTip()
@@ -153,7 +155,7 @@ def test_a_named_strategy_that_fails_never_falls_back(show):
 def test_continuous_redoes_every_visible_tile_and_the_chart_keeps_its_pace(show, monkeypatch):
     window, repaints = show(PIXELS), []
     chart = window.lab.timeline
-    monkeypatch.setattr(chart.plot, "show", lambda _log: repaints.append(time.monotonic()))
+    monkeypatch.setattr(chart.plot, "show", lambda _log: repaints.append(time.perf_counter()))
     chart.continuous.trigger()
     wait_until(lambda: len(repaints) > 5)
     assert {frame.tiles for frame in chart.log.recent} == {2}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.support import posix_only
+from tests.support import allowed_name
 from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.chain.syntax import format_step, parse_chain, parse_step
 from tileloupe.kernels.errors import FilterError
@@ -78,17 +78,8 @@ def test_other_spellings(text, written):
     assert parse_step(written) == parse_step(text)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "a, b [it's]=1.tif",
-        pytest.param(
-            """a, "b" [it's]=1.tif""", marks=posix_only("Windows forbids quotes in a name")
-        ),
-    ],
-)
-def test_any_file_name_survives_writing(tmp_path, name):
-    path = tmp_path / name
+def test_any_file_name_survives_writing(tmp_path):
+    path = tmp_path / allowed_name("""a, "b" [it's]=1.tif""")
     tifffile.imwrite(path, np.ones((2, 2), np.uint8))
     step = Step.with_defaults(FILTERS["flat-field"]).updated({"flat": path})
     assert parse_step(format_step(step)).values[0].path == path

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from tests.support import ROOT, noise, posix_only, run_python
+from tests.support import ROOT, allowed_name, noise, posix_only, run_python
 from tileloupe.cli import main
 from tileloupe.interop.strategies import STRATEGIES
 from tileloupe.kernels.filters import FILTERS
@@ -45,7 +45,7 @@ def test_bench_json(engine, screen):
 
 
 def test_bench_table_keeps_a_file_name_as_text(tmp_path):
-    path = tmp_path / ("[bold]a.tif" if sys.platform == "win32" else "[bold]a:smile:.tif")
+    path = tmp_path / allowed_name("[bold]a:smile:.tif")
     tifffile.imwrite(path, noise(9, 9))
     process = tileloupe("bench", path, "--tiles", "2", "--strategy", "cpu")
     assert process.stdout.splitlines()[0] == f"{path.name}, uint8: plain copy"

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import sys
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from skimage import measure
 
 import tileloupe
 from tests.kernels.objects.expected import blobs, discs
+from tests.support import allowed_name
 from tileloupe.cli import main
 
 
@@ -79,9 +79,7 @@ def test_no_objects_give_a_heading_and_names_stay_text(objects):
     save("none.tif", np.zeros((9, 9)))
     assert objects("none.tif", "-o", "none.csv") == 0
     assert rows_of("none.csv") == []
-    name = '=1+1,"null"],[ü.tif'
-    if sys.platform == "win32":  # It forbids quotes in a name.
-        name = name.replace('"', "")
+    name = allowed_name('=1+1,"null"],[ü.tif')
     save(name, discs((30, 30), (8, 8, 3), (20, 20, 0)))
     assert objects(name, "-o", "t.csv") == 0
     assert [(row["file"], row["circularity"] == "") for row in rows_of("t.csv")] == [
