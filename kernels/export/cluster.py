@@ -33,7 +33,8 @@ def run_on_cluster(
         import distributed
     except ImportError as error:
         raise TileloupeError('--scheduler needs Dask; pip install "tileloupe[dask]"') from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for logger in ("distributed", "distributed.client"):  # Dask gives each a level of its own.
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)

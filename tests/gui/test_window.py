@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pytest
 import tifffile
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl, qVersion
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QOffscreenSurface, QOpenGLContext
 from PySide6.QtWidgets import QApplication, QFileDialog
 
@@ -66,6 +66,8 @@ def test_the_context_is_ready_for_the_next_change_unless_the_caller_has_its_own(
 @pytest.mark.usefixtures("any_view_is_affordable")
 @pytest.mark.parametrize("change", ["slide", "pan", "zoom"])
 def test_a_change_presents_the_window_once(show, change):
+    if change == "zoom" and qVersion().startswith("6.8."):
+        pytest.skip("Qt 6.8 paints the window again whenever a label changes its width")
     window = show(PIXELS, "levels", size=SIZE)
     canvas, slider = window.canvas, window.chain_dock.cards[0].controls["low"].slider
     make = {
