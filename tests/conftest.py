@@ -29,6 +29,7 @@ settings.register_profile(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=2000)
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl+C, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -43,6 +44,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--require-nvrtc", metavar="12.1", help="stop if another NVRTC is loaded")
     parser.addoption("--walk-steps", type=int, default=100, help="the length of the random walk")
+    parser.addoption("--walk-seed", type=int, default=8, help="another number, another walk")
 
 
 def pytest_configure(config):

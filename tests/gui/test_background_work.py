@@ -13,10 +13,11 @@ from shiboken6 import Shiboken
 
 import tileloupe
 from tests.gui.driving import action_named, idle_for, settle, wait_until
-from tests.gui.test_long_run import Walker, write_files
+from tests.gui.test_long_run import go_home, keep_things_small
+from tests.gui.walk_files import write_files
+from tests.gui.walker import Walker
 from tests.support import ROOT, noise
 from tileloupe.gui.dock import LateChart
-from tileloupe.gui.lab import race_bar
 from tileloupe.gui.task import LatestTask
 from tileloupe.interop.scenes import SCENES
 from tileloupe.tiles.errors import TileloupeError
@@ -128,14 +129,13 @@ def test_a_parentless_object_in_a_cycle_is_left_to_the_collector(qtbot):
     assert found == ["QObject"]
 
 
-def use_everything(window, files, monkeypatch):
+def use_everything(window, files, dialogs):
     for late in window.findChildren(LateChart):
         late.chart.widget.show()
-    walker = Walker(window, files)
-    walker.walk(80)
-    walker.go_home()
+    walker = Walker(window, files, dialogs, seed=1)
+    walker.walk(2 * len(walker.moves))
+    go_home(window, files)
     page = window.lab.open()
-    monkeypatch.setitem(race_bar.EXTENTS, page.race.extent.currentText(), ((1, 2), 0))
     window.lab.race.trigger()
     wait_until(lambda: not page.race.runner.is_running)
     for tab in range(1, page.tabs.count()):
@@ -151,13 +151,14 @@ def use_everything(window, files, monkeypatch):
     settle(window)
 
 
-def test_no_qt_object_is_ever_left_to_the_collector(qtbot, tmp_path, monkeypatch):
+def test_no_qt_object_is_ever_left_to_the_collector(qtbot, tmp_path, dialogs, monkeypatch):
     """It runs in whichever thread allocates, and a worker that destroys one can deadlock."""
+    keep_things_small(monkeypatch)
     files = write_files(tmp_path)
     with qt_objects_left_to_the_collector() as found:
-        viewer = tileloupe.show(files[0], block=False)
+        viewer = tileloupe.show(files.named("a"), "invert", kernels=files.kernels, block=False)
         settle(viewer._window)
-        use_everything(viewer._window, files, monkeypatch)
+        use_everything(viewer._window, files, dialogs)
         viewer.update(noise(64, 64))
         viewer.close()
         del viewer
