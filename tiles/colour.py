@@ -138,6 +138,8 @@ def _worked_out(space: ColourSpace) -> tuple[Conversion | None, str]:
         conversion = _of_grey_profile(space) if space.is_grey else _of_rgb_profile(space)
     except ValueError:
         return None, "the ICC profile, which is damaged"
+    except ImportError:
+        return None, "the ICC profile, since the package imagecodecs is missing or broken"
     if conversion is None or not space.is_linear:
         return conversion, ""
     if conversion.cube is not None:

@@ -36,9 +36,9 @@ EXPECTED = (
     *("can be compared", "a composite has", "there can be", "A/B has paused"),
     *("runs only", "too heavy", "^Exported ", "export was cancelled", "on the clipboard"),
     *("^Copied the view", "must be alike", "^Imported ", "^Wrote ", "encloses nothing"),
-    *("does not hold the image", "could not be restored"),
+    *("does not hold the image", "could not be restored", "so cpu cannot run it"),
     # A step that does not suit the image says so under its name.
-    rf"(^|: )({'|'.join(FILTERS)}|smooth|islands): ",
+    rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
 
@@ -74,8 +74,9 @@ def go_home(window, files):
     window.exports.exporter.cancel()
     settle(window)
     window.chain_dock.propose(())
-    window.open([files.named("profiled")])
-    settle(window)
+    for path in files.coloured:
+        window.open([path])
+        settle(window)
     window.lab.strategies.menu.choices["auto"].trigger()
     window.display.clipping.setChecked(False)
     window.regions.tools[Tool.PAN].trigger()

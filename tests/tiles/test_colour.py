@@ -1,5 +1,6 @@
 """Profiles, primaries, exposure and layers in the display and as shown."""
 
+import sys
 from dataclasses import replace
 
 import imagecodecs
@@ -115,6 +116,12 @@ def test_a_broken_profile_is_said_and_ignored(tmp_path, capfd, broken):
     assert (shown == samples).all()
     assert "the ICC profile, which is damaged" in notes
     assert not capfd.readouterr().err
+
+
+def test_without_its_library_a_profile_is_said_and_ignored(monkeypatch):
+    monkeypatch.setitem(sys.modules, "imagecodecs", None)
+    space = ColourSpace(ADOBE + b"not worked out before")
+    assert (space.conversion, "imagecodecs is missing" in space.fault) == (None, True)
 
 
 def test_no_spoilt_byte_in_a_profile_raises():
