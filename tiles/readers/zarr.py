@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from tileloupe.tiles.metadata import Metadata
 from tileloupe.tiles.paths import exists, is_folder, is_zarr
 from tileloupe.tiles.readers import ome_zarr
 from tileloupe.tiles.readers.arrays import (
+    Index,
     LazyArray,
     array_series,
     guessed_axes,
@@ -39,6 +41,8 @@ class _Node:
             self.header.get("attributes", {}) if self.is_v3 else _json(folder / ".zattrs")
         )
         self.ome: dict[str, Any] = self.attributes | self.attributes.get("ome", {})
+        self._was_whole = False
+        """Whether `absent_chunks` has looked for every chunk, and found it."""
 
     @property
     def is_array(self) -> bool:
@@ -75,9 +79,35 @@ class _Node:
             raise ImageError(f"its part {self.folder.name} is no array of integers or floats")
         shards = (each.get("configuration", {}) for each in self.header.get("codecs", ()))
         chunks = next((each["chunk_shape"] for each in shards if "chunk_shape" in each), None)
-        opened: Callable[[], Any] = cache(partial(_opened, self.folder.absolute()))
-        shape, chunks = tuple(self.header["shape"]), tuple(chunks or self.file_shape)
-        return LazyArray(shape, dtype, lambda index: opened()[index], chunks)
+        folder = self.folder.absolute()
+        opened: Callable[[], Any] = cache(partial(_opened, folder))
+
+        def read(index: Index) -> Any:
+            samples = opened()[index]
+            # For a file that has gone, zarr has given the fill value.
+            if not all(exists(folder / name) for name in self._files_behind(index)):
+                raise ImageError(f"files of its part {folder.name} have gone since it was opened")
+            return samples
+
+        return LazyArray(tuple(self.header["shape"]), dtype, read, tuple(chunks or self.file_shape))
+
+    def _files_behind(self, index: Index) -> list[str]:
+        """Those that are known to have been there. In a store with gaps, only the header is."""
+        if not self._was_whole:
+            return ["zarr.json" if self.is_v3 else ".zarray"]
+        sides = zip(index, self.header["shape"], self.file_shape, strict=True)
+        spans = [(range(side)[part], step) for part, side, step in sides]
+        places = product(*(range(s.start // step, -(-s.stop // step)) for s, step in spans))
+        start, separator = self._chunk_naming
+        return [separator.join([*start, *map(str, place)]) for place in places]
+
+    @property
+    def _chunk_naming(self) -> tuple[list[str], str]:
+        """What comes before a chunk's numbers, and what comes between them."""
+        encoding = self.header.get("chunk_key_encoding", {})
+        start = ["c"] if encoding.get("name") == "default" else []
+        separator = encoding.get("configuration", {}).get("separator", "/" if start else ".")
+        return start, self.header.get("dimension_separator") or separator
 
     @property
     def packing(self) -> dict[str, Any]:
@@ -92,23 +122,26 @@ class _Node:
         """How many are not stored, of how many that were looked for."""
         pairs = zip(self.header["shape"], self.file_shape, strict=True)
         *rows, across = (-(-side // step) for side, step in pairs)
-        encoding = self.header.get("chunk_key_encoding", {})
-        start = ["c"] if encoding.get("name") == "default" else []
-        separator = encoding.get("configuration", {}).get("separator", "/" if start else ".")
-        if (self.header.get("dimension_separator") or separator) == ".":
-            wanted = math.prod(rows) * across
-            return max(wanted - _chunks_in(self.folder), 0), wanted
-        numbers = np.unique(np.linspace(0, math.prod(rows) - 1, most_folders).round().astype("i8"))
-        places = np.transpose(np.unravel_index(numbers, rows)).tolist()
-        folders = (self.folder.joinpath(*start, *map(str, place)) for place in places)
-        return sum(max(across - _chunks_in(each), 0) for each in folders), len(places) * across
+        (start, separator), total = self._chunk_naming, math.prod(rows) * across
+        if separator == ".":
+            folders, in_each = [self.folder], total
+        else:
+            numbers = np.linspace(0, math.prod(rows) - 1, most_folders).round().astype("i8")
+            places = np.transpose(np.unravel_index(np.unique(numbers), rows)).tolist()
+            folders = [self.folder.joinpath(*start, *map(str, place)) for place in places]
+            in_each = across
+        absent = sum(max(in_each - _chunks_in(each), 0) for each in folders)
+        self._was_whole = not absent and len(folders) * in_each == total
+        return absent, len(folders) * in_each
 
 
 def _chunks_in(folder: Path) -> int:
     try:
-        return sum(name[-1].isdigit() for name in os.listdir(folder))  # noqa: PTH208 - Path is slower.
+        names = os.listdir(folder)  # noqa: PTH208 - Path is slower.
     except OSError:
         return 0
+    # On a foreign disk, macOS puts a hidden file beside each.
+    return sum(name[-1].isdigit() and name[0] != "." for name in names)
 
 
 def _cautions(levels: list[_Node], name: str, most_folders: int) -> tuple[str, ...]:
