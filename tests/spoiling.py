@@ -1,13 +1,15 @@
 """Read images of our own making, cut off or with a bit flipped.
 
-python -m tests.spoiling FOLDER tif|other ROUNDS
+python -m tests.spoiling FOLDER tif|other|instrument ROUNDS [NAME]...
 """
 
 import contextlib
 import faulthandler
 import io
 import random
+import re
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from PIL import Image
 
 import tileloupe
 from tests.support import noise
+from tests.tiles.format_files import FORMAT_NAMES, write_format
 
 PIXELS = noise(70, 90) // 32 * 32
 _HEADER_BYTES, _MOST_SECONDS = 400, 10
@@ -43,6 +46,12 @@ def others(folder):
         main(["run", str(folder / "a.npy"), "-o", str(folder / "a.exr"), "--dtype", "float16"])
 
 
+def instruments(folder):
+    stack = np.moveaxis(PIXELS[:64, :80], 2, 0).astype("u2", order="C") * 16
+    for name in FORMAT_NAMES:
+        write_format(folder, name, stack)
+
+
 def spoilt(content, chance):
     if chance.random() < 0.2:
         return content[: chance.randrange(len(content))]
@@ -66,14 +75,22 @@ def outcome(path):
     return "opened"
 
 
+def spoil_and_read(image, chance):
+    """Of a folder, one file is spoilt."""
+    path = chance.choice(sorted(filter(Path.is_file, image.rglob("*"))) or [image])
+    content = path.read_bytes()
+    path.write_bytes(spoilt(content, chance))
+    faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
+    print(outcome(image))
+    path.write_bytes(content)
+
+
 if __name__ == "__main__":
-    folder, chance = Path(sys.argv[1]), random.Random(1)
-    (tiffs if sys.argv[2] == "tif" else others)(folder)
-    for original in sorted(folder.iterdir()):
-        for number in range(int(sys.argv[3])):
-            (path := folder / f"spoilt{original.suffix}").write_bytes(
-                spoilt(original.read_bytes(), chance)
-            )
-            print(original.name, number, end=" ", flush=True)
-            faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
-            print(outcome(path))
+    folder, kind, rounds, *names = sys.argv[1:]
+    {"tif": tiffs, "other": others, "instrument": instruments}[kind](Path(folder))
+    for image in sorted(Path(folder).iterdir()):
+        # Its cautions are the only warnings that name it.
+        warnings.filterwarnings("ignore", f".*{re.escape(str(image))}", UserWarning)
+        for number in range(int(rounds) if image.name in names or not names else 0):
+            print(image.name, number, end=" ", flush=True)
+            spoil_and_read(image, random.Random(f"{image.name} {number}"))

@@ -19,7 +19,7 @@ class Numbering(NamedTuple):
 
 
 def numbering_of(path: Path) -> Numbering | None:
-    found = re.fullmatch(r"(.*?)([0-9]+)([^0-9]*?(?:\.[^\W\d]\w*)*)", path.name, re.DOTALL)
+    found = re.fullmatch(r"(.*?)([0-9]{1,255})([^0-9]*?(?:\.[^\W\d]\w*)*)", path.name, re.DOTALL)
     return Numbering(found[1], int(found[2]), found[3]) if found else None
 
 

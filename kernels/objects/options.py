@@ -1,6 +1,7 @@
 """What counts as an object, and how that is written in a recipe."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -210,7 +211,8 @@ def _checked_regions(given: Any) -> tuple[Region, ...]:
     if given is None:
         return ()
     if isinstance(given, str | Path):
-        regions = region_files.load_regions(Path(given).expanduser())
+        name = os.path.expanduser(given)  # noqa: PTH111 - Path's raises for an unknown user.
+        regions = region_files.load_regions(Path(name))
     elif isinstance(given, list) and all(isinstance(each, dict) for each in given):
         regions = tuple(map(region_files.from_table, given))
     else:
@@ -252,7 +254,7 @@ def _checked_pixel_size(given: Any) -> PixelSize | None:
         width, height, unit = parts
         if all(1e-30 <= float(side) <= 1e30 for side in (width, height)) and unit.strip():
             return PixelSize(float(width), float(height), plain_unit(unit))
-    except (TypeError, ValueError, AttributeError):
+    except (TypeError, ValueError, AttributeError, OverflowError):
         pass
     raise FilterError(
         f"pixel_size is a width, a height and a unit, such as 0.5x0.5um or (0.5, 0.5, 'um'); "

@@ -71,7 +71,7 @@ def _add_feature(report: RegionReport, feature: _Object, number: int) -> None:
     except TileloupeError as error:
         report.left_out[str(error)].append(name)
         return
-    except (TypeError, ValueError, LookupError, OverflowError):
+    except (TypeError, ValueError, LookupError, OverflowError, AttributeError):
         report.left_out["its coordinates are not as GeoJSON has them"].append(name)
         return
     report.regions += regions
@@ -146,6 +146,7 @@ def _union(name: str, parts: list[Region]) -> Region:
     return Region.of(name, Kind.POLYGON, [shapely.get_coordinates(ring)[:-1] for ring in rings])
 
 
+@np.errstate(over="ignore")  # GEOS divides by the width of a sliver.
 def _valid_shape(region: Region) -> Any:
     """With holes sorted into their polygons, and cut where it crosses itself, as GeoJSON needs."""
     polygons = [shapely.Polygon([*ring, ring[0]]) for ring in region.outline]

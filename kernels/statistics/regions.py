@@ -259,6 +259,8 @@ def _check(kind: Kind, rings: list[Positions]) -> None:
     least = {Kind.POINT: 1, Kind.LINE: 2}.get(kind, 4 if kind.is_framed else 3)
     if not rings or any(len(ring) < least for ring in rings):
         raise TileloupeError(f"the {kind} has too few points; it needs {least}")
+    if any(ring.shape[1:] != (2,) for ring in rings):
+        raise TileloupeError("a position is not a pair of numbers")
     if len(rings) > 1 and kind not in (Kind.POLYGON, Kind.FREEHAND):
         raise TileloupeError(f"the {kind} has several rings, which only a polygon may")
     if not all((np.abs(ring) < MOST_POSITION).all() for ring in rings):
