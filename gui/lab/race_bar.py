@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from tileloupe.gui.lab.parts import choice_box, main_button
 from tileloupe.gui.lab.reports import HeldReport, LabReports, ReportOrigin
 from tileloupe.gui.lab.step_runner import Ending, StepRunner
+from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.interop.engine import Engine
 from tileloupe.interop.lab.results import RaceResult, Report
@@ -92,7 +93,7 @@ class RaceBar(QWidget):
             self.runner.cancel()
             return
         self._report, self._published, self._next_news = None, 0, 0
-        self.runner.start(self._steps(self._chosen()))
+        self.runner.start(self._steps(self._chosen(), self._canvas.store.session))
         self._show_state()
         self.running_changed.emit(True)
 
@@ -109,9 +110,9 @@ class RaceBar(QWidget):
         workload = Workload(cursor.source, chain, extents, dtype, gl_work_ms)
         return lambda engine: Lab(engine, workload, list(STRATEGIES), _LONGEST_FRAME_MS)
 
-    def _steps(self, make_lab: Callable[[Engine], Benchmark]) -> Steps[None]:
+    def _steps(self, make_lab: Callable[[Engine], Benchmark], session: Session) -> Steps[None]:
         # An engine of its own, so that the view keeps its tiles.
-        with closing(self._canvas.new_engine()) as engine:
+        with closing(self._canvas.new_engine()) as engine, self._canvas.sources.kept_for(session):
             self._lab = lab = make_lab(engine)
             try:
                 yield from lab.steps()

@@ -1,7 +1,7 @@
 """Getting the session's frames ready to be shown: their pyramids, and the other file's frame."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from operator import attrgetter
 
 from PySide6.QtCore import QObject, Signal
@@ -77,7 +77,7 @@ class FrameSources(QObject):
         self._reshapers: set[Reshaper] = set()
         self._needed: tuple[Sequence[ImageCursor], Sequence[Source]] = (), ()
         self.lent: dict[object, Sequence[Session]] = {}
-        """What other canvases show, by borrower. Work on that is not ended."""
+        """What other canvases show and races read, by borrower. Work on that is not ended."""
         for builder in (self.pyramid, self._other_pyramid):
             builder.improved.connect(self.improved)
         self.pyramid.remarked.connect(self.failed)
@@ -124,6 +124,17 @@ class FrameSources(QObject):
         """End any projection or other long work that none of these needs."""
         self._needed = cursors, sources
         self.update_wanted_work()
+
+    @contextmanager
+    def kept_for(self, session: Session) -> Iterator[None]:
+        """Within the block, work on that session's picture is not ended, whatever is on show."""
+        self.lent[key := object()] = [session]
+        self.update_wanted_work()
+        try:
+            yield
+        finally:
+            del self.lent[key]
+            self.update_wanted_work()
 
     def update_wanted_work(self) -> None:
         cursors, sources = self._needed

@@ -59,6 +59,19 @@ def test_a_race_goes_on_without_the_racers_whose_driver_fails(show, short_race, 
         assert {result.strategy for result in race(window).measured} >= set(CUDA_RACERS)
 
 
+def test_a_race_keeps_its_shape_steps_when_the_chain_changes_under_it(show, short_race, caplog):
+    window = show(STACK[0], "rotate:30", "invert", size=SIZE)
+    page = window.lab.open()
+    page.race.chain.setCurrentText("Current chain")
+    window.chain_dock.propose(parse_chain(["rotate:40", "invert"]))
+    window.lab.race.trigger()
+    window.chain_dock.propose(())
+    wait_until(lambda: not page.race.runner.is_running)
+    assert (caplog.text, window.notice.text) == ("", "")
+    assert page.reports.own.report.filters == ["invert"]
+    assert not window.canvas.sources.lent
+
+
 @pytest.mark.parametrize("code", [999, 700])
 def test_a_projection_and_its_count_are_made_on_the_cpu_when_cuda_fails(show, tmp_path, code):
     tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, metadata={"axes": "ZYX"})

@@ -15,10 +15,12 @@ from PySide6.QtWidgets import (
     QSpinBox,
 )
 
-from tests.gui.driving import drag, hover, idle_for, settle, turn_wheel, wait_until
+from tests.gui.driving import drag, hover, idle_for, turn_wheel, wait_until
 from tileloupe.gui.measure.region_editor import Tool
+from tileloupe.gui.pipeline.pane import Phase
 from tileloupe.gui.session.comparison import Layout
 from tileloupe.gui.session.display import COLOUR_MAP_NAMES
+from tileloupe.gui.task import LatestTask
 from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.filters import FILTERS
 
@@ -55,8 +57,21 @@ class Walker:
 
     def rest(self):
         self.window.playback.play.setChecked(False)
-        if not self.canvas.status.value.is_continuous:
-            settle(self.window)
+        try:
+            wait_until(lambda: self.canvas.status.value.is_continuous or not self.unfinished())
+        except AssertionError as error:
+            raise AssertionError(f"{self.unfinished()} in {self.window.store.session}") from error
+
+    def unfinished(self):
+        """Either pane may have failed, as when its chain does not suit the image."""
+        window, phases = self.window, [pane.phase for pane in self.canvas.panes]
+        tasks = [t for t in window.findChildren(LatestTask) if not (t.is_done or t.is_long)]
+        left = [type(task.parent()).__name__ for task in tasks]
+        if window.objects_dock.counter.is_counting:
+            left.append("the count")
+        if not (self.canvas.is_settled or Phase.FAILED in phases):
+            left.append(f"the picture, {phases}, outlines: {self.canvas.outlines.is_complete}")
+        return left
 
     def draw(self, choices):
         """As from a deck of cards, so that a short walk repeats nothing while others wait."""
