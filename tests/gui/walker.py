@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from tests.gui.driving import drag, hover, idle_for, turn_wheel, wait_until
+from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.measure.region_editor import Tool
 from tileloupe.gui.pipeline.pane import Phase
 from tileloupe.gui.session.comparison import Layout
@@ -69,6 +70,8 @@ class Walker:
         left = [type(task.parent()).__name__ for task in tasks]
         if window.objects_dock.counter.is_counting:
             left.append("the count")
+        for drawing in (each for each in window.findChildren(FigureDrawing) if not each._is_over):
+            left.append(f"a figure, {[pane.phase for pane in drawing._canvas.panes or ()]}")
         if not (self.canvas.is_settled or Phase.FAILED in phases):
             left.append(f"the picture, {phases}, outlines: {self.canvas.outlines.is_complete}")
         return left
