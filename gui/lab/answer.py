@@ -15,6 +15,10 @@ from tileloupe.interop.lab.questions import Answer, answers
 from tileloupe.interop.lab.results import RaceResult, format_factor
 
 _USUAL_ROWS = 3
+_OWN_SCALES = (
+    "Each card has its own scale, so compare the reports by their times. "
+    "All strategies has both on one scale."
+)
 
 
 def answer_sheet(
@@ -25,6 +29,8 @@ def answer_sheet(
     grid = QGridLayout(sheet)
     grid.setContentsMargins(0, 0, 0, 0)
     grid.setSpacing(8)
+    if not is_alone:
+        grid.addWidget(Remark(_OWN_SCALES), 0, 0, 1, 2)
     for column, (held, colour) in enumerate(zip(shown, REPORT_COLOURS, strict=False)):
         grid.setColumnStretch(0, 1)
         grid.setColumnStretch(1, 1)
@@ -33,7 +39,9 @@ def answer_sheet(
             runs_here = pair and not any(name in refused for name in pair)
             watch = partial(start_ab, *pair) if pair and runs_here else None
             card = AnswerCard(answer, held, colour, is_alone, watch)
-            grid.addWidget(card, *((0, index) if is_alone else (index, column)))
+            place = (0, index) if is_alone else (index + 1, column)
+            grid.addWidget(card, *place)
+            grid.setRowStretch(place[0], 1)
     return sheet
 
 

@@ -16,22 +16,33 @@ _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _LONGEST_FIGURES = "0.000 ms", "0,000\u00d7 as long"
 
 
-def factor_text(result: RaceResult, fastest: RaceResult | None) -> str:
+def factor_text(result: RaceResult, fastest: RaceResult | None, whose: str = "") -> str:
+    """`whose` names the report, if there is another beside it."""
     if not is_right(result):
         return "wrong pixels"
     if result is fastest:
-        return "fastest"
+        return f"{whose}'s fastest" if whose else "fastest"
     factor = result.summary.median_ms / fastest.summary.median_ms if fastest else 0
-    return f"{format_factor(factor)} as long" if factor >= 1 else ""
+    if factor < 1:
+        return ""
+    return f"{format_factor(factor)} " + (f"{whose}'s fastest" if whose else "as long")
 
 
 class Bar(QWidget):
     """A frame's time as a length, with the figure and a note at its end."""
 
     def __init__(
-        self, result: RaceResult, parts: Sequence[tuple[str, float]], note: str, height: int = 18
+        self,
+        result: RaceResult,
+        parts: Sequence[tuple[str, float]],
+        note: str,
+        height: int = 18,
+        other_notes: Sequence[str] = (),
     ) -> None:
-        """Each part is a colour, and a share of the longest bar's length."""
+        """Each part is a colour, and a share of the longest bar's length.
+
+        It leaves room for `other_notes`, which are those of all bars on its scale.
+        """
         super().__init__()
         self.parts, self._note = parts, note
         self._figure = f"{format_ms(result.summary.median_ms)} ms"
@@ -41,7 +52,7 @@ class Bar(QWidget):
         bold, plain = QFontMetrics(self._bold), self.fontMetrics()
         # The same in every bar, or their scales would differ.
         self._text_room = 2 * _GAP + bold.horizontalAdvance(_LONGEST_FIGURES[0])
-        self._text_room += plain.horizontalAdvance(_LONGEST_FIGURES[1])
+        self._text_room += max(map(plain.horizontalAdvance, (_LONGEST_FIGURES[1], *other_notes)))
         self.setFixedHeight(max(height, plain.height()))
         self.setMinimumWidth(self._text_room + 60)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QVBoxLayout, QWidget
 
 from tileloupe.gui.lab.bars import Bar, FrameStrip, factor_text
 from tileloupe.gui.lab.parts import REPORT_COLOURS, Card, Remark, heading
-from tileloupe.gui.lab.reports import HeldReport
+from tileloupe.gui.lab.reports import HeldReport, ReportOrigin
 from tileloupe.gui.text import plain_label
 from tileloupe.interop.lab.charts import STAGE_COLOURS, sentence_of, stage_shares
 from tileloupe.interop.lab.frame_steps import outline_of
@@ -18,6 +18,7 @@ from tileloupe.interop.timing.stages import FRAME_STAGES, TimedStage
 
 _BESIDE = {TimedStage.RENDER: "GL's drawing of the scene", TimedStage.DRAW: "Drawing the tiles"}
 _LEAST_SHARE_NAMED = 0.02
+_LONGEST_NAME = 18
 
 _Cell = Callable[[int, RaceResult], list[QWidget]]
 """The widgets for one result of the report with this number."""
@@ -25,19 +26,36 @@ _Cell = Callable[[int, RaceResult], list[QWidget]]
 
 def times_sheet(shown: Sequence[HeldReport]) -> QWidget:
     longest_ms = _longest_ms(shown)
-    fastest = [next(iter(ranking(held.report)), None) for held in shown]
+    is_alone = len(shown) == 1
+    notes = [_notes_of(held, is_alone) for held in shown]
+    every_note = [note for each in notes for note in each.values()]
 
     def cell(number: int, result: RaceResult) -> list[QWidget]:
-        is_baseline = result.strategy in STRATEGIES and result.strategy not in DISPLAYING
-        note = "shows no picture" if is_baseline else factor_text(result, fastest[number])
         part = REPORT_COLOURS[number], result.summary.median_ms / longest_ms
-        return [Bar(result, [part], note, 20 if len(shown) == 1 else 0)]
+        note = notes[number][result.strategy]
+        return [Bar(result, [part], note, 20 if is_alone else 0, every_note)]
 
-    card, grid, rows = _table(shown, cell, "Time of a frame")
+    title = "Time of a frame" if is_alone else "Time of a frame. A ratio is within one report"
+    card, grid, rows = _table(shown, cell, title)
     grid.addWidget(Remark("One frame, step by step"), 0, 2)
     for row, result in enumerate(rows, 1):
         grid.addWidget(FrameStrip(outline_of(result)), row, 2)
     return card
+
+
+def _notes_of(held: HeldReport, is_alone: bool) -> dict[str, str]:
+    """By strategy. Beside another report, a bare ratio would seem to compare the two."""
+    fastest, name = next(iter(ranking(held.report)), None), held.short_name
+    if not held.path:
+        name = "this machine" if held.origin is ReportOrigin.HERE else "the recording"
+    elif len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME // 2]}…{name[-_LONGEST_NAME // 2 :]}"
+    return {
+        result.strategy: "shows no picture"
+        if result.strategy in STRATEGIES and result.strategy not in DISPLAYING
+        else factor_text(result, fastest, "" if is_alone else name)
+        for result in held.report.headline
+    }
 
 
 def stages_sheet(shown: Sequence[HeldReport], as_shares: bool) -> QWidget:

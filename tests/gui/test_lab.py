@@ -302,3 +302,21 @@ def test_the_command_line_opens_a_report_and_prints_a_race(tmp_path, capsys):
 
     colours = {colour[:3] for _, colour in Image.open(tmp_path / "a.png").getcolors(2**24)}
     assert (0xA0, 0x70, 0xDC) in colours, "a second report's bars are purple"
+
+
+def test_beside_another_report_scales_and_ratios_say_whose_they_are(show, tmp_path):
+    window = show(PIXELS)
+    window.open([write_report(tmp_path / "ann.json", made_up_report())])
+    page = window.lab.page
+    assert "own scale" not in words_in(page)
+    window.open([write_report(tmp_path / "bob.json", made_up_report())])
+    assert "Each card has its own scale" in words_in(page)
+    go_to(page, "All strategies")
+    bars = on_show(page, Bar)
+    assert [bar.accessibleName() for bar in bars[:4]] == [
+        "gl-compute, 0.100 ms, ann.json's fastest",
+        "gl-compute, 0.100 ms, bob.json's fastest",
+        f"cuda-atlas, 0.400 ms, 4.0{TIMES} ann.json's fastest",
+        f"cuda-atlas, 0.400 ms, 4.0{TIMES} bob.json's fastest",
+    ]
+    assert drawn_length(bars[8]) == pytest.approx(drawn_length(bars[11]) / 5, abs=2)
