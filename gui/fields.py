@@ -5,6 +5,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QApplication,
+    QComboBox,
     QDialog,
     QLineEdit,
     QMainWindow,
@@ -22,6 +23,8 @@ def leave_field_on_enter(event: QKeyEvent) -> None:
 
 def leave_field(discards: bool = False) -> None:
     field = QApplication.focusWidget()
+    if isinstance(field, QComboBox):
+        field = field.lineEdit()
     while (
         discards and isinstance(field, QLineEdit) and field.isModified() and field.isUndoAvailable()
     ):

@@ -1,11 +1,19 @@
 """Which control a parameter gets."""
 
 from tileloupe.gui.filters.channel_control import ChannelOrderControl
-from tileloupe.gui.filters.controls import ChoiceControl, Control, FileControl, NumberControl
+from tileloupe.gui.filters.controls import (
+    AxisControl,
+    ChoiceControl,
+    Control,
+    FileControl,
+    NumberControl,
+    StainControl,
+)
 from tileloupe.gui.filters.curve_control import CurveControl
 from tileloupe.gui.filters.intensity_control import IntensityControl
 from tileloupe.gui.filters.matrix_control import MatrixControl
 from tileloupe.kernels.chain.parameters import (
+    AxisName,
     ChannelOrder,
     Choice,
     Curve,
@@ -14,6 +22,7 @@ from tileloupe.kernels.chain.parameters import (
     Matrix,
     Number,
     Parameter,
+    StainSet,
 )
 
 
@@ -26,6 +35,10 @@ def control_for(parameter: Parameter, name: str) -> Control:
             return IntensityControl(parameter, name)
         case Choice():
             return ChoiceControl(parameter, name)
+        case AxisName():
+            return AxisControl(parameter, name)
+        case StainSet():
+            return StainControl(parameter, name)
         case File():
             return FileControl(parameter, name)
         case Curve():

@@ -22,7 +22,15 @@ from tileloupe.gui.filters.parts import tool_button
 from tileloupe.gui.filters.slider_scale import NumberScale
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.text import menu_text, plain_tooltip
-from tileloupe.kernels.chain.parameters import Choice, File, Number, Parameter, SideFile
+from tileloupe.kernels.chain.parameters import (
+    AxisName,
+    Choice,
+    File,
+    Number,
+    Parameter,
+    SideFile,
+    StainSet,
+)
 from tileloupe.kernels.statistics.distribution import Distribution
 
 
@@ -164,6 +172,52 @@ class ChoiceControl(Control):
 
     def show_value(self, value: Any) -> None:
         self.box.setCurrentText(value)
+
+
+class AxisControl(Control):
+    """The control for an axis of a stack: a list of those that the step is given."""
+
+    def __init__(self, parameter: AxisName, name: str) -> None:
+        super().__init__(parameter, name)
+        self.field.hide()
+        self._labels: dict[str, str] = {}
+        self.box = ChoiceBox()
+        self.box.setAccessibleName(name)
+        self.box.activated.connect(lambda at: self.asked.emit(self.box.itemData(at)))
+        self.row.addWidget(self.box)
+
+    def show_input(self, given: StepInput) -> None:
+        self._labels = {
+            name: f"{size} frames" if name == "I" else f"{name} ({size} frames)"
+            for name, size in given.axes
+        }
+
+    def show_value(self, value: str | None) -> None:
+        """A recipe may name an axis that this image lacks."""
+        chosen = self.parameter.text(value)
+        self.box.clear()
+        for word in dict.fromkeys([self.parameter.text(None), *self._labels, chosen]):
+            self.box.addItem(self._labels.get(word, word), word)
+        self.box.setCurrentIndex(self.box.findData(chosen))
+
+
+class StainControl(Control):
+    """The control for a set of stains: a list of the named sets, into which vectors are typed."""
+
+    def __init__(self, parameter: StainSet, name: str) -> None:
+        super().__init__(parameter, name)
+        self.row.removeWidget(self.field)
+        self.box = ChoiceBox(insertPolicy=QComboBox.InsertPolicy.NoInsert)
+        self.box.setAccessibleName(name)
+        self.box.setLineEdit(self.field)
+        self.field.setCompleter(None)  # type: ignore[arg-type]
+        self.box.addItems(parameter.names)
+        self.box.textActivated.connect(self.asked)
+        self.row.addWidget(self.box)
+
+    def show_value(self, value: Any) -> None:
+        self.box.setCurrentIndex(self.box.findText(self.parameter.text(value)))
+        super().show_value(value)
 
 
 class FileControl(Control):

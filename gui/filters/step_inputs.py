@@ -17,6 +17,7 @@ from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.statistics.distribution import Distribution, distribution_after
 from tileloupe.tiles.cancelling import Token
 from tileloupe.tiles.errors import TileloupeError
+from tileloupe.tiles.metadata import Axis
 from tileloupe.tiles.source import Source
 
 
@@ -28,12 +29,14 @@ class StepInput(NamedTuple):
     """As the window lists them, such as "0: red"."""
     folder: Path
     """Where file dialogs start."""
+    axes: tuple[Axis, ...]
 
     @classmethod
     def of(cls, session: Session, index: int) -> "StepInput":
         cursor = session.before_step(index)
         image = ImageInfo(cursor.source.format, cursor.source.width, cursor.source.height)
-        return cls(image, tuple(cursor.channel_names), session.cursor.folder.absolute())
+        folder = session.cursor.folder.absolute()
+        return cls(image, tuple(cursor.channel_names), folder, tuple(cursor.stack.axes))
 
 
 class _Question(NamedTuple):

@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import tifffile
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLineEdit
@@ -232,3 +233,38 @@ def test_a_search_with_no_match_says_so_and_presets_are_in_their_own_menus(show,
     assert written(window) == ["median:radius=1", "gaussian:sigma=0.7"]
     counting = [action.text() for action in window.objects_dock.presets.actions()]
     assert counting == ["count-nuclei", "find-defects", "stained-area"]
+
+
+def test_the_axes_and_the_stains_are_offered_and_vectors_can_be_typed(show, qtbot, tmp_path):
+    stack = noise(2 * 3 * 8, 8, 3).reshape(2, 3, 8, 8, 3)
+    tifffile.imwrite(tmp_path / "a.tif", stack, ome=True, metadata={"axes": "TZYXS"})
+    window = show(tmp_path / "a.tif", "project", "smooth-frames", "stains", size=SIZE)
+
+    def control(place, name):
+        return window.chain_dock.cards[place].controls[name]
+
+    def choose_next(place, name):
+        (box := control(place, name).box).setFocus()
+        qtbot.keyClick(box, Key.Key_Down)
+
+    def offered(place, name):
+        box = control(place, name).box
+        return [box.itemText(at) for at in range(box.count())]
+
+    assert offered(0, "axis") == ["auto", "T (2 frames)", "Z (3 frames)"]
+    assert offered(1, "axis") == ["auto", "T (2 frames)"]
+    choose_next(0, "axis")
+    assert "axis=T" in written(window)[0]
+    wait_until(lambda: offered(1, "axis") == ["auto", "Z (3 frames)"])
+
+    assert offered(2, "set") == ["h-dab", "h-e"]
+    choose_next(2, "set")
+    assert written(window)[2] == "stains:set=h-e"
+    for typed in ("[[1,0,0],[0,1,0]]", "no such stain"):
+        (box := control(2, "set").box).setFocus()
+        box.lineEdit().selectAll()
+        qtbot.keyClicks(box, typed)
+        qtbot.keyClick(box, Key.Key_Return)
+        assert written(window)[2] == f"stains:set={box.currentText()}"
+        assert (box.currentText(), box.count()) == ("[[1,0,0],[0,1,0]]", 2)
+        assert not box.hasFocus()
