@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QStatusBar
 from tileloupe.gui.activity import Activity
 from tileloupe.gui.measure.probe import Probe
 from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.text import plain_label, plain_tooltip
 
@@ -19,10 +20,10 @@ _shown_part = attrgetter("image", "viewport.zoom", "preview", "strategy")
 class StatusBar(QStatusBar):
     """The status bar: the pixel under the cursor, work under way, the image and the strategy."""
 
-    def __init__(self, status: Watched[Status]) -> None:
+    def __init__(self, store: SessionStore, status: Watched[Status]) -> None:
         super().__init__()
         self._status = status
-        self.probe, self.image, self.strategy = Probe(status), plain_label(), plain_label()
+        self.probe, self.image, self.strategy = Probe(store, status), plain_label(), plain_label()
         self.pyramid, self.export = Activity(can_cancel=False), Activity(can_cancel=True)
         self.addWidget(self.probe, 1)
         for activity in (self.pyramid, self.export):

@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         store = self.store
         self.canvas = canvas = Canvas(store, driver, limits.gpu_cache)
         status, self.mouse = canvas.status, CanvasMouse(canvas)
-        self.status_bar, self.overlays = StatusBar(status), OverlayStack(canvas)
+        self.status_bar, self.overlays = StatusBar(store, status), OverlayStack(canvas)
 
         self.browser, self.playback = (
             ImageBrowser(store, limits, self),
@@ -114,8 +114,8 @@ class MainWindow(QMainWindow):
         self.image_bar = ImageBar(store, status, self.display, self.playback)
 
         self.regions = RegionEditor(store, self)
-        self.measure_dock = MeasureDock(store, status, self.regions)
-        self.objects_dock = ObjectsDock(store, status)
+        self.objects_dock = ObjectsDock(store, status, self.exports.table)
+        self.measure_dock = MeasureDock(store, status, self.regions, self.objects_dock.is_in_use)
         RegionMouse(canvas, self.regions).clicked_beside.connect(self.objects_dock.select_at)
         self.arrows = ArrowKeys(canvas, self.regions, self.playback.step, self.browser.step)
 

@@ -80,6 +80,14 @@ class ImageBrowser(QObject):
         """The place in the listing."""
         return self.listing.rows.get(self._place) if self._place else None
 
+    @property
+    def stacked(self) -> int:
+        """How many files are open as one stack at that place, or else 0."""
+        file = self._store.session.cursor.file
+        if file and file.path == self._place and isinstance(file.location, tuple):
+            return len(file.location)
+        return 0
+
     def open(self, paths: Sequence[Path]) -> None:
         if not paths:
             return

@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from tileloupe.gui.files.figure_drawing import FigureDrawing
-from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
+from tileloupe.gui.files.folder_run import MEMORY_SHARE, BatchRun
 from tileloupe.gui.notice import Notice, Tone
 from tileloupe.gui.task import LatestTask, Work
 from tileloupe.kernels.chain.steps import Chain, side_files
@@ -30,11 +30,11 @@ class Exporter(QObject):
     ended = Signal(object)
     """Carries a Notice."""
     batch_ended = Signal(object)
-    """Carries the FolderRun."""
+    """Carries the BatchRun."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._batch: FolderRun | None = None
+        self._batch: BatchRun | None = None
         self._output, self._token = Path(), Token()
         self._drawing: FigureDrawing | None = None
         self._task = LatestTask(self, is_long=True)
@@ -63,7 +63,7 @@ class Exporter(QObject):
         stack = Stack.of_source(ArraySource(pixels))
         self._begin(partial(_export, stack, (), self._output, options, notes=notes))
 
-    def start_batch(self, batch: FolderRun) -> None:
+    def start_batch(self, batch: BatchRun) -> None:
         self._batch = batch
         self._begin(batch.run)
 
@@ -80,7 +80,9 @@ class Exporter(QObject):
 
     def _show_progress(self, share_done: float) -> None:
         verb = "Drawing" if self._drawing else "Exporting"
-        doing = self._batch.progress if self._batch else f"{verb} {self._output.name}"
+        doing = f"{verb} {self._output.name}"
+        if self._batch:
+            doing = str(self._batch.progress or "Listing the folder")
         self.advanced.emit(doing, share_done)
 
     def _fail(self, reason: str) -> None:

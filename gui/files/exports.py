@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from tileloupe.gui.actions import command
 from tileloupe.gui.files.export_dialog import ExportDialog
@@ -13,6 +13,8 @@ from tileloupe.gui.files.exporter import Exporter
 from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_dialog import FolderDialog, show_remarks
 from tileloupe.gui.files.folder_run import FolderRun
+from tileloupe.gui.files.hints import explain_missing_scale_bar, point_to_table
+from tileloupe.gui.files.table_dialog import TableDialog
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.still import Still
@@ -34,13 +36,16 @@ class Exports(QObject):
         self._limits, self._parent = limits, parent
         self.exporter = Exporter(self)
         self.exporter.batch_ended.connect(self._offer_remarks)
-        self.dialog: ExportDialog | FolderDialog | None = None
+        self.dialog: QDialog | None = None
         tip = "Write the result to a file"
         self.export = command(self, "&Export…", "Ctrl+E", tip, self.ask_to_export, "export")
         tip, run = "Write a figure of what is shown", partial(self.ask_to_export, as_shown=True)
         self.export_as_shown = command(self, "Export as s&hown…", "Ctrl+Shift+E", tip, run)
         tip, icon = "Filter every image of a folder", "folder-play-outline"
         self.apply = command(self, "Apply to &folder…", "Ctrl+B", tip, self.ask_to_apply, icon)
+        tip = "Count every image of the folder as this one is counted, into one table"
+        self.table = command(self, "&Table for the folder…", "", tip, self.ask_for_table)
+        self._store.watch(_counts_a_file, self._offer_table)
 
     def ask_to_export(self, as_shown: bool = False) -> None:
         if not self._is_free():
@@ -50,6 +55,8 @@ class Exports(QObject):
             session = replace(session, chain=session.result_chain, counts_objects=False)
         in_view = self._canvas.status.value.viewport.image_region
         dialog = ExportDialog(self._parent, session, in_view, still)
+        if still:
+            explain_missing_scale_bar(dialog, still)
         dialog.accepted.connect(lambda: self._start(dialog, session, still))
         self._open(dialog)
 
@@ -70,15 +77,32 @@ class Exports(QObject):
             session = self._store.session
             folder = session.cursor.folder.absolute()
             dialog = FolderDialog(self._parent, folder, session.result_chain, self._limits)
+            if self.table.isEnabled():
+                point_to_table(dialog, self.table)
             dialog.accepted.connect(lambda: self.exporter.start_batch(dialog.batch))
             self._open(dialog)
+
+    def ask_for_table(self) -> None:
+        session = self._store.session
+        if session.object_options.from_labels:
+            self.refused.emit(
+                "a label image belongs to one image; clear it, or give tileloupe objects a folder "
+                "of them with --from-labels"
+            )
+        elif self._is_free():
+            dialog = TableDialog(self._parent, session, self._limits)
+            dialog.accepted.connect(lambda: self.exporter.start_batch(dialog.batch))
+            self._open(dialog)
+
+    def _offer_table(self) -> None:
+        self.table.setEnabled(_counts_a_file(self._store.session))
 
     def _is_free(self) -> bool:
         if self.exporter.is_busy:
             self.refused.emit("an export is under way; wait for it or cancel it")
         return not self.exporter.is_busy
 
-    def _open(self, dialog: ExportDialog | FolderDialog) -> None:
+    def _open(self, dialog: QDialog) -> None:
         self.dialog = dialog
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.open()
@@ -86,3 +110,7 @@ class Exports(QObject):
     def _offer_remarks(self, batch: FolderRun) -> None:
         if batch.remarks:
             self.offered.emit("Details…", partial(show_remarks, self._parent, batch))
+
+
+def _counts_a_file(session: Session) -> bool:
+    return session.counts_objects and session.cursor.file is not None

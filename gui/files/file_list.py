@@ -154,12 +154,16 @@ class FileListDock(Dock):
     def _show_place(self) -> None:
         listing, row = self._browser.listing, self._browser.row
         place = "" if row is None else f"{row + 1} of {len(listing.files)}"
+        if stacked := self._browser.stacked:
+            place = f"Stack of {stacked} files"
         self.place_button.setText(place or "Files")
         self.place_button.setAccessibleDescription(place)
         self.place_button.setToolTip(self.toggleViewAction().toolTip())
         if not self.isVisible():  # The list lays out all its rows, which may be thousands.
             return
         where = f"in {listing.folder.absolute().name or '/'}" if listing.folder else "opened files"
+        if stacked and not listing.folder:
+            where = "that were opened together"
         self.heading.setText(f"{place} {where}" if place else _NO_FILES)
         self._is_following = True
         if listing is not self._files.listing:

@@ -18,7 +18,7 @@ from tileloupe.gui.dock import Dock, LateChart
 from tileloupe.gui.measure import sheets
 from tileloupe.gui.measure.figures_table import FiguresTable
 from tileloupe.gui.measure.profile_plot import ProfilePlot
-from tileloupe.gui.measure.region_editor import RegionEditor
+from tileloupe.gui.measure.region_editor import RegionEditor, Tool
 from tileloupe.gui.measure.region_exchange import RegionExchange
 from tileloupe.gui.measure.stack_profiler import StackProfiler
 from tileloupe.gui.pipeline.status import Status
@@ -28,7 +28,7 @@ from tileloupe.gui.session.session import PIXEL_SIZE_PARTS
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask
-from tileloupe.gui.text import plain_label
+from tileloupe.gui.text import plain_label, plain_tooltip
 from tileloupe.kernels.statistics.region_figures import RegionFigures, measure
 from tileloupe.kernels.statistics.regions import Region
 from tileloupe.tiles.atomic import write_atomically
@@ -38,6 +38,11 @@ from tileloupe.tiles.source import Source
 # An image with more is measured on the channels that are on show.
 _MOST_CHANNELS = 8
 _HINT = "Draw a rectangle (M), ellipse (E), polygon (Y), freehand (Q), line (L) or point (T)"
+_WHILE_COUNTING = "Of whole regions; no filters while counting"
+_UNFILTERED_TIP = (
+    "The unfiltered picture lies under the outlines: projected, moved or resized as the chain says."
+    "\nThe source is the file's own frame, before any step."
+)
 _Input = tuple[Source, tuple[int, ...]]
 """A source, and the channels that are measured on it."""
 
@@ -47,9 +52,17 @@ class MeasureDock(Dock):
 
     failed = Signal(str)
 
-    def __init__(self, store: SessionStore, status: Watched[Status], editor: RegionEditor) -> None:
+    def __init__(
+        self,
+        store: SessionStore,
+        status: Watched[Status],
+        editor: RegionEditor,
+        shows_objects: Callable[[], bool],
+    ) -> None:
+        """While the window `shows_objects`, a new area is meant for those, and this stays back."""
         super().__init__("Measurements")
         self._store, self._status = store, status
+        self._editor, self._shows_objects = editor, shows_objects
         self._input: _Input | None = None
         self._failure = ""
         self.measured: list[RegionFigures] = []
@@ -59,9 +72,9 @@ class MeasureDock(Dock):
             LateChart(ProfilePlot),
         )
         self.values, self.remark = QComboBox(), plain_label(_HINT)
+        self.values.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.values.addItems(["result", "source"])
         self.values.setAccessibleName("The values to measure")
-        self.values.setToolTip("Measure after the chain, or before it")
         self.of_table = self._actions("table", "Ctrl+Alt+C", self._table_rows)
         self.of_profile = self._actions("profile", "Ctrl+Shift+C", self._profile_rows)
         self.profiler, self._along = StackProfiler(self), plain_label("Profile along")
@@ -77,15 +90,15 @@ class MeasureDock(Dock):
         self.measuring.answered.connect(self._take)
         self.measuring.failed.connect(self._fail)
         self.exchange.reported.connect(self.failed)
-        self.exchange.imported.connect(self.come_forward)
+        self.exchange.imported.connect(self._offer_figures)
         self.profiler.changed.connect(self._show_profile)
         self.profiler.choice.currentIndexChanged.connect(self._measure)
         # Not at the first region, or the canvas would shrink under the hand.
-        editor.tool_taken.connect(self.come_forward)
+        editor.tool_taken.connect(self._follow_tool)
         self.recoloured.connect(self._show)
         self.values.currentIndexChanged.connect(self._measure)
         self.visibilityChanged.connect(self._measure)
-        store.watch(attrgetter("shows_original"), self._name_values)
+        store.watch(attrgetter("shows_original", "shown.stage"), self._name_values)
         store.watch(attrgetter("regions", *PIXEL_SIZE_PARTS), self._measure)
         store.watch(attrgetter("cursor.stack"), self._follow_stack)
         store.watch(attrgetter("staging"), self._measure_if_in_use)
@@ -95,8 +108,27 @@ class MeasureDock(Dock):
         if self._store.session.regions.items:
             self.show()
 
+    def _follow_tool(self) -> None:
+        if self._editor.tool in (Tool.LINE, Tool.POINT):
+            self.come_forward()
+        else:
+            self._offer_figures()
+
+    def _offer_figures(self) -> None:
+        if not self._shows_objects():
+            self.come_forward()
+
     def _name_values(self) -> None:
-        self.values.setItemText(0, "original" if self._store.session.shows_original else "result")
+        session = self._store.session
+        name, tip = "result", "Measure after the chain, or before it"
+        if session.shows_original and session.shown.stage:
+            name, tip = "unfiltered picture", _UNFILTERED_TIP
+        elif session.shows_original:
+            name, tip = "source", "The filters' result is measured once Count objects (Z) is off"
+        self.values.setItemText(0, name)
+        self.values.setToolTip(tip)
+        self.values.setEnabled(name != "source")
+        self._show()
 
     def _actions(
         self, noun: str, keys: str, rows: Callable[[], Iterator[sheets.Row]]
@@ -228,6 +260,7 @@ class MeasureDock(Dock):
         if self.isHidden():
             return
         self.remark.setText(self._remark)
+        self.remark.setToolTip(plain_tooltip(self._remark))
         self.profile.setVisible(profiler.is_chosen or line is not None)
         if profiler.profile:
             self.profile.chart.show_stack(profiler.profile, display)
@@ -242,7 +275,11 @@ class MeasureDock(Dock):
             return _HINT
         if not self.measuring.is_done:
             return "measuring…"
-        return self.profiler.remark if self.measured else self._failure or "no result to measure"
+        if not self.measured:
+            return self._failure or "no result to measure"
+        if self._store.session.shows_original:
+            return self.profiler.remark or _WHILE_COUNTING
+        return self.profiler.remark
 
     def _table_rows(self) -> Iterator[sheets.Row]:
         return sheets.region_rows(self.measured, self._setting)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from tileloupe.gui.pipeline.status import Status
+from tileloupe.gui.session.store import SessionStore
 from tileloupe.gui.session.watched import Watched
 from tileloupe.gui.task import LatestTask
 from tileloupe.gui.text import number_text
@@ -23,15 +24,16 @@ from tileloupe.tiles.source import bounds_of
 _BRIEF_WAIT_S = 0.002
 _MOST_CHANNELS = 64
 _PADDING = 3
+_RESULT, _UNFILTERED = "result", "unfiltered"
 
 
 class Probe(QLabel):
     """The label in the status bar with the pixel's values before and after the chain."""
 
-    def __init__(self, status: Watched[Status]) -> None:
+    def __init__(self, store: SessionStore, status: Watched[Status]) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._status, self._task = status, LatestTask(self)
+        self._store, self._status, self._task = store, status, LatestTask(self)
         self._position: Point | None = None
         self._task.answered.connect(self._show)
         self._task.failed.connect(lambda cause: self.setText(f"{self._place}: {cause}"))
@@ -39,6 +41,7 @@ class Probe(QLabel):
         self.overflow: QLabel | None = None
         """Above the status bar, for a text that is too long for that."""
         status.watch(attrgetter("readings"), self._read)
+        store.watch(attrgetter("shows_original"), self._read)
 
     def setText(self, text: str) -> None:
         super().setText(text)
@@ -80,9 +83,10 @@ class Probe(QLabel):
             self.setText("")
             return
         before, after, other = status.readings
+        shown = _UNFILTERED if self._store.session.shows_original else _RESULT
         sources = {
             name: each
-            for name, each in (("result", after), ("reference", other))
+            for name, each in ((shown, after), ("reference", other))
             if each and (each.chain or each.source is not before.source)
         }
         describe = partial(_describe, position, status.image.placement, before, sources)
@@ -107,8 +111,8 @@ def _describe(
     results: dict[str, FilteredSource],
     _token: Token,
 ) -> Iterator[tuple[Point, str]]:
-    if "result" in results:
-        placement = results["result"].source.exact_placement()
+    if shown := results.get(_RESULT) or results.get(_UNFILTERED):
+        placement = shown.source.exact_placement()
     in_file = placement.inverse.pixel_at(*position)
     name = "source" if in_file == position else "source (x {}, y {})".format(*in_file)
     pixels = {name: (before, in_file)} | {key: (each, position) for key, each in results.items()}

@@ -6,6 +6,7 @@ from functools import partial
 from operator import attrgetter
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSplitter
 
 from tileloupe.gui.actions import button_for, command, fill, menu_button, session_switch, switch
@@ -34,7 +35,7 @@ class ObjectsDock(Dock):
     preset_picked = Signal(object)
     """Carries the recipe's Path."""
 
-    def __init__(self, store: SessionStore, status: Watched[Status]) -> None:
+    def __init__(self, store: SessionStore, status: Watched[Status], folder_table: QAction) -> None:
         super().__init__("Objects")
         self._store, self._status = store, status
         self.counter = ObjectCounter(store, self)
@@ -44,7 +45,7 @@ class ObjectsDock(Dock):
             ObjectTable(),
             ObjectHistogram(store),
         )
-        self.summary = plain_label()
+        self.summary, self._folder_table = plain_label(), folder_table
         self._make_actions()
         self._lay_out()
         for signal in (self.form.refused, self.histogram.refused, self.saver.failed):
@@ -70,7 +71,7 @@ class ObjectsDock(Dock):
                 self,
                 name,
                 "",
-                f"{summary_of(path)} It replaces the chain, and counts.",
+                f"{summary_of(path)} It follows the steps that prepare the image, and counts.",
                 partial(self.preset_picked.emit, path),
             )
             for name, path in PRESETS.items()
@@ -81,6 +82,7 @@ class ObjectsDock(Dock):
             (self.counts, self.fills, self.again),
             (self.presets.menuAction(),),
             self.saver.actions,
+            (self._folder_table,),
         )
 
     def _lay_out(self) -> None:
@@ -91,7 +93,7 @@ class ObjectsDock(Dock):
         self.summary.setContentsMargins(8, 0, 8, 0)
         row.addWidget(self.summary, 1)
         row.addWidget(self._again_button)
-        save = fill(QMenu(self), self.saver.actions)
+        save = fill(QMenu(self), self.saver.actions, [self._folder_table])
         row.addWidget(menu_button("Save", save, "The table, the labels or the outlines"))
         parts = QSplitter(childrenCollapsible=False)
         for part, stretch in ((self.form, 0), (self.table, 2), (self.histogram, 1)):
@@ -128,6 +130,9 @@ class ObjectsDock(Dock):
         may_repeat = bool(session.object_query) and not (state.count or self.counter.is_counting)
         self.again.setEnabled(may_repeat)
         self._again_button.setVisible(may_repeat)
+
+    def is_in_use(self) -> bool:
+        return self._store.session.counts_objects and not self.isHidden()
 
     def select_at(self, x: float, y: float) -> None:
         """The object at a position in the picture, or none."""

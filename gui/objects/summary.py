@@ -10,6 +10,8 @@ from tileloupe.tiles.units import MICROMETRE
 _HINT = "Add a threshold and press Z, or take a preset"
 _NEARLY_ALL = 0.99
 _SQUARE_MICROMETRES_IN_MM2 = 1e6
+# From here, no decimals are needed for four digits.
+_LEAST_WHOLE_AREA = 1000
 
 
 def summary_text(state: CountState, session: Session) -> str:
@@ -26,15 +28,20 @@ def summary_text(state: CountState, session: Session) -> str:
 
 def _figures(count: Count) -> str:
     found, pixel = count.selection.summary, count.selection.pixel
+    area, area_unit = found["area"], "px²"
     density, unit = found["density"] * 1e6, "million pixels"
     if pixel:
-        density, unit = found["density"] / (pixel.x * pixel.y), f"{pixel.unit}²"
+        area, area_unit = area * pixel.x * pixel.y, f"{pixel.unit}²"
+        density, unit = found["density"] / (pixel.x * pixel.y), area_unit
     if pixel and pixel.unit == MICROMETRE:
         density, unit = density * _SQUARE_MICROMETRES_IN_MM2, "mm²"
+        if area >= _SQUARE_MICROMETRES_IN_MM2:
+            area, area_unit = area / _SQUARE_MICROMETRES_IN_MM2, unit
+    area_text = f"{area:,.0f}" if area >= _LEAST_WHOLE_AREA else _rounded(area)
     parts = [
         f"{found['count']:,} object{'s' * (found['count'] != 1)}",
+        f"{area_text} {area_unit} ({_rounded(100 * found['area_fraction'])}% of the area)",
         f"{_rounded(density)} per {unit}",
-        f"{_rounded(100 * found['area_fraction'])}% of the area",
     ]
     lacks_threshold = found["count"] == 1 and found["area_fraction"] > _NEARLY_ALL
     remark = count.remark or "add a threshold, such as otsu" * lacks_threshold

@@ -1,6 +1,6 @@
 """Measuring the objects of many files into one table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.evaluate.backends import on_backend
 from tileloupe.kernels.evaluate.evaluator import Evaluator
-from tileloupe.kernels.export.batch import OnEnded, Outcome, Task
+from tileloupe.kernels.export.batch import OnEnded, OnTaskProgress, Outcome, Runner, Task, run_here
 from tileloupe.kernels.export.options import Written
 from tileloupe.kernels.objects import sheet
 from tileloupe.kernels.objects.geojson import OutlineWriter, outline_file
@@ -144,8 +144,45 @@ class _FileCount:
         return found
 
 
+def count_into_table(
+    tasks: Sequence[ObjectsTask],
+    chain: Chain,
+    table: Path,
+    summary: Path | None,
+    token: Token,
+    on_progress: OnTaskProgress,
+    on_outcome: Callable[[Outcome], None],
+    runner: Runner = run_here,
+) -> list[Counted]:
+    """Give each task an output of its own, and join those. If none succeeds, nothing is written.
+
+    Raises TileloupeError, and CancelledError.
+    """
+    with _folder_for_parts(table) as parts:
+        tasks = [replace(task, output=parts / f"{at}.part") for at, task in enumerate(tasks)]
+        ended = {}
+        for outcome in runner(tasks, chain, token, on_progress, lambda _: None) if tasks else ():
+            on_outcome(outcome)
+            ended[outcome.task.output] = outcome.written
+        token.check()
+        in_order = ((task.output, ended[task.output]) for task in tasks)
+        done = {part: each for part, each in in_order if isinstance(each, Counted)}
+        if done:
+            _write_tables(done, table, summary)
+        return list(done.values())
+
+
+def total_of(counted: Sequence[Counted]) -> str:
+    rows = [row for each in counted for row in each.summaries]
+    count, area, searched = (
+        sum(row[key] for row in rows) for key in ("count", "area", "searched_area")
+    )
+    objects = "1 object" if count == 1 else f"{count:,} objects"
+    return f"{objects}, on {100 * area / (searched or 1):.3g}% of the area"
+
+
 @contextmanager
-def folder_for_parts(table: Path) -> Iterator[Path]:
+def _folder_for_parts(table: Path) -> Iterator[Path]:
     """It lies beside the table, so that a cluster's workers see it too. Raises TileloupeError."""
     try:
         folder = TemporaryDirectory(".partial", ".", table.parent, ignore_cleanup_errors=True)
@@ -155,12 +192,10 @@ def folder_for_parts(table: Path) -> Iterator[Path]:
         yield Path(name).absolute()
 
 
-def write_tables(outcomes: Sequence[Outcome], table: Path, summary: Path | None) -> None:
-    """Of the tasks that have succeeded, in this order. Raises TileloupeError."""
-    done = [(each.task, each.written) for each in outcomes if isinstance(each.written, Counted)]
-    sheet.join_sheets(table, [(task.output, counted.columns) for task, counted in done])
+def _write_tables(parts: dict[Path, Counted], table: Path, summary: Path | None) -> None:
+    sheet.join_sheets(table, [(part, counted.columns) for part, counted in parts.items()])
     if summary:
-        rows = [row for _, counted in done for row in counted.summaries]
+        rows = [row for counted in parts.values() for row in counted.summaries]
         columns = list(dict.fromkeys(name for row in rows for name in row))
         with sheet.sheet_file(summary, columns) as file:
             file.writelines(sheet.line(map(row.get, columns)) for row in rows)

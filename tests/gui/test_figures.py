@@ -6,7 +6,7 @@ import pytest
 import tifffile
 from PIL import Image
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialogButtonBox, QLabel, QLineEdit
 
 from tests.fake_driver import FakeDriver
 from tests.gui.driving import (
@@ -337,3 +337,20 @@ def test_ctrl_c_copies_the_view_without_the_map_unless_text_has_it(show, qtbot):
     np.testing.assert_array_equal(array_of(clipboard.image()), pixels[150:450, 200:600])
     np.testing.assert_array_equal(picture(window), pixels[150:450, 200:600])
     clipboard.clear()
+
+
+def test_the_dialog_says_why_a_figure_will_have_no_scale_bar(show, tmp_path):
+    def reasons(content=0):
+        dialog = ask(window, tmp_path / "a.png")
+        dialog.content.setCurrentIndex(content)
+        texts = [each.text() for each in dialog.findChildren(QLabel) if each.isVisible()]
+        dialog.reject()
+        return "".join(text for text in texts if text.startswith("None, as"))
+
+    window = show(noise(20, 30))
+    assert "the pixel size is unknown" in reasons()
+    assert not reasons(content=1)
+    window.store.set(window.store.session.with_pixel_size(PixelSize(1, 1, "mm")))
+    assert not reasons()
+    window.overlays.switches["scale"].trigger()
+    assert "switched off" in reasons()

@@ -17,7 +17,9 @@ from tests.gui.driving import (
     action_named,
     array_of,
     drag,
+    hover,
     picture,
+    press,
     settle,
     type_into,
     wait_until,
@@ -364,3 +366,37 @@ def test_the_blending_of_outlines_never_reaches_a_later_filter(counting, strateg
     change(window, chain=parse_chain(["gaussian:sigma=2", "invert"]))
     expected = 255 - ndimage.gaussian_filter(image.astype(float), 2, mode="nearest")
     np.testing.assert_allclose(picture(window)[..., 0], expected, atol=1)
+
+
+def test_the_summary_has_the_area_and_stays_in_front_while_an_area_is_drawn(counting):
+    window = counting(image := spots())
+    objects, figures = window.objects_dock, window.measure_dock
+    pixels, share = (image > 130).sum(), f"({100 * (image > 130).mean():.4g}% of the area)"
+    for side, unit, area in (
+        (0.5, "µm", f"{pixels / 4:,.0f} µm²"),
+        (100, "µm", f"{pixels / 100:.4g} mm²"),
+        (0, "", f"{pixels:,} px²"),
+    ):
+        size = PixelSize(side, side, unit) if side else None
+        change(window, pixel_sizes=window.store.session.with_pixel_size(size).pixel_sizes)
+        wait_until(lambda area=area: f"objects, {area} {share}, " in objects.summary.text())
+    press(window, "M")
+    drag(window.canvas, (20, 20), (60, 60), (90, 90))
+    assert figures.visibleRegion().isEmpty()
+    assert not objects.visibleRegion().isEmpty()
+    press(window, "L")
+    wait_until(lambda: "no filters while counting" in figures.remark.text())
+    assert not figures.visibleRegion().isEmpty()
+    assert (figures.values.currentText(), figures.values.isEnabled()) == ("source", False)
+
+
+def test_while_counting_the_unfiltered_value_is_not_called_the_result(counting):
+    image = spots()
+    window = counting(image, "flip", "threshold:level=130")
+    probe, values, value = window.status_bar.probe, window.measure_dock.values, image[9, -6]
+    hover(window.canvas, 5.5, 9.5)
+    wait_until(lambda: probe.text().endswith(f" {value}   unfiltered {value}"))
+    assert (values.currentText(), values.isEnabled()) == ("unfiltered picture", True)
+    window.objects_dock.counts.trigger()
+    wait_until(lambda: probe.text().endswith(f" {value}   result {255 * (value > 130)}"))
+    assert values.currentText() == "result"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -32,9 +32,6 @@ from tileloupe.commands.progress import BatchReport
 from tileloupe.tiles.paths import SameFiles, is_folder
 from tileloupe.tiles.writers import ZARR, ExportError, format_named
 from tileloupe.tiles.writers.output_path import OutputIsInputError, refuse_replacing
-
-if TYPE_CHECKING:
-    from tileloupe.kernels.export.batch import Outcome
 
 
 def objects(
@@ -88,7 +85,7 @@ def objects(
     from tileloupe.kernels.evaluate.backends import checked_backend
     from tileloupe.kernels.export.naming import pair_up, stack_named
     from tileloupe.kernels.export.options import Options
-    from tileloupe.kernels.objects.batch import ObjectsTask, folder_for_parts, write_tables
+    from tileloupe.kernels.objects.batch import ObjectsTask, count_into_table, total_of
     from tileloupe.kernels.objects.options import ObjectOptions, options_in, regions_named_in
     from tileloupe.tiles.cancelling import Token
 
@@ -115,30 +112,27 @@ def objects(
     read = [*(path for path, _ in pairing.pairs), *filter(None, sources), *side_files(chain)]
     read += filter(None, [inside, regions_named_in(recipe), *stacked[1:]])
     _check_outputs([output, summary], [*label_paths, *outline_paths], read, overwrite)
-    with folder_for_parts(output) as parts, BatchReport(pairing, "measured") as report:
-        tasks = [
-            ObjectsTask(
-                path,
-                parts / f"{at}.part",
-                options,
-                limits,
-                stacked=stacked[1:],
-                name=str(path),
-                objects=replace(settings, from_labels=None),
-                from_labels=_absolute(sources[at]),
-                labels=_absolute(label_paths[at]),
-                outlines=_absolute(outline_paths[at]),
-            )
-            for at, (path, _) in enumerate(pairing.pairs)
-        ]
-        ended = {}
-        run = runner_for(scheduler)
-        for outcome in run(tasks, chain, Token(), report.advance, lambda _: None) if tasks else ():
-            report.add(outcome)
-            ended[outcome.task.output] = outcome
-        if outcomes := [ended[task.output] for task in tasks if ended[task.output].written]:
-            write_tables(outcomes, output, summary)
-            report.conclude(_total(outcomes))
+    tasks = [
+        ObjectsTask(
+            path,
+            output,
+            options,
+            limits,
+            stacked=stacked[1:],
+            name=str(path),
+            objects=replace(settings, from_labels=None),
+            from_labels=_absolute(sources[at]),
+            labels=_absolute(label_paths[at]),
+            outlines=_absolute(outline_paths[at]),
+        )
+        for at, (path, _) in enumerate(pairing.pairs)
+    ]
+    with BatchReport(pairing, "measured") as report:
+        runner = runner_for(scheduler)
+        if counted := count_into_table(
+            tasks, chain, output, summary, Token(), report.advance, report.add, runner
+        ):
+            report.conclude(total_of(counted))
     if report.has_failures:
         raise typer.Exit(1)
 
@@ -204,15 +198,3 @@ def _check_outputs(
         if path in inputs:
             raise typer.BadParameter(str(OutputIsInputError(path)))
         refuse_replacing(path, (), overwrite)
-
-
-def _total(outcomes: Sequence["Outcome"]) -> str:
-    from tileloupe.kernels.objects.batch import Counted
-
-    counted = (each.written for each in outcomes if isinstance(each.written, Counted))
-    rows = [row for each in counted for row in each.summaries]
-    count, area, searched = (
-        sum(row[key] for row in rows) for key in ("count", "area", "searched_area")
-    )
-    objects = "1 object" if count == 1 else f"{count:,} objects"
-    return f"{objects}, on {100 * area / (searched or 1):.3g}% of the area"
