@@ -12,7 +12,7 @@ from tileloupe.gui.files.export_dialog import ExportDialog
 from tileloupe.gui.files.exporter import Exporter
 from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_dialog import FolderDialog, show_remarks
-from tileloupe.gui.files.folder_run import FolderRun
+from tileloupe.gui.files.folder_run import BatchRun
 from tileloupe.gui.files.hints import explain_missing_scale_bar, point_to_table
 from tileloupe.gui.files.table_dialog import TableDialog
 from tileloupe.gui.session.session import Session
@@ -107,7 +107,7 @@ class Exports(QObject):
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.open()
 
-    def _offer_remarks(self, batch: FolderRun) -> None:
+    def _offer_remarks(self, batch: BatchRun) -> None:
         if batch.remarks:
             self.offered.emit("Details…", partial(show_remarks, self._parent, batch))
 

@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from tileloupe.gui.files.folder_run import MEMORY_SHARE, FolderRun
+from tileloupe.gui.files.folder_run import MEMORY_SHARE, BatchRun, FolderRun
 from tileloupe.gui.text import plain_label, side_by_side
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
@@ -95,7 +95,7 @@ class FolderDialog(QDialog):
             self.complaint.setText(str(error))
 
 
-def show_remarks(parent: QWidget, batch: FolderRun) -> None:
+def show_remarks(parent: QWidget, batch: BatchRun) -> None:
     dialog = QDialog(parent)
     dialog.setWindowTitle("Failures and notes")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
