@@ -143,7 +143,9 @@ def window(_):
     main_window, canvas = viewer._window, viewer._window.canvas
     canvas.setFixedSize(*VIEW)
     main_window.objects_dock.counts.trigger()
-    control, places = main_window.chain_dock.cards[0].controls["level"], cycle(range(570, 610))
+    control = main_window.chain_dock.cards[0].controls["level"]
+    timing.wait_until_settled(canvas)  # The slider spans the data once that is known.
+    places = cycle(range(control.slider.value() - 20, control.slider.value() + 20))
 
     def move():
         control.slider.setValue(next(places))

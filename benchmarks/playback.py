@@ -72,7 +72,7 @@ def play(path: Path, noise: np.ndarray) -> None:
     ]
     result = tileloupe.process(corner, CHAIN, "cpu")[:CHECKED_SIDE, :CHECKED_SIDE, None]
     means = block_means(result, SIDE // CANVAS[0])
-    check_picture(canvas, canvas._options.display.rgb(means, canvas.source.format), 1)
+    check_picture(canvas, canvas.options.display.rgb(means, canvas.source.format), 1)
     viewer.close()
 
 
