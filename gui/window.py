@@ -250,7 +250,7 @@ class MainWindow(QMainWindow):
             *(self.copier.reported, self.window_state.failed, self.objects_dock.failed),
         ):
             signal.connect(notice.report)
-        for part in (self.workspaces, self.copier, self.measure_dock.exchange):
+        for part in (self.workspaces, self.copier, self.measure_dock.exchange, self.chain_files):
             part.remarked.connect(notice.warn)
         exporter.ended.connect(notice.tell)
         for signal in (self.workspaces.offered, self.exports.offered):
@@ -288,7 +288,8 @@ class MainWindow(QMainWindow):
 
     def _connect_objects(self) -> None:
         dock, state = self.objects_dock, self.objects_dock.counter.state
-        dock.preset_picked.connect(self.chain_files.load_recipe)
+        for menu in (dock, self.chain_dock.picker):
+            menu.preset_picked.connect(self.chain_files.load_recipe)
         state.watch(attrgetter("count"), lambda: self.canvas.show_count(state.value.count))
         show_work_in(self.status_bar, dock)
 

@@ -3,7 +3,6 @@
 from functools import partial
 from itertools import pairwise
 from operator import attrgetter, is_not
-from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -12,7 +11,6 @@ from PySide6.QtWidgets import QAbstractButton, QVBoxLayout
 
 from tileloupe.gui.dock import Dock, Panel
 from tileloupe.gui.filters.card_list import CardList
-from tileloupe.gui.filters.chain_files import take_recipe
 from tileloupe.gui.filters.controls import ask_for_image
 from tileloupe.gui.filters.filter_gallery import FilterGallery
 from tileloupe.gui.filters.filter_picker import FilterPicker
@@ -27,10 +25,11 @@ from tileloupe.gui.session.watched import Watched
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.parameters import File
 from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
+from tileloupe.kernels.chain.preparation import prepares, split_after_preparation
 from tileloupe.kernels.chain.steps import Chain, Step, split_at_last_boundary, with_findings
 from tileloupe.kernels.errors import FilterError
+from tileloupe.kernels.filters.other_image import ALIGN
 from tileloupe.kernels.stages.stacks import ReshapedSource
-from tileloupe.tiles.errors import TileloupeError
 
 # The steps' inputs are counted again once a slider or a playing stack has rested this long.
 _REST_MS = 150
@@ -53,7 +52,7 @@ class ChainDock(Dock):
         super().__init__("Filters")
         self._store, self._status = store, status
         self._on_cards: Chain = ()
-        self._finds_levels = False
+        self._has_findings = False
         self._newcomers: list[_Newcomer] = []
         self.cards: list[StepCard] = []
         self.picker, self._list = FilterPicker(), CardList()
@@ -73,7 +72,6 @@ class ChainDock(Dock):
             self.visibilityChanged,
         ):
             signal.connect(self._follow_inputs)
-        self.picker.preset_picked.connect(self._take_preset)
         self._list.made.connect(self._connect_card)
         self._list.moved.connect(self._move)
         self._distributions.changed.connect(self._show_distributions)
@@ -128,9 +126,12 @@ class ChainDock(Dock):
 
     def add(self, declared: Filter) -> None:
         session, step, gesture = self._store.session, Step.with_defaults(declared), object()
+        # The steps that make the objects' mask, such as a preset's, need the prepared image.
+        goes_before_mask = session.counts_objects and prepares(step)
+        head, tail = split_after_preparation(self._chain) if goes_before_mask else (self._chain, ())
         try:
             if has_region_for(declared, session):
-                step = from_selected_region(step, len(self._chain), session)
+                step = from_selected_region(step, len(head), session)
             # A boundary can do nothing without its file.
             for needed in (
                 p for p in declared.parameters if declared.is_boundary and isinstance(p, File)
@@ -145,9 +146,12 @@ class ChainDock(Dock):
         except FilterError as error:
             self.refused.emit(str(error))
             return
-        self.propose((*self._chain, step), gesture=gesture)
-        bar = self._list.verticalScrollBar()
-        QTimer.singleShot(50, self, lambda: bar.setValue(bar.maximum()))  # Once it is laid out.
+        self.propose((*head, step, *tail), gesture=gesture)
+        QTimer.singleShot(50, self, partial(self._scroll_to, len(head)))  # Once it is laid out.
+
+    def _scroll_to(self, index: int) -> None:
+        if index < len(self.cards):
+            self._list.ensureWidgetVisible(self.cards[index], 0, 0)
 
     def propose(self, chain: Chain, text: str = "the filters", gesture: object = None) -> None:
         """Make it the session's chain, or say why it cannot be."""
@@ -159,12 +163,6 @@ class ChainDock(Dock):
         if self._store.session.chain == before.chain:  # A field may still have what was typed.
             for card in self.cards:
                 card.show_step(card.step, anew=True)
-
-    def _take_preset(self, path: Path) -> None:
-        try:
-            take_recipe(self._store, path)
-        except TileloupeError as error:
-            self.refused.emit(str(error))
 
     def _show_catalog(self) -> None:
         for view in (self.picker, self.gallery):
@@ -187,7 +185,8 @@ class ChainDock(Dock):
     def _arrange_cards(self) -> None:
         chain = self._on_cards
         self._list.arrange(chain)
-        self.cards, self._finds_levels = self._list.cards, any(step.filter.finds for step in chain)
+        self.cards = self._list.cards
+        self._has_findings = any(step.filter.finds or step.filter is ALIGN for step in chain)
         self._show_inputs()
         for card, step in zip(self.cards, chain, strict=True):
             card.show_step(step)
@@ -247,11 +246,15 @@ class ChainDock(Dock):
                 return
 
     def _show_found(self) -> None:
-        if not self._finds_levels:
+        if not self._has_findings:
             return
         for index, step in enumerate(self._measured):
             if step.filter.finds:
                 self.cards[index].show_found(step)
+            elif step.filter is ALIGN:
+                source = self._store.session.shown.source
+                shifts = source.shifts_so_far() if isinstance(source, ReshapedSource) else {}
+                self.cards[index].show_shift(shifts.get(step))
 
     def _offer_region(self) -> None:
         for card in self.cards:

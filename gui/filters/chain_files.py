@@ -10,18 +10,13 @@ from tileloupe.gui.save_dialog import ask_where_to_save
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.store import SessionStore
 from tileloupe.kernels.chain import recipe
+from tileloupe.kernels.chain.preparation import split_after_preparation
 from tileloupe.kernels.chain.steps import Chain
 from tileloupe.kernels.objects.options import options_in
+from tileloupe.kernels.presets import is_preset
 from tileloupe.tiles.errors import TileloupeError
 
 _RECIPES = "Recipes (*.toml);;All (*)"
-
-
-def take_recipe(store: SessionStore, path: Path) -> None:
-    """Replace the chain, as one undo step. Raises TileloupeError."""
-    session = store.session
-    loaded = session.with_recipe(recipe.load(path, session.catalog), options_in(path))
-    store.edit("the filters", loaded)
 
 
 class ChainFiles(QObject):
@@ -30,6 +25,7 @@ class ChainFiles(QObject):
     kernel_picked = Signal(object)
     """Carries the Path."""
     failed = Signal(str)
+    remarked = Signal(str)
 
     def __init__(self, store: SessionStore, parent: QWidget) -> None:
         super().__init__(parent)
@@ -50,10 +46,18 @@ class ChainFiles(QObject):
             return None
 
     def load_recipe(self, path: Path) -> None:
+        """Replace the chain, as one undo step. A preset keeps the steps that prepare the image."""
+        session = self._store.session
+        kept, replaced = split_after_preparation(session.chain) if is_preset(path) else ((), ())
         try:
-            take_recipe(self._store, path)
+            chain = (*kept, *recipe.load(path, session.catalog))
+            self._store.edit("the filters", session.with_recipe(chain, options_in(path)))
         except TileloupeError as error:
             self.failed.emit(str(error))
+            return
+        if replaced and chain != session.chain:
+            names = ", ".join(step.filter.name for step in replaced)
+            self.remarked.emit(f"{path.stem} has taken the place of {names}. Ctrl+Z undoes that.")
 
     @property
     def _folder(self) -> Path:

@@ -18,7 +18,9 @@ from tileloupe.gui.text import plain_label
 from tileloupe.kernels.chain.parameters import Curve, Intensity, Matrix, Number, Parameter, SideFile
 from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.chain.steps import Step, all_parameters
+from tileloupe.kernels.filters.flat_field import FLAT_FIELD, unused_frames
 from tileloupe.kernels.statistics.distribution import Distribution
+from tileloupe.tiles.affine import Affine
 
 
 class StepCard(QFrame):
@@ -39,14 +41,15 @@ class StepCard(QFrame):
         self.remove = heading.remove
         self.switch.clicked.connect(lambda on: self.edited.emit(ENABLED.name, str(on)))
         heading.fold.clicked.connect(lambda: self.set_folded(not self.is_folded))
-        self.summary, self._body = plain_label(), QWidget()
-        self.summary.setFont(small_font(self.font()))
-        self.summary.setWordWrap(True)
-        self.summary.setMinimumWidth(1)
+        self.summary, self._body, self.note = plain_label(), QWidget(), plain_label()
+        for label in (self.summary, self.note):
+            label.setFont(small_font(self.font()))
+            label.setWordWrap(True)
+            label.setMinimumWidth(1)
         column = QVBoxLayout(self)
         column.setContentsMargins(6, 2, 6, 4)
         column.setSpacing(1)
-        for part in (heading, self.summary, self._body):
+        for part in (heading, self.summary, self._body, self.note):
             column.addWidget(part)
 
         self._form = form = QFormLayout(self._body)
@@ -68,6 +71,7 @@ class StepCard(QFrame):
         if declared in OFFERS:
             form.addRow(self.from_region)
         self.set_folded(False)
+        self.note.hide()
 
     def _add_control(self, parameter: Parameter) -> None:
         declared = self.step.filter
@@ -124,6 +128,21 @@ class StepCard(QFrame):
                     self._show_channel_row(control)
         if self.is_folded:
             self._show_summary()
+        if step.filter is FLAT_FIELD:
+            self._show_note(unused_frames(step))
+
+    def show_shift(self, shift: Affine | None) -> None:
+        """The one that the step has found for the frame on show."""
+        if shift is None:
+            self._show_note("")
+        elif shift.x0 or shift.y0:
+            self._show_note(f"Shifted by {shift.x0:g} across and {shift.y0:g} down")
+        else:
+            self._show_note("No shift was found. If there is one, try the other match.")
+
+    def _show_note(self, text: str) -> None:
+        self.note.setText(text)
+        self.note.setVisible(bool(text))
 
     def _show_channel_row(self, control: Control) -> None:
         self._form.setRowVisible(control, control.is_needed)
