@@ -33,6 +33,7 @@ def application() -> QApplication:
     with _start_up_failure_in_one_line():
         started = QApplication([NAME])
     QSurfaceFormat.setDefaultFormat(best_format())
+    started.setApplicationName(NAME)  # On Windows, Qt would take the name of python.exe.
     started.setStyle("Fusion")  # The one style that follows a palette everywhere.
     apply_theme(DEFAULT_THEME)
     started.setWindowIcon(QIcon(str(ICON)))
