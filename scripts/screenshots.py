@@ -1,4 +1,4 @@
-"""Drive the window through an operator's job, and save a picture of each state.
+"""Drive the window through operators' jobs, and save a picture of each state.
 
 python -m scripts.screenshots FOLDER [WIDTHxHEIGHT] [THEME]
 """
@@ -6,15 +6,29 @@ python -m scripts.screenshots FOLDER [WIDTHxHEIGHT] [THEME]
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from scipy import ndimage
+from skimage import data
 
-from tests.gui.driving import drag, hover, idle_for, open_window, press, settle, wait_until
+import tileloupe
+from tests.gui.driving import (
+    action_named,
+    drag,
+    hover,
+    idle_for,
+    open_window,
+    press,
+    settle,
+    wait_until,
+)
+from tests.radiographs import write_radiographs
 from tileloupe.gui.application import application
 from tileloupe.gui.theme import apply_theme
+from tileloupe.gui.window import MainWindow
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.objects.options import ObjectOptions
 
@@ -42,18 +56,51 @@ def made_up_cells(path: Path) -> Path:
     return path
 
 
-def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
-    application()
-    window = open_window(made_up_cells(images / "cells.ome.tif"))
-    canvas = window.canvas
-    apply_theme(theme)
+def opened(path: Path, size: tuple[int, int]) -> MainWindow:
+    window = open_window(path)
     window.resize(*size)
+    settle(window)
+    return window
 
-    def save(name: str, *keys: str) -> None:
-        press(window, *keys)
-        idle_for(0.3)
-        settle(window)
-        window.grab().save(str(folder / f"{name}.png"))
+
+def save_picture(window: MainWindow, folder: Path, name: str, *keys: str) -> None:
+    press(window, *keys)
+    idle_for(0.3)
+    settle(window)
+    window.grab().save(str(folder / f"{name}.png"))
+
+
+def stain(folder: Path, size: tuple[int, int], images: Path) -> None:
+    notes = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}  # Made up: the image states none.
+    tifffile.imwrite(images / "slide.ome.tif", data.immunohistochemistry(), metadata=notes)
+    window = opened(images / "slide.ome.tif", size)
+    action_named(window, "stained-area").trigger()
+    press(window, "F", "Q")
+    canvas = window.canvas
+    corners = (60, 120), (250, 40), (460, 110), (440, 400), (240, 470), (70, 380)
+    places = (canvas.on_screen(*each, canvas.status.value.areas[0]) for each in corners)
+    drag(canvas, *((place.x(), place.y()) for place in places))
+    window.objects_dock.form.inside.activated.emit(1)
+    save_picture(window, folder, "stain", "H", "F")
+    window.close()
+
+
+def defects(folder: Path, size: tuple[int, int], images: Path) -> None:
+    frames, reference = write_radiographs(images), images / "reference.tif"
+    flat = f"flat-field:flat={images / 'flat.tif'},dark={images / 'dark.tif'}"
+    tifffile.imwrite(reference, tileloupe.process(tifffile.imread(images / "good.tif"), flat))
+    window = opened(frames[0], size)
+    press(window, "Ctrl+Alt+K")
+    steps = "project:method=mean", f"align:{reference},match=intensity", f"combine:{reference}"
+    window.chain_dock.propose(parse_chain([flat, *steps]))
+    action_named(window, "find-defects").trigger()
+    save_picture(window, folder, "defects", "F")
+    window.close()
+
+
+def tour(folder: Path, size: tuple[int, int], images: Path) -> None:
+    window = opened(made_up_cells(images / "cells.ome.tif"), size)
+    canvas, save = window.canvas, partial(save_picture, window, folder)
 
     def at(across: float, down: float) -> tuple[float, float]:
         return across * canvas.width(), down * canvas.height()
@@ -104,6 +151,9 @@ def main(folder: Path, size: tuple[int, int], theme: str, images: Path) -> None:
 if __name__ == "__main__":
     folder, size, theme = (*sys.argv[1:], *("1366x730", "dark")[len(sys.argv) - 2 :])
     Path(folder).mkdir(exist_ok=True)
+    application()
+    apply_theme(theme)
     with tempfile.TemporaryDirectory() as parent:
-        (images := Path(parent, "cells")).mkdir()
-        main(Path(folder), tuple(map(int, size.split("x"))), theme, images)
+        for job, name in ((tour, "cells"), (stain, "slides"), (defects, "radiographs")):
+            (images := Path(parent, name)).mkdir()
+            job(Path(folder), tuple(map(int, size.split("x"))), images)

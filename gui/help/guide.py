@@ -37,7 +37,7 @@ from tileloupe.gui.text import plain_label
 
 # Beside `gui`, in a checkout and in an install alike.
 DOCS = Path(__file__).parents[2] / "docs"
-_FIRST_PAGES = "guide.md", "usage.md"
+_FIRST_PAGES = "guide.md", "window.md", "usage.md"
 _MARGIN = 20
 
 

@@ -150,7 +150,7 @@ class StartScreen(CanvasCover):
             StartChoice("Test chart", "Try the filters with no file", "checkerboard", self.hide),
             StartChoice(
                 "Guide",
-                "One job from start to end",
+                "Five jobs from start to end",
                 "book-open-outline",
                 guide.trigger,
             ),

@@ -35,7 +35,7 @@ def test_the_guide_shows_its_pictures_follows_links_and_finds_words(show):
     guide.back.click()
     assert guide.pages.currentText() == "An operator's guide"
 
-    for words, found, remark in (("COMPOSITE", "Composite", ""), ("zzz", "Composite", "No match")):
+    for words, found, remark in (("EOSIN", "eosin", ""), ("zzz", "eosin", "No match")):
         guide.search.setText(words)
         QTest.keyClick(guide.search, Qt.Key.Key_Return)
         assert (text.textCursor().selectedText(), guide.no_match.text()) == (found, remark)

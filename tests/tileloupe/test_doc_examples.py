@@ -10,6 +10,7 @@ import tifffile
 from PIL import Image
 
 import tileloupe
+from tests.radiographs import write_radiographs
 from tests.support import ROOT, assert_agrees, noise, run_python
 
 PAGES = {path.name: path for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -26,7 +27,7 @@ LINES = [
     line.partition("#")[0].strip()
     for page in PAGES
     for block in blocks(page, "sh")
-    for line in block.splitlines()
+    for line in block.replace("\\\n", "").splitlines()
     if line.startswith(("tileloupe ", "scripts/run")) and "--scheduler" not in line
 ]
 
@@ -58,6 +59,15 @@ def test_a_command(folder, line):
         pytest.importorskip("tests.tiles.test_dicom").write_slices(folder / "ct", range(3))
     if "plate.zarr" in line:
         pytest.importorskip("zarr").create_array(folder / "plate.zarr", data=PIXELS)
+    if "flat.tif" in line:
+        write_radiographs(folder)
+    if "align:reference.tif" in line:
+        shutil.copy(folder / "good.tif", folder / "reference.tif")
+    if "stacks/" in line:
+        (folder / "stacks").mkdir()
+        notes = {"axes": "ZCYX", "Channel": {"Name": ["GFP", "DAPI"]}}
+        planes = noise(6 * 60, 80, 1, "uint16").reshape(3, 2, 60, 80)
+        tifffile.imwrite(folder / "stacks/A1.ome.tif", planes, metadata=notes)
     words = shlex.split(re.sub(r"--tiles \S+", "--tiles 1,2", line))[1:]
     if not words or words[0] not in COMMANDS_WITHOUT_WINDOW:
         words += ["--screenshot", "window.png"]
