@@ -114,6 +114,9 @@ class Playback(QObject):
         cursor, jobs = session.shown, status.jobs[-1:] if session.plays_fast else status.jobs
         if not (cursor.file and jobs and jobs[-1].regions and status.strategy):
             return
+        drawn, shown = jobs[-1].source, cursor.source
+        if (drawn.format, drawn.width, drawn.height) != (shown.format, shown.width, shown.height):
+            return  # A worker's news can say that it has settled, before the paint's jobs come.
         kind = STRATEGIES[status.strategy.shown]
         cached = sum(job.view.area for job in jobs) * cursor.source.format.pixel_bytes
         held = 0 if kind.computes_on_host else bytes_held(jobs[-1], kind.spreads_samples)

@@ -1,8 +1,9 @@
-"""A driver, a disk or a file that fails in a race, a count, a projection or a save."""
+"""A driver, a disk or a file that fails, or a chain that changes, in the middle of some work."""
 
 import errno
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,6 +71,22 @@ def test_a_race_keeps_its_shape_steps_when_the_chain_changes_under_it(show, shor
     assert (caplog.text, window.notice.text) == ("", "")
     assert page.reports.own.report.filters == ["invert"]
     assert not window.canvas.sources.lent
+
+
+def test_frames_are_not_read_ahead_in_the_type_of_the_picture_before(show, tmp_path, monkeypatch):
+    tifffile.imwrite(tmp_path / "a.tif", STACK, imagej=True, metadata={"axes": "ZYX"})
+    window, asked = show(tmp_path / "a.tif", strategy="gl-batched", size=SIZE), set()
+
+    def want(sources, job):
+        asked.update((source.format.dtype.name, job.source.format.dtype.name) for source in sources)
+
+    monkeypatch.setattr(window.canvas.read_ahead, "want", want)
+    window.chain_dock.propose(parse_chain(["convert:float32"]))
+    # As when a worker's news comes between the last paint and the status that follows it.
+    for is_settled in (True, False):
+        window.canvas.status.set(replace(window.canvas.status.value, is_settled=is_settled))
+    settle(window)
+    assert asked == {("float32", "float32")}
 
 
 @pytest.mark.parametrize("code", [999, 700])
