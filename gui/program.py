@@ -2,7 +2,10 @@
 
 import gc
 import signal
+import sys
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +14,7 @@ from PySide6.QtCore import QEvent, QSaveFile, Qt, QTimer
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.gui.application import NO_GL_CONTEXT, application
+from tileloupe.gui.interrupts import on_interrupt
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.workspace import Workspace
 from tileloupe.gui.task import LatestTask
@@ -97,13 +101,19 @@ class WindowProgram:
         canvas.could_not_start.connect(self._fail, Qt.ConnectionType.QueuedConnection)
         if screenshot:
             canvas.timed.connect(lambda: self._check.start())
-        # Python would see Ctrl+C only at the next event, and an idle window has none.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        self._window.show()
-        gc.freeze()  # Going through all that the imports have left would hold the window.
-        self._application.exec()
+        with self._ending_on_interrupt():
+            self._window.show()
+            gc.freeze()  # Going through all that the imports have left would hold the window.
+            self._application.exec()
         if self._failure:
             raise TileloupeError(self._failure)
+
+    def _ending_on_interrupt(self) -> AbstractContextManager[None]:
+        if sys.platform != "linux":  # There an unfinished export has a name, and must be removed.
+            return on_interrupt(partial(QTimer.singleShot, 0, self._application.closeAllWindows))
+        # Python would see Ctrl+C only at the next event, and an idle window has none.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        return nullcontext()
 
     def _check_if_complete(self) -> None:
         window = self._window

@@ -3,11 +3,15 @@
 import errno
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
+from tileloupe.tiles.paths import exists
+
+_LETTING_GO_S = 1.5
 _OPEN_FILES = Path("/proc/self/fd")
 _unfinished: set[Path] = set()
 
@@ -73,8 +77,13 @@ def _remove(path: Path) -> None:
 
 def remove_unfinished() -> None:
     """For a program that is about to exit under its threads, which then cannot tidy up."""
+    deadline = time.monotonic() + _LETTING_GO_S
     for partial in _unfinished.copy():
         _remove(partial)
+        # Windows deletes no file that is open. A cancelled writer closes it after its block.
+        while exists(partial) and time.monotonic() < deadline:
+            time.sleep(0.01)
+            _remove(partial)
 
 
 def _open_nameless(folder: Path) -> int | None:

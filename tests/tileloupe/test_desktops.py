@@ -48,6 +48,28 @@ def test_ctrl_c_stops_a_run_and_leaves_nothing(tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == ["in.tif"]
 
 
+LEFT_WHILE_WRITING = """
+import os, threading, time
+from pathlib import Path
+from tileloupe.tiles import atomic
+def write():
+    with atomic.atomic_folder(Path("a.zarr")) as folder, (folder / "chunk").open("wb"):
+        is_open.set()
+        time.sleep(0.2)
+        raise SystemExit
+is_open = threading.Event()
+threading.Thread(target=write).start()
+is_open.wait()
+atomic.remove_unfinished()
+os._exit(0)
+"""
+
+
+def test_an_exit_leaves_no_file_that_a_writer_still_had_open(tmp_path):
+    process = run_python("-c", LEFT_WHILE_WRITING, cwd=tmp_path)
+    assert (process.returncode, list(tmp_path.iterdir())) == (0, []), process.stderr
+
+
 def test_an_open_tiff_and_a_calibration_file_can_be_replaced(tmp_path):
     path, new = tmp_path / "a.tif", tmp_path / "new.tif"
     tifffile.imwrite(path, PIXELS, compression="zlib")
