@@ -39,7 +39,8 @@ EXPECTED = (
     *("runs only", "too heavy", "^Exported ", "export was cancelled", "on the clipboard"),
     *("^Copied the view", "must be alike", "^Imported ", "^Wrote ", "encloses nothing"),
     *("does not hold the image", "could not be restored", "so cpu cannot run it"),
-    *("holds one region", "no part of the image is in view"),
+    *("holds one region", "no part of the image is in view", "works in float32"),
+    "is unavailable: no NVIDIA driver",
     # A step that does not suit the image says so under its name.
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
@@ -186,5 +187,5 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     }
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 20
-    # Compiled shaders, idle backends and glibc keep some of what they have had, and level off.
-    assert growth_mib < 450
+    # Each GL backend keeps its last 32 programs, which take llvmpipe some MiB each and come slowly.
+    assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
