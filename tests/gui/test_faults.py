@@ -309,7 +309,7 @@ def test_the_window_works_with_no_folder_to_write_to(show, tmp_path, monkeypatch
 
 # It says when it is in the middle of the work, and then closes or waits for Ctrl+C.
 BUSY = """
-import sys
+import signal, sys, threading
 from pathlib import Path
 from PySide6.QtCore import QTimer
 from tileloupe.cli import run
@@ -332,6 +332,8 @@ def show(window):
         print("midway", flush=True)
         if ending == "close":
             window.close()
+        elif sys.platform == "win32":  # As its console does it: in a thread of its own.
+            threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     shown(window)
     QTimer.singleShot(0, look)
 MainWindow.show = show
@@ -344,13 +346,14 @@ if ending == "python":
 sys.argv[1:] = ["--race"] if doing == "racing" else [path]
 run()
 """
+INTERRUPTED = -signal.SIGINT if sys.platform == "linux" else 130
 
 
 @pytest.mark.parametrize(
     ("doing", "ending", "status"),
     [
         *((doing, "close", 0) for doing in ("loading", "racing", "exporting")),
-        *((doing, "interrupt", -signal.SIGINT) for doing in ("loading", "racing", "exporting")),
+        *((doing, "interrupt", INTERRUPTED) for doing in ("loading", "racing", "exporting")),
         ("loading", "python", 130),
         ("exporting", "python", 130),
     ],
@@ -364,7 +367,7 @@ def test_the_window_goes_at_once_in_the_middle_of_anything(tmp_path, doing, endi
     with subprocess.Popen(words, cwd=ROOT, env=variables, **pipes) as process:
         assert process.stdout.readline() == "midway\n"
         start = time.monotonic()
-        if ending != "close":
+        if ending != "close" and sys.platform != "win32":
             process.send_signal(signal.SIGINT)
         try:
             # Far less than the work would take. How much less is for the benchmarks.

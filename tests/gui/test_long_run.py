@@ -40,6 +40,7 @@ EXPECTED = (
     *("^Copied the view", "must be alike", "^Imported ", "^Wrote ", "encloses nothing"),
     *("does not hold the image", "could not be restored", "so cpu cannot run it"),
     *("holds one region", "no part of the image is in view", "works in float32"),
+    "has taken the place of",
     "is unavailable: no NVIDIA driver",
     # A step that does not suit the image says so under its name.
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
