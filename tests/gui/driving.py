@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QAction, QImage, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
+from shiboken6 import isValid
 
 from tileloupe.gui.pipeline.pane import Phase
 from tileloupe.gui.session.session import Session
@@ -123,6 +124,8 @@ def drag(widget, *points, modifiers=Qt.KeyboardModifier.NoModifier, lets_go=True
     events += [(QEvent.Type.MouseMove, point, none, left) for point in points[1:]]
     events += [(QEvent.Type.MouseButtonRelease, points[-1], left, none)] * lets_go
     for kind, point, button, held in events:
+        if not isValid(widget):  # In a random walk, a workspace may replace the cards meanwhile.
+            return
         place = QPointF(*point)
         event = QMouseEvent(kind, place, widget.mapToGlobal(place), button, held, modifiers)
         QApplication.sendEvent(widget, event)

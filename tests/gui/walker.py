@@ -260,11 +260,11 @@ class Walker:
 
     def do_slide_or_bend(self):
         controls = [c for card in self.window.chain_dock.cards for c in card.controls.values()]
-        if charts := [control.chart for control in controls if hasattr(control, "chart")]:
-            drag(charts[0], self.point(charts[0]), self.point(charts[0]))
         if sliders := [control.slider for control in controls if hasattr(control, "slider")]:
             slider = self.pick(sliders)
             slider.setValue(self.random.randint(0, slider.maximum() // 4))
+        if charts := [control.chart for control in controls if hasattr(control, "chart")]:
+            drag(charts[0], self.point(charts[0]), self.point(charts[0]))
 
     def do_undo_or_redo(self):
         store = self.window.store
