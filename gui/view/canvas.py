@@ -291,6 +291,7 @@ class Canvas(GlView):
 
     def _paint(self, panes: Panes) -> list[Progress]:
         session = self.store.session
+        self._contrast.follow_session(session)  # Qt may paint before our watchers have been told.
         second = None if self._is_reference_refused else self.sources.second_session
         shares_display = not second or shares_display_with(session, second)
         self._contrasts.follow_second(second, shares_display)

@@ -3,14 +3,16 @@
 import errno
 import os
 import shutil
+import time
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 import pytest
 import tifffile
 
 from tests.fake_driver import FakeDriver, Recorder
-from tests.gui.driving import action_named, picture, settle, wait_until
+from tests.gui.driving import action_named, picture, settle, show_image, wait_until
 from tests.gui.test_faults import listen
 from tests.gui.test_long_run import keep_things_small
 from tests.kernels.stages.test_cuda_faults import FailingOnce, as_the_gpu
@@ -19,6 +21,7 @@ from tests.tiles.format_files import FORMAT_NAMES, write_format
 from tileloupe.gui.lab import race_bar
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.tiles.source import ArraySource
 
 SIZE = 150, 100
 STACK = noise(3 * 100, 150, 1).reshape(3, 100, 150)
@@ -169,3 +172,18 @@ def test_each_kind_of_file_that_cannot_be_written_is_said_and_spoils_none(
         saves, "earlier"
     )
     assert caplog.text == ""
+
+
+def test_a_paint_in_the_middle_of_an_edit_has_the_new_channels(show):
+    window = show(noise(40, 50, 3, "uint16"), strategy="gl-batched", size=SIZE)
+
+    def paint_until_drawn():
+        for _ in range(20):
+            window.canvas.grabFramebuffer()
+            time.sleep(0.005)
+
+    # As when the first of the store's watchers shows a notice, for which Qt paints at once.
+    first = window.store._watchers[0]
+    first.part_of, first.on_change = attrgetter("cursor"), paint_until_drawn
+    show_image(window, ArraySource(grey := noise(*SIZE[::-1], 1)))
+    np.testing.assert_array_equal(picture(window), grey.repeat(3, 2))
