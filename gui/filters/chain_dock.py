@@ -78,7 +78,10 @@ class ChainDock(Dock):
         store.watch(attrgetter("catalog"), self._show_catalog)
         store.watch(attrgetter("chain"), self._show_chain)
         store.watch(attrgetter("cursor.series_id"), self._follow_inputs)
-        store.watch(attrgetter("cursor"), self._after_frames.start)
+        store.watch(
+            attrgetter("cursor", "counts_objects", "object_options.channel"),
+            self._after_frames.start,
+        )
         store.watch(attrgetter("regions"), self._offer_region)
         # Filters before a boundary are measured as its tiles are read, which ends the preview.
         found_part = attrgetter("measured_chain", "preview", "outline_preview", "is_drawn")

@@ -1,5 +1,6 @@
 """The commands for recipes and kernel files."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -49,6 +50,8 @@ class ChainFiles(QObject):
         """Replace the chain, as one undo step. A preset keeps the steps that prepare the image."""
         session = self._store.session
         kept, replaced = split_after_preparation(session.chain) if is_preset(path) else ((), ())
+        if replace(session, chain=kept).staging.refusal:  # They were meant for an earlier image.
+            kept, replaced = (), session.chain
         try:
             chain = (*kept, *recipe.load(path, session.catalog))
             self._store.edit("the filters", session.with_recipe(chain, options_in(path)))

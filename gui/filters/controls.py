@@ -157,6 +157,13 @@ class ChoiceBox(QComboBox):
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
+    def hidePopup(self) -> None:
+        """After a choice, a tool's letter would otherwise be typed into an editable one."""
+        was_open = self.view().isVisible()
+        super().hidePopup()
+        if was_open and self.isEditable():
+            self.clearFocus()
+
 
 class ChoiceControl(Control):
     """The control for one of a few words: a list in place of the text field."""

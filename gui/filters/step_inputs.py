@@ -12,7 +12,7 @@ from tileloupe.gui.task import LatestTask
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import ImageInfo
 from tileloupe.kernels.chain.parameters import Curve, Intensity
-from tileloupe.kernels.chain.steps import Chain, enabled_steps, split_at_last_boundary
+from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain, enabled_steps, split_at_last_boundary
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.statistics.distribution import Distribution, distribution_after
 from tileloupe.tiles.cancelling import Token
@@ -109,6 +109,9 @@ def _question_for(session: Session, chain: Chain, index: int) -> _Question | Non
         channels = chain[index].changed_channels(StepInput.of(session, index).image)
     except FilterError:
         return None
+    is_after_boundaries = not any(map(IS_BOUNDARY, chain[index:]))
+    if is_after_boundaries and (counted := session.counted_channel) in channels:
+        channels = (counted,)
     return _Question(cursor.source, enabled_steps(filters), channels) if channels else None
 
 

@@ -28,6 +28,8 @@ def summary_text(state: CountState, session: Session) -> str:
 
 def _figures(count: Count) -> str:
     found, pixel = count.selection.summary, count.selection.pixel
+    if not found["searched_area"]:
+        return f"Not counted: {count.remark or 'the image has only missing samples'}"
     area, area_unit = found["area"], "px²"
     density, unit = found["density"] * 1e6, "million pixels"
     if pixel:

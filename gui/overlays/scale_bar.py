@@ -25,7 +25,7 @@ class ScaleBar(Overlay):
         if not (pixel := self.session.pixel_size):
             return False
         units_a_point = pixel.x * self.devicePixelRatioF() / self.canvas.camera.zoom
-        most = min(_LONGEST, self.canvas.width() / 2) * units_a_point
+        most = min(_LONGEST, self.canvas.width() / 3) * units_a_point
         decade = 10.0 ** math.floor(math.log10(most))
         length = next((n for n in (5, 2) if n * decade <= most), 1) * decade
         if (drawn := (readable_length(length, pixel.unit), length / units_a_point)) != (

@@ -127,13 +127,17 @@ class Session:
     @property
     def result_chain(self) -> Chain:
         """The chain, with its levels found as the count of one channel's objects finds them."""
-        if not self.counts_objects or (channel := self.object_options.channel) is None:
-            return self.chain
-        with suppress(FilterError):  # The count says what is wrong.
-            names = self.cursor.reshaper.stage_for(self.chain).shape.channel_names
-            if len(names) > 1:
-                return with_levels_in(self.chain, find_channels([channel], names)[0])
-        return self.chain
+        channel = self.counted_channel
+        return self.chain if channel is None else with_levels_in(self.chain, channel)
+
+    @property
+    def counted_channel(self) -> int | None:
+        """The one of the result's several channels whose objects are counted."""
+        if self.counts_objects and (channel := self.object_options.channel) is not None:
+            with suppress(FilterError):  # The count says what is wrong.
+                names = self.cursor.reshaper.stage_for(self.chain).shape.channel_names
+                return find_channels([channel], names)[0] if len(names) > 1 else None
+        return None
 
     @property
     def whole_object_options(self) -> ObjectOptions:

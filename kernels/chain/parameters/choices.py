@@ -51,8 +51,8 @@ def find_axis(axes: Sequence[Axis], letter: str | None, preferred: str) -> int:
     names = [axis.name for axis in axes]
     if not names:
         raise FilterError(
-            "the image is one frame, with no axis to go along; open a stack, or give an array's "
-            'axes, as in axes="ZYX"'
+            "the image is one frame, with no axis to go along; remove the step, or open a stack. "
+            'In Python, give an array its axes, as in axes="ZYX"'
         )
     if names == [_PLAIN_PAGES] and letter in ("Z", "T"):  # Plain pages do not say which they are.
         return 0
