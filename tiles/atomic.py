@@ -1,5 +1,6 @@
 """Writing a file so that a failure, a cancel or a kill leaves no half of it."""
 
+import atexit
 import errno
 import os
 import shutil
@@ -75,6 +76,7 @@ def _remove(path: Path) -> None:
         path.unlink()
 
 
+@atexit.register
 def remove_unfinished() -> None:
     """For a program that is about to exit under its threads, which then cannot tidy up."""
     deadline = time.monotonic() + _LETTING_GO_S
@@ -84,6 +86,10 @@ def remove_unfinished() -> None:
         while exists(partial) and time.monotonic() < deadline:
             time.sleep(0.01)
             _remove(partial)
+
+
+if hasattr(os, "register_at_fork"):  # A child's exit must leave its parent's files alone.
+    os.register_at_fork(after_in_child=_unfinished.clear)
 
 
 def _open_nameless(folder: Path) -> int | None:
