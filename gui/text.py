@@ -30,3 +30,11 @@ def side_by_side(*widgets: QWidget) -> QHBoxLayout:
     for widget in widgets:
         row.addWidget(widget)
     return row
+
+
+def form_row(*widgets: QWidget) -> QWidget:
+    """For a QFormLayout. Given a bare layout, PySide would leave its widgets to the collector."""
+    row = QWidget()
+    row.setLayout(layout := side_by_side(*widgets))
+    layout.setContentsMargins(0, 0, 0, 0)
+    return row

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from tileloupe.gui.files.size_fields import SizeFields
 from tileloupe.gui.session.session import Session
-from tileloupe.gui.text import plain_label, side_by_side
+from tileloupe.gui.text import form_row, plain_label
 from tileloupe.gui.view.figure import Area, Figure
 from tileloupe.gui.view.still import Still
 from tileloupe.kernels.chain.steps import side_files
@@ -74,10 +74,10 @@ class ExportDialog(QDialog):
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Save | kinds.Cancel)
         self._form = form = QFormLayout(self)
-        form.addRow("File", side_by_side(self.path, browse))
+        form.addRow("File", form_row(self.path, browse))
         form.addRow("Content", self.content)
         form.addRow("Area", self.area)
-        form.addRow("", side_by_side(*self.region))
+        form.addRow("", form_row(*self.region))
         form.addRow("Size", self.size_fields)
         form.addRow("Frames", self.frames)
         form.addRow("Sample type", self.dtype)

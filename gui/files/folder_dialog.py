@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from tileloupe.gui.files.folder_run import MEMORY_SHARE, BatchRun, FolderRun
-from tileloupe.gui.text import plain_label, side_by_side
+from tileloupe.gui.text import form_row, plain_label
 from tileloupe.kernels.chain.steps import Chain, enabled_steps
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.limits import Limits
@@ -53,7 +53,7 @@ class FolderDialog(QDialog):
             field.setAccessibleName(label)
             browse = QPushButton("Browse…", autoDefault=False)
             browse.clicked.connect(partial(self._browse, label, field))
-            form.addRow(label, side_by_side(field, browse))
+            form.addRow(label, form_row(field, browse))
         form.addRow("Format", self.format)
         form.addRow("Sample type", self.dtype)
         form.addRow("", self.overwrite)

@@ -4,7 +4,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QDialog, QFormLayout, QPushButton
 
 from tileloupe.gui.files.export_dialog import ExportDialog
-from tileloupe.gui.text import plain_label, side_by_side
+from tileloupe.gui.text import form_row, plain_label
 from tileloupe.gui.view.still import Still
 
 # The tick box for replacing, the complaint and the buttons.
@@ -17,7 +17,7 @@ def point_to_table(dialog: QDialog, table: QAction) -> None:
     button.clicked.connect(dialog.reject)
     button.clicked.connect(table.trigger)
     words = plain_label("This writes filtered images. To count their objects:")
-    _form_of(dialog).insertRow(0, side_by_side(words, button))
+    _form_of(dialog).insertRow(0, form_row(words, button))
 
 
 def explain_missing_scale_bar(dialog: ExportDialog, still: Still) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
-from time import monotonic
+from time import perf_counter
 
 from PySide6.QtCore import QObject, Qt, QTimer
 
@@ -66,7 +66,7 @@ class Playback(QObject):
 
     def _switch(self, is_playing: bool) -> None:
         set_icon(self.play, "pause" if is_playing else "play")
-        self._due_at = monotonic()
+        self._due_at = perf_counter()
         self._note_speed()
         self._follow_status()
 
@@ -97,7 +97,7 @@ class Playback(QObject):
 
     def _go_on_when_due(self) -> None:
         if self.play.isChecked():
-            self._clock.start(max(round(1000 * (self._due_at - monotonic())), 0))
+            self._clock.start(max(round(1000 * (self._due_at - perf_counter())), 0))
 
     def _go_on(self) -> None:
         if not (self.play.isChecked() and self._status.value.is_settled):
@@ -106,7 +106,7 @@ class Playback(QObject):
         # Shown now, it would be read a second time, tile by tile.
         is_coming = self._frames.awaits(cursor.stack.source_at(cursor.stepped(self.axis, 1)))
         if self.reading.is_done or not is_coming:
-            self._due_at = max(self._due_at + 1 / self.rate, monotonic() + 0.5 / self.rate)
+            self._due_at = max(self._due_at + 1 / self.rate, perf_counter() + 0.5 / self.rate)
             self._move_by(1)
 
     def _read_ahead(self) -> None:

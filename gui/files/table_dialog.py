@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from tileloupe.gui.files.folder_run import MEMORY_SHARE
 from tileloupe.gui.files.table_run import TableRun, summary_beside
 from tileloupe.gui.session.session import Session
-from tileloupe.gui.text import plain_label, side_by_side
+from tileloupe.gui.text import form_row, plain_label
 from tileloupe.kernels.chain.steps import enabled_steps, side_files
 from tileloupe.kernels.export.options import Options
 from tileloupe.tiles.errors import TileloupeError
@@ -48,7 +48,7 @@ class TableDialog(QDialog):
         for name, text in {"Images": images, **_settings_of(session)}.items():
             form.addRow(name, label := plain_label(text))
             label.setWordWrap(True)
-        form.addRow("Table", side_by_side(self.path, browse))
+        form.addRow("Table", form_row(self.path, browse))
         form.addRow("Summary", self._summary)
         form.addRow("", self.overwrite)
         form.addRow(self.complaint)

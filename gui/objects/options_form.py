@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 from tileloupe.gui.filters.control_choice import control_for
 from tileloupe.gui.filters.step_inputs import StepInput
 from tileloupe.gui.session.store import SessionStore
-from tileloupe.gui.text import side_by_side
+from tileloupe.gui.text import form_row
 from tileloupe.kernels.chain.parameters.choices import find_channels
 from tileloupe.kernels.errors import FilterError
 from tileloupe.kernels.objects.options import PARAMETERS, ObjectOptions
@@ -59,7 +59,7 @@ class OptionsForm(QWidget):
         form.addRow("Channel", self.channel)
         for name in ("split", "min_area"):
             form.addRow(_LABELS[name], self.controls[name])
-        form.addRow(side_by_side(*self.switches.values(), self.corners))
+        form.addRow(form_row(*self.switches.values(), self.corners))
         form.addRow("Inside", self.inside)
         form.addRow(_LABELS["from_labels"], self.controls["from_labels"])
         for box in (self.channel, self.inside):

@@ -6,13 +6,14 @@ import sys
 import threading
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QApplication, QGraphicsItem, QGraphicsLayoutItem
+from PySide6.QtWidgets import QApplication, QDialog, QGraphicsItem, QGraphicsLayoutItem
 from shiboken6 import Shiboken
 
 import tileloupe
-from tests.gui.driving import action_named, idle_for, settle, wait_until
+from tests.gui.driving import action_named, idle_for, press, settle, wait_until
 from tests.gui.test_long_run import go_home, keep_things_small
 from tests.gui.walk_files import write_files
 from tests.gui.walker import Walker
@@ -164,6 +165,22 @@ def test_no_qt_object_is_ever_left_to_the_collector(qtbot, tmp_path, dialogs, mo
         del viewer
     assert found == []
     assert gc.isenabled()
+
+
+def test_qt_owns_every_widget_that_has_a_parent(show, tmp_path):
+    """Or a worker's collection, while Qt is deleting the parent, deletes the widget twice."""
+    np.save(tmp_path / "a.npy", noise(40, 50, 1))
+    window = show(tmp_path / "a.npy", "otsu", "curves", "convolve", "stains:enabled=false")
+    window.lab.open()
+    window.lab.close()
+    press(window, "Z")
+    texts = "Export…", "Apply to folder…", "Table for the folder…", "Pixel size…"
+    for action in [action_named(window, text) for text in texts]:
+        action.trigger()
+    # Not by `findChildren`, which hands what it finds to the parent.
+    own = [each for each in QApplication.allWidgets() if Shiboken.ownedByPython(each)]
+    assert [each for each in own if QObject.parent(each)] == []
+    assert len(window.findChildren(QDialog)) == 4
 
 
 def test_a_dropped_image_widget_is_not_left_to_the_collector(qtbot):

@@ -160,6 +160,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     window.lab.close()
     for late in window.findChildren(LateChart):
         late.chart.widget.show()
+    window.status_bar.probe.setText("wide " * 500)  # Its plate is made on first use.
     press(window, "B")
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
@@ -187,6 +188,6 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
         "holdings": {name: change for name, change in held.items() if change},
     }
     assert not any(faults.values()), pformat(faults, width=200)
-    assert own_growth_mib < 20
+    assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
     # Each GL backend keeps its last 32 programs, which take llvmpipe some MiB each and come slowly.
     assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
