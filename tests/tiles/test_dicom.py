@@ -530,3 +530,12 @@ def test_ct_that_misses_int16_by_its_intercept_keeps_a_range_of_16_bits(tmp_path
     assert not command("run", path, "-o", tmp_path / "a.npy", "-f", "threshold:level=0")
     expected = np.where(stored[0, ..., 0] > 1024, 2**15 - 1, -(2**15)) - 1024
     np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), expected)
+
+
+def test_a_tiff_in_a_stack_with_slices_is_not_called_a_damaged_slice(tmp_path):
+    write_slices(tmp_path, range(2))
+    slices = sorted(tmp_path.iterdir())
+    tifffile.imwrite(other := tmp_path / "other.tif", np.zeros((3, 3), np.uint8))
+    refusal = pytest.raises(tileloupe.TileloupeError, match=r"other\.tif.*must be alike")
+    with refusal, tileloupe.open([*slices, other]) as stack:
+        stack.read(frame=2)

@@ -38,6 +38,9 @@ def read(candidate: Candidate) -> Contents | None:
 
 def read_together(paths: Sequence[Path]) -> Contents | None:
     """Sorted into series as a folder's files are. None if no two of them belong together."""
+    if any(map(_is_named_as_another_kind, paths)):
+        return None
+
     from tileloupe.tiles.readers.dicom import contents
 
     found = contents.of_folder(paths)
@@ -52,6 +55,10 @@ def is_series_folder(folder: Path) -> bool:
         return False
 
 
+def _is_named_as_another_kind(path: Path) -> bool:
+    return ending_of(path) in ENDINGS and ending_of(path) not in _OWN_ENDINGS
+
+
 def _members(folder: Path) -> list[Path]:
     """A folder's DICOM files, unless most of its images are of other kinds."""
     members: list[Path] = []
@@ -60,7 +67,7 @@ def _members(folder: Path) -> list[Path]:
     for path in folder.iterdir():
         if path.name.startswith(".") or path.name.upper() == "DICOMDIR":
             continue
-        if ending_of(path) in ENDINGS and ending_of(path) not in _OWN_ENDINGS:
+        if _is_named_as_another_kind(path):
             other_images += 1
         elif path.is_file():
             (members if _SIGNATURE.match(_start_of(path)) else strays).append(path)
