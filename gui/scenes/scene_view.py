@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QStandardItemModel
+from PySide6.QtGui import QKeyEvent, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from tileloupe.gui.lab.parts import Remark, choice_box, with_tip
@@ -90,10 +90,7 @@ class SceneView(QWidget):
         self.stop()
         routes = summaries(scene)
         for box, first in ((self.route, AUTO), (self.rival, NO_RIVAL)):
-            box.clear()
-            box.addItems([first, *routes])
-            for index, summary in enumerate(routes.values(), 1):
-                box.setItemData(index, summary, Qt.ItemDataRole.ToolTipRole)
+            _offer(box, {first: "", **routes})
         self.shown.clear()
         self.shown.addItems([WITH_BUFFERS, RESULT])
         self.summary.setText(f"{scene.summary}.")
@@ -188,8 +185,20 @@ class SceneView(QWidget):
                 caption.hide()
 
 
-def _grey_out(box: QComboBox, refused: Mapping[str, str]) -> None:
+def _model_of(box: QComboBox) -> QStandardItemModel:
     model = box.model()
     assert isinstance(model, QStandardItemModel)
+    return model
+
+
+def _offer(box: QComboBox, tips: Mapping[str, str]) -> None:
+    """The items are our own, since PySide never learns when Qt deletes one of Qt's making."""
+    box.clear()
+    for text, tip in tips.items():
+        (item := QStandardItem(text)).setToolTip(tip)
+        _model_of(box).appendRow(item)
+
+
+def _grey_out(box: QComboBox, refused: Mapping[str, str]) -> None:
     for index in range(box.count()):
-        model.item(index).setEnabled(box.itemText(index) not in refused)
+        _model_of(box).item(index).setEnabled(box.itemText(index) not in refused)

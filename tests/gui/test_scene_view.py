@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
+from shiboken6 import isValid
 
 from tests.gui.driving import (
     action_named,
@@ -28,6 +29,14 @@ def open_scene(window, name):
     action_named(window, f"Scene: {name}").trigger()
     now(window)
     return window.lab.page.scene
+
+
+def test_no_item_of_an_earlier_scene_outlives_its_list(show):
+    """PySide would take whatever Qt makes at its address, such as an event, for that item."""
+    window = show(PIXELS)
+    item = open_scene(window, "volume").route.model().item(0)
+    open_scene(window, "deferred")
+    assert not isValid(item)
 
 
 def pick(box, text):
