@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QDialog, QWidget
@@ -45,7 +46,7 @@ class Exports(QObject):
         self.apply = command(self, "Apply to &folder…", "Ctrl+B", tip, self.ask_to_apply, icon)
         tip = "Count every image of the folder as this one is counted, into one table"
         self.table = command(self, "&Table for the folder…", "", tip, self.ask_for_table)
-        self._store.watch(_counts_a_file, self._offer_table)
+        self._store.watch(attrgetter("counts_objects", "cursor.image"), self._offer_table)
 
     def ask_to_export(self, as_shown: bool = False) -> None:
         if not self._is_free():
@@ -95,7 +96,8 @@ class Exports(QObject):
             self._open(dialog)
 
     def _offer_table(self) -> None:
-        self.table.setEnabled(_counts_a_file(self._store.session))
+        session = self._store.session
+        self.table.setEnabled(session.counts_objects and session.cursor.file is not None)
 
     def _is_free(self) -> bool:
         if self.exporter.is_busy:
@@ -110,7 +112,3 @@ class Exports(QObject):
     def _offer_remarks(self, batch: BatchRun) -> None:
         if batch.remarks:
             self.offered.emit("Details…", partial(show_remarks, self._parent, batch))
-
-
-def _counts_a_file(session: Session) -> bool:
-    return session.counts_objects and session.cursor.file is not None

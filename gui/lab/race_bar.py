@@ -93,21 +93,17 @@ class RaceBar(QWidget):
             self.runner.cancel()
             return
         self._report, self._published, self._next_news = None, 0, 0
-        self.runner.start(self._steps(self._chosen(), self._session))
+        # While objects are counted, the picture is without the chain's filters.
+        session = replace(self._canvas.store.session, counts_objects=False)
+        self.runner.start(self._steps(self._chosen(session), session))
         self._show_state()
         self.running_changed.emit(True)
 
-    @property
-    def _session(self) -> Session:
-        """While objects are counted, the picture is without the chain's filters."""
-        return replace(self._canvas.store.session, counts_objects=False)
-
-    def _chosen(self) -> Callable[[Engine], Benchmark]:
+    def _chosen(self, session: Session) -> Callable[[Engine], Benchmark]:
         if scene := self._reports.scene:
             size = _SCENE_SIZES[self.scene_size.currentText()]
             return lambda engine: SceneLab(engine, SCENES[scene], size)
         extents, gl_work_ms = EXTENTS[self.extent.currentText()]
-        session = self._session
         cursor, chain = session.shown, session.staging.filters
         if self.chain.currentText() != _OWN_CHAIN:
             cursor, chain = session.cursor, ()
