@@ -106,6 +106,7 @@ def _in_ring_order(following: Integers) -> tuple[Integers, Integers]:
     _, heads, sizes = np.unique(rings, return_index=True, return_counts=True)
     # Each ring's last edge leads on to the next ring, so that one walk passes them all.
     onward = np.where(following == heads[rings], np.roll(heads, -1)[rings], following)
-    path = sparse.csr_array((np.ones(count), onward, np.arange(count + 1)), shape=(count, count))
+    links = np.ones(count), onward, np.arange(count + 1)
+    path = sparse.csr_array(links, shape=(count, count), dtype=np.float64)
     order = sparse.csgraph.breadth_first_order(path, 0, return_predecessors=False)
     return order.astype(np.int64), np.cumsum(sizes) - sizes
