@@ -18,7 +18,6 @@ from tileloupe.gui.text import plain_label
 from tileloupe.kernels.chain.parameters import Curve, Intensity, Matrix, Number, Parameter, SideFile
 from tileloupe.kernels.chain.parameters.common import CHANNELS, ENABLED
 from tileloupe.kernels.chain.steps import Step, all_parameters
-from tileloupe.kernels.filters.flat_field import FLAT_FIELD, unused_frames
 from tileloupe.kernels.statistics.distribution import Distribution
 from tileloupe.tiles.affine import Affine
 
@@ -128,8 +127,8 @@ class StepCard(QFrame):
                     self._show_channel_row(control)
         if self.is_folded:
             self._show_summary()
-        if step.filter is FLAT_FIELD:
-            self._show_note(unused_frames(step))
+        if step.filter.caution:
+            self._show_note(step.caution)
 
     def show_shift(self, shift: Affine | None) -> None:
         """The one that the step has found for the frame on show."""

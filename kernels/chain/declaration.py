@@ -75,3 +75,5 @@ class Filter:
     finds: tuple[str, ...] = ()
     """The values that `measure` gives. One that is also a parameter is measured only while it is
     None, and can be frozen."""
+    caution: Callable[..., str] | None = None
+    """What the user must know of the values as they are given, unresolved. It may be empty."""

@@ -60,6 +60,14 @@ class Step:
         """A disabled step is none."""
         return self.filter.is_boundary and self.is_enabled
 
+    @property
+    def caution(self) -> str:
+        """The card and the commands show it, unless it is empty."""
+        if not (self.filter.caution and self.is_enabled):
+            return ""
+        own = zip(self.filter.parameters, self.values, strict=False)
+        return self.filter.caution(**{parameter.name: value for parameter, value in own})
+
     def updated(self, changes: Mapping[str, object]) -> "Step":
         """A copy with these values.
 

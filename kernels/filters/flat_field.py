@@ -9,7 +9,6 @@ import numpy as np
 from tileloupe.kernels.chain.declaration import Filter
 from tileloupe.kernels.chain.image_info import Excerpt, ImageInfo
 from tileloupe.kernels.chain.parameters import File, SideFile
-from tileloupe.kernels.chain.steps import Step
 from tileloupe.kernels.compile.neighbourhoods import Neighbourhood, SideImage, Sweep
 from tileloupe.kernels.errors import FilterError
 from tileloupe.tiles.grid import Rect
@@ -139,6 +138,16 @@ def _flat_field(v: Pixels, image: Excerpt, flat: SideFile | None, dark: SideFile
     return corrected
 
 
+def _unused_frames(flat: SideFile | None, dark: SideFile | None) -> str:
+    stacks = [file.path.name for file in (flat, dark) if file and file.stack.positions > 1]
+    if not stacks:
+        return ""
+    return (
+        f"flat-field uses only the first frame of {' and '.join(stacks)}; to use all, export "
+        f"their mean with project:method=mean, and name that file"
+    )
+
+
 FLAT_FIELD = Filter(
     name="flat-field",
     summary="Even out the sensor and the light: (v - dark) / (flat - dark) * mean(flat - dark)",
@@ -148,16 +157,5 @@ FLAT_FIELD = Filter(
     ),
     window=_Correction,
     reference=_flat_field,
+    caution=_unused_frames,
 )
-
-
-def unused_frames(step: Step) -> str:
-    """A caution if the step has a stack of flat or dark frames, and else nothing."""
-    files = step.values if step.filter is FLAT_FIELD and step.is_enabled else ()
-    stacks = [f.path.name for f in files if isinstance(f, SideFile) and f.stack.positions > 1]
-    if not stacks:
-        return ""
-    return (
-        f"flat-field uses only the first frame of {' and '.join(stacks)}; to use all, export "
-        f"their mean with project:method=mean, and name that file"
-    )

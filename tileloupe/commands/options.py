@@ -129,10 +129,9 @@ def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
     from tileloupe.kernels.chain.recipe import assemble
-    from tileloupe.kernels.filters.flat_field import unused_frames
 
     chain, catalog = assemble(recipe, filters or (), kernels or ())
-    for caution in filter(None, map(unused_frames, chain)):
+    for caution in filter(None, (step.caution for step in chain)):
         report(caution)
     return chain, catalog
 
