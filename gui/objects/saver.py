@@ -1,4 +1,4 @@
-"""The commands that write the objects' table, labels and outlines."""
+"""The commands that write the objects' table, summary, labels and outlines."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,6 +34,11 @@ def _write_table(count: Count, path: Path, token: Token) -> None:
             done += len(table["label"])
 
 
+def _write_summary(count: Count, path: Path, _token: Token) -> None:
+    row = sheet.summary_row(count.selection, count.query.cursor.source.name, count.position)
+    sheet.write_summary(path, [row])
+
+
 def _write_labels(count: Count, path: Path, token: Token) -> None:
     found = count.selection
     notes = replace(found.shape.metadata, pixel_size=found.pixel)
@@ -47,6 +52,7 @@ def _write_outlines(count: Count, path: Path, token: Token) -> None:
 
 _KINDS = (
     ("table", "_objects.csv", "CSV (*.csv)", _write_table),
+    ("summary", "_objects_summary.csv", "CSV (*.csv)", _write_summary),
     ("labels", "_labels.tif", "Label images (*.tif *.png *.npy)", _write_labels),
     ("outlines", "_outlines.geojson", "GeoJSON (*.geojson)", _write_outlines),
 )

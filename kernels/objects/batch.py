@@ -139,7 +139,7 @@ class _FileCount:
             self._outlines.add(found, placement, position, token)
         if note := note_on(found):
             self._notes.append(f"in frame {position}, {note}" if len(self._positions) > 1 else note)
-        self._summaries.append({"file": task.name, "frame": position, **found.summary})
+        self._summaries.append(sheet.summary_row(found, task.name, position))
         self._token.report((number + 1) / len(self._positions))
         return found
 
@@ -195,7 +195,4 @@ def _folder_for_parts(table: Path) -> Iterator[Path]:
 def _write_tables(parts: dict[Path, Counted], table: Path, summary: Path | None) -> None:
     sheet.join_sheets(table, [(part, counted.columns) for part, counted in parts.items()])
     if summary:
-        rows = [row for counted in parts.values() for row in counted.summaries]
-        columns = list(dict.fromkeys(name for row in rows for name in row))
-        with sheet.sheet_file(summary, columns) as file:
-            file.writelines(sheet.line(map(row.get, columns)) for row in rows)
+        sheet.write_summary(summary, [row for each in parts.values() for row in each.summaries])

@@ -7,11 +7,11 @@ import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
-from tileloupe.kernels.objects.table import Table
+from tileloupe.kernels.objects.table import Selection, Table
 from tileloupe.tiles.atomic import atomic_file
 from tileloupe.tiles.errors import TileloupeError
 from tileloupe.tiles.spreadsheet import never_a_formula
@@ -50,6 +50,17 @@ def sheet_file(path: Path, columns: Sequence[str]) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise TileloupeError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def summary_row(found: Selection, name: str, frame: int) -> dict[str, Any]:
+    return dict(zip(PLACE_COLUMNS, (name, frame), strict=True)) | found.summary
+
+
+def write_summary(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    """It has the columns of all rows. Raises TileloupeError."""
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    with sheet_file(path, columns) as file:
+        file.writelines(line(map(row.get, columns)) for row in rows)
 
 
 def join_sheets(path: Path, parts: Sequence[tuple[Path, Sequence[str]]]) -> None:

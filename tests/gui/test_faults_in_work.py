@@ -149,6 +149,7 @@ def test_each_kind_of_file_that_cannot_be_written_is_said_and_spoils_none(
     told, saves = listen(window), {"figure.png": save_figure}
     for name, text in {
         "objects.csv": "Save objects' table…",
+        "summary.csv": "Save objects' summary…",
         "labels.tif": "Save objects' labels…",
         "outlines.geojson": "Save objects' outlines…",
         "regions.geojson": "Export regions…",

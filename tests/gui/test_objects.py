@@ -239,12 +239,16 @@ def test_objects_of_a_projection_and_a_python_step_lie_on_the_projected_original
 def test_the_saved_files_are_of_the_count_on_show(counting, answer, tmp_path):
     tifffile.imwrite(source := tmp_path / "=a.tif", image := spots())
     window, parts = counting(source), parts_of(image)
-    for noun, name in (("table", "t.csv"), ("labels", "l.tif"), ("outlines", "o.geojson")):
+    names = {"table": "t.csv", "summary": "s.csv", "labels": "l.tif", "outlines": "o.geojson"}
+    for noun, name in names.items():
         answer(tmp_path / name)
-        window.objects_dock.saver.actions[("table", "labels", "outlines").index(noun)].trigger()
+        action_named(window, f"Save objects' {noun}…").trigger()
         wait_until(lambda: window.objects_dock.saver.task.is_done)
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text("utf-8-sig").splitlines()))
     assert [(row["file"], int(row["area"])) for row in rows] == [("'=a.tif", p.area) for p in parts]
+    (summary,) = csv.DictReader((tmp_path / "s.csv").read_text("utf-8-sig").splitlines())
+    assert (summary["file"], int(summary["count"])) == ("'=a.tif", len(parts))
+    assert float(summary["area_fraction"]) == pytest.approx((image > 130).mean())
     np.testing.assert_array_equal(tifffile.imread(tmp_path / "l.tif"), measure.label(image > 130))
     assert len(json.loads((tmp_path / "o.geojson").read_text())["features"]) == len(parts)
     answer(source)

@@ -284,9 +284,8 @@ class Walker:
         dock = self.window.objects_dock
         if dock.counts.isChecked():
             self.rest()
-        number = self.draw(range(3))
-        path = self.files.output / ("objects.csv", "labels.tif", "outlines.geojson")[number]
-        self.trigger(dock.saver.actions[number], picks=[path])
+        name = self.draw(names := ("objects.csv", "summary.csv", "labels.tif", "outlines.geojson"))
+        self.trigger(dock.saver.actions[names.index(name)], picks=[self.files.output / name])
         if rows := dock.table.rows.rowCount():
             dock.table.selectRow(self.random.randrange(rows))
         self.trigger(dock.fills, dock.again)
