@@ -28,6 +28,8 @@ from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.evaluator import GlEvaluator
+from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.tiles.background import THREAD_NAME
 from tileloupe.tiles.source import ArraySource
@@ -46,6 +48,8 @@ EXPECTED = (
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
+# What llvmpipe takes. Each worker that runs a user's kernel keeps an evaluator, with its context.
+_PROGRAM_MIB, _EVALUATOR_MIB = 1.5, 12
 
 
 def keep_things_small(monkeypatch):
@@ -143,7 +147,20 @@ def memory_in_use():
     gc.collect()
     with suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)
-    return psutil.Process().memory_info().rss
+    return psutil.Process().memory_info().rss - tracemalloc.get_tracemalloc_memory()
+
+
+def kept_for_reuse():
+    """Their caches are bounded, but take thousands of steps to fill."""
+    return Counter(type(each) for each in gc.get_objects() if type(each) in (Program, GlEvaluator))
+
+
+def growth_since(memory, kept):
+    """In MiB: that of the process, and the part of it that llvmpipe would need for the caches."""
+    growth_mib, more = (memory_in_use() - memory) >> 20, kept_for_reuse() - kept
+    programs, evaluators = more[Program], more[GlEvaluator]
+    print(f"{growth_mib:+} MiB, {programs:+} programs, {evaluators:+} evaluators", flush=True)
+    return growth_mib, programs * _PROGRAM_MIB + evaluators * _EVALUATOR_MIB
 
 
 def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
@@ -164,15 +181,15 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     press(window, "B")
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
-    baseline, memory = holdings(window), memory_in_use()
+    baseline, memory, kept = holdings(window), memory_in_use(), kept_for_reuse()
+    print(f"from {memory >> 20} MiB and {kept[Program]} programs:")
     tracemalloc.start()
     try:
         for _ in range(_LAPS):
             walker.walk(request.config.getoption("--walk-steps") // _LAPS)
-            growth_mib = (memory_in_use() - memory) >> 20
-            print(f"memory from {memory >> 20} MiB by {growth_mib:+} MiB", flush=True)
+            growth_since(memory, kept)
         go_home(window, files)
-        growth_mib = (memory_in_use() - memory) >> 20
+        growth_mib, cached_mib = growth_since(memory, kept)
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
         print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")
     finally:
@@ -189,5 +206,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     }
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
-    # Each GL backend keeps its last 32 programs, which take llvmpipe some MiB each and come slowly.
-    assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
+    if window.canvas.pane.engine.devices.renderer.is_software:
+        assert growth_mib - cached_mib < 200
+    else:
+        assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
