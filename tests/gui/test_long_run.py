@@ -49,7 +49,7 @@ EXPECTED = (
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
 # What llvmpipe takes. Each worker that runs a user's kernel keeps an evaluator, with its context.
-_PROGRAM_MIB, _EVALUATOR_MIB = 1.5, 12
+_PROGRAM_MIB, _EVALUATOR_MIB = 1.5, 6
 
 
 def keep_things_small(monkeypatch):
@@ -207,6 +207,6 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
     if window.canvas.pane.engine.devices.renderer.is_software:
-        assert growth_mib - cached_mib < 200
+        assert growth_mib - cached_mib < 150
     else:
         assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
