@@ -70,6 +70,7 @@ class ExportDialog(QDialog):
         self.frames.setCurrentIndex(display is not None)
         self.overwrite = QCheckBox("Replace the file if it exists")
         self.complaint = plain_label()
+        self._scale_bar_remark = plain_label(_why_no_scale_bar(still) if still else "")
         self.complaint.setWordWrap(True)
         kinds = QDialogButtonBox.StandardButton
         buttons = QDialogButtonBox(kinds.Save | kinds.Cancel)
@@ -82,6 +83,7 @@ class ExportDialog(QDialog):
         form.addRow("Frames", self.frames)
         form.addRow("Sample type", self.dtype)
         form.addRow("Compression", self.compression)
+        form.addRow("Scale bar", self._scale_bar_remark)
         form.addRow("", self.overwrite)
         form.addRow(self.complaint)
         form.addRow(buttons)
@@ -143,6 +145,8 @@ class ExportDialog(QDialog):
     def _show_content(self) -> None:
         self._form.setRowVisible(self.size_fields, self.figure is not None)
         self._form.setRowVisible(self.frames, self._has_frames and self.figure is None)
+        remark = self._scale_bar_remark
+        self._form.setRowVisible(remark, bool(self.figure and remark.text()))
 
     def _show_area(self) -> None:
         """Typing starts from the rectangle that was chosen before."""
@@ -177,6 +181,13 @@ class ExportDialog(QDialog):
             self.complaint.setText(str(error))
         else:
             self.accept()
+
+
+def _why_no_scale_bar(still: Still) -> str:
+    """Empty if its figure will have one."""
+    if not still.session.pixel_size:
+        return "None, as the pixel size is unknown. Set it with Measure > Pixel size."
+    return "" if "scale" in still.overlays else "None, as it is switched off in the View menu."
 
 
 def _areas_of(session: Session, in_view: Rect) -> dict[str, Rect]:

@@ -14,7 +14,6 @@ from tileloupe.gui.files.exporter import Exporter
 from tileloupe.gui.files.figure_drawing import FigureDrawing
 from tileloupe.gui.files.folder_dialog import FolderDialog, show_remarks
 from tileloupe.gui.files.folder_run import BatchRun
-from tileloupe.gui.files.hints import explain_missing_scale_bar, point_to_table
 from tileloupe.gui.files.table_dialog import TableDialog
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.view.canvas import Canvas
@@ -56,8 +55,6 @@ class Exports(QObject):
             session = replace(session, chain=session.result_chain, counts_objects=False)
         in_view = self._canvas.status.value.viewport.image_region
         dialog = ExportDialog(self._parent, session, in_view, still)
-        if still:
-            explain_missing_scale_bar(dialog, still)
         dialog.accepted.connect(lambda: self._start(dialog, session, still))
         self._open(dialog)
 
@@ -79,7 +76,7 @@ class Exports(QObject):
             folder = session.cursor.folder.absolute()
             dialog = FolderDialog(self._parent, folder, session.result_chain, self._limits)
             if self.table.isEnabled():
-                point_to_table(dialog, self.table)
+                dialog.point_to_table(self.table)
             dialog.accepted.connect(lambda: self.exporter.start_batch(dialog.batch))
             self._open(dialog)
 

@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -46,7 +47,7 @@ class FolderDialog(QDialog):
         self.overwrite.setToolTip("What this chain has made from the same input is always skipped")
         steps = plain_label(", ".join(s.filter.name for s in enabled_steps(chain)) or "none")
         self.complaint = plain_label()
-        form = QFormLayout(self)
+        self._form = form = QFormLayout(self)
         form.addRow("Filters", steps)
         for label, field in (("Images in", self.folder), ("Results to", self.output)):
             field.setMinimumWidth(360)
@@ -65,6 +66,14 @@ class FolderDialog(QDialog):
         buttons.accepted.connect(self._accept_if_possible)
         buttons.rejected.connect(self.reject)
         form.addRow(buttons)
+
+    def point_to_table(self, table: QAction) -> None:
+        """Add a line with a button that leaves the dialog for that command."""
+        button = QPushButton(table.text().replace("&", ""), autoDefault=False)
+        button.clicked.connect(self.reject)
+        button.clicked.connect(table.trigger)
+        words = plain_label("This writes filtered images. To count their objects:")
+        self._form.insertRow(0, form_row(words, button))
 
     @property
     def batch(self) -> FolderRun:
