@@ -94,7 +94,7 @@ class ObjectsDock(Dock):
         row.addWidget(self.summary, 1)
         row.addWidget(self._again_button)
         save = fill(QMenu(self), self.saver.actions, [self._folder_table])
-        row.addWidget(menu_button("Save", save, "The table, the labels or the outlines"))
+        row.addWidget(menu_button("Save", save, "The table, summary, labels or outlines"))
         parts = QSplitter(childrenCollapsible=False)
         for part, stretch in ((self.form, 0), (self.table, 2), (self.histogram, 1)):
             parts.addWidget(part)
