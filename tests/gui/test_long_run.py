@@ -201,7 +201,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     faults = {
         "told": sorted({text for text in told if not re.search("|".join(EXPECTED), text)}),
         "logged": caplog.text,
-        "GL errors": gl_errors - {0},
+        "GL errors": gl_errors ^ {0},  # Without a 0, nothing was painted.
         "holdings": {name: change for name, change in held.items() if change},
     }
     assert not any(faults.values()), pformat(faults, width=200)
