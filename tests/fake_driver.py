@@ -1,15 +1,24 @@
 """Stand-ins for `cuda.bindings.driver`."""
 
 import ctypes
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from functools import cache
 from itertools import count
 from types import SimpleNamespace
 
+import pytest
 from cuda.bindings import driver as bindings
 from PySide6.QtGui import QOpenGLContext
 
 from tileloupe.interop.gl.state import renderbuffer_storage, texture_storage
+from tileloupe.kernels.cuda import evaluator, exchange
+from tileloupe.kernels.cuda.compiler import Compiler
+from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda.stages import operations
+from tileloupe.kernels.evaluate import backends
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.stages import pool
 
 _ARRAY_FORMATS = {GL.GL_RGBA8: 1, GL.GL_RGBA16: 2, GL.GL_RGBA16F: 0x10, GL.GL_RGBA32F: 0x20}
 _ARRAY_FORMATS[GL.GL_R32F] = 0x20
@@ -174,3 +183,17 @@ class FakeDriver:
     def cuSurfObjectDestroy(self, surface):
         self.surfaces.remove(surface)
         return (0,)
+
+
+@contextmanager
+def as_the_gpu(recorder):
+    """The `cuda` backend starts anew on it."""
+    with pytest.MonkeyPatch.context() as patch:
+        if isinstance(recorder.api, FakeDriver):
+            patch.setattr(Compiler, "_cubin_of", lambda _self, _code: b"")
+        for module in (evaluator, exchange, operations):
+            patch.setattr(module, "started_driver", lambda: Driver(recorder))
+        patch.setattr(backends, "_start_cuda", cache(evaluator.CudaEvaluator))
+        patch.setattr(backends, "_begun", set())
+        patch.setattr(pool, "_idle", defaultdict(list))
+        yield recorder

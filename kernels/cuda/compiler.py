@@ -12,8 +12,6 @@ from tileloupe.kernels.cuda.swizzles import FIRST_WITH_ANONYMOUS_STRUCTS, with_s
 from tileloupe.kernels.errors import CompileError, GpuError
 from tileloupe.tiles.background import THREAD_NAME, core_count
 
-_SPARE_CUBINS = 48
-
 
 def _load_nvrtc(*extras: str) -> Any:
     try:
@@ -93,10 +91,10 @@ class Compiler:
         cubin = self._cubins.get(code)
         return bool(cubin and cubin.done() and not cubin.cancelled() and not cubin.exception(0))
 
-    def forget_oldest(self, keep: Collection[str]) -> list[str]:
-        """Drop the oldest cubins from memory, and return their codes. They stay on disk."""
-        spare = [code for code, cubin in self._cubins.items() if cubin.done() and code not in keep]
-        for code in (forgotten := spare[:-_SPARE_CUBINS]):
+    def forget_oldest(self, keep: Collection[str], spare: int) -> list[str]:
+        """Drop all but that many other cubins, and return their codes. They stay on disk."""
+        others = [code for code, cubin in self._cubins.items() if cubin.done() and code not in keep]
+        for code in (forgotten := others[: max(len(others) - spare, 0)]):
             del self._cubins[code]
             self._prefetched.discard(code)
         return forgotten

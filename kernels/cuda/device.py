@@ -13,6 +13,7 @@ from tileloupe.tiles.grid import Rect
 
 _ENTRY_POINT = b"run"
 _MAX_ARGUMENT_BYTES = 4096
+_SPARE_KERNELS = 48
 
 
 class Device(Context):
@@ -63,10 +64,17 @@ class Device(Context):
 
         Returns whether there were any, after which their launchers are void.
         """
-        if forgotten := self.compiler.forget_oldest(keep):
+        return self._forget(self.compiler.forget_oldest(keep, _SPARE_KERNELS))
+
+    def forget_all(self) -> None:
+        """Unload every kernel, after which all launchers are void."""
+        self._forget(self.compiler.forget_oldest((), 0))
+
+    def _forget(self, codes: Collection[str]) -> bool:
+        if codes:
             self.wait()
-            self._unload(forgotten)
-        return bool(forgotten)
+            self._unload(codes)
+        return bool(codes)
 
     def _unload(self, codes: Collection[str]) -> None:
         for code in self._modules.keys() & codes:

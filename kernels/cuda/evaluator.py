@@ -62,6 +62,13 @@ class CudaEvaluator(Evaluator):
                 self.memory.trim()
                 self.device.give_thread_back(callers)
 
+    def release(self) -> None:
+        with self.in_use():
+            self._runs.clear()
+            self.memory.trim(0)
+            self.memory.transfers.release()
+            self.device.forget_all()
+
     def filter_on_device(
         self, job: Job, stack: tuple[int, ...], source: DeviceView, output: DeviceView, stream: Any
     ) -> None:

@@ -46,7 +46,7 @@ class TransferStream:
     """A CUDA stream with its own pinned and device memory, for one thread at a time."""
 
     def __init__(self, device: Device) -> None:
-        self._call = device.driver.call
+        self._call, self._release = device.driver.call, device.driver.release
         self.memory = GrowingBuffer(device)
         self._address = int(self._call("cuMemAllocHost", PINNED_BYTES))
         self._pinned: Any = (ctypes.c_char * PINNED_BYTES).from_address(self._address)
@@ -75,6 +75,11 @@ class TransferStream:
     def synchronize(self) -> None:
         self._call("cuStreamSynchronize", self.stream)
 
+    def close(self) -> None:
+        self.memory.close()
+        self._release("cuStreamDestroy", self.stream)
+        self._release("cuMemFreeHost", self._address)
+
 
 class TransferStreams:
     """Several streams, each with a thread, so that uploads, kernels and downloads overlap."""
@@ -92,6 +97,10 @@ class TransferStreams:
         for each in self.started[:count]:
             each.memory.reserve(size)
         return self.started[:count]
+
+    def release(self) -> None:
+        while self.started:
+            self.started.pop().close()
 
     def share(
         self,

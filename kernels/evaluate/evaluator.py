@@ -37,6 +37,9 @@ class Evaluator(ABC):
         """
         yield
 
+    def release(self) -> None:  # noqa: B027
+        """Free the kernels and memory that are kept for later calls. It takes its own turn."""
+
     @abstractmethod
     def evaluate_group(self, job: Job) -> Pixels:
         """The channels that the job's group holds, over its view, in host memory."""

@@ -184,12 +184,15 @@ class GlBackend:
         while self._scratch:
             self._scratch.popitem()[1].close()
 
+    def release_programs(self) -> None:
+        while self._programs:
+            self._programs.popitem()[1].close()
+
     def close(self) -> None:
         self.release_images()
         if self.stopwatch:
             self.stopwatch.close()
-        while self._programs:
-            self._programs.popitem()[1].close()
+        self.release_programs()
 
 
 def _set_floats(location: int, values: Sequence[float]) -> None:

@@ -91,6 +91,10 @@ class GlEvaluator(GpuEvaluator):
             finally:
                 result_of(self._thread.submit(self._backend.release_images))
 
+    def release(self) -> None:
+        with self.in_use():
+            result_of(self._thread.submit(self._backend.release_programs))
+
     def evaluate_lanes(self, job: Job) -> Pixels:
         return result_of(self._thread.submit(self._draw, job))
 

@@ -90,8 +90,13 @@ class Operations(ABC):
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        """All other calls go inside this block."""
+        """All calls but `release` go inside this block."""
         yield
+
+    def release(self) -> None:
+        """Free all that is kept to make later calls quick. They can still be made."""
+        if "evaluator" in vars(self):  # It is made on first use.
+            self.evaluator.release()
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Block: ...

@@ -1,16 +1,28 @@
 """Lending each thread a backend's operations."""
 
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from time import monotonic
+from typing import NamedTuple
 
 from tileloupe.kernels.cpu import CpuEvaluator
+from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.evaluator import Evaluator
 from tileloupe.kernels.stages.host import HostOperations
 from tileloupe.kernels.stages.operations import Operations
 
-_idle = defaultdict[tuple[str, int], list[Operations]](list)
+
+class _Idle(NamedTuple):
+    operations: Operations
+    since: float
+    """Infinite once they have been released."""
+
+
+_idle = defaultdict[tuple[str, int], list[_Idle]](list)
+"""By backend and device. The most recently used come last."""
 _inherited: list[object] = []
 
 
@@ -19,14 +31,29 @@ def borrowed_operations(backend: str, ordinal: int = 0) -> Iterator[Operations]:
     """Ones that are idle, or else new ones. It never waits, so it may be nested."""
     idle = _idle[backend, ordinal]
     try:
-        operations = idle.pop()
+        operations = idle.pop().operations
     except IndexError:
         operations = _new_operations(backend, ordinal)
     try:
         with operations.in_use():
             yield operations
     finally:
-        idle.append(operations)
+        idle.append(_Idle(operations, monotonic()))
+
+
+def release_unused(seconds: float) -> None:
+    """Free what operations keep if they have been idle that long. The latest ones stay ready."""
+    for idle in list(_idle.values()):
+        for each in idle[:-1]:
+            if monotonic() - each.since < seconds:
+                continue
+            try:
+                idle.remove(each)
+            except ValueError:  # Another thread has borrowed them.
+                continue
+            with suppress(GpuError):
+                each.operations.release()
+            idle.insert(0, _Idle(each.operations, math.inf))
 
 
 def _new_operations(backend: str, ordinal: int) -> Operations:

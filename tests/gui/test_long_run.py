@@ -28,9 +28,8 @@ from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.evaluator import GlEvaluator
-from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.objects.options import ObjectOptions
+from tileloupe.kernels.stages.pool import release_unused
 from tileloupe.tiles.background import THREAD_NAME
 from tileloupe.tiles.source import ArraySource
 
@@ -48,8 +47,6 @@ EXPECTED = (
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
-# What llvmpipe takes. Each worker that runs a user's kernel keeps an evaluator, with its context.
-_PROGRAM_MIB, _EVALUATOR_MIB = 1.5, 6
 
 
 def keep_things_small(monkeypatch):
@@ -60,6 +57,14 @@ def keep_things_small(monkeypatch):
     monkeypatch.setattr("tileloupe.interop.lab.run._DETAIL_BUDGET_MS", 0)
     monkeypatch.setattr("tileloupe.interop.lab.run.DRAW_SIZE", (64, 64))
     monkeypatch.setattr("tileloupe.gui.files.closer.chart_source", lambda: ArraySource(HOME))
+
+
+def start_opencl(window):
+    """If it is there. Each pane keeps its context, for which NVIDIA's driver takes over 100 MiB."""
+    strategies = window.lab.strategies
+    strategies.menu.choices["opencl-batched"].trigger()
+    strategies.rival_menu.choices["opencl-per-tile"].trigger()
+    settle(window)
 
 
 def tidy_the_lab(window):
@@ -150,17 +155,10 @@ def memory_in_use():
     return psutil.Process().memory_info().rss - tracemalloc.get_tracemalloc_memory()
 
 
-def kept_for_reuse():
-    """Their caches are bounded, but take thousands of steps to fill."""
-    return Counter(type(each) for each in gc.get_objects() if type(each) in (Program, GlEvaluator))
-
-
-def growth_since(memory, kept):
-    """In MiB: that of the process, and the part of it that llvmpipe would need for the caches."""
-    growth_mib, more = (memory_in_use() - memory) >> 20, kept_for_reuse() - kept
-    programs, evaluators = more[Program], more[GlEvaluator]
-    print(f"{growth_mib:+} MiB, {programs:+} programs, {evaluators:+} evaluators", flush=True)
-    return growth_mib, programs * _PROGRAM_MIB + evaluators * _EVALUATOR_MIB
+def memory_at_rest():
+    """As it is once the window has been left alone for a minute."""
+    release_unused(0)
+    return memory_in_use()
 
 
 def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
@@ -179,17 +177,17 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
         late.chart.widget.show()
     window.status_bar.probe.setText("wide " * 500)  # Its plate is made on first use.
     press(window, "B")
+    start_opencl(window)
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
-    baseline, memory, kept = holdings(window), memory_in_use(), kept_for_reuse()
-    print(f"from {memory >> 20} MiB and {kept[Program]} programs:")
+    baseline, memory = holdings(window), memory_at_rest()
     tracemalloc.start()
     try:
         for _ in range(_LAPS):
             walker.walk(request.config.getoption("--walk-steps") // _LAPS)
-            growth_since(memory, kept)
+            print(f"from {memory >> 20} MiB by {(memory_in_use() - memory) >> 20:+}", flush=True)
         go_home(window, files)
-        growth_mib, cached_mib = growth_since(memory, kept)
+        growth_mib = (memory_at_rest() - memory) >> 20
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
         print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")
     finally:
@@ -206,7 +204,5 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     }
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
-    if window.canvas.pane.engine.devices.renderer.is_software:
-        assert growth_mib - cached_mib < 150
-    else:
-        assert growth_mib < min(300 + request.config.getoption("--walk-steps") // 10, 800)
+    # The drivers and glibc keep some of what they have had, and level off below this.
+    assert growth_mib < 300

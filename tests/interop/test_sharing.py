@@ -16,7 +16,6 @@ from tileloupe.interop.scenes.deferred import Deferred
 from tileloupe.interop.scenes.moment import Moment
 from tileloupe.interop.scenes.route import open_route
 from tileloupe.kernels.chain.syntax import parse_chain
-from tileloupe.kernels.cuda import compiler
 from tileloupe.kernels.cuda.driver import Driver
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.evaluate.job import Job
@@ -231,7 +230,7 @@ def test_a_gl_failure_is_ours_even_with_pyopengls_own_checking_on():
 
 
 def test_kernels_of_earlier_chains_are_unloaded_and_come_back(start, recorder, monkeypatch):
-    monkeypatch.setattr(compiler, "_SPARE_CUBINS", 1)
+    monkeypatch.setattr("tileloupe.kernels.cuda.device._SPARE_KERNELS", 1)
     engine, source = start(recorder), ArraySource(noise(9, 9))
     for name in ("invert", "log", "levels", "linear", "invert"):
         found = filtered(engine, engine.strategies["cuda-atlas"], source, name)

@@ -88,6 +88,14 @@ class CudaOperations(Operations):
             self._memory.trim(KEPT_BYTES)
             self.device.give_thread_back(callers)
 
+    def release(self) -> None:
+        with self.in_use():
+            self._recordings.clear()
+            self._kept.clear()
+            self._memory.trim(0)
+            self.device.forget_all()
+        super().release()
+
     def _wait(self) -> None:
         self.device.driver.call("cuStreamSynchronize", self.stream)
 

@@ -2,22 +2,16 @@
 
 import ctypes
 import warnings
-from collections import Counter, defaultdict
-from contextlib import contextmanager
-from functools import cache, partial
+from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 import tifffile
 
 import tileloupe
-from tests.fake_driver import FakeDriver, Recorder
+from tests.fake_driver import FakeDriver, Recorder, as_the_gpu
 from tests.support import noise
-from tileloupe.kernels.cuda import evaluator, exchange
-from tileloupe.kernels.cuda.compiler import Compiler
-from tileloupe.kernels.cuda.driver import Driver
-from tileloupe.kernels.cuda.stages import operations
-from tileloupe.kernels.evaluate import backends
 from tileloupe.kernels.stages import pool
 
 STACK = noise(3 * 20, 30, 1).reshape(3, 20, 30)
@@ -64,18 +58,6 @@ class FailingOnce(Recorder):
         return super().__getattr__(name)
 
 
-@contextmanager
-def as_the_gpu(api):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Compiler, "_cubin_of", lambda _self, _code: b"")
-        for module in (evaluator, exchange, operations):
-            patch.setattr(module, "started_driver", lambda: Driver(api))
-        patch.setattr(backends, "_start_cuda", cache(evaluator.CudaEvaluator))
-        patch.setattr(backends, "_begun", set())
-        patch.setattr(pool, "_idle", defaultdict(list))
-        yield api
-
-
 def failures_of(job, names):
     """The first and the last call of each name."""
     with as_the_gpu(FailingOnce()) as api:
@@ -106,7 +88,7 @@ def test_after_a_driver_error_the_cpu_makes_all_of_it(job, code):
 
 
 def blocks_in_use(api):
-    for each in pool._idle["cuda", 0]:
+    for each, _ in pool._idle["cuda", 0]:
         each._kept.clear()
         each._memory.trim(0)
     return len(api.api.allocations)
