@@ -1,9 +1,11 @@
-"""Work that must hold up neither the window nor the program's exit."""
+"""Work that must not hold up the window, nor for long the program's exit."""
 
+import atexit
 import ctypes
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future
@@ -17,6 +19,7 @@ Item = TypeVar("Item")
 THREAD_NAME = "tileloupe worker"
 _M_ARENA_MAX, _HEAPS = -8, 2
 _TURN_S = 0.1
+_LAST_BLOCK_S = 5.0
 
 
 def core_count() -> int:
@@ -153,3 +156,11 @@ def in_parallel(
 
 def has_running_work() -> bool:
     return any(thread.name.startswith(THREAD_NAME) for thread in threading.enumerate())
+
+
+@atexit.register
+def _let_workers_stop() -> None:
+    """Cancelled work still finishes its block. A codec or driver may crash if Python ends first."""
+    deadline = time.monotonic() + _LAST_BLOCK_S
+    while has_running_work() and time.monotonic() < deadline:
+        time.sleep(0.01)

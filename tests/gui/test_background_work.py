@@ -17,7 +17,7 @@ from tests.gui.driving import action_named, idle_for, press, settle, wait_until
 from tests.gui.test_long_run import go_home, keep_things_small
 from tests.gui.walk_files import write_files
 from tests.gui.walker import Walker
-from tests.support import ROOT, noise
+from tests.support import ROOT, noise, run_python
 from tileloupe.gui.dock import LateChart
 from tileloupe.gui.task import LatestTask
 from tileloupe.interop.scenes import SCENES
@@ -210,3 +210,18 @@ for _ in range(2):
 """
     done = subprocess.run([sys.executable, "-c", program], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
+
+
+def test_work_is_cancelled_when_a_program_exits_without_closing_its_window():
+    code = """
+import time
+from tileloupe.gui.application import application
+from tileloupe.gui.task import LatestTask
+def work(token):
+    while not token.is_cancelled:
+        time.sleep(0.01)
+    print("stopped", flush=True)
+LatestTask(application()).start(work)
+"""
+    ended = run_python("-c", code)
+    assert (ended.returncode, ended.stdout) == (0, "stopped\n"), ended.stderr

@@ -309,7 +309,8 @@ def test_the_window_works_with_no_folder_to_write_to(show, tmp_path, monkeypatch
 
 # It says when it is in the middle of the work, and then closes or waits for Ctrl+C.
 BUSY = """
-import signal, sys, threading
+import atexit, signal, sys, threading
+atexit.register(lambda: [print(t, file=sys.stderr) for t in threading.enumerate() if t.daemon])
 from pathlib import Path
 from PySide6.QtCore import QTimer
 from tileloupe.cli import run

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Future
 
 import pytest
 
-from tests.support import ROOT, noise
+from tests.support import ROOT, noise, run_python
 from tileloupe.tiles import background
 from tileloupe.tiles.background import in_background, in_parallel, result_of, wait_for
 from tileloupe.tiles.cache import PixelCache
@@ -109,3 +109,13 @@ def test_a_future_that_is_cancelled_ends_the_wait():
     wait_for([future])
     with pytest.raises(CancelledError):
         result_of(future)
+
+
+def test_python_exits_after_a_workers_last_block_but_does_not_wait_for_ever():
+    code = (
+        "import time; from tileloupe.tiles import background; background._LAST_BLOCK_S = 2;"
+        "background.start_worker(lambda: (time.sleep(0.3), print('stopped', flush=True)));"
+        "background.start_worker(lambda: (time.sleep(100), print('awaited', flush=True)))"
+    )
+    ended = run_python("-c", code)
+    assert (ended.returncode, ended.stdout) == (0, "stopped\n")
