@@ -1,9 +1,10 @@
 """Public: `tileloupe.ImageWidget`, the canvas for another Qt program."""
 
+import atexit
 from typing import Any
 
 from PySide6.QtCore import QEvent, Signal
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from tileloupe.gui.live_frames import LiveFrames, blank, still_image
 from tileloupe.gui.overlays.preview_mark import PreviewMark
@@ -67,3 +68,11 @@ class ImageWidget(QWidget):
         elif kind == QEvent.Type.Show:
             self._canvas.resume()
         return super().event(event)
+
+
+@atexit.register
+def _stop_open_widgets() -> None:
+    """A program may end without closing its window, and would then wait for the workers."""
+    for widget in QApplication.allWidgets():
+        if isinstance(widget, ImageWidget):
+            widget._canvas.release()

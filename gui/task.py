@@ -24,9 +24,6 @@ from tileloupe.tiles.cancelling import Token
 
 # Outdated work gets this long to finish, or during a drag nothing ever would.
 _GRACE_S = 0.1
-# A program may exit with a canvas still open, and then waits for its workers.
-_until_exit = Token()
-atexit.register(_until_exit.cancel)
 
 Work = Callable[[Token], Any]
 """It returns its answer. If it is a generator, each value is an answer that replaces the last."""
@@ -99,7 +96,7 @@ class _Run:
 
     def __init__(self, work: Work, notify: Callable[[], None]) -> None:
         self._notify = notify
-        self.token, self.started_at = _until_exit.child(self._note_progress), monotonic()
+        self.token, self.started_at = Token(self._note_progress), monotonic()
         self.share_done: float | None = None
         self.interim: list[Any] = []
         self.is_outdated = self.is_dropped = False

@@ -162,5 +162,6 @@ def has_running_work() -> bool:
 def _let_workers_stop() -> None:
     """Cancelled work still finishes its block. A codec or driver may crash if Python ends first."""
     deadline = time.monotonic() + _LAST_BLOCK_S
-    while has_running_work() and time.monotonic() < deadline:
-        time.sleep(0.01)
+    with suppress(KeyboardInterrupt):
+        while has_running_work() and time.monotonic() < deadline:
+            time.sleep(0.01)

@@ -1,6 +1,5 @@
 """Lending each thread a backend's operations."""
 
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,7 +17,6 @@ from tileloupe.kernels.stages.operations import Operations
 class _Idle(NamedTuple):
     operations: Operations
     since: float
-    """Infinite once they have been released."""
 
 
 _idle = defaultdict[tuple[str, int], list[_Idle]](list)
@@ -53,7 +51,7 @@ def release_unused(seconds: float) -> None:
                 continue
             with suppress(GpuError):
                 each.operations.release()
-            idle.insert(0, _Idle(each.operations, math.inf))
+            idle.insert(0, each)  # They get another turn, since a block may come back late.
 
 
 def _new_operations(backend: str, ordinal: int) -> Operations:

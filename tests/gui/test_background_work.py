@@ -212,16 +212,19 @@ for _ in range(2):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
 
 
-def test_work_is_cancelled_when_a_program_exits_without_closing_its_window():
+def test_workers_have_stopped_when_a_program_ends_with_its_widget_open():
     code = """
-import time
+import atexit, threading
+atexit.register(lambda: print([each for each in threading.enumerate() if each.daemon]))
+import numpy as np, tileloupe
+from tests.gui.driving import wait_until
 from tileloupe.gui.application import application
-from tileloupe.gui.task import LatestTask
-def work(token):
-    while not token.is_cancelled:
-        time.sleep(0.01)
-    print("stopped", flush=True)
-LatestTask(application()).start(work)
+application()
+widget = tileloupe.ImageWidget()
+widget.set_image(np.broadcast_to(np.arange(30_000).astype(np.uint8), (30_000, 30_000)))
+widget.set_filters(["median:radius=3", "auto-levels"])
+widget.show()
+wait_until(lambda: widget._canvas.pane and widget._canvas.pane.measurer.best)  # The preview.
 """
     ended = run_python("-c", code)
-    assert (ended.returncode, ended.stdout) == (0, "stopped\n"), ended.stderr
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "[]\n", "")

@@ -71,6 +71,16 @@ def test_those_in_recent_use_and_the_latest_stay_ready(recorder):
     assert not {"cuModuleLoadData", "cuModuleUnload"}.intersection(recorder.calls)
 
 
+def test_a_block_that_outlives_its_call_goes_back_later(recorder):
+    with borrowed_operations("cuda"), borrowed_operations("cuda") as earlier:
+        block = earlier.from_host(PIXELS)
+    release_unused(0)
+    assert held(recorder) == [1, 0, 0]
+    del block
+    release_unused(0)
+    assert held(recorder) == [0, 0, 0]
+
+
 def test_a_failed_gpu_is_left_alone():
     with as_the_gpu(Recorder(FakeDriver())) as recorder:
         work_behind_another("cuda")
