@@ -1,6 +1,7 @@
 """The Python API: filtering arrays, and chains as lists of written filters."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +11,7 @@ from tileloupe.kernels.arrays import gpu, host, reshaping
 from tileloupe.kernels.arrays.request import ArrayOptions, axes_named_by
 from tileloupe.kernels.chain import recipe
 from tileloupe.kernels.chain.parameters import SideFile
-from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain
+from tileloupe.kernels.chain.steps import IS_BOUNDARY, Chain, cautions_of
 from tileloupe.kernels.chain.syntax import Catalog, format_step
 from tileloupe.kernels.chain.user_kernel import catalog_with
 from tileloupe.kernels.cuda.libraries import library_for
@@ -122,6 +123,7 @@ def _listed(filters: Filters) -> tuple[str | Function, ...]:
 
 class _KeptChain(NamedTuple):
     chain: Chain
+    cautions: list[str]
     files: list[SideFile]
     folder: str
     """The working folder, if the chain names any image by a relative name."""
@@ -139,11 +141,20 @@ def parsed_chain(filters: Filters, kernels: Kernels) -> Chain:
         contents = _contents_of(own) if own else ()
         hash((listed, own))
     except (OSError, ValueError, TypeError):  # Loading a kernel will say what is wrong with it.
-        return recipe.assemble(None, listed, own)[0]
+        return unkept_chain(listed, own)
     if (kept := _kept_chain(listed, own, contents)).files and kept.is_outdated:
         _kept_chain.cache_clear()
         kept = _kept_chain(listed, own, contents)
+    for caution in kept.cautions:
+        warnings.warn(caution, stacklevel=3)
     return kept.chain
+
+
+def unkept_chain(filters: Filters, kernels: Kernels, recipe_name: Path | None = None) -> Chain:
+    chain = chain_and_catalog(filters, kernels, recipe_name)[0]
+    for caution in cautions_of(chain):
+        warnings.warn(caution, stacklevel=3)
+    return chain
 
 
 def _contents_of(own: Iterable[Path | Function]) -> object:
@@ -158,7 +169,7 @@ def _kept_chain(
     files = [value for step in chain for value in step.values if isinstance(value, SideFile)]
     written = " ".join(map(str, filters))
     is_relative = any(str(each.path) not in written for each in files)
-    return _KeptChain(chain, files, str(Path.cwd()) if is_relative else "")
+    return _KeptChain(chain, cautions_of(chain), files, str(Path.cwd()) if is_relative else "")
 
 
 def chain_and_catalog(

@@ -62,7 +62,7 @@ class Step:
 
     @property
     def caution(self) -> str:
-        """The card and the commands show it, unless it is empty."""
+        """The card, the commands and Python's warnings show it, unless it is empty."""
         if not (self.filter.caution and self.is_enabled):
             return ""
         own = zip(self.filter.parameters, self.values, strict=False)
@@ -176,3 +176,7 @@ def changed_channels(chain: Chain, image: ImageInfo) -> list[int]:
 def side_files(chain: Chain) -> list[Path]:
     """The image files that the chain reads beside its input, such as a flat frame."""
     return [value.path for step in chain for value in step.values if isinstance(value, SideFile)]
+
+
+def cautions_of(chain: Chain) -> list[str]:
+    return [caution for step in chain if (caution := step.caution)]

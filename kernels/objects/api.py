@@ -25,8 +25,8 @@ from tileloupe.kernels.process import (
     Filters,
     Kernels,
     array_options,
-    chain_and_catalog,
     parsed_chain,
+    unkept_chain,
 )
 from tileloupe.kernels.stages.evaluation import Evaluation, Purpose
 from tileloupe.tiles.cancelling import Token
@@ -70,7 +70,7 @@ def objects(
     if recipe is None and isinstance(filters, str) and filters in PRESETS:
         recipe, filters = PRESETS[filters], ()
     name = None if recipe is None else Path(recipe)
-    chain = chain_and_catalog(filters, kernels, name)[0] if name else parsed_chain(filters, kernels)
+    chain = unkept_chain(filters, kernels, name) if name else parsed_chain(filters, kernels)
     given: dict[str, object]
     given = {"split": split, "fill_holes": fill_holes, "min_area": min_area, "max_area": max_area}
     given |= {"exclude_edges": exclude_edges, "connectivity": connectivity}

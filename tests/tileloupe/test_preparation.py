@@ -1,6 +1,7 @@
 """Jobs in which a preset follows the steps that prepare the image."""
 
 import csv
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -52,3 +53,14 @@ def test_a_stack_of_flats_is_not_cut_to_its_first_frame_in_silence(tmp_path, mon
     for name in ("flat.tif", "flats.tif"):
         assert not main(["run", "flat.tif", "-o", f"by_{name}", "-f", f"flat-field:flat={name}"])
         assert ("only the first frame" in capsys.readouterr().err) == (name == "flats.tif")
+
+    tileloupe.save_recipe("r.toml", "flat-field:flat=flat.tif")
+    Path("r.toml").write_text(Path("r.toml").read_text().replace("flat.tif", "flats.tif"))
+    for call in (
+        lambda: tileloupe.process(flats[0], "flat-field:flat=flats.tif"),
+        lambda: tileloupe.objects(flats[0], "flat-field:flat=flats.tif"),
+        lambda: tileloupe.objects(flats[0], recipe="r.toml"),
+    ):
+        with pytest.warns(UserWarning, match="only the first frame of flats.tif") as warned:
+            call()
+        assert warned[0].filename == __file__

@@ -129,9 +129,10 @@ def chain_from(
     filters: list[str] | None, recipe: Path | None, kernels: list[Path] | None
 ) -> tuple["Chain", "Catalog"]:
     from tileloupe.kernels.chain.recipe import assemble
+    from tileloupe.kernels.chain.steps import cautions_of
 
     chain, catalog = assemble(recipe, filters or (), kernels or ())
-    for caution in filter(None, (step.caution for step in chain)):
+    for caution in cautions_of(chain):
         report(caution)
     return chain, catalog
 
