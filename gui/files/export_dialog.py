@@ -61,7 +61,7 @@ class ExportDialog(QDialog):
         self.area.setCurrentText(_VIEW if still else _WHOLE)
         self.content = QComboBox()
         self.content.addItems([_FIGURE, _PLAIN])
-        self.size_fields = SizeFields(still.pictures if still else 1, self)
+        self.size_fields = SizeFields(still.pictures if still else 1)
         self.region = [QSpinBox(prefix=f"{name} ") for name in ("x", "y", "w", "h")]
         for box, most in zip(self.region, (*self._bounds[2:],) * 2, strict=True):
             box.setMaximum(most)

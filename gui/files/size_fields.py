@@ -12,8 +12,8 @@ _LARGEST_TYPED = 2**31 - 1
 class SizeFields(QWidget):
     """A figure's width and height, which keep the proportions of its area."""
 
-    def __init__(self, pictures: int, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self, pictures: int) -> None:
+        super().__init__()
         self.figure = Figure(Area(0, 0, 1, 1), 1, pictures)
         self.across, self.down = (
             QSpinBox(prefix=f"{name} ", minimum=1, maximum=_LARGEST_TYPED) for name in "wh"

@@ -354,3 +354,9 @@ def test_the_dialog_says_why_a_figure_will_have_no_scale_bar(show, tmp_path):
     assert not reasons()
     window.overlays.switches["scale"].trigger()
     assert "switched off" in reasons()
+
+
+def test_the_dialog_opens_in_the_file_field(show, tmp_path):
+    dialog = ask(show(noise(40, 60)), tmp_path / "a.png")
+    wait_until(dialog.focusWidget)
+    assert dialog.focusWidget() is dialog.path
