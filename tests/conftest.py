@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -66,6 +67,13 @@ def pytest_configure(config):
         os.environ["DISPLAY"] = f":{int(server.stdout.readline())}"
         os.environ["QT_QPA_PLATFORM"] = "xcb"
     application()
+
+
+def pytest_collection_finish(session):
+    """Each test of the window ends with a collection, which would go through all imports again."""
+    gc.collect()
+    gc.freeze()
+    session.config.add_cleanup(gc.unfreeze)  # Or OpenImageIO reports leaks at the exit.
 
 
 @pytest.fixture(autouse=True)
