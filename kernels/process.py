@@ -134,25 +134,25 @@ class _KeptChain(NamedTuple):
         return bool(has_moved) or any(each.has_changed for each in self.files)
 
 
-def parsed_chain(filters: Filters, kernels: Kernels) -> Chain:
-    """The same chain for the same texts and kernels, so that all that is kept for it is found."""
+def parsed_chain(filters: Filters, kernels: Kernels, recipe_name: Path | None = None) -> Chain:
+    """The same chain for the same texts and kernels, so that all that is kept for it is found.
+
+    A recipe is read anew each time. The steps' cautions are given as warnings.
+    """
     listed, own = _listed(filters), () if kernels == () else _own(kernels)
     try:
         contents = _contents_of(own) if own else ()
         hash((listed, own))
     except (OSError, ValueError, TypeError):  # Loading a kernel will say what is wrong with it.
-        return unkept_chain(listed, own)
-    if (kept := _kept_chain(listed, own, contents)).files and kept.is_outdated:
-        _kept_chain.cache_clear()
-        kept = _kept_chain(listed, own, contents)
-    for caution in kept.cautions:
-        warnings.warn(caution, stacklevel=3)
-    return kept.chain
-
-
-def unkept_chain(filters: Filters, kernels: Kernels, recipe_name: Path | None = None) -> Chain:
-    chain = chain_and_catalog(filters, kernels, recipe_name)[0]
-    for caution in cautions_of(chain):
+        contents = None
+    if recipe_name or contents is None:
+        cautions = cautions_of(chain := recipe.assemble(recipe_name, listed, own)[0])
+    else:
+        if (kept := _kept_chain(listed, own, contents)).files and kept.is_outdated:
+            _kept_chain.cache_clear()
+            kept = _kept_chain(listed, own, contents)
+        chain, cautions = kept.chain, kept.cautions
+    for caution in cautions:
         warnings.warn(caution, stacklevel=3)
     return chain
 
@@ -172,10 +172,8 @@ def _kept_chain(
     return _KeptChain(chain, cautions_of(chain), files, str(Path.cwd()) if is_relative else "")
 
 
-def chain_and_catalog(
-    filters: Filters, kernels: Kernels, recipe_name: Path | None = None
-) -> tuple[Chain, Catalog]:
-    return recipe.assemble(recipe_name, _listed(filters), _own(kernels))
+def chain_and_catalog(filters: Filters, kernels: Kernels) -> tuple[Chain, Catalog]:
+    return recipe.assemble(None, _listed(filters), _own(kernels))
 
 
 if hasattr(os, "register_at_fork"):

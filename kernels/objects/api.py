@@ -26,7 +26,6 @@ from tileloupe.kernels.process import (
     Kernels,
     array_options,
     parsed_chain,
-    unkept_chain,
 )
 from tileloupe.kernels.stages.evaluation import Evaluation, Purpose
 from tileloupe.tiles.cancelling import Token
@@ -70,7 +69,7 @@ def objects(
     if recipe is None and isinstance(filters, str) and filters in PRESETS:
         recipe, filters = PRESETS[filters], ()
     name = None if recipe is None else Path(recipe)
-    chain = unkept_chain(filters, kernels, name) if name else parsed_chain(filters, kernels)
+    chain = parsed_chain(filters, kernels, name)
     given: dict[str, object]
     given = {"split": split, "fill_holes": fill_holes, "min_area": min_area, "max_area": max_area}
     given |= {"exclude_edges": exclude_edges, "connectivity": connectivity}
