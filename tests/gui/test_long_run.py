@@ -28,6 +28,8 @@ from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.gl.evaluator import GlEvaluator
+from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.kernels.stages.pool import release_unused
 from tileloupe.tiles.background import THREAD_NAME
@@ -47,6 +49,8 @@ EXPECTED = (
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
+# What llvmpipe takes. Each worker that runs a user's kernel keeps an evaluator, with its context.
+_CACHED_MIB = {Program: 1.5, GlEvaluator: 6}
 
 
 def keep_things_small(monkeypatch):
@@ -161,6 +165,11 @@ def memory_at_rest():
     return memory_in_use()
 
 
+def kept_for_reuse():
+    """Their caches are bounded, but take thousands of steps to fill."""
+    return Counter(type(each) for each in gc.get_objects() if type(each) in _CACHED_MIB)
+
+
 def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     show, tmp_path, dialogs, monkeypatch, request, caplog
 ):
@@ -180,7 +189,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     start_opencl(window)
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
-    baseline, memory = holdings(window), memory_at_rest()
+    baseline, memory, kept = holdings(window), memory_at_rest(), kept_for_reuse()
     tracemalloc.start()
     try:
         for _ in range(_LAPS):
@@ -188,6 +197,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
             print(f"from {memory >> 20} MiB by {(memory_in_use() - memory) >> 20:+}", flush=True)
         go_home(window, files)
         growth_mib = (memory_at_rest() - memory) >> 20
+        cached_mib = sum(_CACHED_MIB[kind] for kind in (kept_for_reuse() - kept).elements())
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
         print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")
     finally:
@@ -206,3 +216,5 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
     # The drivers and glibc keep some of what they have had, and level off below this.
     assert growth_mib < 300
+    if window.canvas.pane.engine.devices.renderer.is_software:
+        assert growth_mib - cached_mib < 150
