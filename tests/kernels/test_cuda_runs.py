@@ -8,11 +8,9 @@ import pytest
 from cuda.bindings import driver as bindings
 
 import tileloupe
-from tests.fake_driver import FakeDriver, Recorder
+from tests.fake_driver import FakeDriver, Recorder, as_the_gpu
 from tests.support import assert_agrees, noise, python_calls, untiled
-from tileloupe.kernels.cuda import evaluator, exchange, runs, transfers
-from tileloupe.kernels.cuda.compiler import Compiler
-from tileloupe.kernels.cuda.driver import Driver
+from tileloupe.kernels.cuda import runs, transfers
 from tileloupe.kernels.evaluate import backends
 from tileloupe.tiles import background
 from tileloupe.tiles.background import wait_for
@@ -54,28 +52,23 @@ class SmallGpu(Recorder):
         return self.__getattr__("cuLaunchKernel")(*arguments)
 
 
-def evaluator_on(api, monkeypatch):
-    gpu = SmallGpu(api)
-    for module in (evaluator, exchange):
-        monkeypatch.setattr(module, "started_driver", lambda: Driver(gpu))
-    gpu.cuda = evaluator.CudaEvaluator(0)
-    monkeypatch.setattr(backends, "_start_cuda", lambda _ordinal: gpu.cuda)
-    monkeypatch.setattr(backends, "_begun", set())
-    yield gpu
+def evaluator_on(api):
+    with as_the_gpu(SmallGpu(api)) as gpu:
+        gpu.cuda = backends.cuda_evaluator(0)
+        yield gpu
     with gpu.cuda.in_use():
         gpu.cuda.memory.trim(0)
     gpu.cuda.device.close()
 
 
 @pytest.fixture
-def stand_in(monkeypatch):
-    monkeypatch.setattr(Compiler, "_cubin_of", lambda _self, _code: b"")
-    yield from evaluator_on(FakeDriver(), monkeypatch)
+def stand_in():
+    yield from evaluator_on(FakeDriver())
 
 
 @pytest.fixture
-def gpu(monkeypatch):
-    yield from evaluator_on(bindings, monkeypatch)
+def gpu():
+    yield from evaluator_on(bindings)
 
 
 def described(shape, dtype, address):
