@@ -241,7 +241,7 @@ def _refusal_lines(by_place: Mapping[str, Mapping[str, list[str]]]) -> list[str]
 
 def _work_of(report: Report) -> object:
     sizes = frozenset(result.size or result.tiles for result in report.headline)
-    return sizes, tuple(report.filters), report.dtype, bool(report.gl_work_ms)
+    return report.image, sizes, tuple(report.filters), report.dtype, bool(report.gl_work_ms)
 
 
 def _reports_in(event: QDropEvent) -> list[Path]:

@@ -304,6 +304,15 @@ def test_the_command_line_opens_a_report_and_prints_a_race(tmp_path, capsys):
     assert (0xA0, 0x70, 0xDC) in colours, "a second report's bars are purple"
 
 
+def test_reports_on_different_images_are_of_different_work(show, tmp_path):
+    window = show(PIXELS)
+    for name in ("ann.json", "bob.json"):
+        window.open([write_report(tmp_path / name, made_up_report())])
+    assert "different work" not in window.lab.page.footer.text()
+    window.open([write_report(tmp_path / "eve.json", made_up_report() | {"image": "grey.tif"})])
+    assert "different work" in window.lab.page.footer.text()
+
+
 def test_beside_another_report_scales_and_ratios_say_whose_they_are(show, tmp_path):
     window = show(PIXELS)
     window.open([write_report(tmp_path / "ann.json", made_up_report())])
