@@ -1,5 +1,6 @@
 """The controls for what counts as an object."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -36,6 +37,7 @@ class OptionsForm(QWidget):
         self.channel.setAccessibleName("Channel")
         self.inside.setAccessibleName("Inside")
         self._shown: object = None
+        self._channel_names: list[str] = []
         self._areas: list[tuple[Region, ...]] = []
         for name, control in self.controls.items():
             control.asked.connect(partial(self._ask, name))
@@ -45,7 +47,7 @@ class OptionsForm(QWidget):
         self.corners.setToolTip("Pixels that meet only at a corner are one object")
         self.corners.clicked.connect(lambda is_on: self._ask("connectivity", 8 if is_on else 4))
         self.channel.setToolTip(_BY_NAME["channel"].help)
-        self.channel.activated.connect(lambda at: self._ask("channel", at - 1 if at else None))
+        self.channel.activated.connect(self._choose_channel)
         self.inside.setToolTip("Search only the pixels of a region")
         self.inside.activated.connect(self._choose_area)
         self._lay_out()
@@ -74,6 +76,9 @@ class OptionsForm(QWidget):
             self._show(anew=True)
         else:
             self._edit(options, control.gesture if control else None)
+
+    def _choose_channel(self, at: int) -> None:
+        self._ask("channel", _lasting_choice(at - 1, self._channel_names) if at else None)
 
     def _choose_area(self, at: int) -> None:
         self._edit(replace(self._store.session.object_options, inside=self._areas[at]))
@@ -107,9 +112,9 @@ class OptionsForm(QWidget):
     def _show_channels(self, names: list[str], chosen: int | str | None) -> None:
         self.channel.clear()
         self.channel.addItems(["choose one" if len(names) > 1 else "the only one", *names])
+        self._channel_names = [name.partition(": ")[2] for name in names]
         try:
-            own_names = [name.partition(": ")[2] for name in names]
-            place = 0 if chosen is None else find_channels([chosen], own_names)[0] + 1
+            place = 0 if chosen is None else find_channels([chosen], self._channel_names)[0] + 1
         except FilterError:
             place = -1
         self.channel.setCurrentIndex(place)
@@ -121,6 +126,16 @@ class OptionsForm(QWidget):
         self.inside.clear()
         self.inside.addItems(list(map(_name_of, self._areas)))
         self.inside.setCurrentIndex(self._areas.index(chosen))
+
+
+def _lasting_choice(channel: int, names: list[str]) -> int | str:
+    """Its name if that tells it apart, since the next file may order its channels otherwise."""
+    name = names[channel]
+    with suppress(FilterError):
+        is_unique = [each.lower() for each in names].count(name.lower()) == 1
+        if is_unique and _BY_NAME["channel"].check(name) == name:
+            return name
+    return channel
 
 
 def _name_of(regions: tuple[Region, ...]) -> str:

@@ -118,6 +118,34 @@ def test_files_that_are_open_as_a_stack_are_counted_as_one_image(window, plate):
     assert window.file_list.place_button.text() == "2 of 3"
 
 
+@pytest.mark.parametrize(
+    ("names", "follows_the_name"),
+    [
+        (["GFP", "DAPI"], True),
+        (["DAPI", "dapi"], False),
+        (["1", "0"], False),
+        (["a", "b,c"], False),
+    ],
+    ids=str,
+)
+def test_the_chosen_channel_is_found_by_its_name_in_each_file(
+    show, plate, tmp_path, names, follows_the_name
+):
+    (wells := tmp_path / "wells").mkdir()
+    planes = np.stack([tifffile.imread(plate / name) for name in NAMES[:2]])
+    for name, order in (("a", 1), ("b", -1)):
+        notes = {"axes": "CYX", "Channel": {"Name": names[::order]}}
+        tifffile.imwrite(wells / f"{name}.ome.tif", planes[::order], metadata=notes)
+    window = show(wells / "a.ome.tif", "threshold:level=130", size=SHAPE[::-1])
+    press(window, "Z")
+    window.objects_dock.form.channel.activated.emit(2)
+    finish(window, ask(window))
+    other, chosen = (count_in(plate / name) for name in NAMES[:2])
+    assert other != chosen
+    expected = [chosen, chosen if follows_the_name else other]
+    assert counts(wells / "wells_objects_summary.csv") == expected
+
+
 def test_apply_to_folder_leads_to_it_and_a_cancel_leaves_nothing(window, plate, monkeypatch):
     has_begun = Event()
 
