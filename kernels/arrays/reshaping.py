@@ -168,6 +168,12 @@ def _fill_host(
     # A user's function runs in the caller's thread, with the caller's settings and debugger.
     threads = 1 if any(each.calls_python for each in request.stage.stages) else threads
     share_out(pieces, [serve] * min(threads, len(pieces)))
+    _warn_of_cautions(evaluation)
+
+
+def _warn_of_cautions(evaluation: Evaluation) -> None:
+    for caution in evaluation.cautions:
+        warnings.warn(caution, stacklevel=2)
 
 
 def on_gpu(
@@ -208,17 +214,12 @@ def _fill_on_gpu(
     with operations.recording(key, (source, target)), explained_compile_errors(request.stage.chain):
         if must_copy:
             source = operations.copy_of_span(source)
-        pull = _pull_on_gpu(request, operations, source)
+        frames = ArrayFrames(source, request.stage.stages[0].shape, operations.device.ordinal)
+        evaluation = Evaluation(frames, Purpose.ARRAY, "cuda")
+        pull = BlockPull(evaluation, request.stage, operations, evaluation.token)
         for run in request.runs():
             pull.carry_out(Portion(run, 0, request.stage.shape.bounds()), frames_in(target, run))
-
-
-def _pull_on_gpu(
-    request: ReshapeRequest, operations: CudaOperations, array: DeviceBlock
-) -> BlockPull:
-    frames = ArrayFrames(array, request.stage.stages[0].shape, operations.device.ordinal)
-    evaluation = Evaluation(frames, Purpose.ARRAY, "cuda")
-    return BlockPull(evaluation, request.stage, operations, evaluation.token)
+    _warn_of_cautions(evaluation)
 
 
 def frames_of(

@@ -88,8 +88,11 @@ def _export(
     kind = format_for(output)
     kind.check(options.dtype, options.compression)
     compression = options.compression or next(iter(kind.compressions), "")
+    reshapers: list[Reshaper] = []
     if any(map(IS_BOUNDARY, chain)):
-        stacks, chain = _reshaped(stacks, chain, evaluator.name, token, memory_share), ()
+        settings = Purpose.EXPORT, evaluator.name, token, stage_cache(memory_share)
+        reshapers = [Reshaper(stack, *settings) for stack in stacks]
+        stacks, chain = _reshaped(reshapers, chain), ()
     regions = [_region_of(stack, options) for stack in stacks]
     wanted = [_target(*each, options) for each in zip(stacks, regions, strict=True)]
     fitted = fit(wanted, kind, options.dtype, compression, output.name)
@@ -111,7 +114,8 @@ def _export(
             token.report(1)
     except OSError as error:
         raise ExportError(f"cannot write {output}: {error.strerror or error}") from error
-    notes = [note for each in fitted for note in each.notes]
+    notes = [note for each in reshapers for note in each.evaluation.cautions]
+    notes += [note for each in fitted for note in each.notes]
     layouts = [each.target.format for each in fitted]
     converted = [a for a, b in zip(layouts, wanted, strict=False) if a.dtype != b.format.dtype]
     notes += notes_on(run.tally, (converted or layouts)[0], bool(converted))
@@ -120,17 +124,14 @@ def _export(
     return Written(evaluator.name, tuple(dict.fromkeys(notes)))
 
 
-def _reshaped(
-    stacks: Sequence[Stack], chain: Chain, backend: str, token: Token, memory_share: float
-) -> list[Stack]:
+def _reshaped(reshapers: Sequence[Reshaper], chain: Chain) -> list[Stack]:
     """Each series with the whole chain applied, so that no pixel leaves the GPU on the way."""
-    results, cache = [], stage_cache(memory_share)
-    for number, stack in enumerate(stacks):
-        reshaper = Reshaper(stack, Purpose.EXPORT, backend, token, cache)
+    results = []
+    for number, reshaper in enumerate(reshapers):
         try:
             results.append(reshaper.stack_of(reshaper.stage_for(chain)))
         except FilterError as error:
-            if len(stacks) == 1:
+            if len(reshapers) == 1:
                 raise
             raise FilterError(f"{error} (in series {number}; --series picks one)") from None
     return results

@@ -12,7 +12,7 @@ from tileloupe.kernels.filters.channels import fill_alpha
 from tileloupe.kernels.filters.geometry import Fill, filled_with
 from tileloupe.kernels.filters.phase_correlation import shift_between
 from tileloupe.kernels.stages.frames import SourceFrames
-from tileloupe.kernels.stages.moves import warp_for
+from tileloupe.kernels.stages.moves import fill_shifted
 from tileloupe.kernels.stages.operations import Block
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Boundary, Portion, Pull, Stage
@@ -21,6 +21,8 @@ from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.grid import Rect
 
 _LONGEST_CORRELATED_SIDE = 4096
+_CLEAR_SHIFT = 0.5
+"""In pixels. Noise alone can give a tenth or two."""
 # The transforms of the largest size take most of a gigabyte.
 _correlating = Lock()
 
@@ -102,7 +104,7 @@ class _AlignStage(Stage):
     """Its shift differs from frame to frame, so regions and the view do not follow it."""
 
     reads_whole_frames = True
-    halo = 1
+    halo = 2
 
     def __init__(self, before: Stage, to: SideFile | None, match: str, fill: float | None) -> None:
         shape, layout = before.shape.unrounded(), before.shape.stored_format
@@ -117,11 +119,9 @@ class _AlignStage(Stage):
         super().__init__(before, shape)
 
     def fill(self, portion: Portion, out: Block, pull: Pull) -> None:
-        given = self.input.shape
         for frame, target in portion.each_frame(out):
             move = self.move_of_frame(frame.positions[0], pull)
-            reach, warp = warp_for(frame, move, given, self._outside)
-            pull.operations.warp(pull.block(self.input, reach), warp, given.format, target)
+            fill_shifted(self.input, move, self._outside, frame, target, pull)
 
     def move_of_frame(self, position: int, pull: Pull) -> Affine:
         return pull.once((self, position), partial(self._find_move, position, pull))
@@ -133,10 +133,11 @@ class _AlignStage(Stage):
         portion = Portion.of_frame(position, middle)
         moving = pull.read(self.input, portion)[0, ..., : shape.format.colour_channels]
         fixed = other.frames.read(other.portion_for(portion))[0]
+        find = partial(shift_between, fixed[..., : other.shape.format.colour_channels], moving)
         with _correlating:
-            down, across = shift_between(
-                fixed[..., : other.shape.format.colour_channels], moving, self._by_phase
-            )
+            down, across = find(self._by_phase)
+            if self._by_phase and not (down or across) and math.hypot(*find(False)) >= _CLEAR_SHIFT:
+                pull.caution("align found no shift, but it finds one with match=intensity")
         return Affine.shift(across, down)
 
 

@@ -130,6 +130,7 @@ def _found(
             frames = search(evaluator_for_gpu_array(backend, on_gpus.pop() or 0))
     else:
         frames = on_backend(backend, chain, search, warn_of_failure)
-    if note := next(filter(None, map(note_on, frames)), ""):
+    first_note = next(filter(None, map(note_on, frames)), "")
+    for note in filter(None, [*image.evaluation.cautions, first_note]):
         warnings.warn(note, stacklevel=3)
     return Objects(frames, positions, frame is None, array, ordinal)

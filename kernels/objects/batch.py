@@ -115,7 +115,8 @@ class _FileCount:
             self._notes += [f"in {path.name}, {note}" for note in written.notes]
         for number in range(len(self._summaries), len(self._positions)):
             self._frame(number)
-        return Counted(self._backend, tuple(self._notes), self._columns, tuple(self._summaries))
+        notes = *self._notes, *self._image.evaluation.cautions
+        return Counted(self._backend, notes, self._columns, tuple(self._summaries))
 
     def _frame(self, number: int) -> Selection:
         task, position = self._task, self._positions[number]

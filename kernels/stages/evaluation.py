@@ -109,6 +109,8 @@ class Evaluation:
         self.wanted: Collection[Stage] | None = None
         """If given, long work on any other stage ends with CancelledError."""
         self.cache = cache or stage_cache()
+        self.cautions: set[str] = set()
+        """What the stages have found to tell the user so far."""
         self._findings, self._measurements = _Memo(_KEPT_FINDINGS), _Memo(_KEPT_MEASUREMENTS)
         self._turns = _Memo(_KEPT_MEASUREMENTS)
 

@@ -8,7 +8,7 @@ import numpy as np
 from tileloupe.kernels.stages.operations import Blend, Block, Taps, Warp
 from tileloupe.kernels.stages.shape import Shape
 from tileloupe.kernels.stages.stage import Portion, Pull, Stage
-from tileloupe.kernels.stages.taps import AxisResampling, taps_for
+from tileloupe.kernels.stages.taps import AxisResampling, taps_for, taps_for_shift
 from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.grid import Rect
 
@@ -39,6 +39,30 @@ def warp_for(
     return Portion(portion.positions, level, given), Warp(
         of_centres, given, portion.region, outside
     )
+
+
+def fill_shifted(
+    before: Stage, shift: Affine, outside: Outside, portion: Portion, out: Block, pull: Pull
+) -> None:
+    """Cubically, since a bilinear shift blurs edges, which then show in a difference.
+
+    Only the uncovered edge and the pixels that it touches are bilinear.
+    """
+    shape, bounds = before.shape, before.shape.bounds(portion.level)
+    across, down = (each / (1 << portion.level) for each in (shift.x0, shift.y0))
+    covered = portion.region.clipped(bounds.moved(math.floor(across), math.floor(down)))
+    covered = covered.clipped(bounds.moved(math.ceil(across), math.ceil(down)))
+    if covered != portion.region:
+        reach, warp = warp_for(portion, shift, shape, outside)
+        pull.operations.warp(pull.block(before, reach), warp, shape.format, out)
+    if covered.area:
+        read = covered.moved(-round(across), -round(down)).grown(2, 2).clipped(bounds)
+        taps = (
+            taps_for_shift(covered.y - read.y - down, covered.height, read.height),
+            taps_for_shift(covered.x - read.x - across, covered.width, read.width),
+        )
+        given, target = pull.block(before, portion.over(read)), portion.within(out, covered)
+        pull.operations.resample(given, taps, Blend.WEIGH, shape.format, target)
 
 
 def _pick_nearest(given: Block, warp: Warp, shape: Shape, out: Block, pull: Pull) -> None:

@@ -29,6 +29,7 @@ class SharedWork(Protocol):
     follows_sliders: bool
     keeps_side_blocks: bool
     cache: PixelCache
+    cautions: set[str]
 
     def is_cached(self, stage: Stage) -> bool: ...
 
@@ -114,6 +115,9 @@ class BlockPull:
 
     def once(self, key: Hashable, find: Callable[[], T]) -> T:
         return self._shared.once(key, find)
+
+    def caution(self, text: str) -> None:
+        self._shared.cautions.add(text)
 
     def cached(self, key: Hashable, make: Callable[[], Pixels]) -> Pixels:
         return self._shared.cache.get(key, make)

@@ -87,6 +87,9 @@ class Pull(Protocol):
     def once(self, key: Hashable, find: Callable[[], T]) -> T:
         """A finding about the input, which is made only once for all its blocks."""
 
+    def caution(self, text: str) -> None:
+        """Tell the user that the result may not be what they meant."""
+
     def cached(self, key: Hashable, make: Callable[[], Pixels]) -> Pixels:
         """A host array that is slow to make, and is kept while there is room."""
 

@@ -1,4 +1,4 @@
-"""The weights of a resampling along one axis, as OpenCV's `resize` has them for floats."""
+"""The weights of a resampling along one axis. A resizing's are those of OpenCV for floats."""
 
 import math
 from functools import lru_cache
@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from tileloupe.kernels.stages.operations import Taps
 
-_CUBIC_SLOPE = -0.75
+_RESIZING_SLOPE = -0.75
+# Only this slope leaves a ramp straight. With OpenCV's, soft edges would show in a difference.
+_SHIFTING_SLOPE = -0.5
 _LEAST_OVERLAP = 1e-3
 _Floats = NDArray[np.float64]
 
@@ -46,11 +48,20 @@ def taps_for(axis: AxisResampling, first: int, stop: int) -> Taps:
         if axis.method == "linear":
             weights = np.hstack([1 - (centres - starts), centres - starts])
         else:
-            starts, weights = starts - 1, _cubic(np.abs(centres - starts + 1 - np.arange(4)))
+            starts, weights = starts - 1, _cubic(centres - starts, _RESIZING_SLOPE)
     weights[np.abs(weights) < 1e-12] = 0  # Or a missing sample would spread by a rounding error.
     start, end = axis.reach(first, stop)
     indices = np.clip(starts + np.arange(weights.shape[1]), start, end - 1) - start
     return Taps(indices.astype(np.int32), weights)
+
+
+@lru_cache(maxsize=64)
+def taps_for_shift(place: float, count: int, given_length: int) -> Taps:
+    """Cubic ones, for `count` results that are a pixel apart. The first lies at `place`."""
+    start = math.floor(place)
+    indices = np.arange(start - 1, start - 1 + count)[:, None] + np.arange(4)
+    weights = _cubic(np.full((count, 1), float(place - start)), _SHIFTING_SLOPE)
+    return Taps(indices.clip(0, given_length - 1).astype(np.int32), weights)
 
 
 def _overlaps(axis: AxisResampling, places: _Floats) -> tuple[_Floats, _Floats]:
@@ -69,8 +80,9 @@ def _two_overlaps(axis: AxisResampling, places: _Floats) -> tuple[_Floats, _Floa
     return starts, np.hstack([1 - share, share])
 
 
-def _cubic(distances: _Floats) -> _Floats:
-    """Keys's kernel."""
-    near = ((_CUBIC_SLOPE + 2) * distances - (_CUBIC_SLOPE + 3)) * distances**2 + 1
-    far = _CUBIC_SLOPE * (((distances - 5) * distances + 8) * distances - 4)
+def _cubic(fractions: _Floats, slope: float) -> _Floats:
+    """Keys's weights of four pixels, for places that far past the second."""
+    distances: _Floats = np.abs(fractions + 1 - np.arange(4))
+    near = ((slope + 2) * distances - (slope + 3)) * distances**2 + 1
+    far = slope * (((distances - 5) * distances + 8) * distances - 4)
     return np.where(distances <= 1, near, far)

@@ -31,6 +31,16 @@ def test_the_defects_of_numbered_frames_are_those_that_were_drawn(tmp_path, monk
         assert float(row["max" if depth > 0 else "min"]) == pytest.approx(contrast, rel=0.2)
 
 
+def test_a_shift_that_the_detectors_pattern_hides_is_told_of(tmp_path, monkeypatch, capsys):
+    frame = str(write_radiographs(tmp_path)[0])
+    monkeypatch.chdir(tmp_path)
+    for command in ("run", frame, "-o", "a.tif"), ("objects", frame, "-o", "a.csv"):
+        assert not main([*command, "-f", "align:good.tif", "-f", "otsu"])
+        assert "finds one with match=intensity" in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="finds one with match=intensity"):
+        tileloupe.objects(frame, ["align:good.tif", "otsu"])
+
+
 def test_a_preset_counts_in_the_projection_and_other_recipes_come_first(tmp_path):
     y, x = np.mgrid[:120, :160] % 40 - 20
     stack = np.stack([np.where(np.hypot(y, x + 2 * z) < 8, 90 * z + 50, 10) for z in range(3)])

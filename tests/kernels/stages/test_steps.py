@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 import tifffile
-from scipy import ndimage
+from scipy import ndimage, special
+from skimage import transform
 from skimage.color import separate_stains
 from skimage.registration import phase_cross_correlation
 
 import tileloupe
 from tests.support import assert_agrees, noise
 from tileloupe import TileloupeError
+from tileloupe.kernels.arrays import reshaping
 
 TYPES = ["uint8", "uint16", "int16", "int32", "uint64", "float16", "float32", "float64"]
 
@@ -229,13 +231,24 @@ def test_a_second_image_is_read_again_once_it_has_changed(process, tmp_path):
         assert process(image, text)[0, 0] == process(image + 1, text)[0, 0] - 1 == 10 - value
 
 
+def shifted(image, shift):
+    """By scikit-image's cubic convolution, and by SciPy where the uncovered edge has a part."""
+    move = transform.EuclideanTransform(translation=-shift[::-1])
+    cubic = transform.warp(image, move, order=3, mode="edge", clip=False, preserve_range=True)
+    linear, cover = (
+        ndimage.shift(each, shift, order=1, mode="grid-constant")
+        for each in (image, np.ones_like(image))
+    )
+    return np.where(cover < 0.999, linear, cubic)
+
+
 @pytest.mark.parametrize("shift", [(3, -5), (-2.3, 7.6), (0, 0)], ids=str)
 def test_align_applies_scikit_images_shift(process, tmp_path, shift):
     fixed = ndimage.gaussian_filter(noise(90, 121, 1, "float32")[..., 0], 1, mode="wrap")
     moving = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(fixed), shift)).real.astype("f4")
     found_shift = phase_cross_correlation(fixed, moving, upsample_factor=10)[0]
     np.testing.assert_allclose(found_shift, np.negative(shift), atol=0.11)
-    expected = ndimage.shift(moving, found_shift, order=1, mode="grid-constant")
+    expected = shifted(moving, found_shift)
     step = f"align:to={saved(tmp_path, fixed)}"
     assert_close(process(moving, f"{step},fill=0"), expected, "float32")
     is_covered = ndimage.shift(np.ones_like(moving), found_shift, order=1, mode="grid-constant")
@@ -250,7 +263,44 @@ def test_align_by_intensity_sees_past_the_noise_that_both_images_have(process, t
     shift = phase_cross_correlation(fixed, moving, upsample_factor=10, normalization=None)[0]
     np.testing.assert_allclose(shift, (-3, 5), atol=0.11)
     found = process(moving, f"align:to={saved(tmp_path, fixed)},match=intensity,fill=0")
-    assert_close(found, ndimage.shift(moving, shift, order=1, mode="grid-constant"), "float32")
+    assert_close(found, shifted(moving, shift), "float32")
+    with pytest.warns(UserWarning, match="no shift, but it finds one with match=intensity"):
+        assert_same_bits(process(moving, f"align:to={saved(tmp_path, fixed)}"), moving)
+
+
+@pytest.mark.filterwarnings("error")
+def test_align_says_nothing_of_an_image_that_is_in_place(process, tmp_path):
+    image = noise(40, 50, 1, "uint16")[..., 0]
+    assert_same_bits(process(image, f"align:to={saved(tmp_path, image)}"), image)
+
+
+@pytest.mark.parametrize("blur", [0.8, 1.2, 2])
+@pytest.mark.parametrize("shift", [(3.2, -6.2), (3.4, -6.5)], ids=str)
+def test_the_edges_of_an_aligned_part_are_no_defects(process, tmp_path, blur, shift):
+    y, x = np.mgrid[:300, :400]
+    random = np.random.default_rng(0)
+
+    def part(down, across):
+        depths = 130 - abs(x - across - 200), 90 - abs(y - down - 150)
+        inside = np.prod([special.ndtr(depth / blur) for depth in depths], axis=0)
+        return random.normal(27000 * (1 - inside / 2), 70).astype(np.float32)
+
+    good, flawed = saved(tmp_path, part(0, 0)), part(*shift)
+    flawed[100:106, 150:156] += 1000
+    difference = process(flawed, [f"align:{good},match=intensity", f"combine:{good}"])
+    assert tileloupe.objects(difference, "find-defects", "cpu").count == 1
+
+
+@pytest.mark.parametrize("size", [(700, 1300), (1, 40), (40, 1)], ids=str)
+def test_align_has_no_seams_between_blocks(process, tmp_path, monkeypatch, size):
+    monkeypatch.setattr(reshaping, "_PIECE_WIDTH", 300)
+    monkeypatch.setattr(reshaping, "_PIECE_HEIGHT", 200)
+    fixed = noise(*size, 1, "float32")[..., 0]
+    shift = -0.3 * np.array(size) + 0.4
+    moving = np.fft.ifft2(ndimage.fourier_shift(np.fft.fft2(fixed), shift)).real.astype("f4")
+    expected = shifted(moving, phase_cross_correlation(fixed, moving, upsample_factor=10)[0])
+    found = process(moving, f"align:{saved(tmp_path, fixed)},fill=0")
+    np.testing.assert_allclose(found, expected, atol=2e-4)  # scikit-image's places are float32.
 
 
 def test_align_finds_each_frames_own_shift(process, tmp_path):
