@@ -51,7 +51,8 @@ def find_axis(axes: Sequence[Axis], letter: str | None, preferred: str) -> int:
     names = [axis.name for axis in axes]
     if not names:
         raise FilterError(
-            "the image is one frame, with no axis to go along; remove the step, or open a stack. "
+            "the image is one frame, with no axis to go along; remove the step, or open a stack, "
+            "as Ctrl+Alt+K and --stack do with numbered files. "
             'In Python, give an array its axes, as in axes="ZYX"'
         )
     if names == [_PLAIN_PAGES] and letter in ("Z", "T"):  # Plain pages do not say which they are.
