@@ -136,7 +136,7 @@ def on_host(array: Any, chain: Chain, backend: str, options: ArrayOptions, out: 
         given = given.copy("K") if host.may_overlap(array, given, out, result) else given
     frames = ArrayFrames(_host_view(given, request.order), request.stage.stages[0].shape)
     fill = partial(_fill_host, request, frames, _host_view(result, request.result_order))
-    on_backend(backend, chain, fill, warn_of_failure)
+    _warn_of(on_backend(backend, chain, fill, warn_of_failure))
     if out is not None:
         library_for(out).note_written(out)
         return out
@@ -146,7 +146,8 @@ def on_host(array: Any, chain: Chain, backend: str, options: ArrayOptions, out: 
 
 def _fill_host(
     request: ReshapeRequest, frames: ArrayFrames, result: NDArray[Any], evaluator: Evaluator
-) -> None:
+) -> set[str]:
+    """Gives the stages' cautions."""
     evaluation, bounds = (
         Evaluation(frames, Purpose.ARRAY, evaluator.name),
         request.stage.shape.bounds(),
@@ -168,12 +169,12 @@ def _fill_host(
     # A user's function runs in the caller's thread, with the caller's settings and debugger.
     threads = 1 if any(each.calls_python for each in request.stage.stages) else threads
     share_out(pieces, [serve] * min(threads, len(pieces)))
-    _warn_of_cautions(evaluation)
+    return evaluation.cautions
 
 
-def _warn_of_cautions(evaluation: Evaluation) -> None:
-    for caution in evaluation.cautions:
-        warnings.warn(caution, stacklevel=2)
+def _warn_of(cautions: set[str]) -> None:
+    for caution in cautions:
+        warnings.warn(caution, stacklevel=4)
 
 
 def on_gpu(
@@ -194,7 +195,7 @@ def on_gpu(
         must_copy = out is not None and gpu.overlap(given, result)
         key = request, given.steps, result.steps, math.gcd(given.address, result.address, 8)
         if must_copy or not operations.replay(key, (given.address, result.address)):
-            _fill_on_gpu(request, operations, key, given, result, must_copy)
+            _warn_of(_fill_on_gpu(request, operations, key, given, result, must_copy))
     if out is not None:
         library_for(out).note_written(out)
     return result.owner if out is None else out
@@ -207,7 +208,8 @@ def _fill_on_gpu(
     given: BorrowedArray,
     result: BorrowedArray,
     must_copy: bool,
-) -> None:
+) -> set[str]:
+    """Gives the stages' cautions."""
     for array in (given, result):
         exchange.check_alignment(array.dtype, array.address, array.steps)
     source, target = _device_view(given, request.order), _device_view(result, request.result_order)
@@ -219,7 +221,7 @@ def _fill_on_gpu(
         pull = BlockPull(evaluation, request.stage, operations, evaluation.token)
         for run in request.runs():
             pull.carry_out(Portion(run, 0, request.stage.shape.bounds()), frames_in(target, run))
-    _warn_of_cautions(evaluation)
+    return evaluation.cautions
 
 
 def frames_of(

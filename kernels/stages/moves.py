@@ -52,17 +52,31 @@ def fill_shifted(
     across, down = (each / (1 << portion.level) for each in (shift.x0, shift.y0))
     covered = portion.region.clipped(bounds.moved(math.floor(across), math.floor(down)))
     covered = covered.clipped(bounds.moved(math.ceil(across), math.ceil(down)))
-    if covered != portion.region:
-        reach, warp = warp_for(portion, shift, shape, outside)
-        pull.operations.warp(pull.block(before, reach), warp, shape.format, out)
+    reach, warp = warp_for(portion, shift, shape, outside)
+    read = reach.region.grown(1, 1).clipped(bounds)
+    given = pull.block(before, portion.over(read))
+    for strip in _strips_around(covered, portion.region):
+        own = warp._replace(given=read, wanted=strip)
+        pull.operations.warp(given, own, shape.format, portion.within(out, strip))
     if covered.area:
-        read = covered.moved(-round(across), -round(down)).grown(2, 2).clipped(bounds)
         taps = (
             taps_for_shift(covered.y - read.y - down, covered.height, read.height),
             taps_for_shift(covered.x - read.x - across, covered.width, read.width),
         )
-        given, target = pull.block(before, portion.over(read)), portion.within(out, covered)
+        target = portion.within(out, covered)
         pull.operations.resample(given, taps, Blend.WEIGH, shape.format, target)
+
+
+def _strips_around(inner: Rect, outer: Rect) -> list[Rect]:
+    if not inner.area:
+        return [outer]
+    strips = (
+        Rect.from_edges(outer.x, outer.y, outer.right, inner.y),
+        Rect.from_edges(outer.x, inner.y, inner.x, inner.bottom),
+        Rect.from_edges(inner.right, inner.y, outer.right, inner.bottom),
+        Rect.from_edges(outer.x, inner.bottom, outer.right, outer.bottom),
+    )
+    return [strip for strip in strips if strip.area]
 
 
 def _pick_nearest(given: Block, warp: Warp, shape: Shape, out: Block, pull: Pull) -> None:

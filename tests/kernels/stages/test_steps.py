@@ -264,8 +264,9 @@ def test_align_by_intensity_sees_past_the_noise_that_both_images_have(process, t
     np.testing.assert_allclose(shift, (-3, 5), atol=0.11)
     found = process(moving, f"align:to={saved(tmp_path, fixed)},match=intensity,fill=0")
     assert_close(found, shifted(moving, shift), "float32")
-    with pytest.warns(UserWarning, match="no shift, but it finds one with match=intensity"):
+    with pytest.warns(UserWarning, match="no shift, but it finds one with match=intensity") as seen:
         assert_same_bits(process(moving, f"align:to={saved(tmp_path, fixed)}"), moving)
+    assert seen[0].filename.endswith("conftest.py")  # Python shows one warning for each place.
 
 
 @pytest.mark.filterwarnings("error")
