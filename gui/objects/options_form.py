@@ -133,7 +133,8 @@ def _lasting_choice(channel: int, names: list[str]) -> int | str:
     name = names[channel]
     with suppress(FilterError):
         is_unique = [each.lower() for each in names].count(name.lower()) == 1
-        if is_unique and _BY_NAME["channel"].check(name) == name:
+        read = _BY_NAME["channel"].check(name)
+        if is_unique and read is not None and find_channels([read], names) == [channel]:
             return name
     return channel
 

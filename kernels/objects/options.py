@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -64,7 +65,12 @@ class _OneChannel(ChannelOrder):
         return "a channel's number from 0, or its name"
 
     def check(self, given: object) -> Any:
-        return chosen[0] if len(chosen := super().check(given)) == 1 else self.refuse(given)
+        with suppress(FilterError):
+            if len(chosen := super().check(given)) == 1:
+                return chosen[0]
+        # A name such as "CD3 [Opal 520]" or "Cy5, far red" is no list.
+        is_name = isinstance(given, str) and given.isprintable() and any(map(str.isalpha, given))
+        return given if is_name else self.refuse(given)
 
     def plain(self, value: Any) -> Any:
         return value

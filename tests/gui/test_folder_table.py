@@ -124,7 +124,10 @@ def test_files_that_are_open_as_a_stack_are_counted_as_one_image(window, plate):
         (["GFP", "DAPI"], True),
         (["DAPI", "dapi"], False),
         (["1", "0"], False),
-        (["a", "b,c"], False),
+        (["a", "Cy5, far red"], True),
+        (["a", "CD3 [Opal 520]"], True),
+        (["405", "488"], True),
+        (["a", "None"], False),
     ],
     ids=str,
 )

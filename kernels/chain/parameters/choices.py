@@ -89,8 +89,8 @@ def find_channels(wanted: Sequence[int | str], names: Sequence[str]) -> list[int
     for each in wanted:
         if isinstance(each, int) and each < len(names):
             found.append(each)
-        elif isinstance(each, str) and each.lower() in known:
-            found.append(known.index(each.lower()))
+        elif (name := str(each).lower()) in known:  # A name can be a number, as a laser's is.
+            found.append(known.index(name))
         elif isinstance(each, str) and all(_LETTERS.get(c) in known for c in each.lower()):
             found += [known.index(_LETTERS[letter]) for letter in each.lower()]
         else:
