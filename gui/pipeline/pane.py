@@ -144,7 +144,9 @@ class Pane:
         """Another frame of the same shape or the same stack takes over once it has a picture."""
         old, new = self.request.source, request.source
         self._handover.newest = new
-        if old is not new and self._is_holding_back:
+        # The display follows the newest, so an earlier source must have its channels.
+        has_its_channels = (old.format, self.request.group) == (new.format, request.group)
+        if old is not new and has_its_channels and self._is_holding_back:
             return
         self.request = request
         if old is new:

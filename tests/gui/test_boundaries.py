@@ -374,6 +374,22 @@ def test_the_picture_follows_a_drag_before_a_boundary(show, monkeypatch):
     assert_agrees(result_of(window), tileloupe.process(PIXELS, written(window), "cpu"))
 
 
+@pytest.mark.parametrize(("channels", "passing"), [(3, "select:0"), (8, "flip:vertical")])
+def test_a_step_that_passes_quickly_is_not_shown_with_the_next_ones_channels(
+    show, monkeypatch, channels, passing
+):
+    monkeypatch.setattr("tileloupe.gui.pipeline.handover._LONGEST_HOLD_S", 60)
+    pixels = noise(200, 300, channels, "uint16")
+    window = show(pixels)
+    window.chain_dock.propose(parse_chain([passing]))
+    window.canvas.grabFramebuffer()
+    window.chain_dock.propose(parse_chain(["flip"]))
+    window.display.show_alone(channels - 1)
+    found, flipped = picture(window), show(pixels[:, ::-1])
+    flipped.display.show_alone(channels - 1)
+    np.testing.assert_array_equal(found, picture(flipped))
+
+
 def test_the_old_picture_stays_in_its_place_until_a_crop_is_ready(qtbot):
     (may_go_on := threading.Event()).set()
     slow = tileloupe.step(reach=0)(lambda block: may_go_on.wait(30) and block)
