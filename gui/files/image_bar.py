@@ -36,6 +36,7 @@ class ImageBar(QToolBar):
         super().__init__("Image", movable=False)
         self._store, self._editor, self._playback = store, editor, playback
         self.sliders: list[QSlider] = []
+        self.series: QComboBox | None = None
         self.channel: QComboBox | None = None
         self.layer: QComboBox | None = None
         self.exposure: ExposureField | None = None
@@ -57,6 +58,7 @@ class ImageBar(QToolBar):
             if action is not playback.play:
                 action.deleteLater()
         layout, notes = cursor.source.stored_format, cursor.stack.metadata
+        self.series = None
         if len(names := cursor.series_names) > 1:
             self.series = self._choice("Series", names, cursor.series)
             # Queued, since the box itself is replaced.
@@ -144,7 +146,8 @@ class ImageBar(QToolBar):
         self._is_following = False
 
     def _show_series(self, series: int) -> None:
-        self._store.set(self._store.session.in_series(series))
+        if self.series and self.sender() is self.series:  # Another file may have come meanwhile.
+            self._store.set(self._store.session.in_series(series))
 
     def _show_display(self) -> None:
         self.limits.show_channels()

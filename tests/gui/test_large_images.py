@@ -314,6 +314,19 @@ def test_the_user_picks_the_series(show, tmp_path):
     assert picture(window)[32, 32, 0] == 70
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_picked_series_is_not_sought_in_the_next_file(show, tmp_path, count):
+    for name, series in (("a.tif", 2), ("b.tif", count)):
+        with tifffile.TiffWriter(tmp_path / name, ome=True) as writer:
+            for side in (9, 20)[:series]:
+                writer.write(np.zeros((side, side), np.uint8))
+    window, other = (show(tmp_path / name, size=(64, 64)) for name in ("a.tif", "b.tif"))
+    window.image_bar.series.activated.emit(1)
+    window.store.set(window.store.session.with_next_image(other.store.session.cursor.image))
+    settle(window)
+    assert window.store.session.cursor.series == 0
+
+
 def export(window, path, as_shown=False, area=0, waits=True):
     window.exports.ask_to_export(as_shown)
     dialog = window.exports.dialog
