@@ -214,7 +214,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     }
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
-    # The drivers and glibc keep some of what they have had, and level off below this.
+    # The drivers and glibc keep some of what they have had. On Mesa, 10,000 steps exceed this.
     assert growth_mib < 300
     if window.canvas.pane.engine.devices.renderer.is_software:
         assert growth_mib - cached_mib < 150
