@@ -21,8 +21,6 @@ from tileloupe.tiles.affine import Affine
 from tileloupe.tiles.grid import Rect
 
 _LONGEST_CORRELATED_SIDE = 4096
-_CLEAR_SHIFT = 0.5
-"""In pixels. Noise alone can give a tenth or two."""
 # The transforms of the largest size take most of a gigabyte.
 _correlating = Lock()
 
@@ -133,12 +131,12 @@ class _AlignStage(Stage):
         portion = Portion.of_frame(position, middle)
         moving = pull.read(self.input, portion)[0, ..., : shape.format.colour_channels]
         fixed = other.frames.read(other.portion_for(portion))[0]
-        find = partial(shift_between, fixed[..., : other.shape.format.colour_channels], moving)
+        fixed = fixed[..., : other.shape.format.colour_channels]
         with _correlating:
-            down, across = find(self._by_phase)
-            if self._by_phase and not (down or across) and math.hypot(*find(False)) >= _CLEAR_SHIFT:
-                pull.caution("align found no shift, but it finds one with match=intensity")
-        return Affine.shift(across, down)
+            shift = shift_between(fixed, moving, self._by_phase)
+        if shift.is_doubtful:
+            pull.caution("align found no shift, but it finds one with match=intensity")
+        return Affine.shift(shift.across, shift.down)
 
 
 ALIGN = Boundary(

@@ -3,7 +3,8 @@
 The peak is refined as by Guizar-Sicairos, Thurman and Fienup, Optics Letters 33 (2008).
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,21 @@ from tileloupe.tiles.pixels import Pixels
 
 _FINE_OFFSETS = np.arange(-7, 8) / 10
 _LEAST_MAGNITUDE = 100 * np.finfo(np.float64).eps
+_CLEAR_SHIFT = 0.5
+"""In pixels. Noise alone can give a tenth or two."""
 
 
-def shift_between(fixed: Pixels, moving: Pixels, by_phase: bool) -> tuple[float, float]:
-    """How far down and across `moving` must go to lie on `fixed`, to a tenth of a pixel.
+class Shift(NamedTuple):
+    """A move in pixels."""
+
+    down: float
+    across: float
+    is_doubtful: bool = False
+    """Whether the phases show no shift where a plain cross-correlation finds a clear one."""
+
+
+def shift_between(fixed: Pixels, moving: Pixels, by_phase: bool) -> Shift:
+    """How far `moving` must go to lie on `fixed`, to a tenth of a pixel.
 
     By phase, all frequencies count alike. Otherwise it is a plain cross-correlation.
     """
@@ -24,19 +36,31 @@ def shift_between(fixed: Pixels, moving: Pixels, by_phase: bool) -> tuple[float,
 
     planes = _grey(fixed), _grey(moving)
     if any(not np.ptp(plane) for plane in planes):  # A blank frame has no shift.
-        return 0, 0
-    phases, other = (fft.fft2(plane, workers=core_count()) for plane in planes)
-    phases *= np.conjugate(other, out=other)
+        return Shift(0, 0)
+    spectrum, other = (fft.fft2(plane, workers=core_count()) for plane in planes)
+    spectrum *= np.conjugate(other, out=other)
     del planes, other
-    if by_phase:
-        phases /= np.maximum(np.abs(phases), _LEAST_MAGNITUDE)
-    peak = np.abs(fft.ifft2(phases, workers=core_count())).argmax()
+    if not by_phase:
+        return Shift(*_peak_of(spectrum))
+    magnitudes = np.maximum(np.abs(spectrum), _LEAST_MAGNITUDE)
+    spectrum /= magnitudes
+    if any(peak := _peak_of(spectrum)):
+        return Shift(*peak)
+    spectrum *= magnitudes
+    return Shift(0, 0, is_doubtful=math.hypot(*_peak_of(spectrum)) >= _CLEAR_SHIFT)
+
+
+def _peak_of(spectrum: NDArray[Any]) -> tuple[float, float]:
+    """Where its inverse transform is largest, down and across."""
+    from scipy import fft
+
+    peak = np.abs(fft.ifft2(spectrum, workers=core_count())).argmax()
     places, waves = [], []
-    for index, length in zip(np.unravel_index(peak, phases.shape), phases.shape, strict=True):
+    for index, length in zip(np.unravel_index(peak, spectrum.shape), spectrum.shape, strict=True):
         whole = index - length if index > length // 2 else index
         places.append(whole + _FINE_OFFSETS if length > 1 else np.zeros(1))
         waves.append(np.exp(2j * np.pi * np.outer(places[-1], fft.fftfreq(length))))
-    fine = np.abs(waves[0] @ phases @ waves[1].T)
+    fine = np.abs(waves[0] @ spectrum @ waves[1].T)
     row, column = np.unravel_index(fine.argmax(), fine.shape)
     return round(float(places[0][row]), 1), round(float(places[1][column]), 1)
 
