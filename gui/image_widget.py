@@ -10,7 +10,7 @@ from tileloupe.gui.live_frames import LiveFrames, blank, still_image
 from tileloupe.gui.overlays.preview_mark import PreviewMark
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
-from tileloupe.gui.spare_memory import release_spare_memory
+from tileloupe.gui.spare_memory import SpareMemory
 from tileloupe.gui.view.canvas import Canvas
 from tileloupe.gui.view.canvas_mouse import CanvasMouse
 from tileloupe.gui.view.gl_view import AFTER_PAINTING
@@ -39,7 +39,7 @@ class ImageWidget(QWidget):
         CanvasMouse(self._canvas).pointed_at.connect(self.pointed_at)
         self._canvas.could_not_start.connect(self.failed, AFTER_PAINTING)
         self._canvas.failed.connect(self.failed)
-        release_spare_memory(self)
+        SpareMemory(self._canvas)
 
     def set_image(self, image: Any) -> None:
         """Show a file or an array, as `tileloupe.show` does. Raises TileloupeError."""

@@ -44,7 +44,7 @@ from tileloupe.gui.picture_commands import PictureCommands
 from tileloupe.gui.session import workspace
 from tileloupe.gui.session.session import Session
 from tileloupe.gui.session.store import SessionStore
-from tileloupe.gui.spare_memory import release_spare_memory
+from tileloupe.gui.spare_memory import SpareMemory
 from tileloupe.gui.start.screen import StartCommands, StartScreen
 from tileloupe.gui.status_bar import StatusBar
 from tileloupe.gui.storage.window_state import WindowState
@@ -89,7 +89,7 @@ class MainWindow(QMainWindow):
         self._connect_objects()
         self._connect_start_screen()
         self.window_state.restore()
-        release_spare_memory(self)
+        self.spare_memory = SpareMemory(self.canvas)
 
     def _make_views(self, driver: Driver | None, limits: Limits, remembers: bool) -> None:
         store = self.store

@@ -57,6 +57,19 @@ class Rect(NamedTuple):
     def contains(self, other: "Rect") -> bool:
         return other.clipped(self) == other
 
+    def without(self, other: "Rect") -> list["Rect"]:
+        """What is left of this rectangle, as up to four strips around the other."""
+        hole = other.clipped(self)
+        if not hole.area:
+            return [self] if self.area else []
+        strips = (
+            Rect.from_edges(self.x, self.y, self.right, hole.y),
+            Rect.from_edges(self.x, hole.y, hole.x, hole.bottom),
+            Rect.from_edges(hole.right, hole.y, self.right, hole.bottom),
+            Rect.from_edges(self.x, hole.bottom, self.right, self.bottom),
+        )
+        return [strip for strip in strips if strip.area]
+
     def slices_in(self, outer: "Rect") -> tuple[slice, slice]:
         """Index this rectangle in an array that covers `outer`."""
         left, top = self.x - outer.x, self.y - outer.y

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from time import monotonic
 
 from tileloupe.gui.pipeline.pane import Pane, Phase
 from tileloupe.gui.pipeline.read_ahead import ReadAhead
@@ -31,6 +32,7 @@ class Panes:
         self.first = Pane(new_engine(), request, read_ahead)
         self.versus: Versus | None = None
         self._spare_engine: Engine | None = None
+        self._spare_since = 0.0
 
     def __iter__(self) -> Iterator[Pane]:
         yield self.first
@@ -54,9 +56,19 @@ class Panes:
         elif self.versus:
             # Kept with its compiled kernels, since comparisons come and go at a key.
             self._spare_engine, self.versus = self.versus.second.hand_back_engine(), None
+            self._spare_since = monotonic()
         total = self._gpu_bytes or self.first.engine.devices.default_budget
         for pane in self:
             pane.budget.given = total // 2 if self.versus else total
+
+    def has_spare_engine(self, unused_s: float) -> bool:
+        """Whether it has one from a comparison that ended so long ago. It needs no GL context."""
+        return bool(self._spare_engine) and monotonic() - self._spare_since >= unused_s
+
+    def close_spare_engine(self) -> None:
+        engine, self._spare_engine = self._spare_engine, None
+        if engine:
+            engine.close()
 
     @contextmanager
     def loaders_paused(self) -> Iterator[None]:
@@ -107,6 +119,6 @@ class Panes:
             self.first.fill_screen(viewport, options, framebuffer)
 
     def close(self) -> None:
-        engines = [pane.hand_back_engine() for pane in self]
-        for engine in filter(None, [*engines, self._spare_engine]):
+        for engine in [pane.hand_back_engine() for pane in self]:
             engine.close()
+        self.close_spare_engine()

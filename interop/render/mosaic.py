@@ -4,6 +4,8 @@ import math
 import operator
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from tileloupe.interop.render.viewport import Viewport
 from tileloupe.kernels.compile.shaders import read_source
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.gl.api import GL, as_buffer
-from tileloupe.kernels.gl.program import GROUP_SIDE, Call, Program
+from tileloupe.kernels.gl.program import GROUP_SIDE, Call, Program, ProgramCache
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.texture import Texture, full_scale
 from tileloupe.tiles.colour import Conversion
@@ -30,6 +32,8 @@ BACKGROUND = (30, 31, 34)
 _BACKGROUND_SHARES = BACKGROUND[0] / 255, BACKGROUND[1] / 255, BACKGROUND[2] / 255
 _LEAST_MARK, _MAP_COLOURS = 12, 256
 _COMPUTES = f"GROUP_SIDE {GROUP_SIDE}"
+# More than any frame uses, so that a recording of the last frame keeps its programs.
+MOST_PROGRAMS = 16
 _MAP_UNIT, _PROFILE_UNIT = 2 * UNITS, 2 * UNITS + 1
 
 
@@ -63,9 +67,9 @@ class Mosaic:
     def __init__(self, renderer: Renderer) -> None:
         self._is_software = renderer.is_software
         self._computes = renderer.prefers_compute
-        self._programs: dict[tuple[str, ...], Program] = {}
+        self._programs = ProgramCache()
         self._tables: tuple[bytes, ...] = ()
-        self._displays: dict[Program, tuple[Display, PixelFormat]] = {}
+        self._displays = WeakKeyDictionary[Program, tuple[Display, PixelFormat]]()
         self._map_texture = Texture(_MAP_COLOURS, LANES, np.dtype(np.uint8))
         self._profile: tuple[Conversion, Texture] | None = None
         for defines in ([], self._minifying()):  # Compile now, or the first zoom would stall.
@@ -84,13 +88,10 @@ class Mosaic:
 
         Each case has its own, since software GL pays even for a branch that it does not take.
         """
-        if (file, *defines) not in self._programs:
-            lines = "".join(f"#define {define}\n" for define in defines)
-            code = lines + read_source(__package__, file)
-            self._programs[file, *defines] = program = Program(code, _COMPUTES in defines)
-            _set_constants(program)
-        self._programs[file, *defines].use(call)
-        return self._programs[file, *defines]
+        program = self._programs.get((file, *defines), partial(_new_program, file, defines))
+        self._programs.trim(MOST_PROGRAMS)
+        program.use(call)
+        return program
 
     def clear(self, buffers: int = GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT) -> None:
         GL.glClearColor(*_BACKGROUND_SHARES, 1)
@@ -98,18 +99,11 @@ class Mosaic:
 
     def clear_around(self, region: Rect, viewport: Viewport) -> None:
         """Clear only what lies outside a region that is about to be drawn. A full clear is slow."""
-        width, height = viewport.width, viewport.height
         inner = viewport.screen_region(region).grown(-1, -1)  # Its rim may be covered only in part.
         GL.glEnable(GL.GL_SCISSOR_TEST)
-        for band in (
-            Rect.from_edges(0, 0, width, inner.y),
-            Rect.from_edges(0, inner.bottom, width, height),
-            Rect.from_edges(0, inner.y, inner.x, inner.bottom),
-            Rect.from_edges(inner.right, inner.y, width, inner.bottom),
-        ):
-            if band.area:
-                GL.glScissor(band.x, height - band.bottom, band.width, band.height)
-                self.clear(GL.GL_COLOR_BUFFER_BIT)
+        for strip in Rect(0, 0, viewport.width, viewport.height).without(inner):
+            GL.glScissor(strip.x, viewport.height - strip.bottom, strip.width, strip.height)
+            self.clear(GL.GL_COLOR_BUFFER_BIT)
         GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def direct_target(self) -> int:
@@ -257,9 +251,7 @@ class Mosaic:
         return program
 
     def close(self) -> None:
-        self._displays.clear()
-        while self._programs:
-            self._programs.popitem()[1].close()
+        self._programs.trim(0)
         self._map_texture.close()
         self._close_profile()
 
@@ -291,7 +283,9 @@ def _joined(regions: Iterable[Rect]) -> list[Rect]:
     return rows
 
 
-def _set_constants(program: Program) -> None:
+def _new_program(file: str, defines: Collection[str]) -> Program:
+    lines = "".join(f"#define {define}\n" for define in defines)
+    program = Program(lines + read_source(__package__, file), _COMPUTES in defines)
     program.use()
     for unit in range(UNITS):
         GL.glUniform1i(program[f"results[{unit}]"], unit)
@@ -300,6 +294,7 @@ def _set_constants(program: Program) -> None:
     GL.glUniform1i(program["profile"], _PROFILE_UNIT)
     GL.glUniform2f(program["share_bounds"], -MOST_LIGHT, MOST_LIGHT)
     GL.glUniform3f(program["background"], *_BACKGROUND_SHARES)
+    return program
 
 
 def _set_view(

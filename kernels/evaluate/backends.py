@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from threading import Lock
+from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
 from tileloupe.kernels import cpu
@@ -136,6 +137,14 @@ def _gl_evaluator() -> "GlEvaluator":
     if isinstance(started, str):
         raise GpuError(f"the gl backend is unavailable: {started}")
     return started
+
+
+def release_unused_shaders(seconds: float) -> None:
+    """Free those of the GL evaluator, if there is one and it has been idle that long."""
+    if "gl" in _begun:
+        gl = _started("gl", _start_gl)
+        if not isinstance(gl, str) and monotonic() - gl.last_used >= seconds:
+            gl.release()
 
 
 def _started(name: str, start: Callable[[], T | str]) -> T | str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum, auto
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from tileloupe.kernels.compile.passes import (
 from tileloupe.kernels.evaluate.job import Job
 from tileloupe.kernels.evaluate.resident import Residents
 from tileloupe.kernels.gl.api import GL, as_buffer
-from tileloupe.kernels.gl.program import Program
+from tileloupe.kernels.gl.program import Program, ProgramCache
 from tileloupe.kernels.gl.renderer import Renderer
 from tileloupe.kernels.gl.stopwatch import GlStopwatch
 from tileloupe.kernels.gl.texture import Texture, full_scale
@@ -106,7 +106,7 @@ class GlBackend:
     def __init__(self) -> None:
         self.residents = Residents(Texture)
         self._scratch: dict[int, Texture] = {}
-        self._programs: dict[str, Program] = {}
+        self._programs = ProgramCache()
         # A software renderer's work is the host's, so there the host's clock is the right one.
         self.stopwatch = None if Renderer.current().is_software else GlStopwatch()
         GL.glDisable(GL.GL_DITHER)
@@ -114,8 +114,7 @@ class GlBackend:
     def compile(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
         for each in (passes := portable_passes(job.plan)):
             self._program(each, mode)
-        while len(self._programs) > len(passes) + _SPARE_PROGRAMS:
-            self._programs.pop(next(iter(self._programs))).close()
+        self._programs.trim(len(passes) + _SPARE_PROGRAMS)
 
     def prepare(self, job: Job, mode: Mode = Mode.FRAGMENT) -> None:
         """Upload, compile and allocate, so that `begin` only draws."""
@@ -162,13 +161,7 @@ class GlBackend:
 
     def _program(self, each: Pass, mode: Mode) -> Program:
         code = shader_code(each, mode)
-        if not (program := self._programs.pop(code, None)):
-            program = Program(code, mode is Mode.COMPUTE)
-            program.use()
-            for unit in range(PLANE_COUNT):
-                GL.glUniform1i(program[f"planes[{unit}]"], unit)
-        self._programs[code] = program  # The least recently used comes first.
-        return program
+        return self._programs.get(code, partial(_new_program, code, mode))
 
     def _reserve(self, buffer: int, regions: Sequence[Rect]) -> None:
         width, height = max(r.width for r in regions), max(r.height for r in regions)
@@ -185,14 +178,21 @@ class GlBackend:
             self._scratch.popitem()[1].close()
 
     def release_programs(self) -> None:
-        while self._programs:
-            self._programs.popitem()[1].close()
+        self._programs.trim(0)
 
     def close(self) -> None:
         self.release_images()
         if self.stopwatch:
             self.stopwatch.close()
         self.release_programs()
+
+
+def _new_program(code: str, mode: Mode) -> Program:
+    program = Program(code, mode is Mode.COMPUTE)
+    program.use()
+    for unit in range(PLANE_COUNT):
+        GL.glUniform1i(program[f"planes[{unit}]"], unit)
+    return program
 
 
 def _set_floats(location: int, values: Sequence[float]) -> None:

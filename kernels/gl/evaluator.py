@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from ctypes import c_int, c_void_p
 from threading import Lock
+from time import monotonic
 
 from tileloupe.kernels.compile.passes import portable_passes
 from tileloupe.kernels.errors import GpuError
@@ -24,24 +25,27 @@ from tileloupe.tiles.grid import Rect
 from tileloupe.tiles.pixels import Pixels
 
 _IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _event: 0)
+_software_displays: set[str] = set()
+"""Those on which GLX has no hardware. Each is tried once, since a GLX context is never freed."""
 
 
 def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
     """On Linux by EGL, unless only GLX can make a context, or only GLX has real hardware."""
     if make_native_context_current:
         return _in_own_thread(make_native_context_current)
-    has_display = bool(os.environ.get("DISPLAY"))
+    display = os.environ.get("DISPLAY")
     try:
         egl = _in_own_thread(headless_context)
     except GpuError:
-        if not has_display:
+        if not display:
             raise
         return _in_own_thread(_try_glx)
-    if has_display and egl[1].is_software:
+    if display and egl[1].is_software and display not in _software_displays:
         with suppress(GpuError):
             glx = _in_own_thread(_try_glx)
             if not glx[1].is_software:
                 return glx
+            _software_displays.add(display)
     return egl
 
 
@@ -79,7 +83,7 @@ class GlEvaluator(GpuEvaluator):
     block_size = 2048
 
     def __init__(self) -> None:
-        self._lock = Lock()
+        self._lock, self.last_used = Lock(), monotonic()
         self._thread, self.renderer = _best_context()
         self._backend = result_of(self._thread.submit(GlBackend))
 
@@ -96,6 +100,7 @@ class GlEvaluator(GpuEvaluator):
             result_of(self._thread.submit(self._backend.release_programs))
 
     def evaluate_lanes(self, job: Job) -> Pixels:
+        self.last_used = monotonic()
         return result_of(self._thread.submit(self._draw, job))
 
     def _draw(self, job: Job) -> Pixels:

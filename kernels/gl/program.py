@@ -1,7 +1,7 @@
 """A compute shader, or a fragment shader that by default runs once for every pixel in view."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from tileloupe.kernels.compile.shaders import read_source
@@ -76,6 +76,27 @@ class Program:
             GL.glDeleteProgram(self._name)
             GL.glDeleteVertexArrays(1, [self._vertex_array])
         self._name = 0
+
+
+class ProgramCache:
+    """Programs that are kept for reuse. On software GL, each takes about 2 MiB."""
+
+    def __init__(self) -> None:
+        self._programs: dict[Hashable, Program] = {}
+        """The least recently used come first."""
+
+    def __len__(self) -> int:
+        return len(self._programs)
+
+    def get(self, key: Hashable, make: Callable[[], Program]) -> Program:
+        program = self._programs.pop(key, None) or make()
+        self._programs[key] = program
+        return program
+
+    def trim(self, count: int) -> None:
+        """Close all but this many of the most recently used."""
+        while len(self._programs) > count:
+            self._programs.pop(next(iter(self._programs))).close()
 
 
 def _log(log: Any) -> str:

@@ -55,7 +55,7 @@ def fill_shifted(
     reach, warp = warp_for(portion, shift, shape, outside)
     read = reach.region.grown(1, 1).clipped(bounds)
     given = pull.block(before, portion.over(read))
-    for strip in _strips_around(covered, portion.region):
+    for strip in portion.region.without(covered):
         own = warp._replace(given=read, wanted=strip)
         pull.operations.warp(given, own, shape.format, portion.within(out, strip))
     if covered.area:
@@ -65,18 +65,6 @@ def fill_shifted(
         )
         target = portion.within(out, covered)
         pull.operations.resample(given, taps, Blend.WEIGH, shape.format, target)
-
-
-def _strips_around(inner: Rect, outer: Rect) -> list[Rect]:
-    if not inner.area:
-        return [outer]
-    strips = (
-        Rect.from_edges(outer.x, outer.y, outer.right, inner.y),
-        Rect.from_edges(outer.x, inner.y, inner.x, inner.bottom),
-        Rect.from_edges(inner.right, inner.y, outer.right, inner.bottom),
-        Rect.from_edges(outer.x, inner.bottom, outer.right, outer.bottom),
-    )
-    return [strip for strip in strips if strip.area]
 
 
 def _pick_nearest(given: Block, warp: Warp, shape: Shape, out: Block, pull: Pull) -> None:

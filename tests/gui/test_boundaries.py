@@ -27,7 +27,6 @@ from tileloupe.gui.session.comparison import ORIGINAL, Arrangement, Layout, Refe
 from tileloupe.kernels.chain.syntax import format_step, parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.stages.host import HostOperations
-from tileloupe.kernels.stages.pool import borrowed_operations
 from tileloupe.tiles.image import ImageFile
 from tileloupe.tiles.limits import Limits
 from tileloupe.tiles.metadata import PixelSize
@@ -110,16 +109,6 @@ def test_every_boundary_can_be_added_from_the_menu_and_undone(show, tmp_path, an
         assert_agrees(result_of(window), expected if declared.name == "project" else expected[0])
         assert (len(written(window)), window.notice.text) == (1, "")
         window.store.undo()
-
-
-def test_the_window_gives_back_what_its_workers_have_left_unused(show, monkeypatch):
-    monkeypatch.setattr("tileloupe.gui.spare_memory.UNUSED_S", 0.05)
-    released = []
-    monkeypatch.setattr(HostOperations, "release", lambda each: released.append(each))
-    with borrowed_operations("cpu"), borrowed_operations("cpu") as earlier:
-        pass
-    show(PIXELS)
-    wait_until(lambda: earlier in released)
 
 
 def test_a_projection_takes_its_axis_away_and_is_made_once(show, stack_file, qtbot, monkeypatch):

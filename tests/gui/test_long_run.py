@@ -31,7 +31,6 @@ from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.gl.evaluator import GlEvaluator
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.objects.options import ObjectOptions
-from tileloupe.kernels.stages.pool import release_unused
 from tileloupe.tiles.background import THREAD_NAME
 from tileloupe.tiles.source import ArraySource
 
@@ -122,10 +121,21 @@ def go_home(window, files):
     window.canvas.setMaximumSize(4000, 4000)
 
 
-def holdings(window):
+def rest(window):
+    """It is then as if it had been left alone for a minute."""
     window.status_bar.clearMessage()  # Qt keeps a timer for as long as one is on show.
     settle(window)
+    wait_for_workers()
+    window.spare_memory.release(0)
+    wait_for_workers()
+
+
+def wait_for_workers():
     wait_until(lambda: THREAD_NAME not in {thread.name for thread in threading.enumerate()})
+
+
+def holdings(window):
+    rest(window)
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     gc.collect()
     window.canvas.makeCurrent()
@@ -159,9 +169,8 @@ def memory_in_use():
     return psutil.Process().memory_info().rss - tracemalloc.get_tracemalloc_memory()
 
 
-def memory_at_rest():
-    """As it is once the window has been left alone for a minute."""
-    release_unused(0)
+def memory_at_rest(window):
+    rest(window)
     return memory_in_use()
 
 
@@ -189,14 +198,14 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     start_opencl(window)
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
-    baseline, memory, kept = holdings(window), memory_at_rest(), kept_for_reuse()
+    baseline, memory, kept = holdings(window), memory_at_rest(window), kept_for_reuse()
     tracemalloc.start()
     try:
         for _ in range(_LAPS):
             walker.walk(request.config.getoption("--walk-steps") // _LAPS)
             print(f"from {memory >> 20} MiB by {(memory_in_use() - memory) >> 20:+}", flush=True)
         go_home(window, files)
-        growth_mib = (memory_at_rest() - memory) >> 20
+        growth_mib = (memory_at_rest(window) - memory) >> 20
         cached_mib = sum(_CACHED_MIB[kind] for kind in (kept_for_reuse() - kept).elements())
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
         print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")

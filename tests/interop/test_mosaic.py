@@ -173,3 +173,16 @@ def test_one_wrong_texel_marks_just_the_pixels_that_cover_it(engine, draw, displ
         marked = (draw(*first, viewport, minus=second) == RED).all(axis=2)
         covers_one = box_filtered(pixels, viewport, (0, 0, 0))[..., 0] > 0
         np.testing.assert_array_equal(marked, covers_one)
+
+
+def test_a_way_of_drawing_is_right_again_after_its_program_has_made_room(engine, draw, monkeypatch):
+    monkeypatch.setattr("tileloupe.interop.render.mosaic.MOST_PROGRAMS", 1)
+    pixels = noise(64, 64)
+    results, job = computed(engine, "gl-batched", pixels)
+    used = set()
+    for zoom in (1, 0.5, 1, 0.5):
+        viewport = Viewport(32, 32, 0, 0, zoom)
+        expected = box_filtered(pixels, viewport)
+        np.testing.assert_allclose(draw(results, job, viewport), expected, atol=ROUNDING)
+        used.add(int(GL.glGetIntegerv(GL.GL_CURRENT_PROGRAM)))
+        assert sum(map(bool, map(GL.glIsProgram, used))) == 1

@@ -183,6 +183,22 @@ def test_the_gl_backend_prefers_hardware_and_then_egl(hardware, chosen):
     assert (process.returncode, process.stdout) == (0, f"254\n{chosen}\n"), process.stderr
 
 
+THREE_EVALUATORS = """
+from tileloupe.kernels.gl import evaluator
+from tileloupe.kernels.gl.renderer import Renderer
+real, make = Renderer.current, evaluator.make_glx_context_current
+Renderer.current = lambda: Renderer("llvmpipe", *list(vars(real()).values())[1:])
+evaluator.make_glx_context_current = lambda: (print("GLX"), make())
+kept = [evaluator.GlEvaluator() for _ in range(3)]
+"""
+
+
+@posix_only("Windows has neither EGL nor GLX")
+def test_a_display_without_hardware_costs_one_glx_context():
+    process = run_python("-c", THREE_EVALUATORS)
+    assert (process.returncode, process.stdout) == (0, "GLX\n"), process.stderr
+
+
 A_DISPLAY_THAT_REFUSES = """
 import ctypes, numpy, tileloupe
 from tileloupe.kernels.errors import GpuError

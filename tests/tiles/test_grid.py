@@ -1,14 +1,29 @@
 import numpy as np
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tileloupe.tiles.grid import Rect, merge_tiles, split_into_tiles, tiles_touching
 
 BOUNDS = Rect(0, 0, 10_000, 10_000)
+RECTS = st.builds(
+    Rect, st.integers(0, 6), st.integers(0, 6), st.integers(-2, 6), st.integers(-2, 6)
+)
 
 
 def test_edge_tiles_are_cut_to_the_region():
     assert list(split_into_tiles(Rect(256, 0, 257, 3))) == [(256, 0, 256, 3), (512, 0, 1, 3)]
+
+
+@given(RECTS.filter(lambda each: min(each) >= 0), RECTS)
+def test_the_strips_around_a_hole_cover_the_rest_once(whole, hole):
+    def points(rect):
+        return [(x, y) for x in range(rect.x, rect.right) for y in range(rect.y, rect.bottom)]
+
+    strips = whole.without(hole)
+    assert all(strip.area for strip in strips)
+    covered = sorted(point for strip in strips for point in points(strip))
+    assert covered == sorted(set(points(whole)) - set(points(hole)))
 
 
 def test_an_empty_region_touches_no_tile():

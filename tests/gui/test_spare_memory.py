@@ -1,0 +1,65 @@
+"""What a window keeps for reuse is bounded, and is given back once it goes unused."""
+
+import numpy as np
+import pytest
+
+import tileloupe
+from tests.gui.driving import picture, press, settle, wait_until
+from tests.support import noise
+from tileloupe.kernels.evaluate.backends import choose_evaluator, release_unused_shaders
+from tileloupe.kernels.gl.api import GL
+from tileloupe.kernels.stages.host import HostOperations
+from tileloupe.kernels.stages.pool import borrowed_operations
+
+SIZE = (300, 200)
+PIXELS = noise(200, 300) // 2
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    monkeypatch.setattr("tileloupe.gui.spare_memory.UNUSED_S", 0.05)
+
+
+def programs_in(window):
+    """As the driver counts them. One that is deleted lives on while it is bound."""
+    window.canvas.makeCurrent()
+    names = filter(GL.glIsProgram, range(3000))
+    return sum(not GL.glGetProgramiv(name, GL.GL_DELETE_STATUS) for name in names)
+
+
+def test_what_workers_have_left_unused_goes_back(show, hasty, monkeypatch):
+    released = []
+    monkeypatch.setattr(HostOperations, "release", lambda each: released.append(each))
+    with borrowed_operations("cpu"), borrowed_operations("cpu") as earlier:
+        pass
+    show(PIXELS)
+    wait_until(lambda: earlier in released)
+
+
+def test_the_shaders_of_the_gl_backend_go_back_and_are_made_again(show, hasty):
+    programs = choose_evaluator("gl", ())._backend._programs
+    for _ in range(2):
+        np.testing.assert_array_equal(tileloupe.process(PIXELS, "invert", "gl"), 255 - PIXELS)
+        release_unused_shaders(3600)
+        assert programs
+        window = show(PIXELS)
+        wait_until(lambda: not programs)
+        window.spare_memory.stop()
+
+
+def test_the_second_pane_is_kept_for_a_while_and_is_made_again(show, strategy_name):
+    window = show(PIXELS, "invert", strategy=strategy_name, size=SIZE)
+    alone, wiped = programs_in(window), np.hstack([PIXELS[:, :150], 255 - PIXELS[:, 150:]])
+    for _ in range(2):
+        press(window, "B")
+        settle(window)
+        window.spare_memory.release(0)
+        np.testing.assert_array_equal(picture(window), wiped)
+        press(window, "B")
+        settle(window)
+        window.spare_memory.release(3600)
+        with_spare = programs_in(window)
+        window.spare_memory.release(0)
+        assert programs_in(window) < with_spare
+        assert programs_in(window) <= alone + 1
+        np.testing.assert_array_equal(picture(window), 255 - PIXELS)
