@@ -62,7 +62,7 @@ class Panes:
             pane.budget.given = total // 2 if self.versus else total
 
     def has_spare_engine(self, unused_s: float) -> bool:
-        """Whether it has one from a comparison that ended so long ago. It needs no GL context."""
+        """Whether a comparison left one at least this long ago. Asking needs no GL context."""
         return bool(self._spare_engine) and monotonic() - self._spare_since >= unused_s
 
     def close_spare_engine(self) -> None:

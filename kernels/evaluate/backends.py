@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, lru_cache, partial
 from threading import Lock
-from time import monotonic
 from typing import TYPE_CHECKING, TypeVar
 
 from tileloupe.kernels import cpu
@@ -143,8 +142,9 @@ def release_unused_shaders(seconds: float) -> None:
     """Free those of the GL evaluator, if there is one and it has been idle that long."""
     if "gl" in _begun:
         gl = _started("gl", _start_gl)
-        if not isinstance(gl, str) and monotonic() - gl.last_used >= seconds:
-            gl.release()
+        if not isinstance(gl, str) and gl.is_unused(seconds):
+            with suppress(GpuError):
+                gl.release()
 
 
 def _started(name: str, start: Callable[[], T | str]) -> T | str:

@@ -44,9 +44,9 @@ def shift_between(fixed: Pixels, moving: Pixels, by_phase: bool) -> Shift:
         return Shift(*_peak_of(spectrum))
     magnitudes = np.maximum(np.abs(spectrum), _LEAST_MAGNITUDE)
     spectrum /= magnitudes
-    if any(peak := _peak_of(spectrum)):
+    if (peak := _peak_of(spectrum)) != (0, 0):
         return Shift(*peak)
-    spectrum *= magnitudes
+    spectrum *= magnitudes  # Restoring it takes less memory than a copy would.
     return Shift(0, 0, is_doubtful=math.hypot(*_peak_of(spectrum)) >= _CLEAR_SHIFT)
 
 

@@ -26,7 +26,7 @@ from tileloupe.tiles.pixels import Pixels
 
 _IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _event: 0)
 _software_displays: set[str] = set()
-"""Those on which GLX has no hardware. Each is tried once, since a GLX context is never freed."""
+"""Those on which GLX gave no hardware. They are not tried again, since a try is never freed."""
 
 
 def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
@@ -45,7 +45,7 @@ def _best_context() -> tuple[ThreadPoolExecutor, Renderer]:
             glx = _in_own_thread(_try_glx)
             if not glx[1].is_software:
                 return glx
-            _software_displays.add(display)
+        _software_displays.add(display)
     return egl
 
 
@@ -83,7 +83,7 @@ class GlEvaluator(GpuEvaluator):
     block_size = 2048
 
     def __init__(self) -> None:
-        self._lock, self.last_used = Lock(), monotonic()
+        self._lock, self._last_used = Lock(), monotonic()
         self._thread, self.renderer = _best_context()
         self._backend = result_of(self._thread.submit(GlBackend))
 
@@ -93,14 +93,18 @@ class GlEvaluator(GpuEvaluator):
             try:
                 yield
             finally:
+                self._last_used = monotonic()
                 result_of(self._thread.submit(self._backend.release_images))
+
+    def is_unused(self, seconds: float) -> bool:
+        """Whether nobody has had a turn for this long."""
+        return not self._lock.locked() and monotonic() - self._last_used >= seconds
 
     def release(self) -> None:
         with self.in_use():
             result_of(self._thread.submit(self._backend.release_programs))
 
     def evaluate_lanes(self, job: Job) -> Pixels:
-        self.last_used = monotonic()
         return result_of(self._thread.submit(self._draw, job))
 
     def _draw(self, job: Job) -> Pixels:

@@ -1,15 +1,19 @@
 """What a window keeps for reuse is bounded, and is given back once it goes unused."""
 
+from time import monotonic
+
 import numpy as np
 import pytest
 
 import tileloupe
+from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, settle, wait_until
 from tests.support import noise
 from tileloupe.kernels.evaluate.backends import choose_evaluator, release_unused_shaders
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.stages.host import HostOperations
 from tileloupe.kernels.stages.pool import borrowed_operations
+from tileloupe.tiles.background import in_background
 
 SIZE = (300, 200)
 PIXELS = noise(200, 300) // 2
@@ -40,11 +44,33 @@ def test_the_shaders_of_the_gl_backend_go_back_and_are_made_again(show, hasty):
     programs = choose_evaluator("gl", ())._backend._programs
     for _ in range(2):
         np.testing.assert_array_equal(tileloupe.process(PIXELS, "invert", "gl"), 255 - PIXELS)
-        release_unused_shaders(3600)
         assert programs
         window = show(PIXELS)
         wait_until(lambda: not programs)
         window.spare_memory.stop()
+
+
+def test_shaders_in_use_or_just_used_stay_and_are_not_waited_for(monkeypatch):
+    evaluator, now = choose_evaluator("gl", ()), monotonic()
+    monkeypatch.setattr("tileloupe.kernels.gl.evaluator.monotonic", lambda: now + 3600)
+    tileloupe.process(PIXELS, "invert", "gl")
+    release_unused_shaders(60)
+    with evaluator.in_use():
+        in_background(lambda: release_unused_shaders(0)).result(timeout=30)
+    assert evaluator._backend._programs
+    monkeypatch.undo()
+    evaluator.release()  # Its last use is then no longer in the future.
+
+
+def test_closing_the_second_pane_leaves_the_callers_cuda_context(show):
+    driver = Recorder(fake := FakeDriver())
+    window = show(PIXELS, "invert", api=driver, size=SIZE)
+    press(window, "B", "B")
+    fake.context = 77
+    driver.take_counts()
+    window.spare_memory.release(0)
+    assert "cuModuleUnload" in driver.calls
+    assert (fake.context, driver.calls_without_gl) == (77, [])
 
 
 def test_the_second_pane_is_kept_for_a_while_and_is_made_again(show, strategy_name):
@@ -59,6 +85,7 @@ def test_the_second_pane_is_kept_for_a_while_and_is_made_again(show, strategy_na
         settle(window)
         window.spare_memory.release(3600)
         with_spare = programs_in(window)
+        window.canvas.doneCurrent()
         window.spare_memory.release(0)
         assert programs_in(window) < with_spare
         assert programs_in(window) <= alone + 1
