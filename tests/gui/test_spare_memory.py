@@ -62,15 +62,15 @@ def test_shaders_in_use_or_just_used_stay_and_are_not_waited_for(monkeypatch):
     evaluator.release()  # Its last use is then no longer in the future.
 
 
-def test_closing_the_second_pane_leaves_the_callers_cuda_context(show):
+def test_the_second_pane_closes_in_our_cuda_context_and_the_callers_comes_back(show):
     driver = Recorder(fake := FakeDriver())
     window = show(PIXELS, "invert", api=driver, size=SIZE)
     press(window, "B", "B")
     fake.context = 77
     driver.take_counts()
     window.spare_memory.release(0)
-    assert "cuModuleUnload" in driver.calls
-    assert (fake.context, driver.calls_without_gl) == (77, [])
+    assert driver.calls.index("cuCtxSetCurrent") < driver.calls.index("cuModuleUnload")
+    assert fake.context == 77
 
 
 def test_the_second_pane_is_kept_for_a_while_and_is_made_again(show, strategy_name):
