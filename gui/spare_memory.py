@@ -6,7 +6,7 @@ from typing import cast
 from PySide6.QtCore import QTimer
 
 from tileloupe.gui.view.canvas import Canvas
-from tileloupe.kernels.evaluate.backends import release_unused_shaders
+from tileloupe.kernels.evaluate.backends import release_unused_gl
 from tileloupe.kernels.stages.pool import release_unused
 from tileloupe.tiles.background import start_worker
 
@@ -36,4 +36,4 @@ class SpareMemory(QTimer):
 
 def _release_for_workers(unused_s: float) -> None:
     release_unused(unused_s)
-    release_unused_shaders(unused_s)
+    release_unused_gl(unused_s)

@@ -138,8 +138,8 @@ def _gl_evaluator() -> "GlEvaluator":
     return started
 
 
-def release_unused_shaders(seconds: float) -> None:
-    """Free those of the GL evaluator, if there is one and it has been idle that long."""
+def release_unused_gl(seconds: float) -> None:
+    """Free the GL evaluator's context, if there is one and it has been idle that long."""
     if "gl" in _begun:
         gl = _started("gl", _start_gl)
         if not isinstance(gl, str) and gl.is_unused(seconds):

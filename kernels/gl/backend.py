@@ -177,14 +177,11 @@ class GlBackend:
         while self._scratch:
             self._scratch.popitem()[1].close()
 
-    def release_programs(self) -> None:
-        self._programs.trim(0)
-
     def close(self) -> None:
         self.release_images()
         if self.stopwatch:
             self.stopwatch.close()
-        self.release_programs()
+        self._programs.trim(0)
 
 
 def _new_program(code: str, mode: Mode) -> Program:

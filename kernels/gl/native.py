@@ -2,8 +2,8 @@
 
 import sys
 
-from tileloupe.kernels.gl.cgl import make_cgl_context_current
-from tileloupe.kernels.gl.wgl import make_wgl_context_current
+from tileloupe.kernels.gl.cgl import cgl_context
+from tileloupe.kernels.gl.wgl import wgl_context
 
-_BY_SYSTEM = {"win32": make_wgl_context_current, "darwin": make_cgl_context_current}
-make_native_context_current = _BY_SYSTEM.get(sys.platform)
+_BY_SYSTEM = {"win32": wgl_context, "darwin": cgl_context}
+native_context = _BY_SYSTEM.get(sys.platform)

@@ -85,9 +85,6 @@ class ProgramCache:
         self._programs: dict[Hashable, Program] = {}
         """The least recently used come first."""
 
-    def __len__(self) -> int:
-        return len(self._programs)
-
     def get(self, key: Hashable, make: Callable[[], Program]) -> Program:
         program = self._programs.pop(key, None) or make()
         self._programs[key] = program

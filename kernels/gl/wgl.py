@@ -2,6 +2,7 @@
 
 import ctypes
 import struct
+from contextlib import AbstractContextManager, ExitStack
 from ctypes import c_int, c_void_p
 from typing import Any
 
@@ -24,11 +25,22 @@ def _call(library: str, name: str, *arguments: Any, returns: Any = c_void_p) -> 
     return returns(result)
 
 
-def make_wgl_context_current() -> None:
-    """Give the calling thread a context for life."""
-    place = 0, 0, 1, 1, _MESSAGE_ONLY
-    window = _call("user32", "CreateWindowExW", 0, "STATIC", None, 0, *place, None, None, None)
-    surface = _call("user32", "GetDC", window)
+def wgl_context() -> AbstractContextManager[object]:
+    """Make a context current in the calling thread, which must also be the one to end it."""
+    user32, place = ctypes.CDLL("user32"), (0, 0, 1, 1, _MESSAGE_ONLY)
+    with ExitStack() as stack:
+        window = _call("user32", "CreateWindowExW", 0, "STATIC", None, 0, *place, None, None, None)
+        stack.callback(user32.DestroyWindow, window)
+        surface = _call("user32", "GetDC", window)
+        stack.callback(user32.ReleaseDC, window, surface)
+        context = _context_for(surface)
+        # That also ends its being current.
+        stack.callback(ctypes.CDLL("opengl32").wglDeleteContext, context)
+        _call("opengl32", "wglMakeCurrent", surface, context, returns=c_int)
+        return stack.pop_all()
+
+
+def _context_for(surface: c_void_p) -> c_void_p:
     ctypes.CDLL("opengl32")  # GDI looks for pixel formats only once this is loaded.
     chosen = _call("gdi32", "ChoosePixelFormat", surface, _PIXEL_FORMAT, returns=c_int)
     _call("gdi32", "SetPixelFormat", surface, chosen, _PIXEL_FORMAT, returns=c_int)
@@ -36,10 +48,9 @@ def make_wgl_context_current() -> None:
     old = _call("opengl32", "wglCreateContext", surface)
     _call("opengl32", "wglMakeCurrent", surface, old, returns=c_int)
     try:
-        context = _core_context(surface)
+        return _core_context(surface)
     finally:
         _call("opengl32", "wglDeleteContext", old, returns=c_int)
-    _call("opengl32", "wglMakeCurrent", surface, context, returns=c_int)
 
 
 def _core_context(surface: c_void_p) -> c_void_p:

@@ -28,7 +28,6 @@ from tileloupe.interop.scenes import SCENES
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.filters import FILTERS
 from tileloupe.kernels.gl.api import GL
-from tileloupe.kernels.gl.evaluator import GlEvaluator
 from tileloupe.kernels.gl.program import Program
 from tileloupe.kernels.objects.options import ObjectOptions
 from tileloupe.tiles.background import THREAD_NAME
@@ -48,8 +47,7 @@ EXPECTED = (
     rf"(^|: )({'|'.join(FILTERS)}|smooth|islands|edge): ",
 )
 _MOST_GL_NAMES, _WARM_UP_STEPS, _LAPS = 30_000, 60, 10
-# What llvmpipe takes. Each worker that runs a user's kernel keeps an evaluator, with its context.
-_CACHED_MIB = {Program: 1.5, GlEvaluator: 6}
+_PROGRAM_MIB = 1.5  # On llvmpipe.
 
 
 def keep_things_small(monkeypatch):
@@ -174,9 +172,9 @@ def memory_at_rest(window):
     return memory_in_use()
 
 
-def kept_for_reuse():
+def programs_kept():
     """Their caches are bounded, but take thousands of steps to fill."""
-    return Counter(type(each) for each in gc.get_objects() if type(each) in _CACHED_MIB)
+    return sum(type(each) is Program for each in gc.get_objects())
 
 
 def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
@@ -198,7 +196,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     start_opencl(window)
     walker.walk(_WARM_UP_STEPS)
     go_home(window, files)
-    baseline, memory, kept = holdings(window), memory_at_rest(window), kept_for_reuse()
+    baseline, memory, kept = holdings(window), memory_at_rest(window), programs_kept()
     tracemalloc.start()
     try:
         for _ in range(_LAPS):
@@ -206,7 +204,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
             print(f"from {memory >> 20} MiB by {(memory_in_use() - memory) >> 20:+}", flush=True)
         go_home(window, files)
         growth_mib = (memory_at_rest(window) - memory) >> 20
-        cached_mib = sum(_CACHED_MIB[kind] for kind in (kept_for_reuse() - kept).elements())
+        cached_mib = _PROGRAM_MIB * max(programs_kept() - kept, 0)
         own_growth_mib = tracemalloc.get_traced_memory()[0] >> 20
         print(*tracemalloc.take_snapshot().statistics("lineno")[:5], sep="\n")
     finally:
@@ -223,7 +221,7 @@ def test_a_random_walk_leaves_the_right_picture_and_nothing_else(
     }
     assert not any(faults.values()), pformat(faults, width=200)
     assert own_growth_mib < 40  # On CUDA, compiled kernels take about half of that.
-    # The drivers and glibc keep some of what they have had. On Mesa, 10,000 steps exceed this.
+    # The drivers and glibc keep some of what they have had.
     assert growth_mib < 300
     if window.canvas.pane.engine.devices.renderer.is_software:
         assert growth_mib - cached_mib < 150

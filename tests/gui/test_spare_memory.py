@@ -1,5 +1,6 @@
 """What a window keeps for reuse is bounded, and is given back once it goes unused."""
 
+from threading import current_thread
 from time import monotonic
 
 import numpy as np
@@ -9,7 +10,7 @@ import tileloupe
 from tests.fake_driver import FakeDriver, Recorder
 from tests.gui.driving import picture, press, settle, wait_until
 from tests.support import noise
-from tileloupe.kernels.evaluate.backends import choose_evaluator, release_unused_shaders
+from tileloupe.kernels.evaluate.backends import choose_evaluator, release_unused_gl
 from tileloupe.kernels.gl.api import GL
 from tileloupe.kernels.stages.host import HostOperations
 from tileloupe.kernels.stages.pool import borrowed_operations
@@ -40,26 +41,28 @@ def test_what_workers_have_left_unused_goes_back(show, hasty, monkeypatch):
     wait_until(lambda: earlier in released)
 
 
-def test_the_shaders_of_the_gl_backend_go_back_and_are_made_again(show, hasty):
-    programs = choose_evaluator("gl", ())._backend._programs
+def test_the_context_of_the_gl_backend_goes_back_and_is_made_again(show, hasty):
+    evaluator = choose_evaluator("gl", ())
     for _ in range(2):
         np.testing.assert_array_equal(tileloupe.process(PIXELS, "invert", "gl"), 255 - PIXELS)
-        assert programs
-        window = show(PIXELS)
-        wait_until(lambda: not programs)
+        thread = evaluator._running.context.run(current_thread)
+        window = show(PIXELS, "invert", size=SIZE)
+        wait_until(lambda thread=thread: not thread.is_alive())
         window.spare_memory.stop()
+        window.canvas.refresh()
+        np.testing.assert_array_equal(picture(window), 255 - PIXELS)
 
 
-def test_shaders_in_use_or_just_used_stay_and_are_not_waited_for(monkeypatch):
+def test_a_context_in_use_or_just_used_stays_and_is_not_waited_for(monkeypatch):
     evaluator, now = choose_evaluator("gl", ()), monotonic()
     monkeypatch.setattr("tileloupe.kernels.gl.evaluator.monotonic", lambda: now + 3600)
     tileloupe.process(PIXELS, "invert", "gl")
-    release_unused_shaders(60)
+    release_unused_gl(60)
     with evaluator.in_use():
-        in_background(lambda: release_unused_shaders(0)).result(timeout=30)
-    assert evaluator._backend._programs
+        in_background(lambda: release_unused_gl(0)).result(timeout=30)
+    assert evaluator._running
     monkeypatch.undo()
-    evaluator.release()  # Its last use is then no longer in the future.
+    tileloupe.process(PIXELS, "invert", "gl")  # Its last use is then no longer in the future.
 
 
 def test_the_second_pane_closes_in_our_cuda_context_and_the_callers_comes_back(show):

@@ -183,26 +183,36 @@ def test_the_gl_backend_prefers_hardware_and_then_egl(hardware, chosen):
     assert (process.returncode, process.stdout) == (0, f"254\n{chosen}\n"), process.stderr
 
 
-THREE_EVALUATORS = """
-from tileloupe.kernels.gl import evaluator
+RELEASING_OFTEN = """
+import sys, numpy, psutil, tileloupe
+from tileloupe.kernels.evaluate.backends import release_unused_gl
+from tileloupe.kernels.gl.glx import current_glx
 from tileloupe.kernels.gl.renderer import Renderer
-real, make = Renderer.current, evaluator.make_glx_context_current
-Renderer.current = lambda: Renderer("llvmpipe", *list(vars(real()).values())[1:])
-evaluator.make_glx_context_current = lambda: (print("GLX"), make())
-kept = [evaluator.GlEvaluator() for _ in range(3)]
+real, process = Renderer.current, psutil.Process()
+def current():
+    is_hardware = ("GLX" if current_glx() else "EGL") in sys.argv[1]
+    return Renderer("GPU" if is_hardware else "llvmpipe", *list(vars(real()).values())[1:])
+Renderer.current = current
+for _ in range(4):
+    assert tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max() == 254
+    release_unused_gl(0)
+    print(process.num_fds(), process.num_threads())
 """
 
 
 @posix_only("Windows has neither EGL nor GLX")
-def test_a_display_without_hardware_costs_one_glx_context():
-    process = run_python("-c", THREE_EVALUATORS)
-    assert (process.returncode, process.stdout) == (0, "GLX\n"), process.stderr
+@pytest.mark.parametrize("hardware", ["GLX", "EGL", "none"])
+def test_contexts_that_are_released_or_only_tried_leave_no_connection_or_thread(hardware):
+    process = run_python("-c", RELEASING_OFTEN, hardware)
+    assert process.returncode == 0, process.stderr
+    first, *_, last = (np.array(line.split(), int) for line in process.stdout.splitlines())
+    assert (last <= first + 1).all()  # A thread may be on its way out.
 
 
 A_DISPLAY_THAT_REFUSES = """
 import ctypes, numpy, tileloupe
 from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl import evaluator
+from tileloupe.kernels.gl import own_context
 def refuse():
     x11 = ctypes.CDLL("libX11.so.6")
     x11.XOpenDisplay.restype = ctypes.c_void_p
@@ -210,7 +220,7 @@ def refuse():
     x11.XFreePixmap(display, ctypes.c_ulong(0))
     x11.XSync(display, 0)
     raise GpuError("glXCreateNewContext failed")
-evaluator.make_glx_context_current = refuse
+own_context.glx_context = refuse
 print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
 """
 

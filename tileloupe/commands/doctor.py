@@ -1,7 +1,7 @@
 """tileloupe doctor"""
 
 import os
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Annotated
 
 import typer
@@ -24,15 +24,13 @@ def _context() -> AbstractContextManager[object]:
 
     It is never made by Qt, which ends the process when it cannot start.
     """
-    from tileloupe.kernels.gl.glx import make_glx_context_current
+    from tileloupe.kernels.gl.glx import glx_context
     from tileloupe.kernels.gl.headless import headless_context
-    from tileloupe.kernels.gl.native import make_native_context_current
+    from tileloupe.kernels.gl.native import native_context
 
-    if make_native_context_current:
-        make_native_context_current()
-        return nullcontext()
+    if native_context:
+        return native_context()
     if os.environ.get("DISPLAY"):
         with suppress(GpuError):
-            make_glx_context_current()
-            return nullcontext()
+            return glx_context()
     return headless_context()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread
 
 import numpy as np
 import pytest
@@ -92,12 +93,11 @@ def test_a_failed_gpu_is_left_alone():
         assert recorder.calls == []
 
 
-def test_shaders_go_back():
+def test_a_gl_context_goes_back():
     work_behind_another("gl")
-    programs = pool._idle["gl", 0][0].operations.evaluator._backend._programs
-    assert programs
+    thread = pool._idle["gl", 0][0].operations.evaluator._running.context.run(current_thread)
     release_unused(0)
-    assert not programs
+    assert not thread.is_alive()
 
 
 def test_results_are_right_while_another_thread_releases(process):
