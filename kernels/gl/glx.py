@@ -4,7 +4,7 @@ NVIDIA's driver refuses an EGL context in a process that already uses GLX, as Qt
 """
 
 import ctypes
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from ctypes import POINTER, byref, c_int, c_void_p
 from typing import Any
 
@@ -26,7 +26,7 @@ def _call(library: str, name: str, *arguments: Any) -> c_void_p:
     return c_void_p(result)
 
 
-def glx_context() -> AbstractContextManager[object]:
+def glx_context() -> ExitStack:
     """Make a context current in the calling thread, which must also be the one to end it."""
     wanted = (c_int * 3)(_DRAWABLE_TYPE, _PBUFFER_BIT, 0)
     size = (c_int * 5)(_PBUFFER_WIDTH, 1, _PBUFFER_HEIGHT, 1, 0)

@@ -1,7 +1,7 @@
 """A GL context with no display, from libEGL."""
 
 import ctypes
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, ExitStack
 from ctypes import c_int32, c_void_p
 from typing import Any
 
@@ -30,31 +30,28 @@ def _egl(name: str, *arguments: Any, returns: Any = c_int32) -> Any:
     return c_void_p(result) if returns is c_void_p else result
 
 
-class _DeviceContext:
-    def __init__(self, device: c_void_p) -> None:
-        # The default display needs a window system; a device's own does not. It is never
-        # terminated, since everything in the process shares it.
-        self._display = _egl(
-            "eglGetPlatformDisplayEXT", _PLATFORM_DEVICE, device, None, returns=c_void_p
-        )
-        _egl("eglInitialize", self._display, None, None)
-        _egl("eglBindAPI", _OPENGL_API)
-        try:  # NVIDIA's driver gives no more than the version that is asked for.
-            self._context = self._create(*COMPUTE_VERSION)
-        except GpuError:
-            self._context = self._create(*MINIMUM_VERSION)
-        _egl("eglMakeCurrent", self._display, None, None, self._context)
+def _context_on(device: c_void_p) -> ExitStack:
+    """Make one current, until what this returns is closed."""
+    # The default display needs a window system; a device's own does not. It is never
+    # terminated, since everything in the process shares it.
+    display = _egl("eglGetPlatformDisplayEXT", _PLATFORM_DEVICE, device, None, returns=c_void_p)
+    _egl("eglInitialize", display, None, None)
+    _egl("eglBindAPI", _OPENGL_API)
+    try:  # NVIDIA's driver gives no more than the version that is asked for.
+        context = _new_context(display, *COMPUTE_VERSION)
+    except GpuError:
+        context = _new_context(display, *MINIMUM_VERSION)
+    with ExitStack() as stack:
+        stack.callback(_egl, "eglDestroyContext", display, context)
+        _egl("eglMakeCurrent", display, None, None, context)
+        stack.callback(_egl, "eglMakeCurrent", display, None, None, None)
+        return stack.pop_all()
 
-    def _create(self, major: int, minor: int) -> Any:
-        wanted = _MAJOR_VERSION, major, _MINOR_VERSION, minor, _PROFILE_MASK, _CORE_PROFILE
-        attributes = (c_int32 * 7)(*wanted, _END_OF_LIST)
-        return _egl("eglCreateContext", self._display, None, None, attributes, returns=c_void_p)
 
-    def close(self) -> None:
-        context, self._context = self._context, None
-        if context:
-            _egl("eglMakeCurrent", self._display, None, None, None)
-            _egl("eglDestroyContext", self._display, context)
+def _new_context(display: c_void_p, major: int, minor: int) -> Any:
+    wanted = _MAJOR_VERSION, major, _MINOR_VERSION, minor, _PROFILE_MASK, _CORE_PROFILE
+    attributes = (c_int32 * 7)(*wanted, _END_OF_LIST)
+    return _egl("eglCreateContext", display, None, None, attributes, returns=c_void_p)
 
 
 def headless_context() -> AbstractContextManager[object]:
@@ -64,11 +61,11 @@ def headless_context() -> AbstractContextManager[object]:
     ranked, refusal = [], GpuError(_NO_CONTEXT.format("EGL lists no device"))
     for index in range(count.value):
         try:
-            with closing(_DeviceContext(c_void_p(devices[index]))):
+            with _context_on(c_void_p(devices[index])):
                 is_nvidia = b"NVIDIA" in (GL.glGetString(GL.GL_VENDOR) or b"")
                 ranked.append((not is_nvidia, Renderer.current().is_software, index))
         except GpuError as error:
             refusal = error
     if not ranked:
         raise refusal
-    return closing(_DeviceContext(c_void_p(devices[min(ranked)[-1]])))
+    return _context_on(c_void_p(devices[min(ranked)[-1]]))

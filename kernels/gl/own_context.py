@@ -2,9 +2,9 @@
 
 import ctypes
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from ctypes import c_int, c_void_p
 from threading import Lock
 from typing import TypeVar
@@ -19,16 +19,20 @@ from tileloupe.tiles.background import result_of
 T = TypeVar("T")
 _IGNORE_X_ERROR = ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda _display, _event: 0)
 _ignoring = Lock()
-"""The process has one handler, which two tries at once would put back too early."""
+"""The process has one handler, which two threads at once would put back too early."""
 
 
 class OwnContext:
     """A GL context with the thread in which it is current, so that a caller's is left alone."""
 
     def __init__(self, make_current: Callable[[], AbstractContextManager[object]]) -> None:
-        self._thread, self._owned = ThreadPoolExecutor(1, "gl"), ExitStack()
-        self.run(lambda: self._owned.enter_context(make_current()))
-        self.renderer = self.run(Renderer.current)
+        def start() -> tuple[Renderer, ExitStack]:
+            with ExitStack() as stack:
+                stack.enter_context(make_current())
+                return Renderer.current(), stack.pop_all()
+
+        self._thread = ThreadPoolExecutor(1, "gl")
+        self.renderer, self._owned = self.run(start)
 
     def run(self, work: Callable[[], T]) -> T:
         return result_of(self._thread.submit(work))
@@ -60,10 +64,21 @@ def best_context() -> OwnContext:
 
 
 def _try_glx() -> AbstractContextManager[object]:
-    """Make a GLX context with X errors ignored.
+    """A GLX context that is made and ended with X errors ignored."""
+    with _x_errors_ignored():
+        context = glx_context()
 
-    Xlib's own handler ends the process when a display refuses, as a remote one often does.
-    """
+    def end() -> None:
+        with _x_errors_ignored():
+            context.close()
+
+    (ending := ExitStack()).callback(end)
+    return ending
+
+
+@contextmanager
+def _x_errors_ignored() -> Iterator[None]:
+    """Xlib's own handler ends the process when a display refuses, as a remote one often does."""
     try:
         set_handler = ctypes.CDLL("libX11.so.6").XSetErrorHandler
     except OSError as error:
@@ -72,6 +87,6 @@ def _try_glx() -> AbstractContextManager[object]:
     with _ignoring:
         earlier = set_handler(_IGNORE_X_ERROR)
         try:
-            return glx_context()
+            yield
         finally:
             set_handler(earlier)

@@ -1,6 +1,7 @@
 """The Python API on host arrays."""
 
 import os
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +12,9 @@ import tileloupe
 from tests.support import noise, posix_only, run_python
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.exchange import producer_stream
+from tileloupe.kernels.errors import GpuError
+from tileloupe.kernels.gl import headless
+from tileloupe.kernels.gl.own_context import OwnContext
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint32", "float64", ">u2", "float16"])
@@ -209,23 +213,49 @@ def test_contexts_that_are_released_or_only_tried_leave_no_connection_or_thread(
     assert (last <= first + 1).all()  # A thread may be on its way out.
 
 
+@posix_only("Windows has neither EGL nor GLX")
+def test_an_egl_context_that_cannot_be_made_current_is_destroyed(monkeypatch):
+    """NVIDIA's driver refuses at that point if the process uses GLX."""
+    real, done = headless._egl, Counter()
+
+    def refusing(name, *arguments, **options):
+        if name == "eglMakeCurrent":
+            raise GpuError("eglMakeCurrent failed")
+        result = real(name, *arguments, **options)
+        done[name] += 1
+        return result
+
+    monkeypatch.setattr(headless, "_egl", refusing)
+    with pytest.raises(GpuError):
+        OwnContext(headless.headless_context)
+    assert done["eglDestroyContext"] == done["eglCreateContext"] > 0
+
+
 A_DISPLAY_THAT_REFUSES = """
-import ctypes, numpy, tileloupe
+import ctypes, sys, numpy, tileloupe
 from tileloupe.kernels.errors import GpuError
 from tileloupe.kernels.gl import own_context
-def refuse():
+real = own_context.glx_context
+def provoke():
     x11 = ctypes.CDLL("libX11.so.6")
     x11.XOpenDisplay.restype = ctypes.c_void_p
     display = ctypes.c_void_p(x11.XOpenDisplay(None))
     x11.XFreePixmap(display, ctypes.c_ulong(0))
     x11.XSync(display, 0)
+def at_the_start():
+    provoke()
     raise GpuError("glXCreateNewContext failed")
-own_context.glx_context = refuse
+def at_the_end():
+    (context := real()).callback(provoke)
+    return context
+own_context.glx_context = globals()[sys.argv[1]]
+own_context.Renderer.is_software = True
 print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
 """
 
 
 @posix_only("Windows has neither EGL nor GLX")
-def test_an_x_error_while_trying_glx_does_not_end_the_process():
-    process = run_python("-c", A_DISPLAY_THAT_REFUSES)
+@pytest.mark.parametrize("when", ["at_the_start", "at_the_end"])
+def test_an_x_error_while_trying_glx_does_not_end_the_process(when):
+    process = run_python("-c", A_DISPLAY_THAT_REFUSES, when)
     assert (process.returncode, process.stdout) == (0, "254\n"), process.stderr
