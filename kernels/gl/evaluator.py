@@ -1,7 +1,7 @@
 """The `gl` backend with no window."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from threading import Lock
 from time import monotonic
@@ -32,12 +32,15 @@ class GlEvaluator(GpuEvaluator):
     def __init__(self) -> None:
         self._lock, self._last_used = Lock(), monotonic()
         self._running: _Running | None = None
-        self.renderer = self._started().context.renderer
+        self._started()
 
     def _started(self) -> _Running:
         if not self._running:
-            context = best_context()
-            self._running = _Running(context, context.run(GlBackend))
+            with ExitStack() as on_failure:
+                context = on_failure.enter_context(closing(best_context()))
+                self._running = _Running(context, context.run(GlBackend))
+                on_failure.pop_all()
+            self.renderer = context.renderer
         return self._running
 
     @contextmanager

@@ -34,7 +34,7 @@ def wgl_context() -> AbstractContextManager[object]:
         surface = _call("user32", "GetDC", window)
         stack.callback(user32.ReleaseDC, window, surface)
         context = _context_for(surface)
-        # That also ends its being current.
+        # Deleting a context also makes it no longer current.
         stack.callback(ctypes.CDLL("opengl32").wglDeleteContext, context)
         _call("opengl32", "wglMakeCurrent", surface, context, returns=c_int)
         return stack.pop_all()

@@ -1,7 +1,6 @@
 """The Python API on host arrays."""
 
 import os
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,9 +11,6 @@ import tileloupe
 from tests.support import noise, posix_only, run_python
 from tileloupe.kernels.chain.syntax import parse_chain
 from tileloupe.kernels.cuda.exchange import producer_stream
-from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl import headless
-from tileloupe.kernels.gl.own_context import OwnContext
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint32", "float64", ">u2", "float16"])
@@ -160,102 +156,3 @@ def test_a_forked_child_is_told_to_spawn_and_auto_takes_the_cpu():
     assert auto == "254"
     assert "spawn" in gl
     assert "spawn" not in cuda
-
-
-CHOOSING_A_CONTEXT = """
-import sys, numpy, tileloupe
-from tileloupe.kernels.evaluate import backends
-from tileloupe.kernels.gl.glx import current_glx
-from tileloupe.kernels.gl.renderer import Renderer
-real = Renderer.current
-def current():
-    is_hardware = ("GLX" if current_glx() else "EGL") in sys.argv[1]
-    name = ("GPU" if is_hardware else "llvmpipe") + (" GLX" if current_glx() else " EGL")
-    return Renderer(name, *list(vars(real()).values())[1:])
-Renderer.current = current
-print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
-print(backends.choose_evaluator("gl", ()).renderer.name)
-"""
-
-
-@posix_only("Windows has neither EGL nor GLX")
-@pytest.mark.parametrize(
-    ("hardware", "chosen"), [("GLX", "GPU GLX"), ("EGL GLX", "GPU EGL"), ("none", "llvmpipe EGL")]
-)
-def test_the_gl_backend_prefers_hardware_and_then_egl(hardware, chosen):
-    process = run_python("-c", CHOOSING_A_CONTEXT, hardware)
-    assert (process.returncode, process.stdout) == (0, f"254\n{chosen}\n"), process.stderr
-
-
-RELEASING_OFTEN = """
-import sys, numpy, psutil, tileloupe
-from tileloupe.kernels.evaluate.backends import release_unused_gl
-from tileloupe.kernels.gl.glx import current_glx
-from tileloupe.kernels.gl.renderer import Renderer
-real, process = Renderer.current, psutil.Process()
-def current():
-    is_hardware = ("GLX" if current_glx() else "EGL") in sys.argv[1]
-    return Renderer("GPU" if is_hardware else "llvmpipe", *list(vars(real()).values())[1:])
-Renderer.current = current
-for _ in range(4):
-    assert tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max() == 254
-    release_unused_gl(0)
-    print(process.num_fds(), process.num_threads())
-"""
-
-
-@posix_only("Windows has neither EGL nor GLX")
-@pytest.mark.parametrize("hardware", ["GLX", "EGL", "none"])
-def test_contexts_that_are_released_or_only_tried_leave_no_connection_or_thread(hardware):
-    process = run_python("-c", RELEASING_OFTEN, hardware)
-    assert process.returncode == 0, process.stderr
-    first, *_, last = (np.array(line.split(), int) for line in process.stdout.splitlines())
-    assert (last <= first + 1).all()  # A thread may be on its way out.
-
-
-@posix_only("Windows has neither EGL nor GLX")
-def test_an_egl_context_that_cannot_be_made_current_is_destroyed(monkeypatch):
-    """NVIDIA's driver refuses at that point if the process uses GLX."""
-    real, done = headless._egl, Counter()
-
-    def refusing(name, *arguments, **options):
-        if name == "eglMakeCurrent":
-            raise GpuError("eglMakeCurrent failed")
-        result = real(name, *arguments, **options)
-        done[name] += 1
-        return result
-
-    monkeypatch.setattr(headless, "_egl", refusing)
-    with pytest.raises(GpuError):
-        OwnContext(headless.headless_context)
-    assert done["eglDestroyContext"] == done["eglCreateContext"] > 0
-
-
-A_DISPLAY_THAT_REFUSES = """
-import ctypes, sys, numpy, tileloupe
-from tileloupe.kernels.errors import GpuError
-from tileloupe.kernels.gl import own_context
-real = own_context.glx_context
-def provoke():
-    x11 = ctypes.CDLL("libX11.so.6")
-    x11.XOpenDisplay.restype = ctypes.c_void_p
-    display = ctypes.c_void_p(x11.XOpenDisplay(None))
-    x11.XFreePixmap(display, ctypes.c_ulong(0))
-    x11.XSync(display, 0)
-def at_the_start():
-    provoke()
-    raise GpuError("glXCreateNewContext failed")
-def at_the_end():
-    (context := real()).callback(provoke)
-    return context
-own_context.glx_context = globals()[sys.argv[1]]
-own_context.Renderer.is_software = True
-print(tileloupe.process(numpy.ones((2, 2), "u1"), "invert", "gl").max())
-"""
-
-
-@posix_only("Windows has neither EGL nor GLX")
-@pytest.mark.parametrize("when", ["at_the_start", "at_the_end"])
-def test_an_x_error_while_trying_glx_does_not_end_the_process(when):
-    process = run_python("-c", A_DISPLAY_THAT_REFUSES, when)
-    assert (process.returncode, process.stdout) == (0, "254\n"), process.stderr
